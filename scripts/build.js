@@ -1,0 +1,43 @@
+// Compiles src/ to dist/ and bundles the workflows. Types are checked apart, by `npm run typecheck`.
+import { transformFile } from '@swc/core';
+import { createHash } from 'node:crypto';
+import { mkdir, readdir, readFile, rename, rm, writeFile } from 'node:fs/promises';
+import { dirname, join, resolve } from 'node:path';
+
+const BUNDLE = 'dist/workflow-bundle.js';
+const BUNDLE_INPUTS = '.cache/workflow-bundle.sha256';
+
+const contentsOf = (file) => readFile(file, 'utf8').catch(() => undefined);
+
+/** Replaces a file in one step, so that a program that is starting never reads half of it. */
+async function publish(file, text) {
+  if ((await contentsOf(file)) === text) return;
+  await mkdir(dirname(file), { recursive: true });
+  const draft = `${file}.${process.pid}`;
+  await writeFile(draft, text, { mode: text.startsWith('#!') ? 0o755 : 0o644 });
+  await rename(draft, file);
+}
+
+async function compile(source) {
+  const jsc = { parser: { syntax: 'typescript' }, target: 'es2023', transform: { verbatimModuleSyntax: true } };
+  const { code } = await transformFile(join('src', source), { jsc, swcrc: false });
+  await publish(join('dist', source.replace(/\.ts$/, '.js')), code);
+}
+
+async function bundleWorkflows(sources) {
+  const hash = createHash('sha256').update(await readFile('package-lock.json'));
+  for (const source of sources) hash.update(await readFile(join('src', source)));
+  const inputs = hash.digest('hex');
+  if ((await contentsOf(BUNDLE_INPUTS)) === inputs && (await contentsOf(BUNDLE))) return;
+
+  const { bundleWorkflowCode, DefaultLogger } = await import('@temporalio/worker');
+  const workflowsPath = resolve('src/workflows/index.ts');
+  const { code } = await bundleWorkflowCode({ workflowsPath, logger: new DefaultLogger('WARN') });
+  await publish(BUNDLE, code);
+  await publish(BUNDLE_INPUTS, inputs);
+}
+
+if (process.argv.includes('--clean')) await rm('dist', { recursive: true, force: true });
+const sources = (await readdir('src', { recursive: true })).filter((file) => file.endsWith('.ts')).sort();
+await Promise.all(sources.map(compile));
+await bundleWorkflows(sources.filter((file) => /^(workflows|protocol)\//.test(file)));

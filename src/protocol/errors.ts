@@ -1,0 +1,21 @@
+/**
+ * Something a person can understand and mend. Its message is one line that names the place, the cause and the
+ * remedy, and is shown without a stack trace. In an activity it halts the run.
+ */
+export class Problem extends Error {
+  override name = 'Problem';
+}
+
+/** A problem with what the user typed: exit code 2. */
+export class BadInput extends Problem {
+  override name = 'BadInput';
+}
+
+/** A problem that may pass by itself, such as a refused connection, a 429 or a 5xx. In an activity it is retried. */
+export class Outage extends Problem {
+  override name = 'Outage';
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}
