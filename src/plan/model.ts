@@ -1,0 +1,193 @@
+/**
+ * A plan after reading: defaults filled in, groups unrolled, durations in milliseconds. It is plain JSON, because it
+ * is stored in workflow histories: add optional fields only, and never change what a field means.
+ */
+export interface Plan {
+  name: string;
+  context?: string;
+  /** Changes whenever the document's meaning does. */
+  digest: string;
+  steps: Step[];
+}
+
+export type Step = NodeStep | ReleaseStep;
+
+interface StepBase {
+  /** Unique in the plan. A step of a group is called `group/item/step`. */
+  name: string;
+  /** Changes whenever what the step does to the cluster does, but not with its schedule, health, delay or approval. */
+  targetDigest: string;
+  schedule: Schedule;
+  /** The plan's health settings with the step's laid over them. */
+  health: Health;
+  delayMs: number;
+  approval: 'never' | 'once' | 'each';
+  before?: Action;
+  after?: Action;
+}
+
+export interface NodeStep extends StepBase {
+  kind: 'nodes';
+  nodes: NodeRollout;
+}
+
+export interface ReleaseStep extends StepBase {
+  kind: 'release';
+  release: Release;
+}
+
+export interface Schedule {
+  /** The plan's windows, then the step's. Each set is a union, and the sets intersect. No sets: always open. */
+  windowSets: Window[][];
+  freezes: Freeze[];
+}
+
+export type Window = { timeZone: string; minRemainingMs: number } & (
+  | /** Days run from 1, Monday, to 7. Times are seconds after midnight; a `to` at or before `from` is on the next day. */
+  { days: number[]; from: number; to: number }
+  | { cron: string; durationMs: number }
+);
+
+export interface Freeze {
+  /** ISO instants; `to` is not included. */
+  from: string;
+  to: string;
+  timeZone: string;
+  reason?: string;
+}
+
+export interface Health {
+  strategy: 'none' | 'affected' | 'cluster';
+  stableForMs: number;
+  timeoutMs: number;
+  /** `node/NAME` or `KIND/NAMESPACE/NAME`, with the kind in lower case and singular. */
+  ignore: string[];
+  checks: Check[];
+}
+
+export interface ObjectRef {
+  namespace: string;
+  name: string;
+}
+
+/** `credentials` names a Secret with `token`, or `username` and `password`, and optionally `ca.crt`. */
+export type Check = { timeoutMs: number } & (
+  | { kind: 'prometheus'; url: string; query: string; credentials?: ObjectRef }
+  | { kind: 'http'; url: string; expr?: string; credentials?: ObjectRef }
+  | { kind: 'resource'; resource: ResourceQuery; expr: string }
+  | { kind: 'command'; argv: string[] }
+);
+
+export interface ResourceQuery {
+  apiVersion: string;
+  kind: string;
+  namespace?: string;
+  name?: string;
+  selector?: string;
+}
+
+/** A hook, or a node's upgrade. `{{node}}` and `{{version}}` in its strings are filled in when it runs. */
+export type Action = { timeoutMs: number } & ({ kind: 'command'; argv: string[] } | { kind: 'job'; job: Job });
+
+export interface Container {
+  image: string;
+  command?: string[];
+  args?: string[];
+  /** These three have the shapes of the same fields in a pod's container. */
+  env?: Record<string, unknown>[];
+  envFrom?: Record<string, unknown>[];
+  securityContext?: Record<string, unknown>;
+  /** Host paths. */
+  volumes?: { name: string; source: string; destination: string }[];
+}
+
+export interface Job extends Container {
+  namespace: string;
+  serviceAccountName?: string;
+  imagePullPolicy?: 'Always' | 'IfNotPresent' | 'Never';
+  imagePullSecrets?: string[];
+  priorityClassName?: string;
+  tolerations?: Record<string, unknown>[];
+  secrets?: { name: string; path?: string; ignoreUpdates?: boolean; defaultMode?: number }[];
+  /** Runs on the node before the cordon. */
+  prepare?: Container;
+  /** How often a pod that failed or was lost, as in a reboot, is replaced. */
+  backoffLimit?: number;
+}
+
+export interface NodeRollout {
+  /** kubectl's -l grammar; empty selects every node. */
+  selector: string;
+  version?: string;
+  /** The URL of a release channel; never together with `version`. */
+  channel?: string;
+  concurrency: Amount;
+  maxUnavailable: Amount;
+  drain: Drain;
+  /** Its `timeoutMs` covers the upgrade and its verification. */
+  upgrade: Action;
+  verify: 'kubelet-version' | 'reboot' | 'ready';
+  /** Puts a PreferNoSchedule taint on the nodes that are still to come. */
+  taintPending: boolean;
+  /** Written to a node when it is done. */
+  doneLabels?: Record<string, string>;
+  /** The system-upgrade-controller Plan that this step replaces: its done label is honoured. */
+  replacesPlan?: { name: string; hashInputs?: string[] };
+}
+
+export type Amount = { count: number } | { percent: number };
+
+export interface Drain {
+  /** `auto` evicts, except on a one-node cluster, where it only cordons. */
+  mode: 'auto' | 'evict' | 'cordon-only' | 'none';
+  timeoutMs: number;
+  force: boolean;
+  deleteEmptyDirData: boolean;
+  disableEviction: boolean;
+  gracePeriodMs?: number;
+  podSelector?: string;
+  skipWaitForDeleteAfterMs?: number;
+}
+
+export interface Release {
+  name: string;
+  namespace: string;
+  repository: string;
+  chart: string;
+  /** A range in Helm's grammar. */
+  version: string;
+  route: Route;
+  /** A Secret with `username` and `password`, or `token`, or `.dockerconfigjson`, and optionally `ca.crt`. */
+  credentials?: ObjectRef;
+  plainHttp: boolean;
+  install: boolean;
+  crds: 'skip' | 'apply';
+  test: boolean;
+  timeoutMs: number;
+  onFailure: 'halt' | 'rollback';
+  resetValues: boolean;
+  /** Later ones win: `valuesFiles`, `valuesFrom`, `values`, then the `versionValues` whose range holds the hop. */
+  valuesFiles: string[];
+  valuesFrom: ValuesSource[];
+  values: Values;
+  versionValues: { versions: string; values: Values }[];
+}
+
+export interface Route {
+  path: 'every-version' | 'every-minor' | 'every-major' | 'direct' | string[];
+  /** What the ranges of a list of stops are matched against. */
+  stopsBy: 'chart' | 'app';
+  exclude: string[];
+  finishMinor: boolean;
+  /** Minors, such as `1.12`, that may be absent from the repository; `true` for any. */
+  acceptMissingMinors: string[] | boolean;
+}
+
+export type Values = Record<string, unknown>;
+
+export interface ValuesSource extends ObjectRef {
+  kind: 'Secret' | 'ConfigMap';
+  valuesKey: string;
+  targetPath?: string;
+  optional: boolean;
+}

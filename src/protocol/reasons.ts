@@ -1,0 +1,39 @@
+export const REASON_KINDS = [
+  'failure',
+  'suspension',
+  'freeze',
+  'window',
+  'approval',
+  'delay',
+  'lock',
+  'health',
+  'budget',
+  'drain',
+  'worker',
+] as const;
+export type ReasonKind = (typeof REASON_KINDS)[number];
+
+/** Something in the way, as an activity finds it. */
+export interface Obstacle {
+  kind: ReasonKind;
+  /** Names the subject, not its state, as in `health:StatefulSet/db/pg`. Overrides and `since` follow the key. */
+  key: string;
+  /** Names the object and what is wrong. Holds no clock or counter of time: every change is a history event. */
+  message: string;
+  /** A command that would clear it, where there is a better one than `tidegate override`. */
+  clear?: string;
+}
+
+/** Why the gate is shut. Times are ISO instants. */
+export interface Reason extends Omit<Obstacle, 'message'> {
+  /** Absent only from a suspension that was given none. */
+  message?: string;
+  since: string;
+  until?: string;
+  by?: string;
+  step?: string;
+  unit?: string;
+}
+
+/** At most this many obstacles cross Temporal at once; the rest are summed up in one more. */
+export const MOST_OBSTACLES = 10;

@@ -1,0 +1,173 @@
+import type { NodeStep, ReleaseStep } from '../plan/model.js';
+import type { Obstacle } from './reasons.js';
+
+/** One run of a plan on one cluster. */
+export interface RunRef {
+  plan: string;
+  /** The same across continue-as-new and Reset, and new when a finished plan is started again. */
+  run: string;
+  context?: string;
+  /** The UID of kube-system. */
+  cluster: string;
+}
+
+/** What a node step fixes when it begins. */
+export interface NodesPin {
+  kind: 'nodes';
+  /** The plan's `version`, or its channel's answer. */
+  version?: string;
+  /** The step's nodes by UID, packed small. Only the plan holds it: activities ask for it by `rosterKey`. */
+  roster: string;
+  rosterKey: string;
+  /** Nodes in the roster, those that are done or ignored included. */
+  total: number;
+  /** The unit that would probably come first. */
+  first?: string;
+  /** Remarks for status and history, such as a channel's answer that was ignored. */
+  notes: string[];
+}
+
+export interface Hop {
+  /** As the repository spells it. */
+  version: string;
+  appVersion?: string;
+  digest?: string;
+}
+
+/** What a release step fixes when it begins. */
+export interface ReleasePin {
+  kind: 'release';
+  /** The deployed version and revision; absent when the release is to be installed. */
+  from?: string;
+  fromRevision?: number;
+  hops: Hop[];
+  notes: string[];
+}
+
+export type Pin = NodesPin | ReleasePin;
+
+export interface NodeOffer {
+  name: string;
+  uid: string;
+}
+
+/** One look at the cluster on behalf of the gate. */
+export interface Survey {
+  /** Why nothing more may start. Empty when the step is only waiting for its own units in flight. */
+  obstacles: Obstacle[];
+  /** Changes whenever anything else here does. */
+  digest: string;
+}
+
+export interface NodeSurvey extends Survey {
+  /** Nodes that may all start now, together and beside those in flight, in order. */
+  offers: NodeOffer[];
+  /** The node that is first in line, offered or not. */
+  next?: string;
+  /** Vanished nodes are done. `pending` leaves out those in `inFlight` and `excluded`. */
+  counts: { done: number; ignored: number; pending: number };
+  /** A few of the ignored nodes' names. */
+  ignored: string[];
+  /** `concurrency` as a number. */
+  slots: number;
+}
+
+interface SurveyRequest {
+  ref: RunRef;
+  /** The keys of obstacles that an override lets one unit past. Such a unit is offered first, and only one is. */
+  waived: string[];
+  /** With it, the activity waits, heartbeating, until its answer has another digest. Without, it answers at once. */
+  known?: string;
+}
+
+export interface NodeSurveyRequest extends SurveyRequest {
+  step: NodeStep;
+  pin: Omit<NodesPin, 'roster'>;
+  /** This step's running units, claimed yet or not. They use up slots and budget. */
+  inFlight: string[];
+  /** Nodes that are deferred, skipped or failed: never offered. */
+  excluded: string[];
+}
+
+export interface ReleaseSurveyRequest extends SurveyRequest {
+  step: ReleaseStep;
+  hop: Hop;
+}
+
+interface UnitBase {
+  ref: RunRef;
+  /** What people call it: `node/w7` or `hop/harbor@1.8.0`. */
+  unit: string;
+  /** Unique to one admission. A `retry` gets a new one, a retried activity does not: commands run once per ticket. */
+  ticket: string;
+  /** When the gate judged health for it, as an ISO instant. */
+  judgedAt: string;
+  waived: string[];
+  /** In a wide rollout most units keep their stages to themselves, to spare the plan's history. */
+  reportsStages: boolean;
+}
+
+export interface NodeUnit extends UnitBase {
+  step: NodeStep;
+  pin: Omit<NodesPin, 'roster'>;
+  node: NodeOffer;
+}
+
+export interface HopUnit extends UnitBase {
+  step: ReleaseStep;
+  hop: Hop;
+  /** The version that this hop starts from; absent for an install. */
+  from?: string;
+  /** The revision from which the step began, which must not be pruned. */
+  keepRevision?: number;
+}
+
+export type Unit = NodeUnit | HopUnit;
+
+export type Stage =
+  | 'starting'
+  | 'before'
+  | 'prepare'
+  | 'cordon'
+  | 'drain'
+  | 'upgrade'
+  | 'verify'
+  | 'uncordon'
+  | 'recover'
+  | 'test'
+  | 'after'
+  | 'rollback';
+
+export interface UnitOutcome {
+  /**
+   * - gave-back: the gate shut, or the cluster changed, before the upgrade began; it is taken again later.
+   * - deferred: its drain timed out; the step goes on with other nodes.
+   * - cancelled: it stopped at the first safe point.
+   */
+  result: 'done' | 'gave-back' | 'deferred' | 'failed' | 'cancelled';
+  message?: string;
+  /** The node's upgrade has begun and is not verified, so our cordon stays. */
+  leftCordoned?: boolean;
+  /** The pinned hops no longer fit the release or the repository, so `retry` pins them again. */
+  stalePin?: boolean;
+}
+
+/** The type of the non-retryable failure by which an activity ends its unit. Its one detail is a UnitOutcome. */
+export const UNIT_ENDS = 'UnitEnds';
+
+/** Sent by a unit's activities to its plan. */
+export interface UnitReport {
+  ticket: string;
+  stage: Stage;
+  obstacles: Obstacle[];
+  /** Epoch milliseconds; reports may overtake one another. */
+  at: number;
+}
+
+export function nodeUnitName(node: string): string {
+  return `node/${node}`;
+}
+
+export function hopUnitName(release: string, version: string): string {
+  return `hop/${release}@${version}`;
+}
