@@ -32,7 +32,8 @@ async function bundleWorkflows(sources) {
 
   const { bundleWorkflowCode, DefaultLogger } = await import('@temporalio/worker');
   const workflowsPath = resolve('src/workflows/index.ts');
-  const { code } = await bundleWorkflowCode({ workflowsPath, logger: new DefaultLogger('WARN') });
+  const payloadConverterPath = resolve('src/workflows/payload-converter.ts');
+  const { code } = await bundleWorkflowCode({ workflowsPath, payloadConverterPath, logger: new DefaultLogger('WARN') });
   await publish(BUNDLE, code);
   await publish(BUNDLE_INPUTS, inputs);
 }

@@ -24,5 +24,10 @@ export function formatDuration(ms: number): string {
   ];
   const isSome = (part: string): boolean => !part.startsWith('0');
   const first = parts.findIndex(isSome);
-  return first === -1 ? '0s' : parts.slice(first, first + 2).filter(isSome).join('');
+  return first === -1
+    ? '0s'
+    : parts
+        .slice(first, first + 2)
+        .filter(isSome)
+        .join('');
 }

@@ -13,6 +13,8 @@ export const REASON_KINDS = [
 ] as const;
 export type ReasonKind = (typeof REASON_KINDS)[number];
 
+export const OVERRIDABLE_KINDS = REASON_KINDS.filter((kind) => !['lock', 'failure', 'worker'].includes(kind));
+
 /** Something in the way, as an activity finds it. */
 export interface Obstacle {
   kind: ReasonKind;
@@ -37,3 +39,8 @@ export interface Reason extends Omit<Obstacle, 'message'> {
 
 /** At most this many obstacles cross Temporal at once; the rest are summed up in one more. */
 export const MOST_OBSTACLES = 10;
+
+export function withRemedy<T extends Pick<Reason, 'kind' | 'clear'>>(reason: T, plan: string): T {
+  if (reason.clear !== undefined || !OVERRIDABLE_KINDS.includes(reason.kind)) return reason;
+  return { ...reason, clear: `tidegate override ${plan} --past ${reason.kind} -m WHY` };
+}

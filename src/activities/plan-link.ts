@@ -1,0 +1,104 @@
+import { Context } from '@temporalio/activity';
+import { readAllPlans } from '../protocol/all-plans.js';
+import { messageOf, Outage } from '../protocol/errors.js';
+import type { GateFacts, Permit } from '../protocol/gate.js';
+import { planWorkflowId } from '../protocol/ids.js';
+import { PERMIT_QUERY, REPORT_SIGNAL, ROSTER_QUERY } from '../protocol/messages.js';
+import { MOST_OBSTACLES, type Obstacle } from '../protocol/reasons.js';
+import { describeReason } from '../protocol/status.js';
+import type { NodesPin, RunRef, Stage, Unit, UnitReport } from '../protocol/units.js';
+import { judgeGate } from '../rules/gate.js';
+import { unitEnds } from './unit-ending.js';
+
+const ANSWER_WITHIN_MS = 15_000;
+const ROSTERS_KEPT = 50;
+
+/**
+ * An activity can run hours after it was scheduled, so it asks its plan just before it disrupts anything. A query
+ * sees every signal that was accepted before it, which is why a suspension always wins. Throws the gave-back ending.
+ */
+export async function requirePermit(unit: Unit, moment: GateFacts['moment']): Promise<{ waived: string[] }> {
+  const { client } = Context.current();
+  const plan = client.workflow.getHandle(planWorkflowId(unit.ref.plan));
+  const [permit, allPlans] = await client
+    .withDeadline(Date.now() + ANSWER_WITHIN_MS, async () => {
+      // The plan may be slow to answer, and the marker never is: read second, it is the fresher of the two.
+      const answer = await plan.query<Permit, [string]>(PERMIT_QUERY, unit.ticket);
+      return [answer, await readAllPlans(client, Date.now())] as const;
+    })
+    .catch((error: unknown) => giveBack(`the plan did not answer: ${messageOf(error)}`));
+  if ('refused' in permit) giveBack(permit.refused);
+
+  const now = Date.now();
+  const hasLapsed = moment === 'start' && permit.waivedUntil !== undefined && Date.parse(permit.waivedUntil) <= now;
+  const waived = hasLapsed ? [] : permit.facts.waived;
+  const suspensions = [...permit.facts.suspensions, ...allPlans.suspensions];
+  const [reason] = judgeGate({ ...permit.facts, suspensions, waived, moment }, now).reasons;
+  if (reason) giveBack(describeReason(reason));
+  return { waived };
+}
+
+function giveBack(message: string): never {
+  throw unitEnds({ result: 'gave-back', message });
+}
+
+const lastReports = new WeakMap<Unit, UnitReport>();
+
+/** Tells the plan what a unit is doing, for status only: a report that is lost changes nothing. */
+export function report(unit: Unit, stage: Stage, obstacles: Obstacle[] = []): void {
+  const last = lastReports.get(unit);
+  const at = Math.max(Date.now(), (last?.at ?? 0) + 1);
+  const next: UnitReport = { ticket: unit.ticket, stage, obstacles: obstacles.slice(0, MOST_OBSTACLES), at };
+  if (last?.stage === stage && JSON.stringify(last.obstacles) === JSON.stringify(next.obstacles)) return;
+  lastReports.set(unit, next);
+
+  const { client, log } = Context.current();
+  const send = (): void => {
+    client.workflow
+      .getHandle(planWorkflowId(unit.ref.plan))
+      .signal(REPORT_SIGNAL, next)
+      .catch((error: unknown) => log.debug('A report was not delivered', { error: messageOf(error) }));
+  };
+  // Most stages are over in a moment. Only those that last are worth an event in the plan's history.
+  const quietMs = unit.reportsStages ? 150 : 20_000;
+  const pending = pendingReports.get(unit.ticket);
+  clearTimeout(pending);
+  const timer = setTimeout(() => {
+    pendingReports.delete(unit.ticket);
+    send();
+  }, quietMs);
+  pendingReports.set(unit.ticket, timer.unref());
+}
+
+const pendingReports = new Map<string, NodeJS.Timeout>();
+
+/** The stage that this activity last reported. */
+export function reportedStage(unit: Unit): Stage | undefined {
+  return lastReports.get(unit)?.stage;
+}
+
+/** Drops a report that has not been sent yet, because its activity is over. */
+export function dropPendingReport(unit: Unit): void {
+  clearTimeout(pendingReports.get(unit.ticket));
+  pendingReports.delete(unit.ticket);
+}
+
+const rosters = new Map<string, string>();
+
+/** A roster of thousands of nodes would swell the history if every activity took it as input. */
+export async function rosterOf(ref: RunRef, { rosterKey }: Pick<NodesPin, 'rosterKey'>): Promise<string> {
+  const known = rosters.get(rosterKey);
+  if (known !== undefined) return known;
+  const { client } = Context.current();
+  const roster = await client.withDeadline(Date.now() + ANSWER_WITHIN_MS, () =>
+    client.workflow.getHandle(planWorkflowId(ref.plan)).query<string | undefined, [string]>(ROSTER_QUERY, rosterKey),
+  );
+  if (typeof roster !== 'string') throw new Outage(`Plan ${ref.plan} no longer holds this list of nodes.`);
+  rememberRoster({ rosterKey, roster });
+  return roster;
+}
+
+export function rememberRoster({ rosterKey, roster }: Pick<NodesPin, 'rosterKey' | 'roster'>): void {
+  rosters.set(rosterKey, roster);
+  for (const oldest of [...rosters.keys()].slice(0, -ROSTERS_KEPT)) rosters.delete(oldest);
+}

@@ -1,0 +1,120 @@
+import type { Reason, ReasonKind } from './reasons.js';
+import type { Suspension } from './suspensions.js';
+import type { Stage } from './units.js';
+
+export type Phase = 'Running' | 'Waiting' | 'Suspended' | 'Halted' | 'Following' | 'Succeeded' | 'Aborted';
+
+export interface PlanStatus {
+  name: string;
+  phase: Phase;
+  /** Health or budget has held the gate shut for longer than `health.timeout` of open window. */
+  stalled: boolean;
+  waitingFor: Reason[];
+  active: ActiveStatus[];
+  steps: StepStatus[];
+  /** Every suspension, also those of steps that are still to come. */
+  suspensions: Suspension[];
+  /** Overrides that no unit has used yet. */
+  overrides: OverrideStatus[];
+  /** Things worth knowing that hold nothing up, such as a node that was left cordoned. */
+  notes: string[];
+  startedAt: string;
+  endedAt?: string;
+  estimatedFinish?: string;
+  /** The plan is checking the cluster and its repositories, before anything is changed. */
+  checking?: boolean;
+  /** Set once the plan is asked to abort, also while it waits for what cannot be interrupted. */
+  abort?: { by: string; at: string; message?: string };
+}
+
+export interface ActiveStatus {
+  unit: string;
+  stage: Stage;
+  step: string;
+  since: string;
+}
+
+export interface OverrideStatus {
+  by: string;
+  message: string;
+  past: ReasonKind[];
+  until: string;
+}
+
+export type StepState = 'Pending' | 'Running' | 'Halted' | 'Done' | 'Skipped' | 'Aborted';
+
+export interface StepStatus {
+  name: string;
+  kind: 'nodes' | 'release';
+  state: StepState;
+  /** `total` is an estimate until the step begins. */
+  units: { done: number; skipped: number; failed: number; total: number };
+  /** The versions that the step leads from and to, where it has them. */
+  from?: string;
+  to?: string;
+  next?: string;
+  /** A few of the units that were skipped or ignored. */
+  skipped?: string[];
+}
+
+export function hasEnded({ phase }: Pick<PlanStatus, 'phase'>): boolean {
+  return phase === 'Succeeded' || phase === 'Aborted';
+}
+
+/** The plan's memo, which can be read with no worker. */
+export interface PlanMemo {
+  phase?: Phase;
+  /** The first reason, as a line of text. */
+  reason?: string;
+  /** While the plan runs its lists are cut short; the last one is whole. */
+  status?: PlanStatus;
+  /** The latest entries only: every earlier batch is an event in the workflow's history. */
+  audit?: AuditEntry[];
+}
+
+export interface AuditEntry {
+  at: string;
+  /** A verb, or one of the plan's own events. */
+  event:
+    | 'suspend'
+    | 'resume'
+    | 'approve'
+    | 'override'
+    | 'retry'
+    | 'skip'
+    | 'abort'
+    | 'edit'
+    | 'started'
+    | 'step-began'
+    | 'step-ended'
+    | 'unit-started'
+    | 'unit-ended'
+    | 'waiting'
+    | 'lapsed'
+    | 'stalled'
+    | 'halted'
+    | 'ended';
+  /** What happened, in the plan's words. */
+  detail: string;
+  by?: string;
+  /** The sender's words. */
+  message?: string;
+  /** For controls and edits. */
+  accepted?: boolean;
+  step?: string;
+  unit?: string;
+  /** unit-started: the window, approval or override that let it. */
+  allowedBy?: string[];
+  /** unit-ended, step-ended, ended */
+  result?: string;
+  /** unit-ended: milliseconds by stage. */
+  stages?: Partial<Record<Stage, number>>;
+  /** waiting: the kinds of reason that stand from now on. */
+  kinds?: ReasonKind[];
+}
+
+/** One line, in the same words for the CLI, the web UI and chat. */
+export function describeReason({ kind, message, by, unit }: Omit<Reason, 'since'>): string {
+  const subject = unit !== undefined && !message?.includes(unit) ? ` (${unit})` : '';
+  return `${kind}${subject}${by === undefined ? '' : ` by ${by}`}${message === undefined ? '' : `: ${message}`}`;
+}

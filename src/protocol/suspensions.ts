@@ -1,0 +1,78 @@
+import { accept, reject, type Control, type Receipt } from './controls.js';
+import type { Reason } from './reasons.js';
+
+/** Flag, message, author and time are one record, so a message cannot outlive its suspension. */
+export interface Suspension {
+  id: string;
+  by: string;
+  since: string;
+  until?: string;
+  message?: string;
+  /** It holds only this step, or the steps of this group. */
+  step?: string;
+  /** It holds every plan in the namespace. */
+  all?: boolean;
+}
+
+export const MOST_SUSPENSIONS = 100;
+
+export interface Change {
+  suspensions: Suspension[];
+  receipt: Receipt;
+}
+
+export function inForce(suspensions: Suspension[], now: number): Suspension[] {
+  return suspensions.filter(({ until }) => until === undefined || Date.parse(until) > now);
+}
+
+export function namesStep(given: string, step: string): boolean {
+  return step === given || step.startsWith(`${given}/`);
+}
+
+/** Suspensions add up: a new one never replaces or shortens another. */
+export function addSuspension(standing: Suspension[], control: Control, id: string): Change {
+  const { by, at: since, until, message, step, faults } = control;
+  const holdsEverything = standing.some((other) => other.step === undefined && other.until === undefined);
+  const addsHold = !holdsEverything && step === undefined && until === undefined;
+  if (standing.length >= MOST_SUSPENSIONS && !addsHold) {
+    return { suspensions: standing, receipt: reject(`${MOST_SUSPENSIONS} suspensions stand already; resume some`) };
+  }
+  const words = [
+    `suspended ${step === undefined ? '' : `step ${step} `}as ${id}`,
+    until === undefined ? '' : ` until ${until}`,
+    faults.length > 0 ? `, although ${faults.join('; ')}` : '',
+  ];
+  return { suspensions: [...standing, { id, by, since, until, message, step }], receipt: accept(words.join('')) };
+}
+
+export function liftSuspensions(standing: Suspension[], control: Control): Change {
+  const lifted = chosenBy(control, standing);
+  const suspensions = standing.filter((suspension) => !lifted.includes(suspension));
+  const rest = suspensions.slice(0, 5).map(describeSuspension).join('; ');
+  if (lifted.length > 0) {
+    const ids = lifted.map(({ id }) => id).join(', ');
+    return { suspensions, receipt: accept(`lifted ${ids}${rest && `; still suspended: ${rest}`}`) };
+  }
+  if (standing.length === 0) return { suspensions, receipt: reject('it has no suspension of its own to lift') };
+  const cause = control.id ?? control.step;
+  const opening = cause === undefined ? `no suspension is by ${control.by}` : `no suspension to lift matches ${cause}`;
+  return { suspensions, receipt: reject(`${opening}; name one with --id, or lift all with --everyone: ${rest}`) };
+}
+
+function chosenBy({ id, step, everyone, by }: Control, standing: Suspension[]): Suspension[] {
+  if (id !== undefined) return standing.filter((suspension) => suspension.id === id);
+  const inScope = standing.filter((suspension) => step === undefined || suspension.step === step);
+  if (everyone || inScope.length === 1) return inScope;
+  const own = inScope.filter((suspension) => suspension.by === by);
+  const exact = own.filter((suspension) => suspension.step === step);
+  return exact.length > 0 ? exact : own;
+}
+
+export function describeSuspension({ id, by, step, message }: Suspension): string {
+  return `${id} by ${by}${step === undefined ? '' : ` on step ${step}`}${message === undefined ? '' : ` (${message})`}`;
+}
+
+export function suspensionReason(plan: string, { id, by, since, until, message, step, all }: Suspension): Reason {
+  const clear = `tidegate resume ${all ? '--all' : plan} --id ${id}`;
+  return { kind: 'suspension', key: `suspension:${id}@${since}`, message, by, since, until, step, clear };
+}

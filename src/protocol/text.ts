@@ -1,0 +1,24 @@
+// Control characters, line separators, and the marks that reorder text.
+const UNSAFE = /[\p{Cc}\u2028\u2029\u200e\u200f\u202a-\u202e\u2066-\u2069]/gu;
+const SHORT: Record<string, string> = { '\n': '\\n', '\r': '\\r', '\t': '\\t' };
+
+/** Spells out whatever could move a cursor, start a line or reorder text, so that a message stays one line of text. */
+export function visible(text: string): string {
+  return text.replace(UNSAFE, (mark) => SHORT[mark] ?? `\\u${mark.charCodeAt(0).toString(16).padStart(4, '0')}`);
+}
+
+/** Text that Markdown shows as it is. A code span, because renderers make links of bare addresses even when escaped. */
+export function markdownLiteral(text: string): string {
+  const longestRun = Math.max(0, ...(text.match(/`+/g) ?? []).map((run) => run.length));
+  const fence = '`'.repeat(longestRun + 1);
+  const padding = longestRun > 0 ? ' ' : '';
+  return `${fence}${padding}${visible(text)}${padding}${fence}`;
+}
+
+export function shorten(text: string, most: number): string {
+  return text.length <= most ? text : `${text.slice(0, most - 1)}…`;
+}
+
+export function plural(count: number, noun: string): string {
+  return `${count} ${noun}${count === 1 ? '' : 's'}`;
+}

@@ -1,0 +1,89 @@
+import { formatDuration } from '../protocol/duration.js';
+import { messageOf } from '../protocol/errors.js';
+import type { FoundReason, GateFacts, Verdict } from '../protocol/gate.js';
+import { OVERRIDABLE_KINDS, REASON_KINDS, withRemedy } from '../protocol/reasons.js';
+import { inForce, suspensionReason } from '../protocol/suspensions.js';
+import { judgeSchedule } from './schedule.js';
+
+const REREAD_SCHEDULE_MS = 3_600_000;
+
+/** The one gate: every reason that stands at `now`, most pressing first. */
+export function judgeGate(facts: GateFacts, now: number): Verdict {
+  const time = judgeTime(facts, now);
+  const standing = [
+    ...(facts.failures ?? []),
+    ...inForce(facts.suspensions, now).map((suspension) => suspensionReason(facts.plan, suspension)),
+    ...time.reasons,
+    ...approvalReasons(facts),
+    ...delayReasons(facts, now),
+    ...(facts.obstacles ?? []),
+  ]
+    .map((reason) => withRemedy(reason, facts.plan))
+    .sort((a, b) => REASON_KINDS.indexOf(a.kind) - REASON_KINDS.indexOf(b.kind));
+
+  const isPassed = ({ kind, key }: FoundReason): boolean =>
+    OVERRIDABLE_KINDS.includes(kind) && facts.waived.includes(key);
+  const reasons = standing.filter((reason) => !isPassed(reason));
+  return {
+    reasons,
+    passed: standing.filter(isPassed),
+    asleep: reasons.some(({ kind }) => kind === 'window' || kind === 'freeze'),
+    window: time.window,
+    recheck: earliest([...standing.flatMap(endOf), ...time.changes].filter(({ at }) => at > now)),
+  };
+}
+
+type Recheck = NonNullable<Verdict['recheck']>;
+
+function judgeTime(facts: GateFacts, now: number): { reasons: FoundReason[]; window?: string; changes: Recheck[] } {
+  try {
+    const honourMinRemaining = facts.moment === 'start';
+    const { window, freezes, openWindow, changesAt } = judgeSchedule(facts.schedule, now, { honourMinRemaining });
+    const reasons = freezes.map(({ freeze }): FoundReason => {
+      const message = freeze.reason ?? 'a freeze is in force';
+      return {
+        kind: 'freeze',
+        key: `freeze:${freeze.from}/${freeze.to}`,
+        message,
+        since: freeze.from,
+        until: freeze.to,
+      };
+    });
+    if (window) {
+      const until = window.opens === undefined ? undefined : new Date(window.opens).toISOString();
+      reasons.push({ kind: 'window', key: `window:${until ?? 'never'}`, message: window.label, until });
+    }
+    const summary = openWindow ? `Window ${openWindow.label}` : 'Windows and freezes change';
+    return { reasons, window: openWindow?.label, changes: changesAt === undefined ? [] : [{ at: changesAt, summary }] };
+  } catch (error) {
+    // Doubt shuts the gate: this worker may lack a time zone that the one who read the plan had.
+    const message = `the schedule cannot be read: ${messageOf(error)}`;
+    const changes = [{ at: now + REREAD_SCHEDULE_MS, summary: 'Read the schedule again' }];
+    return { reasons: [{ kind: 'window', key: 'window:unreadable', message }], changes };
+  }
+}
+
+function approvalReasons({ plan, approval }: GateFacts): FoundReason[] {
+  if (!approval) return [];
+  const { step, unit } = approval;
+  const message = `${unit ?? `step ${step}`} needs approval`;
+  const clear = `tidegate approve ${plan}${unit === undefined ? '' : ` --unit ${unit}`}`;
+  return [{ kind: 'approval', key: `approval:${step}/${unit ?? ''}`, message, step, unit, clear }];
+}
+
+function delayReasons({ delay }: GateFacts, now: number): FoundReason[] {
+  if (!delay || Date.parse(delay.until) <= now) return [];
+  const { after, since, until } = delay;
+  const message = `${formatDuration(Date.parse(until) - Date.parse(since))} after ${after}`;
+  return [{ kind: 'delay', key: `delay:${until}`, message, since, until }];
+}
+
+function endOf({ kind, message, until }: FoundReason): Recheck[] {
+  if (until === undefined) return [];
+  const ends = { suspension: 'Suspension expires', freeze: 'Freeze ends', delay: `Delay of ${message}` };
+  return [{ at: Date.parse(until), summary: kind in ends ? ends[kind as keyof typeof ends] : `Window ${message}` }];
+}
+
+function earliest(rechecks: Recheck[]): Recheck | undefined {
+  return rechecks.sort((a, b) => a.at - b.at)[0];
+}

@@ -1,0 +1,33 @@
+import { ActivityCancellationType, type ActivityOptions, type LocalActivityOptions } from '@temporalio/workflow';
+import { shorten } from '../protocol/text.js';
+
+const LONGEST_SUMMARY = 200;
+
+export function summaryOf(text: string): string {
+  return shorten(text, LONGEST_SUMMARY);
+}
+
+/**
+ * For an activity that may wait. It keeps its own time limit, so Temporal only has to notice a dead worker, and to
+ * retry through any outage. A cancelled one is waited for, so that clean-up never races with what it cleans up.
+ */
+export function patient(summary: string): ActivityOptions {
+  return {
+    summary: summaryOf(summary),
+    startToCloseTimeout: '3650 days',
+    heartbeatTimeout: '10s',
+    cancellationType: ActivityCancellationType.WAIT_CANCELLATION_COMPLETED,
+    retry: { initialInterval: '500ms', maximumInterval: '3s' },
+  };
+}
+
+/** For a local activity of a few quick requests. It is run again, unrecorded, if its worker dies: it must observe first. */
+export function brief(summary: string): LocalActivityOptions {
+  return {
+    summary: summaryOf(summary),
+    startToCloseTimeout: '60s',
+    // Longer back-offs become timers, which leave the workflow free to answer signals and queries.
+    localRetryThreshold: '1s',
+    retry: { initialInterval: '200ms', maximumInterval: '5s' },
+  };
+}
