@@ -1,0 +1,105 @@
+import { environmentForPrograms, secretsIn } from '../adapters/process/environment.js';
+import { runOnce } from '../adapters/process/run-once.js';
+import { type ProcessEnd, type ProcessKey, processState } from '../adapters/process/state.js';
+import { lastLines, oneLine } from '../adapters/redaction.js';
+import { formatDuration } from '../protocol/duration.js';
+import { Problem } from '../protocol/errors.js';
+import type { Unit } from '../protocol/units.js';
+import type { Dependencies } from './dependencies.js';
+
+export interface Placeholders {
+  node?: string;
+  version?: string;
+}
+
+export interface CommandRequest extends Placeholders {
+  unit: Pick<Unit, 'ref' | 'unit' | 'ticket'>;
+  /** Tells a unit's commands apart: `before`, `upgrade`, `after`. */
+  purpose: string;
+  /** As the plan wrote it. */
+  argv: readonly string[];
+  timeoutMs: number;
+  /** Whether another host may have started it, as on a retried activity. With no record here it is then not run. */
+  mayHaveBegun?: boolean;
+  /** Awaited just before a real start: the place to ask for the permit. If it throws, nothing starts. */
+  beforeStart?: () => Promise<unknown>;
+  /** Ends the wait. The command runs on. */
+  signal?: AbortSignal;
+}
+
+export interface CommandResult {
+  outcome: 'succeeded' | 'failed' | 'timed-out' | 'unknown';
+  exitCode?: number;
+  /** Ends a sentence that begins with the command: "exited with code 3". */
+  summary: string;
+  /** The last lines of its output, redacted. */
+  log: string;
+}
+
+type CommandDependencies = Pick<Dependencies, 'env' | 'home' | 'allowsCommand'>;
+
+const START_ERRORS: Record<string, string> = {
+  ENOENT: "it was not found; check the worker's PATH and working directory",
+  EACCES: 'it is not executable; check its permissions',
+};
+
+/** Runs one of a plan's commands, at most once for each ticket and purpose. */
+export async function runCommand(deps: CommandDependencies, request: CommandRequest): Promise<CommandResult> {
+  const { node, version, timeoutMs, beforeStart, signal } = request;
+  const key = keyOf(deps, request);
+  if (processState(key).state === 'never-started') {
+    requireAllowed(deps, request.argv);
+    if (request.mayHaveBegun) {
+      return {
+        outcome: 'unknown',
+        summary: 'may have been started by a worker that is gone, and is not run twice',
+        log: '',
+      };
+    }
+  }
+  const argv = fillPlaceholders(request.argv, request);
+  const env = { ...environmentForPrograms(deps.env), TIDEGATE_NODE: node, TIDEGATE_VERSION: version };
+  const end = await runOnce({ ...key, argv, env, timeoutMs, secrets: secretsIn(deps.env), beforeStart, signal });
+  return resultOf(end, timeoutMs);
+}
+
+/** Whether this host has started the command, whatever has become of it. */
+export function commandHasBegun(deps: CommandDependencies, request: Pick<CommandRequest, 'unit' | 'purpose'>): boolean {
+  return processState(keyOf(deps, request)).state !== 'never-started';
+}
+
+export function requireAllowed(deps: Pick<Dependencies, 'allowsCommand'>, argv: readonly string[]): void {
+  if (deps.allowsCommand(argv)) return;
+  throw new Problem(
+    `this worker may not run the command ${oneLine(argv[0] ?? '')}; start it with \`tidegate worker --allow-commands\``,
+  );
+}
+
+/** Fills in `{{node}}` and `{{version}}` in every string of a value, such as an argv or a Job. */
+export function fillPlaceholders<Value>(value: Value, placeholders: Placeholders): Value {
+  return JSON.parse(JSON.stringify(value), (_, part: unknown) => {
+    if (typeof part !== 'string') return part;
+    return part.replace(/\{\{\s*(node|version)\s*\}\}/g, (_, name: keyof Placeholders) => {
+      const filling = placeholders[name];
+      if (filling !== undefined) return filling;
+      throw new Problem(`"${oneLine(part)}" uses {{${name}}}, but this step has no ${name}; remove the placeholder`);
+    });
+  }) as Value;
+}
+
+export function resultOf(end: ProcessEnd, timeoutMs: number): CommandResult {
+  const log = lastLines(end.output);
+  if (end.state === 'lost') return { outcome: 'unknown', summary: 'ended, but its exit was not recorded', log };
+  const { exitCode, signal, startError } = end;
+  if (end.timedOut) return { outcome: 'timed-out', summary: `did not end within ${formatDuration(timeoutMs)}`, log };
+  if (startError) {
+    const summary = `could not start: ${START_ERRORS[startError] ?? startError}`;
+    return { outcome: 'failed', summary, log: log || summary };
+  }
+  if (exitCode === undefined) return { outcome: 'failed', summary: `was ended by ${signal}`, log };
+  return { outcome: exitCode === 0 ? 'succeeded' : 'failed', exitCode, summary: `exited with code ${exitCode}`, log };
+}
+
+function keyOf({ home }: CommandDependencies, { unit, purpose }: Pick<CommandRequest, 'unit' | 'purpose'>): ProcessKey {
+  return { home, key: JSON.stringify(['command', unit.ref.plan, unit.ref.run, unit.unit, unit.ticket, purpose]) };
+}

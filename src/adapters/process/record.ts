@@ -1,0 +1,90 @@
+import { linkSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import type { ProcessIdentity } from './identity.js';
+
+/** What a supervisor is told, through its stdin: it holds secrets, so it never touches the disk or a command line. */
+export interface Order {
+  directory: string;
+  argv: readonly string[];
+  env: NodeJS.ProcessEnv;
+  stdin?: string;
+  cwd?: string;
+  timeoutMs: number;
+  graceMs: number;
+  secrets: readonly string[];
+}
+
+/** Whoever writes this first runs the program. */
+export interface Claim {
+  host: string;
+  supervisor: ProcessIdentity;
+  /** Epoch milliseconds: when the program is due SIGTERM, and SIGKILL. */
+  terminateAt: number;
+  killAt: number;
+}
+
+export interface Exit {
+  /** Absent when a signal ended it, or it could not start. */
+  exitCode?: number;
+  signal?: string;
+  timedOut: boolean;
+  /** The system's code for why it could not start, such as ENOENT. */
+  startError?: string;
+}
+
+interface Files {
+  claim: Claim;
+  child: ProcessIdentity;
+  output: string;
+  exit: Exit;
+}
+
+export const MARK_VARIABLE = 'TIDEGATE_PROCESS';
+
+/** The files that tell of one run of a program. Each appears whole or not at all. */
+export class ProcessRecord {
+  constructor(readonly directory: string) {}
+
+  /** The value of MARK_VARIABLE in the program's environment. */
+  get mark(): string {
+    return this.directory;
+  }
+
+  read<Name extends keyof Files>(name: Name): Files[Name] | undefined {
+    try {
+      return JSON.parse(readFileSync(this.#path(name), 'utf8')) as Files[Name];
+    } catch (error) {
+      if ((error as NodeJS.ErrnoException).code === 'ENOENT') return undefined;
+      throw error;
+    }
+  }
+
+  write<Name extends keyof Files>(name: Name, value: Files[Name]): void {
+    renameSync(this.#draft(value), this.#path(name));
+  }
+
+  /** False when another supervisor was first. */
+  claim(claim: Claim): boolean {
+    const draft = this.#draft(claim);
+    try {
+      linkSync(draft, this.#path('claim'));
+      return true;
+    } catch (error) {
+      if ((error as NodeJS.ErrnoException).code === 'EEXIST') return false;
+      throw error;
+    } finally {
+      rmSync(draft);
+    }
+  }
+
+  #draft(value: unknown): string {
+    const draft = join(this.directory, `draft.${process.pid}`);
+    // Flushed, because the program may well reboot this very host.
+    writeFileSync(draft, JSON.stringify(value), { mode: 0o600, flush: true });
+    return draft;
+  }
+
+  #path(name: keyof Files): string {
+    return join(this.directory, `${name}.json`);
+  }
+}

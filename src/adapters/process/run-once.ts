@@ -1,0 +1,100 @@
+import { execa } from 'execa';
+import { mkdir } from 'node:fs/promises';
+import { hostname } from 'node:os';
+import { setTimeout } from 'node:timers/promises';
+import { builtFile } from '../../built-file.js';
+import { messageOf, Problem } from '../../protocol/errors.js';
+import { isAlive, signalGroup } from './identity.js';
+import type { Order, ProcessRecord } from './record.js';
+import { livingChild, type ProcessEnd, type ProcessKey, pruneRecords, recordOf, stateOf } from './state.js';
+
+export interface RunRequest extends ProcessKey {
+  argv: readonly string[];
+  /** The program's whole environment. */
+  env: NodeJS.ProcessEnv;
+  stdin?: string;
+  cwd?: string;
+  /** After this its process group gets SIGTERM, and `graceMs` later (10 s unless given) SIGKILL. */
+  timeoutMs: number;
+  graceMs?: number;
+  /** Hidden in the output before that is written anywhere. */
+  secrets?: readonly string[];
+  /** Awaited just before a real start, and not when attaching. If it throws, nothing starts. */
+  beforeStart?: () => Promise<unknown>;
+  /** Ends the wait. The program runs on. */
+  signal?: AbortSignal;
+}
+
+const GRACE_MS = 10_000;
+const LONGEST_POLL_MS = 250;
+const PRUNE_EVERY_MS = 3_600_000;
+const prunedAt = new Map<string, number>();
+
+/**
+ * Runs a program, with no shell, under a supervisor that outlives this process. Whoever calls with the same key, at the
+ * same time or after a crash, waits for that same run or gets its recorded end.
+ */
+export async function runOnce(request: RunRequest): Promise<ProcessEnd> {
+  const record = recordOf(request);
+  const supervisor = record.read('claim') ? undefined : await launch(request, record);
+  const sent = new Set<NodeJS.Signals>();
+  for (let pause = 10; ; pause = Math.min(pause * 1.3, LONGEST_POLL_MS)) {
+    const ending = supervisor?.ending;
+    const state = stateOf(record);
+    if (state.state === 'exited' || state.state === 'lost') return state;
+    if (state.state === 'running') enforceOrphansDeadline(record, sent);
+    else if (!supervisor) return { state: 'lost', output: '' };
+    else if (ending) {
+      throw new Problem(
+        `${request.argv[0]} was not started: its supervisor ${ending}; check ${record.directory} for space and access`,
+      );
+    }
+    await setTimeout(pause, undefined, { signal: request.signal }).catch(() => request.signal?.throwIfAborted());
+  }
+}
+
+async function launch(request: RunRequest, record: ProcessRecord): Promise<{ ending?: string }> {
+  const { home, argv, env, stdin, cwd, timeoutMs, graceMs = GRACE_MS, secrets = [] } = request;
+  const { directory } = record;
+  await mkdir(directory, { recursive: true, mode: 0o700 }).catch((error: unknown) => {
+    throw new Problem(`cannot record subprocesses: ${messageOf(error)}; set TIDEGATE_HOME to a writable folder`);
+  });
+  pruneNowAndThen(home);
+  await request.beforeStart?.();
+  request.signal?.throwIfAborted();
+
+  const order: Order = { directory, argv, env, stdin, cwd, timeoutMs, graceMs, secrets };
+  const subprocess = execa(process.execPath, [builtFile('adapters/process/supervisor.js')], {
+    input: JSON.stringify(order),
+    stdout: 'ignore',
+    stderr: 'ignore',
+    extendEnv: false,
+    env: {},
+    detached: true,
+    cleanup: false,
+    reject: false,
+  });
+  subprocess.unref();
+  const supervisor: { ending?: string } = {};
+  void subprocess.then(({ code, signal, exitCode }) => {
+    supervisor.ending = `ended with ${code ?? signal ?? `code ${exitCode}`}`;
+  });
+  return supervisor;
+}
+
+/** When the supervisor has been killed, the deadline falls to whoever waits. */
+function enforceOrphansDeadline(record: ProcessRecord, sent: Set<NodeJS.Signals>): void {
+  const claim = record.read('claim');
+  if (!claim || Date.now() < claim.terminateAt || claim.host !== hostname() || isAlive(claim.supervisor)) return;
+  const signal = Date.now() < claim.killAt ? 'SIGTERM' : 'SIGKILL';
+  const child = livingChild(record);
+  if (child && !sent.has(signal)) signalGroup(child.pid, signal);
+  sent.add(signal);
+}
+
+function pruneNowAndThen(home: string): void {
+  if (Date.now() - (prunedAt.get(home) ?? 0) < PRUNE_EVERY_MS) return;
+  prunedAt.set(home, Date.now());
+  // Housekeeping never stands in a program's way; what is left over goes next time.
+  pruneRecords(home).catch(() => undefined);
+}
