@@ -1,0 +1,72 @@
+/** The topic of every change. The other topics are objects' keys and groups' names. */
+export const EVERYTHING = '*';
+
+/** Objects by key and by group, with listeners that hear only of what they asked for. */
+export class Store<T> {
+  private readonly items = new Map<string, T>();
+  private readonly groups = new Map<string, Map<string, T>>();
+  private readonly snapshots = new Map<string, readonly T[]>();
+  private readonly listeners = new Map<string, Set<() => void>>();
+
+  constructor(private readonly groupsOf: (item: T) => string[] = () => []) {}
+
+  get size(): number {
+    return this.items.size;
+  }
+
+  get(key: string): T | undefined {
+    return this.items.get(key);
+  }
+
+  keys(): string[] {
+    return [...this.items.keys()];
+  }
+
+  /** The same array until the group changes, so that callers can cache what they derive from it. */
+  group(name: string): readonly T[] {
+    const members = name === EVERYTHING ? this.items : this.groups.get(name);
+    if (!members) return [];
+    const snapshot = this.snapshots.get(name) ?? [...members.values()];
+    this.snapshots.set(name, snapshot);
+    return snapshot;
+  }
+
+  /** Stores an item, or with undefined removes it. */
+  put(key: string, item: T | undefined): void {
+    const previous = this.items.get(key);
+    const left = previous === undefined ? [] : this.groupsOf(previous);
+    const joined = item === undefined ? [] : this.groupsOf(item);
+    for (const name of left) {
+      const members = this.groups.get(name);
+      members?.delete(key);
+      if (members?.size === 0) this.groups.delete(name);
+    }
+    if (item === undefined) {
+      this.items.delete(key);
+    } else {
+      this.items.set(key, item);
+      for (const name of joined) this.groups.set(name, (this.groups.get(name) ?? new Map<string, T>()).set(key, item));
+    }
+    for (const topic of new Set([EVERYTHING, key, ...left, ...joined])) {
+      this.snapshots.delete(topic);
+      this.tell(topic);
+    }
+  }
+
+  /** Returns the function that ends the subscription. */
+  subscribe(topic: string, listener: () => void): () => void {
+    const listeners = this.listeners.get(topic) ?? new Set();
+    this.listeners.set(topic, listeners.add(listener));
+    return () => {
+      if (listeners.delete(listener) && listeners.size === 0) this.listeners.delete(topic);
+    };
+  }
+
+  tellEveryone(): void {
+    for (const topic of this.listeners.keys()) this.tell(topic);
+  }
+
+  private tell(topic: string): void {
+    for (const listener of this.listeners.get(topic) ?? []) listener();
+  }
+}

@@ -1,0 +1,138 @@
+import { type IncomingMessage, request as httpRequest } from 'node:http';
+import { request as httpsRequest } from 'node:https';
+import { text } from 'node:stream/consumers';
+import { Outage, Problem } from '../../protocol/errors.js';
+import { readRefusal, refused, unreachable } from './api-errors.js';
+import type { Connection, Credentials } from './credentials.js';
+import type { RateLimit } from './rate-limit.js';
+
+const CONNECT_DEADLINE_MS = 5000;
+const DEADLINE_MS = 30_000;
+const MOST_ATTEMPTS = 5;
+const LONGEST_REST_MS = 30_000;
+const RESTART_MS = 15_000;
+
+export interface ApiRequest {
+  /** For errors, as in `list nodes`. */
+  action: string;
+  method?: 'GET' | 'POST' | 'PATCH' | 'DELETE';
+  path: string;
+  query?: Record<string, string | number | boolean | undefined>;
+  body?: unknown;
+  contentType?: string;
+  accept?: string;
+  /** For the whole exchange, the body included. */
+  deadlineMs?: number;
+  signal?: AbortSignal;
+  /** A 429 is an answer to this request, as it is to an eviction, and no sign of overload. */
+  mayBeDeclined?: boolean;
+}
+
+/** HTTP to one API server: rate-limited, on kept connections, with deadlines, and with errors of one line. */
+export class Transport {
+  /** When the server was last out of reach. */
+  lostAt = 0;
+
+  constructor(
+    private readonly credentials: Credentials,
+    private readonly limit: RateLimit,
+  ) {}
+
+  async json<T>(request: ApiRequest): Promise<T> {
+    const body = await this.text(request);
+    try {
+      return JSON.parse(body) as T;
+    } catch {
+      const { server } = this.credentials.access;
+      throw new Outage(`Cannot ${request.action}: ${server} did not answer in JSON. Check the kubeconfig's server.`);
+    }
+  }
+
+  async text(request: ApiRequest): Promise<string> {
+    return this.read(await this.open(request), request);
+  }
+
+  /** The lines of a streamed answer, as many at a time as have arrived. */
+  async *lines(request: ApiRequest): AsyncGenerator<string[]> {
+    const response = await this.open(request);
+    let rest = '';
+    try {
+      for await (const chunk of response.setEncoding('utf8')) {
+        const lines = (rest + String(chunk)).split('\n');
+        rest = lines.pop() ?? '';
+        yield lines;
+      }
+    } catch (error) {
+      throw this.lost(error, request);
+    }
+  }
+
+  private async open(request: ApiRequest): Promise<IncomingMessage> {
+    for (let attempt = 1; ; attempt++) {
+      await this.limit.turn(request.signal);
+      const response = await send(await this.credentials.connection(), request).catch((error: unknown) => {
+        throw this.lost(error, request);
+      });
+      const code = response.statusCode ?? 0;
+      if (code < 300) return response;
+      const refusal = readRefusal(code, await this.read(response, request), response.headers['retry-after']);
+      if (code === 401 && attempt === 1) {
+        this.credentials.expire();
+      } else if (code === 429 && !request.mayBeDeclined && attempt < MOST_ATTEMPTS) {
+        this.limit.rest(Math.min(refusal.retryAfterMs ?? 1000, LONGEST_REST_MS));
+      } else {
+        throw refused(request.action, refusal, Date.now() - this.lostAt < RESTART_MS);
+      }
+    }
+  }
+
+  private read(response: IncomingMessage, request: ApiRequest): Promise<string> {
+    return text(response).catch((error: unknown) => {
+      throw this.lost(error, request);
+    });
+  }
+
+  private lost(error: unknown, request: ApiRequest): unknown {
+    if (request.signal?.aborted) return request.signal.reason;
+    if (error instanceof Problem) return error;
+    this.lostAt = Date.now();
+    return unreachable(this.credentials.access.server, error);
+  }
+}
+
+function send(connection: Connection, request: ApiRequest): Promise<IncomingMessage> {
+  const { server, agent, auth } = connection;
+  const url = new URL(server + request.path);
+  for (const [name, value] of Object.entries(request.query ?? {})) {
+    if (value !== undefined && value !== '') url.searchParams.set(name, String(value));
+  }
+  const body = request.body === undefined ? undefined : Buffer.from(JSON.stringify(request.body));
+  const headers = {
+    ...connection.headers,
+    accept: request.accept ?? 'application/json',
+    'user-agent': 'tidegate',
+    ...(body && { 'content-type': request.contentType ?? 'application/json', 'content-length': body.length }),
+  };
+  return new Promise((resolve, reject) => {
+    const start = url.protocol === 'http:' ? httpRequest : httpsRequest;
+    const outgoing = start(url, { method: request.method, agent, auth, headers, signal: request.signal });
+    let incoming: IncomingMessage | undefined;
+    function giveUpAfter(ms: number): NodeJS.Timeout {
+      return setTimeout(() => (incoming ?? outgoing).destroy(new Error(`no answer in ${ms / 1000}s`)), ms).unref();
+    }
+    const deadline = giveUpAfter(request.deadlineMs ?? DEADLINE_MS);
+    outgoing.once('close', () => clearTimeout(deadline));
+    outgoing.once('socket', (socket) => {
+      if (!socket.connecting) return;
+      const connecting = giveUpAfter(CONNECT_DEADLINE_MS);
+      socket.once('connect', () => clearTimeout(connecting));
+    });
+    outgoing.once('response', (response) => resolve((incoming = response)));
+    outgoing.on('error', (error: NodeJS.ErrnoException) => {
+      // The server closed an idle connection just as we took it up.
+      if (!incoming && outgoing.reusedSocket && error.code === 'ECONNRESET') resolve(send(connection, request));
+      else reject(error);
+    });
+    outgoing.end(body);
+  });
+}
