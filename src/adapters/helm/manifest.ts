@@ -1,0 +1,51 @@
+import { parseDocument } from 'yaml';
+
+export interface ManifestObject {
+  apiVersion: string;
+  kind: string;
+  metadata: { name: string; namespace?: string; annotations?: Record<string, unknown> };
+  [field: string]: unknown;
+}
+
+const SEPARATOR = /^---(?=\s|$)/m;
+const SOURCE = /^# Source: (.*)$/m;
+/** Big, and of no interest to most readers: a chart's CRDs can be megabytes. */
+const KIND = /^kind: *["']?(\w+)["']?\s*$/m;
+
+/** The objects of a rendered or stored manifest. Documents of a kind that is not `wanted` are not even parsed. */
+export function objectsIn(manifest: string, wanted: (kind: string) => boolean = () => true): ManifestObject[] {
+  return manifest
+    .split(SEPARATOR)
+    .filter((text) => {
+      const kind = KIND.exec(text)?.[1];
+      return kind === undefined || kind.endsWith('List') || wanted(kind);
+    })
+    .flatMap((text) => flatten(read(text)))
+    .filter(({ kind }) => wanted(kind));
+}
+
+/** The objects of `helm template --include-crds` that come from a crds/ folder, a subchart's included. */
+export function crdsIn(rendered: string): ManifestObject[] {
+  let source = '';
+  return rendered.split(SEPARATOR).flatMap((text) => {
+    // Only the first document of a file names it.
+    source = SOURCE.exec(text)?.[1] ?? source;
+    return /^([^/]+\/(charts\/[^/]+\/)*)?crds\//.test(source) ? objectsIn(text) : [];
+  });
+}
+
+/** As leniently as Helm, which has accepted it. A parser's error would quote the text, which may be a Secret. */
+function read(text: string): unknown {
+  try {
+    return parseDocument(text, { uniqueKeys: false, merge: true, logLevel: 'silent' }).toJS({ maxAliasCount: 10_000 });
+  } catch {
+    return undefined;
+  }
+}
+
+function flatten(document: unknown): ManifestObject[] {
+  const { apiVersion, kind, metadata, items } = (document ?? {}) as Partial<ManifestObject>;
+  if (typeof apiVersion !== 'string' || typeof kind !== 'string') return [];
+  if (kind.endsWith('List') && Array.isArray(items)) return items.flatMap(flatten);
+  return metadata?.name ? [document as ManifestObject] : [];
+}

@@ -1,0 +1,106 @@
+import { promisify } from 'node:util';
+import { gunzip, gzip } from 'node:zlib';
+import { z } from 'zod';
+import type { Values } from '../../plan/model.js';
+
+const LARGEST_RECORD_BYTES = 64 * 2 ** 20;
+const ATTEMPT_LABEL = 'tidegate.io/attempt';
+const REVISION_LABEL = 'tidegate.io/revision';
+const DEADLINE_LABEL = 'tidegate.io/deadline';
+
+/** What Tidegate writes on a revision that its helm makes. */
+export interface Mark {
+  /** The key of the supervised helm process. */
+  attempt: string;
+  /** Epoch milliseconds by which that process has been killed, wherever it runs. */
+  deadline: number;
+}
+
+/** A revision as the labels of its Secret tell it. */
+export interface Revision {
+  number: number;
+  status: string;
+  /** Present only if Tidegate made this very revision. */
+  mark?: Mark;
+  secret: { name: string; uid: string; resourceVersion: string };
+}
+
+export interface Hook {
+  name: string;
+  kind: string;
+  manifest: string;
+  events: string[];
+  /** Of its last run. */
+  phase?: string;
+}
+
+/** What a revision's Secret holds. All of it but the chart's name and version may be secret. */
+export interface RevisionRecord {
+  chart: string;
+  version: string;
+  description: string;
+  values: Values;
+  manifest: string;
+  hooks: Hook[];
+}
+
+export function markLabels(mark: Mark, revision: number): Record<string, string> {
+  return {
+    [ATTEMPT_LABEL]: mark.attempt,
+    [REVISION_LABEL]: String(revision),
+    [DEADLINE_LABEL]: String(Math.ceil(mark.deadline / 1000)),
+  };
+}
+
+/** Helm copies labels to later revisions, whoever makes them, so a mark counts only on the revision that it names. */
+export function markIn(labels: Record<string, string>): Mark | undefined {
+  const attempt = labels[ATTEMPT_LABEL];
+  const deadline = Number(labels[DEADLINE_LABEL]) * 1000;
+  const counts = attempt && labels[REVISION_LABEL] === labels.version && Number.isFinite(deadline);
+  return counts ? { attempt, deadline } : undefined;
+}
+
+const storedHook = z.object({
+  name: z.string().default(''),
+  kind: z.string().default(''),
+  manifest: z.string().default(''),
+  events: z.array(z.string()).default([]),
+  last_run: z.object({ phase: z.string().optional() }).optional(),
+});
+
+const storedRelease = z.object({
+  chart: z.object({ metadata: z.object({ name: z.string(), version: z.string() }) }),
+  info: z.object({ description: z.string().default('') }),
+  config: z.custom<Values>((value) => typeof value === 'object').nullish(),
+  manifest: z.string().default(''),
+  hooks: z.array(storedHook).nullish(),
+});
+
+/** `data` is the Secret's `release` key as the API server sends it. */
+export async function decodeRecord(data: string): Promise<RevisionRecord> {
+  const { chart, info, config, manifest, hooks } = storedRelease.parse(await unpack(data));
+  return {
+    chart: chart.metadata.name,
+    version: chart.metadata.version,
+    description: info.description,
+    values: config ?? {},
+    manifest,
+    hooks: (hooks ?? []).map(({ last_run, ...hook }) => ({ ...hook, phase: last_run?.phase })),
+  };
+}
+
+/** The same record with the status `failed`, as helm itself leaves it when it is asked to stop. */
+export async function encodeAsFailed(data: string, description: string): Promise<string> {
+  const release = (await unpack(data)) as { info?: object };
+  const json = JSON.stringify({ ...release, info: { ...release.info, status: 'failed', description } });
+  const packed = await promisify(gzip)(json);
+  return Buffer.from(packed.toString('base64')).toString('base64');
+}
+
+/** Helm stores base64 of gzipped JSON, and the API server adds base64 of its own. Old records are not gzipped. */
+async function unpack(data: string): Promise<unknown> {
+  const bytes = Buffer.from(Buffer.from(data, 'base64').toString('latin1'), 'base64');
+  const zipped = bytes[0] === 0x1f && bytes[1] === 0x8b;
+  const json = zipped ? await promisify(gunzip)(bytes, { maxOutputLength: LARGEST_RECORD_BYTES }) : bytes;
+  return JSON.parse(json.toString());
+}
