@@ -1,6 +1,14 @@
 import { execFileSync } from 'node:child_process';
 
-/** Tests run the built CLI and the scripts that it spawns, so the build has to match the source. */
-export default function setUp() {
+const PROGRAMS = ['temporal', 'helm', 'etcd', 'kube-apiserver', 'kube-controller-manager', 'kube-scheduler', 'kubectl'];
+const PINNED_PROGRAMS = [['helm', '3.19.0'], ['helm'], ['prometheus'], ['docker-compose']];
+
+/** Tests run the built CLI, so the build has to match the source. Installing here keeps it out of their time limits. */
+export default async function setUp() {
   execFileSync(process.execPath, ['scripts/build.js'], { stdio: 'inherit' });
+  const { cacheFolder, findProgram, pinnedProgram } = await import('../../dist/adapters/programs/index.js');
+  // Tests that give a subprocess another HOME still share this cache.
+  process.env.TIDEGATE_CACHE = cacheFolder();
+  for (const name of PROGRAMS) await findProgram(name);
+  for (const [name, version] of PINNED_PROGRAMS) await pinnedProgram(name, version);
 }

@@ -1,0 +1,163 @@
+import { generateKeyPairSync, randomUUID } from 'node:crypto';
+import { mkdir, readFile, rm, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { stringify } from 'yaml';
+import { findProgram, type ProgramName } from '../adapters/programs/index.js';
+import { freePort, LOOPBACK } from '../adapters/servers/ports.js';
+import { retryingEarlyExits, TetheredServer } from '../adapters/servers/tethered.js';
+import { type Credentials, Transport } from './transport.js';
+
+const CLIENT_FLAGS = [
+  '--kubeconfig=kubeconfig',
+  '--secure-port=0',
+  '--leader-elect=false',
+  '--kube-api-qps=500',
+  '--kube-api-burst=1000',
+];
+
+/** A real etcd, API server, controller manager and scheduler. They run in `folder`, which the flags' paths are in. */
+export class ControlPlane {
+  readonly kubeconfig: string;
+  readonly #servers = new Map<ProgramName, TetheredServer>();
+  readonly #token = randomUUID();
+
+  private constructor(
+    readonly folder: string,
+    private readonly ports: { etcd: number; peer: number; api: number },
+    private readonly env: NodeJS.ProcessEnv,
+  ) {
+    this.kubeconfig = join(folder, 'kubeconfig');
+  }
+
+  static start(folder: string, env: NodeJS.ProcessEnv): Promise<ControlPlane> {
+    return retryingEarlyExits(async () => {
+      const ports = { etcd: await freePort(), peer: await freePort(), api: await freePort() };
+      const plane = new ControlPlane(folder, ports, env);
+      try {
+        await plane.#boot();
+        return plane;
+      } catch (error) {
+        await plane.stop();
+        await rm(join(folder, 'etcd'), { recursive: true, force: true });
+        throw error;
+      }
+    });
+  }
+
+  /** The API server writes its own self-signed certificate as it starts. */
+  async credentials(): Promise<Credentials> {
+    const ca = await readFile(join(this.folder, 'apiserver.crt'), 'utf8');
+    return { server: `https://${LOOPBACK}:${this.ports.api}`, token: this.#token, ca };
+  }
+
+  async startApiServer(): Promise<void> {
+    await this.stopApiServer();
+    const server = await this.#launch('kube-apiserver', [
+      `--etcd-servers=http://${LOOPBACK}:${this.ports.etcd}`,
+      `--bind-address=${LOOPBACK}`,
+      `--advertise-address=${LOOPBACK}`,
+      `--secure-port=${this.ports.api}`,
+      '--cert-dir=.',
+      '--endpoint-reconciler-type=none',
+      '--token-auth-file=tokens.csv',
+      '--authorization-mode=Node,RBAC',
+      '--service-account-key-file=service-accounts.key',
+      '--service-account-signing-key-file=service-accounts.key',
+      '--service-account-issuer=https://kubernetes.default.svc',
+      '--service-cluster-ip-range=10.96.0.0/16',
+      '--allow-privileged=true',
+      '--kubelet-preferred-address-types=InternalIP',
+      // Simulated nodes are born Ready, so they need not wait for a controller to lift this plugin's taint.
+      '--disable-admission-plugins=TaintNodesByCondition',
+    ]);
+    await server.until(() => this.#serves('/readyz'));
+  }
+
+  async stopApiServer(): Promise<void> {
+    await this.#servers.get('kube-apiserver')?.stop();
+  }
+
+  async stop(): Promise<void> {
+    await Promise.all([...this.#servers.values()].map((server) => server.stop()));
+  }
+
+  async #boot(): Promise<void> {
+    await this.#writeSecrets();
+    await this.#startEtcd();
+    await this.startApiServer();
+    await writeFile(this.kubeconfig, kubeconfigFor(await this.credentials()), { mode: 0o600 });
+    await this.#launch('kube-scheduler', CLIENT_FLAGS);
+    const controllers = await this.#launch('kube-controller-manager', [
+      ...CLIENT_FLAGS,
+      '--root-ca-file=apiserver.crt',
+      '--service-account-private-key-file=service-accounts.key',
+      '--flex-volume-plugin-dir=flex',
+      // Thousands of simulated nodes take minutes to renew their leases. One that goes down reports that itself.
+      '--node-monitor-grace-period=1h',
+    ]);
+    await controllers.until(() => this.#serves('/api/v1/namespaces/default/serviceaccounts/default'));
+    for (const server of this.#servers.values()) server.assertRunning();
+  }
+
+  async #writeSecrets(): Promise<void> {
+    const { privateKey } = generateKeyPairSync('ec', { namedCurve: 'P-256' });
+    const key = privateKey.export({ type: 'sec1', format: 'pem' });
+    await mkdir(join(this.folder, 'logs'), { recursive: true });
+    await writeFile(join(this.folder, 'service-accounts.key'), key, { mode: 0o600 });
+    await writeFile(join(this.folder, 'tokens.csv'), `${this.#token},admin,admin,system:masters\n`, { mode: 0o600 });
+  }
+
+  async #startEtcd(): Promise<void> {
+    const clients = `http://${LOOPBACK}:${this.ports.etcd}`;
+    const peers = `http://${LOOPBACK}:${this.ports.peer}`;
+    const etcd = await this.#launch('etcd', [
+      '--data-dir=etcd',
+      `--listen-client-urls=${clients}`,
+      `--advertise-client-urls=${clients}`,
+      `--listen-peer-urls=${peers}`,
+      `--initial-advertise-peer-urls=${peers}`,
+      `--initial-cluster=default=${peers}`,
+      '--unsafe-no-fsync',
+      '--heartbeat-interval=20',
+      '--election-timeout=200',
+    ]);
+    // Its own log, unlike an answer from the port, cannot come from an etcd that took the port first.
+    await etcd.until(() => etcd.log().includes('ready to serve client requests'));
+  }
+
+  async #launch(name: ProgramName, args: string[]): Promise<TetheredServer> {
+    const server = new TetheredServer(await findProgram(name, this.env), args, {
+      cwd: this.folder,
+      logFile: join(this.folder, 'logs', `${name}.log`),
+      // Collecting garbage less often trades memory for the CPU that small machines lack.
+      env: { PATH: this.env.PATH, GOGC: '300', GOMEMLIMIT: '3GiB' },
+    });
+    this.#servers.set(name, server);
+    return server;
+  }
+
+  async #serves(path: string): Promise<boolean> {
+    const transport = new Transport(await this.credentials());
+    try {
+      await transport.text('GET', path);
+      return true;
+    } finally {
+      transport.close();
+    }
+  }
+}
+
+function kubeconfigFor({ server, token, ca }: Credentials): string {
+  const name = 'sandbox';
+  return stringify(
+    {
+      apiVersion: 'v1',
+      kind: 'Config',
+      clusters: [{ name, cluster: { server, 'certificate-authority-data': Buffer.from(ca).toString('base64') } }],
+      users: [{ name, user: { token } }],
+      contexts: [{ name, context: { cluster: name, user: name } }],
+      'current-context': name,
+    },
+    { lineWidth: 0 },
+  );
+}

@@ -1,0 +1,84 @@
+import { mkdir, readFile, rm } from 'node:fs/promises';
+import { join } from 'node:path';
+import { findProgram } from '../adapters/programs/index.js';
+import { type ScratchFolder, scratchFolder } from '../adapters/servers/scratch-folder.js';
+import { Problem } from '../protocol/errors.js';
+import { Api } from './api.js';
+import { ChartRepository } from './charts/repository.js';
+import { linkClientTools } from './client-tools.js';
+import { ControlPlane } from './control-plane.js';
+import { Kubelets } from './kubelets/kubelets.js';
+import { type NodeOptions, Sandbox } from './sandbox.js';
+import { Transport } from './transport.js';
+
+export type { Sandbox };
+
+const PROGRAMS = [
+  'etcd',
+  'kube-apiserver',
+  'kube-controller-manager',
+  'kube-scheduler',
+  'kubectl',
+  'helm',
+  'temporal',
+] as const;
+
+export interface SandboxOptions {
+  /** Nodes to begin with, as a count or as `addNodes` takes them. Default: none. */
+  nodes?: number | NodeOptions;
+  /** A folder that does not exist yet. Default: a temporary one. */
+  folder?: string;
+  /** Where programs are looked for. */
+  env?: NodeJS.ProcessEnv;
+}
+
+export async function installSandboxPrograms(env: NodeJS.ProcessEnv): Promise<void> {
+  if (process.platform !== 'linux') {
+    throw new Problem('The sandbox needs Linux, the only system that kube-apiserver is built for. Use a Linux VM.');
+  }
+  for (const name of PROGRAMS) await findProgram(name, env);
+}
+
+/** Starts a real control plane, with simulated kubelets and a chart repository. None of it outlives this process. */
+export async function startSandbox({ nodes, folder, env = process.env }: SandboxOptions = {}): Promise<Sandbox> {
+  await installSandboxPrograms(env);
+  const home = folder ? await ownFolder(folder) : await scratchFolder('sandbox');
+  const undo: (() => unknown)[] = [() => home.remove()];
+  async function stop(): Promise<void> {
+    for (const step of undo.splice(0).reverse()) await step();
+  }
+
+  try {
+    const controlPlane = await ControlPlane.start(home.path, env);
+    undo.push(() => controlPlane.stop());
+    const credentials = await controlPlane.credentials();
+    // The kubelets have connections of their own, so that a caller's requests never queue behind theirs.
+    const [transport, kubeletTransport] = [new Transport(credentials), new Transport(credentials)];
+    undo.push(() => [transport, kubeletTransport].forEach((it) => it.close()));
+    const tls = { cert: credentials.ca, key: await readFile(join(home.path, 'apiserver.key'), 'utf8') };
+    const kubelets = await Kubelets.start(new Api(kubeletTransport), tls);
+    undo.push(() => kubelets.stop());
+    const charts = await ChartRepository.start();
+    undo.push(() => charts.stop());
+
+    const tools = await linkClientTools(home.path, controlPlane.kubeconfig, env);
+    const versions = await versionsOf(transport);
+    const sandbox = new Sandbox({ transport, controlPlane, kubelets, charts, tools, versions, stop });
+    if (nodes) await sandbox.addNodes(typeof nodes === 'number' ? { count: nodes } : nodes);
+    return sandbox;
+  } catch (error) {
+    await stop();
+    throw error;
+  }
+}
+
+async function ownFolder(path: string): Promise<ScratchFolder> {
+  await mkdir(path, { mode: 0o700 });
+  return { path, remove: () => rm(path, { recursive: true, force: true }) };
+}
+
+async function versionsOf(transport: Transport): Promise<Sandbox['versions']> {
+  const { gitVersion } = await transport.json<{ gitVersion: string }>('GET', '/version');
+  const [, minor, patch] = /^v1\.(\d+)\.(\d+)/.exec(gitVersion) ?? [];
+  return { server: `v1.${minor}.${patch}`, nodes: `v1.${Number(minor) - 1}.4` };
+}

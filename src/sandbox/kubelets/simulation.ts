@@ -1,0 +1,77 @@
+import type { Api } from '../api.js';
+import { ApiError } from '../transport.js';
+import type { SimulatedNode } from './node.js';
+import type { SimulatedPod } from './pod.js';
+import type { TaskName } from './tasks.js';
+
+const RETRY_MS = 250;
+
+/** `task`: a Job or command began. `upgrade`: a version was installed. `down`, then `reboot`: it booted again. */
+export interface NodeEvent {
+  node: string;
+  event: 'task' | 'upgrade' | 'down' | 'reboot';
+  task?: TaskName;
+  version?: string;
+  /** Milliseconds since the epoch. */
+  at: number;
+}
+
+/** What all simulated nodes and pods share. */
+export class Simulation {
+  readonly nodes = new Map<string, SimulatedNode>();
+  readonly events: NodeEvent[] = [];
+  readonly #pods = new Map<string, Map<string, SimulatedPod>>();
+  readonly #timers = new Set<NodeJS.Timeout>();
+  #stopped = false;
+  logPort = 0;
+
+  constructor(readonly api: Api) {}
+
+  /** The pods bound to a node, by UID. */
+  podTable(node: string): Map<string, SimulatedPod> {
+    const table = this.#pods.get(node) ?? new Map<string, SimulatedPod>();
+    this.#pods.set(node, table);
+    return table;
+  }
+
+  podsOn(node: string): SimulatedPod[] {
+    return [...this.podTable(node).values()];
+  }
+
+  findPod(key: string): SimulatedPod | undefined {
+    return [...this.#pods.keys()].flatMap((node) => this.podsOn(node)).find((pod) => pod.key === key);
+  }
+
+  record(event: Omit<NodeEvent, 'at'>): void {
+    this.events.push({ ...event, at: Date.now() });
+  }
+
+  /** Never resolves once the simulation has stopped, which ends whatever was waiting. */
+  sleep(ms: number): Promise<void> {
+    return new Promise((resolve) => {
+      if (this.#stopped) return;
+      const timer = setTimeout(() => {
+        this.#timers.delete(timer);
+        resolve();
+      }, ms);
+      this.#timers.add(timer);
+    });
+  }
+
+  /** Repeats a request through an outage, as a kubelet does. A refusal means that the object has gone or changed. */
+  async persist<T>(request: () => Promise<T>): Promise<T | undefined> {
+    for (;;) {
+      try {
+        return await request();
+      } catch (error) {
+        if (error instanceof ApiError && [404, 409, 422].includes(error.status)) return undefined;
+        await this.sleep(RETRY_MS);
+      }
+    }
+  }
+
+  stop(): void {
+    this.#stopped = true;
+    for (const timer of this.#timers) clearTimeout(timer);
+  }
+}

@@ -1,0 +1,51 @@
+// What tests need of the sandbox. src/sandbox/sandbox.ts is its API; kubelets/settings.ts and kubelets/tasks.ts list
+// the annotations and images that steer pods and nodes.
+//
+//     const sandbox = await startSandbox();
+//     const { namespace, nodes, nodeSelector } = await isolate(sandbox, 'quorum', { count: 3 });
+//     await sandbox.apply(pinnedStatefulSet({ name: 'db', namespace, nodes, start: '1s' }));
+//     await untilReady(sandbox, namespace, 3);
+import { isReady } from '../../src/sandbox/kubelets/pod-status.js';
+import { namespace } from '../../src/sandbox/manifests.js';
+import type { NodeOptions, Sandbox } from '../../src/sandbox/sandbox.js';
+import { eventually } from './eventually.js';
+
+export { DEFAULT_TEMPLATES, packageChart } from '../../src/sandbox/charts/chart.js';
+export { ChartRepository } from '../../src/sandbox/charts/repository.js';
+export { type Sandbox, startSandbox } from '../../src/sandbox/index.js';
+export * from '../../src/sandbox/manifests.js';
+export { isReady };
+
+/**
+ * A corner of a shared sandbox: the namespace NAME, and nodes NAME-1, NAME-2... labelled `pool=NAME`. Give workloads
+ * the `nodeSelector`, or they land on other tests' nodes, and plans the `selector`.
+ */
+export async function isolate(sandbox: Sandbox, name: string, options: NodeOptions = {}) {
+  const nodeSelector = { pool: name };
+  await sandbox.apply(namespace(name));
+  const nodes = await sandbox.addNodes({ prefix: name, ...options, labels: { ...nodeSelector, ...options.labels } });
+  return { namespace: name, nodes, nodeSelector, selector: `pool=${name}` };
+}
+
+/** Waits until exactly `count` pods of the namespace are Ready, and returns them. */
+export function untilReady(sandbox: Sandbox, namespace: string, count: number, labels?: string) {
+  return eventually(async () => {
+    const pods = await sandbox.readyPods(namespace, labels);
+    if (pods.length !== count) throw new Error(`${pods.length} pods are Ready in ${namespace}, not ${count}`);
+    return pods;
+  });
+}
+
+/** Watches how many pods are Ready and not terminating. `lowest` is the least that there have been since the call. */
+export async function trackReadyPods(sandbox: Sandbox, namespace: string, labels?: string) {
+  const ready = new Set();
+  const tracker = { lowest: Infinity, stop: () => {} };
+  tracker.stop = await sandbox.watch('Pod', { namespace, labels }, (pod, change) => {
+    const serves = change !== 'DELETED' && isReady(pod) && !pod.metadata.deletionTimestamp;
+    if (serves) ready.add(pod.metadata.uid);
+    else ready.delete(pod.metadata.uid);
+    tracker.lowest = Math.min(tracker.lowest, ready.size);
+  });
+  tracker.lowest = ready.size;
+  return tracker;
+}

@@ -1,0 +1,46 @@
+import { join } from 'node:path';
+import { findProgram } from '../../src/adapters/programs/index.js';
+import { scratchFolder } from '../../src/adapters/servers/scratch-folder.js';
+import { startDevServer } from '../../src/worker/embedded/dev-server.js';
+
+export type TestTemporal = Awaited<ReturnType<typeof startTemporal>>;
+
+/**
+ * A real Temporal dev server on free loopback ports, with the namespace `default` and the search attribute
+ * TidegatePhase. It dies with this process.
+ *
+ * - `ui`: also serve the web UI, at `uiUrl`.
+ * - `stock`: Temporal's own settings, without the latency tuning.
+ * - `persistent`: keep state in a SQLite file, so that it survives `kill()` and `restart()`.
+ */
+export async function startTemporal({ ui = false, stock = false, persistent = false } = {}) {
+  const scratch = await scratchFolder('temporal');
+  const options = {
+    program: await findProgram('temporal'),
+    folder: scratch.path,
+    database: persistent ? join(scratch.path, 'temporal.db') : undefined,
+    ui,
+    lowLatency: !stock,
+  };
+  let server = await startDevServer(options);
+  const { address, uiUrl, ports } = server;
+  return {
+    address,
+    uiUrl,
+    /** What points the CLI at this server. */
+    env: { TEMPORAL_ADDRESS: address, TEMPORAL_NAMESPACE: 'default' },
+    /** An outage, until `restart()`. */
+    kill: () => server.process.stop(),
+    /** Kills the server if it runs, and starts it at the same address. */
+    async restart() {
+      await server.process.stop();
+      server = await startDevServer({ ...options, preferredPorts: ports });
+      if (server.address !== address) throw new Error(`Another process took ${address} while Temporal was down`);
+    },
+    /** Ends the server for good, and removes its files. */
+    async stop() {
+      await server.process.stop();
+      await scratch.remove();
+    },
+  };
+}
