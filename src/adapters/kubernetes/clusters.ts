@@ -60,6 +60,11 @@ export class Cluster extends Api {
     return this.credentials.access.context;
   }
 
+  /** The files that hold that context, to hand on with it. */
+  get kubeconfigFiles(): string[] {
+    return this.credentials.access.files;
+  }
+
   get server(): string {
     return this.credentials.access.server;
   }

@@ -5,13 +5,15 @@ import { delimiter, dirname, join, resolve } from 'node:path';
 import { parse } from 'yaml';
 import { messageOf, Problem } from '../../protocol/errors.js';
 
-const SERVICE_ACCOUNT = '/var/run/secrets/kubernetes.io/serviceaccount';
+export const SERVICE_ACCOUNT = '/var/run/secrets/kubernetes.io/serviceaccount';
 
 export interface Access {
   config: KubeConfig;
   server: string;
   /** Absent in a cluster, where the pod's service account is used. */
   context?: string;
+  /** The kubeconfig files that were read; none in a cluster. */
+  files: string[];
 }
 
 /** Finds a context as kubectl does: in the files of KUBECONFIG, else in ~/.kube/config, else the pod's own account. */
@@ -48,7 +50,7 @@ function choose(files: string[], wanted?: string): Access {
   // The library refuses plain HTTP, as served by `kubectl proxy`, unless there is no certificate to verify.
   const skipTLSVerify = cluster.skipTLSVerify || cluster.server.startsWith('http:');
   config.loadFromClusterAndUser({ ...cluster, skipTLSVerify }, user ?? { name: 'anonymous' });
-  return { config, server: cluster.server, context: context.name };
+  return { config, server: cluster.server, context: context.name, files };
 }
 
 function readKubeconfig(file: string): KubeConfig {
@@ -79,7 +81,7 @@ function inCluster(host: string, port: string): Access {
     { name: 'in-cluster', server, caFile: `${SERVICE_ACCOUNT}/ca.crt`, skipTLSVerify: false },
     { name: 'in-cluster', authProvider: tokenFile(`${SERVICE_ACCOUNT}/token`) },
   );
-  return { config, server };
+  return { config, server, files: [] };
 }
 
 function tokenFile(path: string): object {
