@@ -1,0 +1,80 @@
+import { dirname, isAbsolute, resolve } from 'node:path';
+import { mapStrings } from './json.js';
+import { LIMITS } from './limits.js';
+import { InvalidDocument, type Mistake, type Path } from './mistakes.js';
+import type { Plan } from './model.js';
+import { readPlan } from './read.js';
+import type { Dialect } from './yaml/convert.js';
+import { parseYaml } from './yaml/parse.js';
+import { type NamedText, readTextFile } from './yaml/text.js';
+
+export interface LoadedPlan {
+  /** Plain JSON that means the same on any worker: the argument of the plan's workflow. */
+  document: unknown;
+  plan: Plan;
+}
+
+/** What is under these keys goes to Helm or Kubernetes, and is read as they would read it. */
+const FOREIGN_KEYS = new Set<unknown>(['values', 'securityContext', 'envFrom', 'valueFrom']);
+/** What is under these keys is text, whatever it looks like. */
+const TEXT_KEYS = new Set<unknown>([
+  'version',
+  'versions',
+  'for',
+  'path',
+  'exclude',
+  'acceptMissingMinors',
+  'command',
+  'args',
+]);
+
+/** Reads a plan from a file, or from standard input for `-`. Throws InvalidDocument with the place of every mistake. */
+export async function loadPlanFile(path: string): Promise<LoadedPlan> {
+  return readPlanText(
+    await readTextFile(path, LIMITS.fileBytes),
+    path === '-' ? process.cwd() : dirname(resolve(path)),
+  );
+}
+
+/** Relative paths in the plan are taken from `folder`. */
+export function readPlanText(source: NamedText, folder: string): LoadedPlan {
+  const { documents, flaws } = parseYaml(source, dialectAt);
+  const [first, second] = documents;
+  if (!first) {
+    const message = 'the file is empty. A plan begins with "apiVersion: tidegate/v1" and "kind: UpgradePlan".';
+    throw new InvalidDocument(flaws.length > 0 ? flaws : [{ file: source.name, path: [], message }]);
+  }
+  const mistakes = [...flaws];
+  if (second)
+    mistakes.push(
+      second.locate({ path: [], message: 'a second YAML document begins here. Keep one plan in each file.' }),
+    );
+
+  const document = mapStrings(first.value, (text, path) => (isLocalPath(text, path) ? resolve(folder, text) : text));
+  try {
+    const plan = readPlan(document);
+    if (mistakes.length === 0) return { document, plan };
+  } catch (error) {
+    if (!(error instanceof InvalidDocument)) throw error;
+    const flawed = new Set(flaws.map(({ path }) => JSON.stringify(path)));
+    for (const mistake of error.mistakes)
+      if (!flawed.has(JSON.stringify(mistake.path))) mistakes.push(first.locate(mistake));
+  }
+  throw new InvalidDocument(mistakes.sort(byPosition));
+}
+
+function dialectAt(path: Path): Dialect {
+  if (path.some((key) => FOREIGN_KEYS.has(key))) return 'kubernetes';
+  return TEXT_KEYS.has(path.findLast((key) => typeof key === 'string')) ? 'text' : 'lossless';
+}
+
+/** A values file, or the program of a command for the worker, unless that is to be found on PATH. */
+function isLocalPath(text: string, path: Path): boolean {
+  if (text === '' || isAbsolute(text) || path.includes('values') || path.includes('job')) return false;
+  if (path.at(-2) === 'valuesFiles') return true;
+  return path.at(-2) === 'command' && path.at(-1) === 0 && /^(\.\.?\/|[^\s/]+\/)/.test(text);
+}
+
+function byPosition({ position: a }: Mistake, { position: b }: Mistake): number {
+  return (a?.line ?? 0) - (b?.line ?? 0) || (a?.column ?? 0) - (b?.column ?? 0);
+}

@@ -1,0 +1,21 @@
+/** What a plan may not exceed. Temporal stores the plan several times in a run, and refuses large payloads. */
+export const LIMITS = {
+  fileBytes: 1024 * 1024,
+  planBytes: 256 * 1024,
+  steps: 200,
+  nesting: 64,
+  aliases: 1000,
+  /** Of one YAML text, with its aliases expanded. */
+  yamlValues: 200_000,
+  windows: 50,
+  freezes: 100,
+  checks: 50,
+  listEntries: 500,
+  textLength: 32_768,
+  concurrency: 500,
+  errorsShown: 100,
+} as const;
+
+export function formatSize(bytes: number): string {
+  return bytes % 2 ** 20 === 0 ? `${bytes / 2 ** 20} MiB` : `${Math.ceil(bytes / 1024)} KiB`;
+}

@@ -1,0 +1,73 @@
+import { BadInput } from '../protocol/errors.js';
+import { LIMITS } from './limits.js';
+
+export type Path = (string | number)[];
+
+export interface Position {
+  line: number;
+  column: number;
+}
+
+/** One thing that is wrong with a document. Its message gives the cause and the remedy. */
+export interface Mistake {
+  path: Path;
+  message: string;
+  /** The key itself is wrong, rather than its value. */
+  inKey?: boolean;
+  file?: string;
+  position?: Position;
+}
+
+/** A mistake as `-o json` shows it. */
+export interface InputError extends Partial<Position> {
+  file?: string;
+  path?: string;
+  message: string;
+}
+
+/** Everything that is wrong with a document. Its message has one line for each mistake. */
+export class InvalidDocument extends BadInput {
+  readonly mistakes: Mistake[];
+  readonly errors: InputError[];
+
+  constructor(mistakes: Mistake[]) {
+    const errors = mistakes.slice(0, LIMITS.errorsShown).map(toInputError);
+    const more = mistakes.length - errors.length;
+    super([...errors.map(formatError), ...(more > 0 ? [`and ${more} more errors`] : [])].join('\n'));
+    this.mistakes = mistakes;
+    this.errors = errors;
+  }
+}
+
+/** A user's value inside a message: short, and on one line. */
+export function quote(value: unknown): string {
+  if (typeof value === 'string') return JSON.stringify(value.length > 80 ? `${value.slice(0, 77)}...` : value);
+  if (typeof value === 'number' || typeof value === 'boolean') return String(value);
+  if (value === null || value === undefined) return 'an empty value';
+  return Array.isArray(value) ? 'a list' : 'a mapping';
+}
+
+/** Spells out what a terminal would obey or hide. */
+export function printable(text: string): string {
+  return text.replace(
+    /[\p{Cc}\p{Cf}\p{Zl}\p{Zp}\u00a0]/gu,
+    (character) => `\\u${(character.codePointAt(0) ?? 0).toString(16).padStart(4, '0')}`,
+  );
+}
+
+export function formatPath(path: Path): string {
+  const parts = path.map((part) => {
+    if (typeof part === 'number') return `[${part}]`;
+    return /^[\w-]{1,80}$/.test(part) ? `.${part}` : `[${quote(part)}]`;
+  });
+  return parts.join('').replace(/^\./, '');
+}
+
+function toInputError({ file, position, path, message }: Mistake): InputError {
+  return { ...(file && { file }), ...position, ...(path.length > 0 && { path: formatPath(path) }), message };
+}
+
+function formatError({ file, line, column, path, message }: InputError): string {
+  const place = [file, line, column].filter((part) => part !== undefined).join(':');
+  return printable([place, path, message].filter(Boolean).join(': '));
+}

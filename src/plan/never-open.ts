@@ -1,0 +1,49 @@
+import { openingsFrom } from './calendar/openings.js';
+import type { Mistake, Path } from './mistakes.js';
+import type { Window } from './model.js';
+
+/** Windows repeat, so any date will do. A fixed one keeps a plan's validity from depending on the clock. */
+const REFERENCE = Date.UTC(2027, 0, 1);
+const PLAN_WINDOWS: Path = ['spec', 'windows'];
+
+/** Finds windows that never open: by themselves, for their `minRemaining`, or where a step's meet the plan's. */
+export function findNeverOpen(plan: Window[], steps: { windows: Window[]; path: Path }[]): Mistake[] {
+  const ofPlan = findInList(plan, PLAN_WINDOWS);
+  // The steps of a group share one place in the file, and mostly their windows too.
+  const distinct = new Map(steps.map((step) => [JSON.stringify(step), step]));
+  const ofSteps = [...distinct.values()].flatMap(({ windows, path }) => {
+    const own = findInList(windows, path);
+    if (own.length > 0 || ofPlan.length > 0 || plan.length === 0 || windows.length === 0) return own;
+    if (opens([plan, windows], true)) return [];
+    const cause = opens([plan, windows], false) ? 'for less than minRemaining' : 'at no time';
+    return [
+      {
+        path,
+        message: `this step can never start: its windows and the plan's are both open ${cause}. Make them overlap more.`,
+      },
+    ];
+  });
+  return [...ofPlan, ...ofSteps];
+}
+
+function findInList(windows: Window[], path: Path): Mistake[] {
+  const dead = windows.flatMap((window, index) =>
+    opens([[window]], false)
+      ? []
+      : [
+          {
+            path: [...path, index],
+            message: 'this window can never open: no such date or time exists. Check its day and month.',
+          },
+        ],
+  );
+  if (dead.length > 0 || windows.length === 0 || opens([windows], true)) return dead;
+  const message =
+    'the window can never open for a unit: it is no longer than minRemaining. Lengthen it, or lower minRemaining.';
+  return [{ path: [...path, 0, 'minRemaining'], message }];
+}
+
+function opens(windowSets: Window[][], honourMinRemaining: boolean): boolean {
+  const schedule = { windowSets, freezes: [] };
+  return !openingsFrom(schedule, REFERENCE, honourMinRemaining).next().done;
+}

@@ -1,0 +1,116 @@
+import * as z from 'zod';
+import { digestOf, isDeeperThan, isMapping, sizeOf, valueAt } from './json.js';
+import { LIMITS } from './limits.js';
+import { InvalidDocument, type Mistake, quote } from './mistakes.js';
+import type { Action, Health, Plan, Step, Window } from './model.js';
+import { findNeverOpen } from './never-open.js';
+import { checkPlaceholders } from './placeholders.js';
+import { check } from './schema/check.js';
+import {
+  API_VERSION,
+  documentOf,
+  KIND,
+  step as stepSchema,
+  type WrittenPlan,
+  type WrittenStep,
+} from './schema/document.js';
+import type { HealthSettings } from './schema/health.js';
+import { windows as windowsSchema } from './schema/schedule.js';
+import { tooLarge, unrollSteps } from './steps.js';
+
+const DEFAULT_HEALTH: Health = {
+  strategy: 'affected',
+  stableForMs: 30_000,
+  timeoutMs: 30 * 60_000,
+  ignore: [],
+  checks: [],
+};
+
+const outline = documentOf(z.unknown());
+
+/** Reads a plan from plain JSON. Throws InvalidDocument, a BadInput, with everything that is wrong. */
+export function readPlan(document: unknown): Plan {
+  refuseOutright(document);
+  const mistakes: Mistake[] = [];
+  const written = check(outline, document, [], mistakes);
+  checkPlaceholders({ health: valueAt(document, ['spec', 'health']) }, ['spec'], mistakes);
+
+  const unrolled = unrollSteps(document, mistakes);
+  const steps = unrolled.flatMap(({ written: entry, path, prefix }) => {
+    const read = check(stepSchema, checkPlaceholders(entry, path, mistakes), path, mistakes);
+    return read && written ? [toStep({ ...read, name: prefix + read.name }, written.spec)] : [];
+  });
+  const stepWindows = unrolled.map(({ written: entry, path }) => ({
+    windows: windowsOf(entry),
+    path: [...path, 'windows'],
+  }));
+  mistakes.push(...findNeverOpen(windowsOf(valueAt(document, ['spec'])), stepWindows));
+  if (!written || mistakes.length > 0) throw new InvalidDocument(distinct(mistakes));
+
+  const meaning = { name: written.metadata.name, context: written.spec.context, steps };
+  if (sizeOf(meaning) > LIMITS.planBytes) throw tooLarge();
+  // Through JSON, so that the plan is the same here as after a trip through Temporal.
+  return JSON.parse(JSON.stringify({ ...meaning, digest: digestOf(meaning) })) as Plan;
+}
+
+/** Documents for which a list of errors would be no help, or too much work. */
+function refuseOutright(document: unknown): void {
+  function refuse(message: string): never {
+    throw new InvalidDocument([{ path: [], message }]);
+  }
+  if (!isMapping(document)) {
+    const found = typeof document === 'string' ? 'text' : quote(document);
+    refuse(
+      `this is ${found}, not a plan. A plan is a mapping with "apiVersion: ${API_VERSION}", "kind: ${KIND}", metadata and spec.`,
+    );
+  }
+  if (isDeeperThan(document, LIMITS.nesting))
+    refuse(`the plan is nested more than ${LIMITS.nesting} levels deep. Flatten it.`);
+  if (sizeOf(document) > LIMITS.planBytes) throw tooLarge();
+  if (typeof document.apiVersion === 'string' && document.apiVersion.startsWith('upgrade.cattle.io/')) {
+    refuse('this is a system-upgrade-controller Plan. Convert it with "tidegate import".');
+  }
+}
+
+/** Read apart from the rest, so that a mistake elsewhere does not hide that they never open. */
+function windowsOf(owner: unknown): Window[] {
+  return windowsSchema.safeParse(valueAt(owner, ['windows'])).data ?? [];
+}
+
+function distinct(mistakes: Mistake[]): Mistake[] {
+  return [...new Map(mistakes.map((mistake) => [JSON.stringify(mistake), mistake])).values()];
+}
+
+function toStep({ nodes, release, windows, health, delay, ...rest }: WrittenStep, spec: WrittenPlan['spec']): Step {
+  const common = {
+    ...rest,
+    schedule: {
+      windowSets: [spec.windows ?? [], windows ?? []].filter((set) => set.length > 0),
+      freezes: spec.freezes ?? [],
+    },
+    health: layHealth(layHealth(DEFAULT_HEALTH, spec.health), health),
+    delayMs: delay,
+  };
+  // Pace and patience are not part of a target: raising a timeout or the concurrency voids no approval.
+  const hooks = { before: untimed(rest.before), after: untimed(rest.after) };
+  if (release)
+    return { ...common, kind: 'release', release, targetDigest: digestOf({ ...hooks, ...untimed(release) }) };
+  if (!nodes) throw new Error('The schema lets no step through without nodes or a release.');
+  const { concurrency, maxUnavailable, drain, upgrade, ...target } = nodes;
+  const targetDigest = digestOf({ ...hooks, ...target, drain: untimed(drain), upgrade: untimed<Action>(upgrade) });
+  return { ...common, kind: 'nodes', nodes, targetDigest };
+}
+
+function untimed<T extends { timeoutMs: number }>(part: T | undefined): T | undefined {
+  return part && { ...part, timeoutMs: 0 };
+}
+
+function layHealth(base: Health, over: HealthSettings): Health {
+  return {
+    strategy: over?.strategy ?? base.strategy,
+    stableForMs: over?.stableFor ?? base.stableForMs,
+    timeoutMs: over?.timeout ?? base.timeoutMs,
+    ignore: [...new Set([...base.ignore, ...(over?.ignore ?? [])])],
+    checks: [...base.checks, ...(over?.checks ?? [])],
+  };
+}

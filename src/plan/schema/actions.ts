@@ -1,0 +1,109 @@
+import * as z from 'zod';
+import { BadInput } from '../../protocol/errors.js';
+import { quote } from '../mistakes.js';
+import type { Action, Job } from '../model.js';
+import { anyMapping, choice, field, flag, matching, text, timeLimit, verbatim, wholeNumber } from './fields.js';
+import { namespace, objectName } from './names.js';
+import { block, exactlyOne, list, optionalList } from './structure.js';
+
+const NOT_A_LIST =
+  'a command is a list, because no shell runs it. Write it as [program, argument], or [sh, -c, "script"].';
+
+export const command = z
+  .array(verbatim, NOT_A_LIST)
+  .refine((argv) => Boolean(argv[0]), 'this command names no program. Write it as [program, argument].');
+
+const absolutePath = matching('path', /^(\/|[a-z]:[\\/])/i, 'Begin it with "/".');
+
+const fileMode = field({ type: 'integer' }, (value) => {
+  const mode = typeof value === 'string' && /^0o?[0-7]+$/.test(value) ? parseInt(value.replace('o', ''), 8) : value;
+  if (typeof mode === 'number' && Number.isInteger(mode) && mode >= 0 && mode <= 0o777) return mode;
+  throw new BadInput(`${quote(value)} is not a file mode. Write it in octal with a leading zero, as 0755.`);
+});
+
+const variable = block(
+  {
+    name: matching('name', /^[^=]+$/, 'Leave out "=".').describe("The variable's name."),
+    value: verbatim.optional().describe('Its value.'),
+    valueFrom: anyMapping.optional().describe('Where its value comes from, as in a pod.'),
+  },
+  ({ has, complain }) => {
+    if (has('value') && has('valueFrom'))
+      complain('value and valueFrom cannot be used together. Keep one.', 'valueFrom');
+  },
+).meta({ id: 'variable' });
+
+const volume = block({
+  name: objectName.describe("The volume's name."),
+  source: absolutePath.describe('The path on the node.'),
+  destination: absolutePath.describe('The path in the container.'),
+}).meta({ id: 'volume' });
+
+const toleration = block({
+  key: verbatim.optional().describe("The taint's key. Default: any."),
+  operator: choice('Equal', 'Exists').optional().describe('Default: `Equal`.'),
+  value: verbatim.optional().describe("The taint's value."),
+  effect: choice('NoSchedule', 'PreferNoSchedule', 'NoExecute').optional().describe('Default: any.'),
+  tolerationSeconds: wholeNumber(0, 2 ** 31)
+    .optional()
+    .describe('How long a `NoExecute` taint is borne.'),
+});
+
+const secret = block({
+  name: objectName.describe("A Secret in the Job's namespace."),
+  path: text
+    .optional()
+    .describe('Where it is mounted. A relative path is under `/run/system-upgrade/secrets`. Default: its name.'),
+  ignoreUpdates: flag.optional().describe('Makes it optional, and keeps it out of the hash in a done label.'),
+  defaultMode: fileMode.optional().describe('The mode of its files, as `0755`.'),
+});
+
+const container = {
+  image: matching('image', /^\S+$/, 'Write it as registry/name or registry/name:tag.').describe(
+    "Without a tag or digest, it gets the step's version as its tag.",
+  ),
+  command: z.array(verbatim, NOT_A_LIST).optional().describe("Replaces the image's entry point."),
+  args: optionalList(verbatim).describe("Replaces the image's arguments."),
+  env: optionalList(variable).describe('Environment variables.'),
+  envFrom: optionalList(anyMapping).describe('As in a pod.'),
+  securityContext: anyMapping
+    .optional()
+    .describe('As in a pod. It replaces the default, which for an upgrade is privileged.'),
+  volumes: optionalList(volume).describe('Host paths to mount, besides `/` at `/host`.'),
+};
+
+export const job = block({
+  ...container,
+  namespace: namespace.prefault('kube-system').describe('Where the Job runs.'),
+  serviceAccountName: objectName.optional().describe("The pod's service account."),
+  imagePullPolicy: choice('Always', 'IfNotPresent', 'Never').optional().describe('As in a pod.'),
+  imagePullSecrets: optionalList(objectName).describe("Names of Secrets in the Job's namespace."),
+  priorityClassName: objectName.optional().describe('As in a pod.'),
+  tolerations: list(toleration).optional().describe('Taints that the pod bears, besides a cordon.'),
+  secrets: optionalList(secret).describe('Secrets to mount, read-only.'),
+  prepare: block(container).optional().describe('A container that runs on the node before the cordon.'),
+  backoffLimit: wholeNumber(0, 1000)
+    .optional()
+    .describe('How often a pod that failed or was lost, as in a reboot, is replaced.'),
+}).meta({ id: 'job' });
+
+export function actionOf(written: { command?: string[]; job?: Job; timeout: number }): Action {
+  const timeoutMs = written.timeout;
+  return written.job
+    ? { kind: 'job', job: written.job, timeoutMs }
+    : { kind: 'command', argv: written.command ?? [], timeoutMs };
+}
+
+export const hook = block(
+  {
+    command: command.optional().describe('Runs on the worker, without a shell.'),
+    job: job.optional().describe('Runs in the cluster. Instead of `command`.'),
+    timeout: timeLimit.prefault('30m').describe('Then the run halts.'),
+  },
+  (keys) => {
+    exactlyOne(keys, 'command', 'job');
+    if (keys.valid.job?.prepare) keys.complain("prepare belongs to a node's upgrade. Remove it from this job.", 'job');
+  },
+)
+  .meta({ id: 'hook' })
+  .transform(actionOf);

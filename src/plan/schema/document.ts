@@ -1,0 +1,92 @@
+import * as z from 'zod';
+import { BadInput } from '../../protocol/errors.js';
+import { LIMITS } from '../limits.js';
+import { quote } from '../mistakes.js';
+import { hook } from './actions.js';
+import { choice, duration, type Field, matching } from './fields.js';
+import { health } from './health.js';
+import { planName, stepName, versionField } from './names.js';
+import { nodes } from './nodes.js';
+import { release } from './release.js';
+import { freezes, windows } from './schedule.js';
+import { block, exactlyOne, list } from './structure.js';
+
+export const API_VERSION = 'tidegate/v1';
+export const KIND = 'UpgradePlan';
+
+export const step = block(
+  {
+    name: stepName.describe('Identifies the step in status, in controls and across edits.'),
+    nodes: nodes.optional().describe('Upgrades nodes, one unit each.'),
+    release: release
+      .optional()
+      .describe('Upgrades a Helm release, one unit for each chart version. Instead of `nodes`.'),
+    windows: windows.describe("Narrows the plan's windows: both must be open."),
+    health: health.describe("Laid over the plan's: lists append, and the rest replaces."),
+    delay: duration.prefault('0s').describe('After each unit has recovered, before the next unit of the plan.'),
+    approval: choice('never', 'once', 'each')
+      .prefault('never')
+      .describe('Whether the step, or each unit, waits for `tidegate approve`.'),
+    before: hook.optional().describe('Runs before each unit.'),
+    after: hook.optional().describe('Runs after each unit has recovered.'),
+  },
+  (keys) => exactlyOne(keys, 'nodes', 'release'),
+).meta({ id: 'step' });
+
+export type WrittenStep = z.output<typeof step>;
+
+export const item = versionField('text', (text) => {
+  if (/^[\w.+*-]{1,63}$/.test(text)) return text;
+  throw new BadInput(`${quote(text)} cannot be part of a step's name. Use up to 63 letters, digits and "-_.+*".`);
+});
+
+function steps<T>(entry: Field<T>): Field<T[]> {
+  return list(entry, LIMITS.steps).min(1, 'there are no steps. Add one.');
+}
+
+// A group's steps can be checked only once `{{item}}` is filled in, so reading leaves them, and the plan's, for later.
+
+export function groupOf<T>(entry: Field<T>): Field<{ name: string; for: string[]; steps: T[] }> {
+  return block({
+    name: stepName.describe('Its steps are called `GROUP/ITEM/STEP`.'),
+    for: list(item, LIMITS.steps)
+      .min(1, 'this lists no item. Add one.')
+      .describe('The items. Each replaces `{{item}}` in the steps.'),
+    steps: steps(entry).describe('Run in order, once for each item.'),
+  }).meta({ id: 'group' });
+}
+
+export interface WrittenPlan {
+  metadata: { name: string };
+  spec: {
+    context?: string;
+    windows?: z.output<typeof windows>;
+    freezes?: z.output<typeof freezes>;
+    health?: z.output<typeof health>;
+  };
+}
+
+export function documentOf<T>(entry: Field<T>): Field<WrittenPlan> {
+  return block({
+    apiVersion: choice(API_VERSION).describe('The version of this format.'),
+    kind: choice(KIND).describe('What this document is.'),
+    metadata: block({
+      name: planName.describe('Names the plan in every command. Its workflow is `plan/NAME`.'),
+    }).describe('Identifies the plan.'),
+    spec: block({
+      context: matching('context', /^\P{C}{1,253}$/u, 'Give the name of a kubeconfig context.')
+        .optional()
+        .describe('A kubeconfig context on the worker. Default: its current one, or the cluster that it runs in.'),
+      windows: windows.describe('When units may start: inside any of these. Default: always.'),
+      freezes: freezes.describe('When no unit may start, whatever the windows say.'),
+      health: health.describe('What must be healthy before and after each unit.'),
+      steps: steps(entry).describe('Run in order.'),
+    }).describe('What to do, and when.'),
+  });
+}
+
+/** The whole format as JSON Schema, for editors and for the reference. */
+export function planJsonSchema(): z.core.JSONSchema.JSONSchema {
+  const whole = documentOf(z.union([step, groupOf(step)])).meta({ title: 'Tidegate plan' });
+  return z.toJSONSchema(whole, { io: 'input', target: 'draft-7' });
+}

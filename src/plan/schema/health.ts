@@ -1,0 +1,128 @@
+import { parse as parseCel } from '@marcbachmann/cel-js';
+import * as z from 'zod';
+import { BadInput, messageOf } from '../../protocol/errors.js';
+import { LIMITS } from '../limits.js';
+import { quote } from '../mistakes.js';
+import type { Check } from '../model.js';
+import { didYouMean, nearest } from '../suggest.js';
+import { command } from './actions.js';
+import { choice, duration, matching, text, textField, timeLimit } from './fields.js';
+import { credentials, NAMESPACE, namespace, OBJECT_NAME, selector, url } from './names.js';
+import { block, exactlyOne, optionalList } from './structure.js';
+
+const REQUEST_TIMEOUT_MS = 10_000;
+const COMMAND_TIMEOUT_MS = 60_000;
+
+/** Each kind, with kubectl's short name for it. */
+const KINDS = {
+  node: 'no',
+  deployment: 'deploy',
+  statefulset: 'sts',
+  daemonset: 'ds',
+  replicaset: 'rs',
+  rollout: 'ro',
+  pod: 'po',
+};
+
+function kindOf(written: string): string {
+  const word = written.toLowerCase().replace(/\..*/, '');
+  const known = Object.entries(KINDS).find(([kind, short]) => [kind, `${kind}s`, short].includes(word));
+  if (known) return known[0];
+  // Any other kind may be an operator's, so only a slip of the same length is taken for a mistake.
+  const meant = nearest(
+    word,
+    Object.keys(KINDS).filter((kind) => kind.length > 7 && Math.abs(kind.length - word.length) < 2),
+  );
+  if (meant) throw new BadInput(`${quote(written)} is not a kind of workload. ${didYouMean(meant)}`);
+  return word;
+}
+
+const ignored = textField('object', (value) => {
+  const [written = '', ...names] = value.split('/');
+  const kind = kindOf(written);
+  const patterns = kind === 'node' ? [OBJECT_NAME] : [NAMESPACE, OBJECT_NAME];
+  const named =
+    names.length === patterns.length && patterns.every((pattern, index) => pattern.test(names[index] ?? ''));
+  if (named && /^[a-z][a-z0-9]*$/.test(kind)) return [kind, ...names].join('/');
+  throw new BadInput(`${quote(value)} does not name an object. Write node/NAME or KIND/NAMESPACE/NAME.`);
+});
+
+const expression = textField('CEL', (value) => {
+  try {
+    parseCel(value);
+    return value;
+  } catch (error) {
+    throw new BadInput(
+      `${quote(value)} is not a CEL expression (${messageOf(error).split('\n')[0]}). Write it as in "status.phase == 'Ready'".`,
+    );
+  }
+});
+
+const webUrl = url('http', 'https');
+const webCredentials = credentials('`token`, or `username` and `password`');
+
+const prometheus = block({
+  url: webUrl.describe("The server's address, without `/api/v1`."),
+  query: text.describe('A PromQL query that returns what is wrong.'),
+  credentials: webCredentials,
+});
+
+const http = block({
+  url: webUrl.describe('What to GET.'),
+  expr: expression.optional().describe('Must be true of the answer, as in `body.status == "healthy"`.'),
+  credentials: webCredentials,
+});
+
+const resource = block(
+  {
+    apiVersion: matching(
+      'API version',
+      /^([a-z0-9][-a-z0-9.]*\/)?[a-z][a-z0-9]*$/,
+      'Write it as v1 or ceph.rook.io/v1.',
+    ).describe('As in a manifest.'),
+    kind: matching('kind', /^[a-z][a-z0-9]*$/i, 'Write it as in a manifest, such as CephCluster.').describe(
+      'As in a manifest.',
+    ),
+    namespace: namespace.optional().describe('Default: every namespace.'),
+    name: matching('name', /^[^\s/%?#]*[^\s/%?#.]$/, 'Give the name of one object.')
+      .optional()
+      .describe('One object. Default: all of the kind.'),
+    selector: selector.optional().describe("Narrows the objects, in kubectl's `-l` grammar."),
+    expr: expression.describe('Must be true of every object, as in `status.phase == "Ready"`.'),
+  },
+  ({ has, complain }) => {
+    if (has('name') && has('selector')) complain('name and selector cannot be used together. Keep one.', 'selector');
+  },
+);
+
+const check = block(
+  {
+    prometheus: prometheus.optional().describe('Passes when the query returns nothing.'),
+    http: http.optional().describe('Passes on a 2xx answer, or by `expr`.'),
+    resource: resource.optional().describe('Passes when `expr` holds for objects in the cluster.'),
+    command: command.optional().describe('Passes when it exits 0. It runs on the worker, without a shell.'),
+    timeout: timeLimit.optional().describe('For one try. Default: `10s`, and `1m` for a command.'),
+  },
+  (keys) => exactlyOne(keys, 'prometheus', 'http', 'resource', 'command'),
+).transform(({ prometheus, http, resource, command, timeout }): Check => {
+  const timeoutMs = timeout ?? (command ? COMMAND_TIMEOUT_MS : REQUEST_TIMEOUT_MS);
+  if (prometheus) return { kind: 'prometheus', ...prometheus, timeoutMs };
+  if (http) return { kind: 'http', ...http, timeoutMs };
+  if (command) return { kind: 'command', argv: command, timeoutMs };
+  if (!resource) return z.NEVER;
+  const { expr, ...query } = resource;
+  return { kind: 'resource', resource: query, expr, timeoutMs };
+});
+
+/** It has no defaults of its own, because a step's settings are laid over the plan's. */
+export const health = block({
+  strategy: choice('none', 'affected', 'cluster').optional().describe('What must be healthy. Default: `affected`.'),
+  stableFor: duration.optional().describe('After a unit, health must hold this long without a break. Default: `30s`.'),
+  timeout: timeLimit.optional().describe('To recover after a unit; then the run halts. Default: `30m`.'),
+  ignore: optionalList(ignored).describe('Left out of every judgement, as `node/NAME` or `KIND/NAMESPACE/NAME`.'),
+  checks: optionalList(check.meta({ id: 'check' }), LIMITS.checks).describe('Must pass before and after every unit.'),
+})
+  .meta({ id: 'health' })
+  .nullish();
+
+export type HealthSettings = z.output<typeof health>;

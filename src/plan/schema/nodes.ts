@@ -1,0 +1,124 @@
+import * as z from 'zod';
+import { BadInput } from '../../protocol/errors.js';
+import { LIMITS } from '../limits.js';
+import { quote } from '../mistakes.js';
+import type { Amount, Drain, NodeRollout } from '../model.js';
+import { isLabelKey, isLabelValue } from '../selector.js';
+import { actionOf, command, job } from './actions.js';
+import { choice, duration, type Field, field, flag, readText, timeLimit, verbatim } from './fields.js';
+import { objectName, selector, url, versionField } from './names.js';
+import { block, either, exactlyOne, optionalList } from './structure.js';
+
+export const KUBERNETES_VERSION = /^v?1\.\d+\.\d+([-+].+)?$/;
+
+const MOST_NODES = 100_000;
+
+function amount(most: number): Field<Amount> {
+  return field({ title: 'number or percentage', type: ['integer', 'string'] }, (value) => {
+    const written = typeof value === 'string' || typeof value === 'number' ? String(value).trim() : '';
+    const [, count, percent] = /^(?:(\d+)|(\d+(?:\.\d+)?) ?%)$/.exec(written) ?? [];
+    if (Number(count) >= 1 && Number(count) <= most) return { count: Number(count) };
+    if (Number(percent) > 0 && Number(percent) <= 100) return { percent: Number(percent) };
+    throw new BadInput(
+      `${quote(value)} is not allowed here. Use a number from 1 to ${most}, or a percentage up to 100%.`,
+    );
+  });
+}
+
+const version = versionField('version', (text) => {
+  if (/^\w[\w.+~:-]{0,127}$/.test(text)) return text;
+  throw new BadInput(`${quote(text)} is not one exact version. Write it as v1.34.3 or v1.34.3+k3s1.`);
+});
+
+const drainOptions = block({
+  timeout: timeLimit.prefault('15m').describe('Then the node is given back and deferred.'),
+  force: flag.prefault(false).describe('Also removes pods that no controller will replace.'),
+  deleteEmptyDirData: flag.prefault(true).describe('Also removes pods with emptyDir volumes, whose data is lost.'),
+  disableEviction: flag
+    .prefault(false)
+    .describe('Deletes pods instead of evicting them, past their PodDisruptionBudgets.'),
+  gracePeriod: duration.optional().describe("How long a pod has to stop. Default: the pod's own."),
+  podSelector: selector.optional().describe('Drains only the pods that match.'),
+  skipWaitForDeleteTimeout: duration
+    .optional()
+    .describe('Stops waiting for a pod that has been terminating this long.'),
+}).transform(({ timeout, gracePeriod, skipWaitForDeleteTimeout, podSelector, ...flags }): Drain => ({
+  mode: 'evict',
+  timeoutMs: timeout,
+  ...flags,
+  gracePeriodMs: gracePeriod,
+  podSelector: podSelector || undefined,
+  skipWaitForDeleteAfterMs: skipWaitForDeleteTimeout || undefined,
+}));
+
+const drainMode = choice('auto', 'evict', 'cordon-only', 'none').transform((mode): Drain => ({
+  ...drainOptions.parse({}),
+  mode,
+}));
+
+const labelValue = field({ title: 'text', type: ['string', 'number', 'boolean'] }, (value) => {
+  const text = readText(value);
+  if (isLabelValue(text.replace(/\{\{[^{}]*\}\}|\$\(LATEST_HASH\)/g, 'x'))) return text;
+  throw new BadInput(`${quote(text)} is not a label value. Use up to 63 letters, digits, "-", "_" and ".".`);
+});
+
+const labels = z.record(z.string().refine(isLabelKey), labelValue);
+
+const replacesPlan = block({
+  name: objectName.describe("The Plan's name."),
+  hashInputs: optionalList(verbatim).describe(
+    "The values of the paths in the Plan's `upgrade.cattle.io/digest` annotation.",
+  ),
+});
+
+export const nodes = block(
+  {
+    selector: selector.prefault('').describe("Which nodes, in kubectl's `-l` grammar. Default: all."),
+    version: version.optional().describe('The target. Without it or `channel`, each node is done once per run.'),
+    channel: url('http', 'https')
+      .optional()
+      .describe('A release channel, asked for the version once per run. Instead of `version`.'),
+    concurrency: amount(LIMITS.concurrency)
+      .prefault(1)
+      .describe('How many nodes at once. A percentage is rounded down, to at least 1.'),
+    maxUnavailable: amount(MOST_NODES)
+      .optional()
+      .describe('How many selected nodes may be cordoned, not Ready or in flight. Default: `concurrency`.'),
+    drain: either(drainMode, drainOptions)
+      .prefault('auto')
+      .describe('`auto` evicts, but only cordons a one-node cluster. A mapping evicts with those options.'),
+    job: job.optional().describe('Upgrades the node: a privileged Job on it.'),
+    command: command.optional().describe('Upgrades the node from the worker, without a shell. Instead of `job`.'),
+    verify: choice('kubelet-version', 'reboot', 'ready')
+      .optional()
+      .describe(
+        'What proves the upgrade. Default: `kubelet-version` with a Kubernetes version or a channel; otherwise required.',
+      ),
+    timeout: timeLimit.prefault('30m').describe('For the upgrade and its verification; then the run halts.'),
+    taintPending: flag
+      .prefault(false)
+      .describe('Steers evicted pods away from the nodes still to come, by a PreferNoSchedule taint.'),
+    doneLabels: labels.optional().describe('Labels for each node that is done. Values may hold `{{version}}`.'),
+    replacesPlan: replacesPlan.optional().describe('The system-upgrade-controller Plan whose done label is honoured.'),
+  },
+  (keys) => {
+    const { has, valid, complain } = keys;
+    exactlyOne(keys, 'job', 'command');
+    if (has('version') && has('channel')) complain('version and channel cannot be used together. Keep one.', 'channel');
+    if (has('channel') || (has('version') && KUBERNETES_VERSION.test(valid.version ?? 'v1.0.0'))) return;
+
+    const why = has('version')
+      ? `${quote(valid.version)} is not a Kubernetes version, such as v1.34.3`
+      : 'there is no version';
+    if (!has('verify')) complain(`verify is required, because ${why}. Add "verify: reboot" or "verify: ready".`);
+    if (valid.verify === 'kubelet-version')
+      complain(`kubelet-version has nothing to compare with: ${why}. Give one, or use reboot or ready.`, 'verify');
+  },
+)
+  .meta({ id: 'nodes' })
+  .transform(({ job, command, timeout, verify, maxUnavailable, ...rest }): NodeRollout => ({
+    ...rest,
+    maxUnavailable: maxUnavailable ?? rest.concurrency,
+    upgrade: actionOf({ job, command, timeout }),
+    verify: verify ?? 'kubelet-version',
+  }));

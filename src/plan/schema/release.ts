@@ -1,0 +1,105 @@
+import { BadInput } from '../../protocol/errors.js';
+import { quote } from '../mistakes.js';
+import type { Release } from '../model.js';
+import { parseRange } from '../version-range.js';
+import { anyMapping, choice, flag, matching, text, timeLimit } from './fields.js';
+import { credentials, namespace, objectName, url, versionField } from './names.js';
+import { block, either, list, optionalList } from './structure.js';
+
+const range = versionField('range', (value) => {
+  parseRange(value);
+  return value;
+});
+
+const minor = versionField('minor', (value) => {
+  if (/^v?\d+\.\d+$/.test(value)) return value.replace('v', '');
+  throw new BadInput(`${quote(value)} is not a minor version. Write it as 1.12.`);
+});
+
+const valuesSource = block({
+  kind: choice('Secret', 'ConfigMap').describe('What holds the values.'),
+  name: objectName.describe('Its name.'),
+  namespace: namespace.optional().describe("Default: the release's."),
+  valuesKey: matching('key', /^[-\w.]{1,253}$/, 'Use letters, digits, "-", "_" and ".".')
+    .prefault('values.yaml')
+    .describe('The key in its data.'),
+  targetPath: text.optional().describe('Sets this one path, as `--set` does, instead of reading YAML.'),
+  optional: flag.prefault(false).describe('Goes on if the object or the key is missing.'),
+});
+
+const versionValues = block({
+  versions: range.describe('The chart versions that get these values.'),
+  values: anyMapping.describe('Laid over all other values.'),
+});
+
+const path = either(
+  choice('every-version', 'every-minor', 'every-major', 'direct'),
+  list(range).min(1, 'this lists no stop. Name one, or use "path: direct".'),
+);
+
+export const release = block(
+  {
+    name: matching(
+      'name',
+      /^[a-z0-9]([-a-z0-9.]{0,51}[a-z0-9])?$/,
+      'Helm allows up to 53 lower-case letters, digits, "-" and ".".',
+    ).describe("The Helm release's name."),
+    namespace: namespace.prefault('default').describe("The release's namespace."),
+    repository: url('https', 'http', 'oci').describe('A chart repository, or an `oci://` path without the chart.'),
+    chart: matching(
+      'chart name',
+      /^\w[\w.+-]{0,249}$/,
+      'Give the name alone: everything before it belongs in repository.',
+    ).describe("The chart's name."),
+    version: range.describe("The target, in Helm's range grammar: the newest match when the step begins."),
+    path: path.prefault('every-version').describe('Which versions to land on. A list of ranges names required stops.'),
+    stopsBy: choice('chart', 'app')
+      .optional()
+      .describe('Which version the stops are matched against. Default: `chart`.'),
+    exclude: optionalList(range).describe('Chart versions never to land on.'),
+    finishMinor: flag.prefault(false).describe('Goes to the newest patch of the current minor first.'),
+    acceptMissingMinors: either(flag, list(minor))
+      .prefault(false)
+      .describe('Minors that may be absent from the repository; `true` for any.'),
+    credentials: credentials('`username` and `password`, or `token`, or `.dockerconfigjson`'),
+    plainHttp: flag.prefault(false).describe('Speaks HTTP to an OCI registry.'),
+    install: flag.prefault(false).describe('Installs a release that does not exist, instead of halting.'),
+    crds: choice('skip', 'apply')
+      .prefault('skip')
+      .describe("Whether to apply the chart's `crds/` before each hop. Helm does not."),
+    test: flag.prefault(false).describe('Runs `helm test` after each hop.'),
+    timeout: timeLimit.prefault('10m').describe('For each hop; then the run halts.'),
+    onFailure: choice('halt', 'rollback')
+      .prefault('halt')
+      .describe('`rollback` returns to the last good revision, then halts.'),
+    resetValues: flag.prefault(false).describe("Drops the release's own values, instead of laying these over them."),
+    valuesFiles: optionalList(text).describe("Files on the worker, relative to the plan's file. Later ones win."),
+    valuesFrom: optionalList(valuesSource).describe(
+      'Values in the cluster, laid over `valuesFiles`. They never reach Temporal.',
+    ),
+    values: anyMapping
+      .optional()
+      .describe('Laid over `valuesFrom`, and read as Helm reads YAML. They are stored in Temporal.'),
+    versionValues: optionalList(versionValues).describe('Values for some hops only.'),
+  },
+  ({ valid, complain }) => {
+    if (valid.stopsBy === 'app' && typeof valid.path === 'string') {
+      complain('stopsBy needs stops. Make path a list of ranges, or remove stopsBy.', 'stopsBy');
+    }
+  },
+)
+  .meta({ id: 'release' })
+  .transform(
+    ({ path, stopsBy = 'chart', exclude = [], finishMinor, acceptMissingMinors, timeout, ...rest }): Release => ({
+      ...rest,
+      route: { path, stopsBy, exclude, finishMinor, acceptMissingMinors },
+      timeoutMs: timeout,
+      valuesFiles: rest.valuesFiles ?? [],
+      valuesFrom: (rest.valuesFrom ?? []).map((source) => ({
+        ...source,
+        namespace: source.namespace ?? rest.namespace,
+      })),
+      values: rest.values ?? {},
+      versionValues: rest.versionValues ?? [],
+    }),
+  );

@@ -1,0 +1,90 @@
+import * as z from 'zod';
+import { entriesOf, isMapping, sizeOf, valueAt } from './json.js';
+import { formatSize, LIMITS } from './limits.js';
+import { formatPath, InvalidDocument, type Mistake, type Path, quote } from './mistakes.js';
+import { fillItem } from './placeholders.js';
+import { check } from './schema/check.js';
+import { groupOf, item } from './schema/document.js';
+
+/** A step as it was written, but with `{{item}}` filled in. */
+export interface UnrolledStep {
+  written: unknown;
+  path: Path;
+  /** `group/item/`, or empty. */
+  prefix: string;
+}
+
+const STEPS: Path = ['spec', 'steps'];
+const group = groupOf(z.unknown());
+
+export function tooLarge(): InvalidDocument {
+  const message = `the plan is larger than the limit of ${formatSize(LIMITS.planBytes)}, as JSON with its groups unrolled. Move values to valuesFiles or valuesFrom, or split the plan.`;
+  return new InvalidDocument([{ path: [], message }]);
+}
+
+/** The steps in the order in which they run. */
+export function unrollSteps(document: unknown, mistakes: Mistake[]): UnrolledStep[] {
+  const entries = entriesOf(valueAt(document, STEPS));
+  refuseOverflow(entries);
+  findRepeats(entries.map(nameOf), (index) => [...STEPS, index, 'name'], mistakes);
+  return entries.flatMap((written, index) => {
+    const path = [...STEPS, index];
+    return isGroup(written) ? unrollGroup(written, path, mistakes) : [{ written, path, prefix: '' }];
+  });
+}
+
+function isGroup(entry: unknown): boolean {
+  return isMapping(entry) && ('for' in entry || 'steps' in entry) && !('nodes' in entry || 'release' in entry);
+}
+
+function nameOf(step: unknown): unknown {
+  return valueAt(step, ['name']);
+}
+
+function listAt(entry: unknown, key: 'for' | 'steps'): unknown[] {
+  return entriesOf(valueAt(entry, [key]));
+}
+
+/** Judged before anything is unrolled, so that a small file cannot ask for much work. */
+function refuseOverflow(entries: unknown[]): void {
+  let [count, bytes] = [0, 0];
+  for (const entry of entries) {
+    const times = isGroup(entry) ? Math.max(listAt(entry, 'for').length, 1) : 1;
+    const steps = isGroup(entry) ? listAt(entry, 'steps') : [entry];
+    count += times * Math.max(steps.length, 1);
+    bytes += times * sizeOf(steps);
+  }
+  if (count > LIMITS.steps) {
+    const message = `there are ${count} steps, with groups unrolled, and the limit is ${LIMITS.steps}. Split the plan.`;
+    throw new InvalidDocument([{ path: STEPS, message }]);
+  }
+  if (bytes > LIMITS.planBytes) throw tooLarge();
+}
+
+function unrollGroup(written: unknown, path: Path, mistakes: Mistake[]): UnrolledStep[] {
+  const name = check(group, written, path, mistakes)?.name;
+  const items = listAt(written, 'for').map((entry) => item.safeParse(entry).data);
+  findRepeats(items, (index) => [...path, 'for', index], mistakes);
+
+  return items.flatMap((value) => {
+    if (value === undefined) return [];
+    const steps = listAt(written, 'steps').map((step) => fillItem(step, value));
+    findRepeats(steps.map(nameOf), (index) => [...path, 'steps', index, 'name'], mistakes);
+    return steps.flatMap((step, index) => {
+      const at = [...path, 'steps', index];
+      if (!isGroup(step)) return [{ written: step, path: at, prefix: `${name}/${value}/` }];
+      mistakes.push({ path: at, message: 'a group cannot hold another group. Write its steps out.' });
+      return [];
+    });
+  });
+}
+
+function findRepeats(names: unknown[], pathOf: (index: number) => Path, mistakes: Mistake[]): void {
+  const texts = names.map((name) => (typeof name === 'object' ? undefined : name?.toString().trim()));
+  for (const [index, text] of texts.entries()) {
+    const first = texts.indexOf(text);
+    if (text === undefined || first === index) continue;
+    const message = `${quote(text)} is a duplicate of ${formatPath(pathOf(first))}. Names identify steps, so make each one different.`;
+    mistakes.push({ path: pathOf(index), message });
+  }
+}

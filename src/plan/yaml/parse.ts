@@ -1,0 +1,76 @@
+import { LineCounter, parseAllDocuments } from 'yaml';
+import { valueAt } from '../json.js';
+import { InvalidDocument, type Mistake, type Path, type Position } from '../mistakes.js';
+import { Converter, type Dialect, Overflow } from './convert.js';
+import { explainSyntax } from './syntax.js';
+import type { NamedText } from './text.js';
+
+export interface YamlDocument {
+  /** Plain JSON, in which no object is shared. */
+  value: unknown;
+  /** Adds the file and the position: that of the nearest enclosing value, if the path leads nowhere. */
+  locate: (mistake: Mistake) => Mistake;
+}
+
+export interface Yaml {
+  /** Without the empty ones. */
+  documents: YamlDocument[];
+  /** Places that were read as null, or written twice. They do not keep the rest from being checked. */
+  flaws: Mistake[];
+}
+
+/** Throws InvalidDocument on a syntax error and past a limit. No message quotes a value. */
+export function parseYaml({ name: file, text }: NamedText, dialectAt: (path: Path) => Dialect): Yaml {
+  const lineCounter = new LineCounter();
+  function positionOf(offset: number): Position {
+    const { line, col } = lineCounter.linePos(offset);
+    return { line: Math.max(line, 1), column: Math.max(col, 1) };
+  }
+  // Files that were joined with cat have a byte order mark in the middle.
+  const clean = text.replace(/\r\n?/g, '\n').replace(/^\uFEFF/gm, '');
+  const parsed = parseAllDocuments(clean, {
+    schema: 'failsafe',
+    resolveKnownTags: false,
+    uniqueKeys: false,
+    prettyErrors: false,
+    lineCounter,
+  });
+
+  // What follows the first syntax error of a document is mostly its echo.
+  const syntax = parsed.flatMap(({ errors }) => errors.toSorted((a, b) => a.pos[0] - b.pos[0]).slice(0, 1));
+  if (syntax.length > 0) {
+    throw new InvalidDocument(
+      syntax.map((error) => ({ file, position: positionOf(error.pos[0]), path: [], message: explainSyntax(error) })),
+    );
+  }
+
+  const converter = new Converter(dialectAt);
+  function flaws(): Mistake[] {
+    return converter.flaws.map(({ offset, path, message }) => ({ file, position: positionOf(offset), path, message }));
+  }
+  try {
+    const documents = parsed.map(({ contents }): YamlDocument => {
+      const value = converter.convert(contents, []);
+      function locate(mistake: Mistake): Mistake {
+        return {
+          ...mistake,
+          file,
+          position: positionOf(offsetOf(converter, value, mistake) ?? contents?.range[0] ?? 0),
+        };
+      }
+      return { value, locate };
+    });
+    return { documents: documents.filter(({ value }) => value !== null), flaws: flaws() };
+  } catch (error) {
+    throw error instanceof Overflow ? new InvalidDocument(flaws().slice(-1)) : error;
+  }
+}
+
+function offsetOf(converter: Converter, root: unknown, { path, inKey }: Mistake): number | undefined {
+  for (const [index, key] of [...path.entries()].reverse()) {
+    const parent = valueAt(root, path.slice(0, index));
+    const offsets = typeof parent === 'object' && parent ? converter.offsets.get(parent)?.get(key) : undefined;
+    if (offsets) return inKey ? offsets.key : offsets.value;
+  }
+  return undefined;
+}
