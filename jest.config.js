@@ -1,5 +1,7 @@
 export default {
   testEnvironment: 'node',
+  // The clean-up overflows the stack in execa's exit hook when a subprocess ends after its test file.
+  testEnvironmentOptions: { globalsCleanup: 'off' },
   roots: ['<rootDir>/test'],
   testMatch: ['**/*.test.ts'],
   globalSetup: '<rootDir>/test/support/global-setup.js',

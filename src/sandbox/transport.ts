@@ -59,11 +59,13 @@ export class Transport {
   async #send(path: string, options: RequestOptions, body?: unknown): Promise<IncomingMessage> {
     if (this.#closed) throw new Error('The sandbox has stopped');
     const { server, token } = this.credentials;
-    const headers = { authorization: `Bearer ${token}`, 'content-type': 'application/json', ...options.headers };
+    const payload = Buffer.from(body === undefined ? '' : JSON.stringify(body));
+    const content = { 'content-type': 'application/json', 'content-length': payload.length };
+    const headers = { authorization: `Bearer ${token}`, ...content, ...options.headers };
     const response = await new Promise<IncomingMessage>((resolve, reject) => {
       const outgoing = request(server + path, { ...options, headers }, resolve).on('error', reject);
       outgoing.on('timeout', () => outgoing.destroy(new Error(`${path} got no answer`)));
-      outgoing.end(body === undefined ? undefined : JSON.stringify(body));
+      outgoing.end(payload);
     });
     const status = response.statusCode ?? 0;
     if (status < 300) return response;

@@ -1,0 +1,14 @@
+/** What the embedded Temporal keeps in its folder, TIDEGATE_HOME/temporal. */
+export const FILES = {
+  database: 'temporal.db',
+  /** Present until the first start has succeeded. A database beside it is half made, and nobody has used it. */
+  unfinished: 'unfinished',
+  ports: 'ports.json',
+  /** Held by the keeper and by the server, so that a second server cannot start while either lives. */
+  lock: 'lock',
+  socket: 'keeper.sock',
+  keeperLog: 'keeper.log',
+};
+
+/** The one line that the keeper sends to each user. */
+export type Greeting = { address: string; uiUrl: string } | { error: string };

@@ -1,0 +1,100 @@
+// Runs the embedded Temporal for as long as anyone holds a connection to its socket: keeper.js TEMPORAL_PROGRAM
+// It is started detached, in the server's folder, with the lock on descriptor 3.
+import { execFile } from 'node:child_process';
+import { existsSync } from 'node:fs';
+import { readdir, readFile, rm, writeFile } from 'node:fs/promises';
+import { createServer, type Socket } from 'node:net';
+import { resolve } from 'node:path';
+import { promisify } from 'node:util';
+import { messageOf } from '../../protocol/errors.js';
+import { type DevServer, type Ports, startDevServer } from './dev-server.js';
+import { FILES, type Greeting } from './files.js';
+
+const LOCK_DESCRIPTOR = 3;
+const RETENTION = `${3650 * 24}h`;
+/** Long enough for the next command of a script to find the server still up. */
+const LINGER_MS = 2000;
+
+const users = new Set<Socket>();
+let idleTimer: NodeJS.Timeout | undefined;
+
+await rm(FILES.socket, { force: true });
+const listener = createServer(welcome).listen(FILES.socket);
+const starting = startServer(process.argv[2] ?? 'temporal');
+const greeting = starting.then(
+  ({ address, uiUrl = '' }): Greeting => ({ address, uiUrl }),
+  (error: unknown): Greeting => ({ error: messageOf(error) }),
+);
+process.on('SIGTERM', () => void stop());
+void starting.then(
+  // Users that remain start another keeper.
+  (server) => server.process.exited.then(stop),
+  () => undefined,
+);
+await greeting;
+stopWhenIdle();
+
+function welcome(user: Socket): void {
+  users.add(user);
+  clearTimeout(idleTimer);
+  user.resume().on('error', () => undefined);
+  user.on('close', () => {
+    users.delete(user);
+    stopWhenIdle();
+  });
+  void greeting.then((answer) => {
+    user.write(`${JSON.stringify(answer)}\n`);
+    // Later users get a fresh attempt, not this failure.
+    if ('error' in answer) user.end(() => void stop());
+  });
+}
+
+function stopWhenIdle(): void {
+  clearTimeout(idleTimer);
+  if (users.size === 0) idleTimer = setTimeout(() => void stop(), LINGER_MS);
+}
+
+async function stop(): Promise<void> {
+  listener.close();
+  const server = await starting.catch(() => undefined);
+  await server?.process.stop('SIGTERM');
+  process.exit(0);
+}
+
+async function startServer(program: string): Promise<DevServer> {
+  const isNew = !existsSync(FILES.database) || existsSync(FILES.unfinished);
+  if (isNew) await discardUnfinishedDatabase();
+  const server = await startDevServer({
+    program,
+    folder: process.cwd(),
+    database: resolve(FILES.database),
+    ui: true,
+    lowLatency: true,
+    preferredPorts: await lastPorts(),
+    holds: LOCK_DESCRIPTOR,
+  });
+  if (isNew) await keepHistoriesLong(program, server.address);
+  await writeFile(FILES.ports, JSON.stringify(server.ports));
+  await rm(FILES.unfinished, { force: true });
+  return server;
+}
+
+async function discardUnfinishedDatabase(): Promise<void> {
+  await writeFile(FILES.unfinished, '');
+  for (const name of await readdir('.')) if (name.startsWith(FILES.database)) await rm(name);
+}
+
+async function lastPorts(): Promise<Ports | undefined> {
+  try {
+    return JSON.parse(await readFile(FILES.ports, 'utf8')) as Ports;
+  } catch {
+    return undefined;
+  }
+}
+
+/** The dev server forgets a run a day after it ends, and has no flag to change that. */
+async function keepHistoriesLong(program: string, address: string): Promise<void> {
+  const update = ['operator', 'namespace', 'update', '--namespace', 'default', '--retention', RETENTION];
+  const env = { PATH: process.env.PATH, HOME: process.cwd() };
+  await promisify(execFile)(program, [...update, '--address', address], { env, timeout: 60_000 });
+}
