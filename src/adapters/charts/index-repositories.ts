@@ -1,0 +1,102 @@
+import { Outage, Problem } from '../../protocol/errors.js';
+import { type Access, shownUrl } from '../http/access.js';
+import type { HttpClient } from '../http/client.js';
+import type { IndexEntry } from './index-entries.js';
+import { IndexFile } from './index-file.js';
+import { SharedFetches } from './shared-fetches.js';
+import { LARGEST_ARCHIVE, LIMITS, refusal, type Shelf, unknownChart } from './source.js';
+
+interface Fetched {
+  file: IndexFile;
+  etag?: string;
+}
+
+const LARGEST_INDEX = 128 * 2 ** 20;
+
+/** Classic chart repositories: an index.yaml, and archives wherever it points. */
+export class IndexRepositories {
+  readonly #indexes = new SharedFetches<Fetched>(LARGEST_INDEX, ({ file }) => file.body.length);
+
+  constructor(private readonly http: HttpClient) {}
+
+  shelf(url: URL, chart: string, access: Access): Shelf {
+    return {
+      versions: async (maxAgeMs) => {
+        const entries = await this.#entries(url, chart, access, maxAgeMs);
+        return entries.map(({ version, appVersion, digest }) => ({ version, appVersion, digest }));
+      },
+      listings: async (version, maxAgeMs) => {
+        const entries = await this.#entries(url, chart, access, maxAgeMs);
+        return entries
+          .filter((entry) => entry.version === version)
+          .map((entry) => ({
+            ...entry,
+            archiveDigest: entry.digest,
+            fetchArchive: () => this.#archive(url, entry, access),
+          }));
+      },
+    };
+  }
+
+  async #entries(url: URL, chart: string, access: Access, maxAgeMs: number): Promise<IndexEntry[]> {
+    // Keyed by the credentials too: what one plan may read, another may not.
+    const key = JSON.stringify([resolve('index.yaml', url), access]);
+    const { file } = await this.#indexes.get(key, maxAgeMs, (previous) => this.#fetch(url, access, previous));
+    const entries = await file.entries(chart);
+    if (entries) return entries;
+    throw unknownChart(shownUrl(url), chart, await file.chartNames());
+  }
+
+  async #fetch(repository: URL, access: Access, previous?: Fetched): Promise<Fetched> {
+    const url = resolve('index.yaml', repository);
+    const headers = { 'accept-encoding': 'gzip', ...(previous?.etag && { 'if-none-match': previous.etag }) };
+    const response = await this.http.sendPatiently({ ...LIMITS, url, access, headers, maxBytes: LARGEST_INDEX });
+    const { status, body } = response;
+    const place = shownUrl(url);
+    if (status === 304 && previous) return previous;
+    if (status !== 200) throw refusal(response);
+    // Caching proxies answer so while they build a large index. It must not be taken for a repository without charts.
+    if (body.length < 1024 && body.toString().trim() === '') {
+      throw new Outage(`${place} is empty; try again later, or check the repository and any proxy before it`);
+    }
+    if (body.toString('utf8', 0, 1024).trimStart().startsWith('<')) {
+      throw new Problem(`${place} is a web page, not a chart index; check the repository's URL`);
+    }
+    const file = previous?.file.body.equals(body) ? previous.file : new IndexFile(body, place);
+    await file.chartNames();
+    return { file, etag: response.headers.etag };
+  }
+
+  async #archive(repository: URL, entry: IndexEntry, access: Access): Promise<Buffer | undefined> {
+    const url = URL.canParse(entry.url, repository.href) ? resolve(entry.url, repository) : undefined;
+    if (url?.protocol === 'oci:') {
+      const registry = shownUrl(url).replace(/\/[^/]*$/, '');
+      throw new Problem(`${shownUrl(repository)} keeps ${entry.version} in a registry; use the repository ${registry}`);
+    }
+    if (!url || !/^https?:$/.test(url.protocol)) {
+      throw new Problem(
+        `${shownUrl(repository)} gives no web address for ${entry.version}; mend its index, or exclude it`,
+      );
+    }
+    const response = await this.http.sendPatiently({
+      ...LIMITS,
+      url,
+      owner: repository,
+      access,
+      maxBytes: LARGEST_ARCHIVE,
+    });
+    if (response.status === 404 || response.status === 410) return undefined;
+    if (response.status !== 200) throw refusal(response);
+    return response.body;
+  }
+}
+
+/** As in Helm, a relative URL is below the repository's, and keeps its query. */
+function resolve(reference: string, repository: URL): URL {
+  if (URL.canParse(reference)) return new URL(reference);
+  const base = new URL(repository);
+  base.pathname = base.pathname.replace(/(\/index\.yaml|\/*)$/, '/');
+  const url = new URL(reference, base);
+  if (url.origin === repository.origin) url.search ||= repository.search;
+  return url;
+}

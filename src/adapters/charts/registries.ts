@@ -1,0 +1,145 @@
+import { BadInput, Outage, Problem } from '../../protocol/errors.js';
+import type { Hop } from '../../protocol/units.js';
+import { shownUrl } from '../http/access.js';
+import type { HttpClient, HttpResponse } from '../http/client.js';
+import { oneLine } from '../redaction.js';
+import { digestOf, isDigest } from './archives.js';
+import { isDockerHub, type RegistryAccess } from './credentials.js';
+import { fieldsOf, jsonFields, textOf } from './fields.js';
+import { RegistrySession } from './registry-session.js';
+import { SharedFetches } from './shared-fetches.js';
+import { type ChartSource, LARGEST_ARCHIVE, type Listing, refusal, type Shelf, unknownChart } from './source.js';
+
+const NAME = /^[a-z0-9][a-z0-9._-]*(\/[a-z0-9][a-z0-9._-]*)*$/;
+/** Tags such as `1.9` and `latest` float, so only whole versions count. */
+const VERSION_TAG = /^v?\d+\.\d+\.\d+([-_][\w.-]*)?$/;
+const MANIFEST_TYPE = 'application/vnd.oci.image.manifest.v1+json';
+const LAYER_TYPES = ['application/vnd.cncf.helm.chart.content.v1.tar+gzip', 'application/tar+gzip'];
+const LARGEST_DOCUMENT = 8 * 2 ** 20;
+const MOST_PAGES = 1000;
+const MOST_REMEMBERED = 1000;
+
+/** Charts in OCI registries. */
+export class Registries {
+  readonly #sessions = new SharedFetches<RegistrySession>(MOST_REMEMBERED);
+  readonly #tags = new SharedFetches<Hop[]>(MOST_REMEMBERED);
+  readonly #appVersions = new SharedFetches<string | undefined>(10 * MOST_REMEMBERED);
+
+  constructor(private readonly http: HttpClient) {}
+
+  async shelf(url: URL, { chart, plainHttp }: ChartSource, access: RegistryAccess): Promise<Shelf> {
+    const origin = new URL(
+      `${plainHttp ? 'http' : 'https'}://${isDockerHub(url.host) ? 'registry-1.docker.io' : url.host}`,
+    );
+    const place = shownUrl(url);
+    const names = namesOf(url, chart);
+    const key = JSON.stringify([origin, names, access]);
+    const session = await this.#sessions.get(key, Infinity, () =>
+      firstPresent(names.map((name) => new RegistrySession(this.http, origin, name, access))),
+    );
+    return {
+      versions: (maxAgeMs) => this.#tags.get(key, maxAgeMs, () => versionsIn(session, place)),
+      listings: (version) => this.#listings(session, version),
+    };
+  }
+
+  async #listings(session: RegistrySession, version: string): Promise<Listing[]> {
+    const tag = encodeURIComponent(version.replaceAll('+', '_'));
+    const response = await session.get(`manifests/${tag}`, {
+      headers: { accept: MANIFEST_TYPE },
+      maxBytes: LARGEST_DOCUMENT,
+    });
+    if (response.status === 404) return [];
+    const { config, layers } = documentIn(response);
+    const layer = (Array.isArray(layers) ? layers : [])
+      .map(fieldsOf)
+      .find(({ mediaType }) => LAYER_TYPES.includes(textOf(mediaType)));
+    const archiveDigest = textOf(layer?.digest);
+    const configDigest = textOf(fieldsOf(config).digest);
+    if (!isDigest(archiveDigest) || !isDigest(configDigest)) {
+      throw new Problem(`${shownUrl(response.url)} is not a Helm chart; check the repository, or exclude ${version}`);
+    }
+    const appVersion = await this.#appVersions.get(configDigest, Infinity, () => appVersionIn(session, configDigest));
+    const fetchArchive = (): Promise<Buffer | undefined> => blobIn(session, archiveDigest);
+    return [{ version, appVersion, digest: digestOf(response.body), archiveDigest, fetchArchive }];
+  }
+}
+
+/** People write the chart's name at the end of the URL too, but `oci://ghcr.io/cilium` + `cilium` may mean just that. */
+function namesOf(url: URL, chart: string): string[] {
+  const path = url.pathname.split('/').filter(Boolean);
+  const name = [...path, chart].join('/');
+  if (NAME.test(name)) return path.at(-1) === chart ? [name, path.join('/')] : [name];
+  throw new BadInput(
+    `"${oneLine(name)}" cannot be a name in a registry; use lower-case letters, digits, ".", "_" and "-", and no tag`,
+  );
+}
+
+async function firstPresent(sessions: RegistrySession[]): Promise<RegistrySession> {
+  let failure: unknown;
+  for (const session of sessions) {
+    if (sessions.length === 1) return session;
+    try {
+      const response = await session.get('tags/list?n=1', { maxBytes: LARGEST_DOCUMENT });
+      if (response.status === 200) return session;
+      failure = response.status === 404 ? await absence(session, `oci://${response.url.host}`) : refusal(response);
+    } catch (error) {
+      // Many token services refuse a name that does not exist.
+      if (error instanceof Outage) throw error;
+      failure = error;
+    }
+  }
+  throw failure;
+}
+
+async function versionsIn(session: RegistrySession, place: string): Promise<Hop[]> {
+  const versions = new Set<string>();
+  let next: string | undefined = 'tags/list?n=1000';
+  for (let page = 0; next !== undefined; page++) {
+    if (page === MOST_PAGES)
+      throw new Problem(`${place} lists more than ${MOST_PAGES} pages of tags; check the registry`);
+    const response: HttpResponse = await session.get(next, { maxBytes: LARGEST_DOCUMENT });
+    if (response.status === 404 && page === 0) throw await absence(session, place);
+    const { tags } = documentIn(response);
+    for (const tag of (Array.isArray(tags) ? tags : []).map(textOf)) {
+      if (VERSION_TAG.test(tag)) versions.add(tag.replaceAll('_', '+'));
+    }
+    const link = /<([^>]*)>[^,<]*;\s*rel="?next\b/i.exec(response.headers.link ?? '')?.[1];
+    next = link && new URL(link, response.url).href;
+  }
+  return [...versions].map((version) => ({ version }));
+}
+
+async function absence(session: RegistrySession, place: string): Promise<Problem> {
+  // Few registries let anyone list their names, so this is no more than a try.
+  const catalog = await session.get('/v2/_catalog?n=1000', { maxBytes: LARGEST_DOCUMENT }).catch(() => undefined);
+  const { repositories } = jsonFields(catalog?.body ?? '');
+  const names = (Array.isArray(repositories) ? repositories : []).map(textOf).filter((name) => NAME.test(name));
+  const folder = session.name.replace(/[^/]*$/, '');
+  const neighbours = names.filter((name) => name.startsWith(folder)).map((name) => name.slice(folder.length));
+  return unknownChart(place, session.name.slice(folder.length), neighbours);
+}
+
+async function appVersionIn(session: RegistrySession, digest: string): Promise<string | undefined> {
+  const config = await blobIn(session, digest);
+  if (!config || digestOf(config) !== digest) {
+    throw new Problem(`the registry's copy of ${session.name}@${digest} is missing or damaged; push the chart again`);
+  }
+  return oneLine(textOf(jsonFields(config).appVersion), 128) || undefined;
+}
+
+async function blobIn(session: RegistrySession, digest: string): Promise<Buffer | undefined> {
+  const response = await session.get(`blobs/${digest}`, { maxBytes: LARGEST_ARCHIVE });
+  if (response.status === 404) return undefined;
+  if (response.status !== 200) throw refusal(response);
+  return response.body;
+}
+
+function documentIn(response: HttpResponse): Record<string, unknown> {
+  if (response.status !== 200) throw refusal(response);
+  const document = jsonFields(response.body);
+  if (Object.keys(document).length > 0) return document;
+  const place = shownUrl(response.url);
+  if (response.body.length === 0) throw new Outage(`${place} is empty; try again later, or check the registry`);
+  throw new Problem(`${place} does not answer as an OCI registry does; check the repository's URL`);
+}

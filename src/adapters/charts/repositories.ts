@@ -1,0 +1,130 @@
+import { join } from 'node:path';
+import { Outage } from '../../protocol/errors.js';
+import type { Hop } from '../../protocol/units.js';
+import { HttpClient } from '../http/client.js';
+import { Archives, digestOf } from './archives.js';
+import { registryAccess, repositoryAccess } from './credentials.js';
+import { IndexRepositories } from './index-repositories.js';
+import { Registries } from './registries.js';
+import {
+  ChartChanged,
+  type ChartSource,
+  describeSource,
+  type Listing,
+  repositoryUrl,
+  type Shelf,
+  UnknownChart,
+} from './source.js';
+
+export interface Freshness {
+  /** How old a remembered list may be. Unless it is given, the repository is asked, by ETag where it has them. */
+  maxAgeMs?: number;
+}
+
+const AT_ONCE = 6;
+
+/** HTTP indexes and OCI registries behind one face. Keep one for a process: it shares fetches and remembers answers. */
+export class ChartRepositories {
+  readonly #env: NodeJS.ProcessEnv;
+  readonly #archives: Archives;
+  readonly #indexes: IndexRepositories;
+  readonly #registries: Registries;
+
+  constructor({ env, home }: { env: NodeJS.ProcessEnv; home: string }) {
+    const http = new HttpClient(env);
+    this.#env = env;
+    this.#archives = new Archives(join(home, 'charts'));
+    this.#indexes = new IndexRepositories(http);
+    this.#registries = new Registries(http);
+  }
+
+  /** As listed, in no order, and possibly with duplicates. A registry's list has no digests or app versions. */
+  async versions(source: ChartSource, { maxAgeMs = 0 }: Freshness = {}): Promise<Hop[]> {
+    return (await this.#shelf(source)).versions(maxAgeMs);
+  }
+
+  /** Gives each hop that has none a digest, and from a registry its app version. */
+  async pin(source: ChartSource, hops: readonly Hop[]): Promise<Hop[]> {
+    if (hops.every(({ digest }) => digest)) return [...hops];
+    const shelf = await this.#shelf(source);
+    const pinned: Hop[] = [];
+    for (let start = 0; start < hops.length; start += AT_ONCE) {
+      pinned.push(
+        ...(await Promise.all(hops.slice(start, start + AT_ONCE).map((hop) => this.#pinOne(source, shelf, hop)))),
+      );
+    }
+    return pinned;
+  }
+
+  /**
+   * The path of the hop's archive, its digest verified. Even when that is on disk the repository is asked, so that a
+   * chart that was withdrawn or replaced throws ChartChanged.
+   */
+  async download(source: ChartSource, hop: Hop, { maxAgeMs = 0 }: Freshness = {}): Promise<string> {
+    const listings = await this.#shelf(source)
+      .then((shelf) => shelf.listings(hop.version, maxAgeMs))
+      .catch((error: unknown) => {
+        throw error instanceof UnknownChart ? vanished(source, hop) : error;
+      });
+    if (listings.length === 0) throw vanished(source, hop);
+    const listing =
+      listings.find(({ digest }) => !hop.digest || digest === hop.digest) ?? listings.find(({ digest }) => !digest);
+    if (!listing) throw changed(source, hop, listings[0]?.digest);
+
+    const cached = listing.archiveDigest && (await this.#archives.find(listing.archiveDigest));
+    if (cached) return cached;
+    const archive = await fetchVerified(source, listing);
+    if (!listing.digest && hop.digest && digestOf(archive) !== hop.digest)
+      throw changed(source, hop, digestOf(archive));
+    return this.#archives.keep(archive);
+  }
+
+  async #pinOne(source: ChartSource, shelf: Shelf, hop: Hop): Promise<Hop> {
+    if (hop.digest) return hop;
+    const [listing] = await shelf.listings(hop.version, Infinity);
+    if (!listing) throw vanished(source, hop);
+    // Some indexes give no digests, and then only the archive itself can tell.
+    const digest = listing.digest ?? digestOf(await fetchVerified(source, listing));
+    return { version: hop.version, appVersion: listing.appVersion, digest };
+  }
+
+  async #shelf(source: ChartSource): Promise<Shelf> {
+    const url = repositoryUrl(source);
+    if (url.protocol === 'oci:') {
+      return this.#registries.shelf(url, source, await registryAccess(url, source.secret, this.#env));
+    }
+    return this.#indexes.shelf(url, source.chart, await repositoryAccess(url, source.secret, this.#env));
+  }
+}
+
+async function fetchVerified(source: ChartSource, listing: Listing): Promise<Buffer> {
+  const archive = await listing.fetchArchive();
+  if (!archive) throw vanished(source, listing);
+  const subject = `version ${listing.version} of ${describeSource(source)}`;
+  if (archive.length === 0)
+    throw new Outage(`the archive of ${subject} is empty; try again later, or check the repository`);
+  if (listing.archiveDigest && digestOf(archive) !== listing.archiveDigest) {
+    throw new ChartChanged(
+      `${subject} has changed or is damaged: its archive has the digest ${brief(digestOf(archive))}, not the listed ` +
+        `${brief(listing.archiveDigest)}; mend the repository, or exclude that version`,
+    );
+  }
+  return archive;
+}
+
+function vanished(source: ChartSource, { version }: Hop): ChartChanged {
+  return new ChartChanged(
+    `version ${version} of ${describeSource(source)} has disappeared; restore it, or exclude it, and then retry`,
+  );
+}
+
+function changed(source: ChartSource, { version, digest }: Hop, now: string | undefined): ChartChanged {
+  return new ChartChanged(
+    `version ${version} of ${describeSource(source)} has changed since it was pinned (digest ${brief(digest)}, now ` +
+      `${brief(now)}); find out why, and retry to accept it`,
+  );
+}
+
+function brief(digest = ''): string {
+  return digest.slice(0, 19);
+}

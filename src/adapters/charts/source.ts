@@ -1,0 +1,70 @@
+import { didYouMean, nearest } from '../../plan/suggest.js';
+import { BadInput, Problem } from '../../protocol/errors.js';
+import type { Hop } from '../../protocol/units.js';
+import { shownUrl } from '../http/access.js';
+import type { HttpResponse } from '../http/client.js';
+import { describeStatus } from '../http/failures.js';
+import { oneLine } from '../redaction.js';
+
+/** A chart, and how to get at it. */
+export interface ChartSource {
+  /** `https://host/path`, or `oci://host/path`. */
+  repository: string;
+  chart: string;
+  plainHttp?: boolean;
+  /** The decoded data of the plan's credentials Secret. Without it, Helm's and Docker's own settings are used. */
+  secret?: Record<string, string>;
+}
+
+/** A pinned chart is no longer listed, or is no longer the same. */
+export class ChartChanged extends Problem {
+  override name = 'ChartChanged';
+}
+
+export class UnknownChart extends Problem {}
+
+/** What a repository says of one version now. */
+export interface Listing extends Hop {
+  /** Of the archive itself; in a registry, `digest` is the manifest's. */
+  archiveDigest?: string;
+  /** Undefined when the archive is gone. */
+  fetchArchive: () => Promise<Buffer | undefined>;
+}
+
+/** One chart in one repository, of either kind. */
+export interface Shelf {
+  versions(maxAgeMs: number): Promise<Hop[]>;
+  /** An index may list a version several times; Helm takes the first. */
+  listings(version: string, maxAgeMs: number): Promise<Listing[]>;
+}
+
+export const LIMITS = { timeoutMs: 5 * 60_000, silenceMs: 15_000 };
+export const LARGEST_ARCHIVE = 32 * 2 ** 20;
+
+export function repositoryUrl({ repository }: ChartSource): URL {
+  const url = URL.canParse(repository.trim()) ? new URL(repository.trim()) : undefined;
+  if (url?.host && ['https:', 'http:', 'oci:'].includes(url.protocol) && URL.canParse(`https://${url.host}`))
+    return url;
+  throw new BadInput('the repository is not a URL that begins with https://, http:// or oci://; write it out in full');
+}
+
+export function describeSource(source: ChartSource): string {
+  return `chart ${source.chart} in ${shownUrl(repositoryUrl(source))}`;
+}
+
+export function unknownChart(place: string, chart: string, listed: string[]): UnknownChart {
+  const names = listed.map((name) => oneLine(name, 60));
+  const meant = nearest(chart, names);
+  const some = names.length > 0 ? `: it has ${names.slice(0, 5).join(', ')}${names.length > 5 ? ' and more' : ''}` : '';
+  const remedy = meant ? didYouMean(meant) : `Check the name and the repository${some}.`;
+  return new UnknownChart(`${place} has no chart "${oneLine(chart)}". ${remedy}`);
+}
+
+/** For an answer that is neither what was asked for nor "not found". */
+export function refusal({ url, status }: HttpResponse): Problem {
+  const remedy =
+    status === 401 || status === 403
+      ? 'check the name, and the credentials: a Secret in `credentials`, or `helm repo add` or `helm registry login`'
+      : "check the repository's URL";
+  return new Problem(`${shownUrl(url)} answers ${describeStatus(status)}; ${remedy}`);
+}
