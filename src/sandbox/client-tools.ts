@@ -1,6 +1,7 @@
 import { mkdir, symlink } from 'node:fs/promises';
 import { delimiter, join } from 'node:path';
 import { findProgram } from '../adapters/programs/index.js';
+import { CLIENTS } from './programs.js';
 
 export interface ClientTools {
   /** A folder with helm, kubectl and temporal. */
@@ -16,7 +17,7 @@ export async function linkClientTools(
 ): Promise<ClientTools> {
   const bin = join(folder, 'bin');
   await mkdir(bin);
-  for (const name of ['helm', 'kubectl', 'temporal'] as const) {
+  for (const name of CLIENTS) {
     await symlink(await findProgram(name, env), join(bin, name));
   }
   return {

@@ -1,27 +1,16 @@
 import { mkdir, readFile, rm } from 'node:fs/promises';
 import { join } from 'node:path';
-import { findProgram } from '../adapters/programs/index.js';
 import { type ScratchFolder, scratchFolder } from '../adapters/servers/scratch-folder.js';
-import { Problem } from '../protocol/errors.js';
 import { Api } from './api.js';
 import { ChartRepository } from './charts/repository.js';
 import { linkClientTools } from './client-tools.js';
 import { ControlPlane } from './control-plane.js';
 import { Kubelets } from './kubelets/kubelets.js';
+import { installSandboxPrograms } from './programs.js';
 import { type NodeOptions, Sandbox } from './sandbox.js';
 import { Transport } from './transport.js';
 
 export type { Sandbox };
-
-const PROGRAMS = [
-  'etcd',
-  'kube-apiserver',
-  'kube-controller-manager',
-  'kube-scheduler',
-  'kubectl',
-  'helm',
-  'temporal',
-] as const;
 
 export interface SandboxOptions {
   /** Nodes to begin with, as a count or as `addNodes` takes them. Default: none. */
@@ -30,13 +19,6 @@ export interface SandboxOptions {
   folder?: string;
   /** Where programs are looked for. */
   env?: NodeJS.ProcessEnv;
-}
-
-export async function installSandboxPrograms(env: NodeJS.ProcessEnv): Promise<void> {
-  if (process.platform !== 'linux') {
-    throw new Problem('The sandbox needs Linux, the only system that kube-apiserver is built for. Use a Linux VM.');
-  }
-  for (const name of PROGRAMS) await findProgram(name, env);
 }
 
 /** Starts a real control plane, with simulated kubelets and a chart repository. None of it outlives this process. */

@@ -107,17 +107,21 @@ export function pinnedStatefulSet(options: WorkloadOptions & { nodes: string[] }
   const { name, namespace = 'default', nodes } = options;
   const storage = { accessModes: ['ReadWriteOnce'], storageClassName: '' };
   const claimSpec = { ...storage, resources: { requests: { storage: '1Gi' } } };
-  const volumes = nodes.flatMap((node, ordinal) => {
-    const claim = { name: `data-${name}-${ordinal}`, namespace };
-    const volumeName = `${namespace}-${claim.name}`;
+  const volumeName = (ordinal: number): string => `${namespace}-data-${name}-${ordinal}`;
+  const volumes = nodes.map((node, ordinal) => {
     const onNode = { matchExpressions: [{ key: 'kubernetes.io/hostname', operator: 'In', values: [node] }] };
     const nodeAffinity = { required: { nodeSelectorTerms: [onNode] } };
-    const spec = { ...storage, capacity: { storage: '1Gi' }, local: { path: '/data' }, nodeAffinity, claimRef: claim };
-    return [
-      { apiVersion: 'v1', kind: 'PersistentVolume', metadata: { name: volumeName }, spec },
-      { apiVersion: 'v1', kind: 'PersistentVolumeClaim', metadata: claim, spec: { ...claimSpec, volumeName } },
-    ];
+    const spec = { ...storage, capacity: { storage: '1Gi' }, local: { path: '/data' }, nodeAffinity };
+    return { apiVersion: 'v1', kind: 'PersistentVolume', metadata: { name: volumeName(ordinal) }, spec };
   });
+  // Bound from the start: the volume controller may not look at a new claim again for 15 seconds.
+  const annotations = { 'pv.kubernetes.io/bind-completed': 'yes' };
+  const claims = nodes.map((_, ordinal) => ({
+    apiVersion: 'v1',
+    kind: 'PersistentVolumeClaim',
+    metadata: { name: `data-${name}-${ordinal}`, namespace, annotations },
+    spec: { ...claimSpec, volumeName: volumeName(ordinal) },
+  }));
   const spec = { volumeClaimTemplates: [{ metadata: { name: 'data' }, spec: claimSpec }], ...options.spec };
-  return [...volumes, statefulSet({ ...options, replicas: nodes.length, spec })];
+  return [...volumes, ...claims, statefulSet({ ...options, replicas: nodes.length, spec })];
 }

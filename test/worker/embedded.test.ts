@@ -2,8 +2,7 @@ import { afterAll, expect, test } from '@jest/globals';
 import { Client, Connection } from '@temporalio/client';
 import { execa } from 'execa';
 import { once } from 'node:events';
-import { existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, readlinkSync } from 'node:fs';
-import { rmSync, statSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, mkdtempSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -11,6 +10,7 @@ import { pathToFileURL } from 'node:url';
 import { builtFile } from '../../src/built-file.js';
 import { useEmbeddedTemporal } from '../../src/worker/embedded/index.js';
 import { eventually } from '../support/eventually.js';
+import { processesIn } from '../support/processes.js';
 
 const root = mkdtempSync(join(tmpdir(), 'tidegate-embedded-'));
 afterAll(() => rmSync(root, { recursive: true, force: true }));
@@ -28,20 +28,9 @@ function otherUser(home) {
   return { child, address: once(child.stdout, 'data').then(([line]) => String(line).trim()) };
 }
 
-/** The processes that work in this home's folder. */
-function processesOf(home, marker = '') {
-  return readdirSync('/proc').flatMap((pid) => {
-    try {
-      const argv = readFileSync(`/proc/${pid}/cmdline`, 'utf8');
-      const matches = readlinkSync(`/proc/${pid}/cwd`) === join(home, 'temporal') && argv.includes(marker);
-      return matches && (!marker || !argv.startsWith('/bin/sh')) ? [Number(pid)] : [];
-    } catch {
-      return [];
-    }
-  });
-}
-
-const untilStopped = (home) => eventually(() => expect(processesOf(home)).toEqual([]));
+const serversOf = (home) => processesIn(home).flatMap(({ pid, argv }) => (argv[2] === 'start-dev' ? [pid] : []));
+const keeperOf = (home) => processesIn(home).find(({ argv }) => argv[1].endsWith('keeper.js')).pid;
+const untilStopped = (home) => eventually(() => expect(processesIn(home)).toEqual([]));
 
 async function withClient(address, work) {
   const connection = await Connection.connect({ address });
@@ -60,7 +49,7 @@ test.concurrent('users that start together share one server, which stops once th
   const embedded = await use(home);
   expect(await Promise.all(others.map((it) => it.address))).toEqual([embedded.address, embedded.address]);
   expect(statSync(home).mode & 0o777).toBe(0o700);
-  const servers = processesOf(home, 'start-dev');
+  const servers = serversOf(home);
   expect(servers).toHaveLength(1);
 
   expect((await fetch(embedded.uiUrl)).status).toBe(200);
@@ -74,7 +63,7 @@ test.concurrent('users that start together share one server, which stops once th
   embedded.release();
   process.kill(-others[0].child.pid, 'SIGINT');
   await others[0].child;
-  expect(processesOf(home, 'start-dev')).toEqual(servers);
+  expect(serversOf(home)).toEqual(servers);
   others[1].child.kill('SIGKILL');
   await untilStopped(home);
 });
@@ -87,12 +76,12 @@ test.concurrent('a run outlasts a killed keeper at its address, and a stop at an
   const statusAt = (address) =>
     withClient(address, async (client) => (await client.workflow.getHandle('kept').describe()).status.name);
 
-  const [killedServer] = processesOf(home, 'start-dev');
-  process.kill(processesOf(home, 'keeper.js')[0], 'SIGKILL');
+  const [killedServer] = serversOf(home);
+  process.kill(keeperOf(home), 'SIGKILL');
   let mostServers = 0;
   await eventually(
     () => {
-      const servers = processesOf(home, 'start-dev');
+      const servers = serversOf(home);
       mostServers = Math.max(mostServers, servers.length);
       return servers.some((pid) => pid !== killedServer);
     },

@@ -18,7 +18,7 @@ export interface Chart {
 }
 
 /** `start`, `ready` and `fail` are the pods' settings. `testFailure` is a message that the test logs as it fails. */
-export const DEFAULT_VALUES = { replicas: 1, start: '0s', ready: true, fail: '', testFailure: '' };
+export const DEFAULT_VALUES = { replicas: 1, start: '0s', ready: true, fail: '', testFailure: '', nodeSelector: {} };
 
 /** The Deployment RELEASE, the ConfigMap RELEASE (`version`, and `values` as JSON) and the test pod RELEASE-test. */
 export const DEFAULT_TEMPLATES = {
@@ -38,6 +38,7 @@ spec:
         sandbox/ready: {{ .Values.ready | quote }}
         sandbox/fail: {{ .Values.fail | quote }}
     spec:
+      nodeSelector: {{ toJson .Values.nodeSelector }}
       containers:
         - name: app
           image: sandbox/app:{{ .Chart.Version | replace "+" "_" }}
@@ -60,6 +61,7 @@ metadata:
     sandbox/fail: {{ .Values.testFailure | quote }}
 spec:
   restartPolicy: Never
+  nodeSelector: {{ toJson .Values.nodeSelector }}
   containers:
     - name: test
       image: sandbox/test

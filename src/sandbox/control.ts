@@ -1,0 +1,123 @@
+import { spawn } from 'node:child_process';
+import { existsSync } from 'node:fs';
+import { type FileHandle, mkdir, open, readFile, rm, writeFile } from 'node:fs/promises';
+import { resolve } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { tryLock, waitForLock } from '../adapters/servers/file-lock.js';
+import { builtFile } from '../built-file.js';
+import { messageOf, Problem } from '../protocol/errors.js';
+import { installSandboxPrograms } from './programs.js';
+
+const STOP_LIMIT_MS = 10_000;
+
+export interface PracticeCluster {
+  kubeconfig: string;
+  /** The chart repository's URL. */
+  repository: string;
+  /** A plan file that upgrades the cluster. */
+  plan: string;
+  /** A folder for PATH, with helm, kubectl and temporal. */
+  bin: string;
+}
+
+export type Outcome = PracticeCluster | { error: string };
+
+type Files = ReturnType<typeof filesIn>;
+
+/** Starts the home's practice cluster, which outlives this process, or finds the one that runs. */
+export async function sandboxUp(home: string, env: NodeJS.ProcessEnv): Promise<PracticeCluster> {
+  await installSandboxPrograms(env);
+  const files = filesIn(home);
+  await mkdir(files.folder, { recursive: true, mode: 0o700 }).catch((error: unknown) => {
+    throw new Problem(`Cannot use ${files.folder}: ${messageOf(error)}. Set TIDEGATE_HOME to a folder you can write.`);
+  });
+  const turn = await waitForLock(files.turn);
+  try {
+    const lock = await tryLock(files.lock);
+    if (lock) await startDaemon(files, lock, env).finally(() => lock.close());
+    const outcome = await outcomeOf(files);
+    if (!('error' in outcome)) return outcome;
+    const cause = outcome.error.split('\n')[0]?.replace(/\.$/, '');
+    throw new Problem(`The sandbox did not start: ${cause}. Run the command again for a fresh one.`);
+  } finally {
+    await turn.close();
+  }
+}
+
+/** Stops the practice cluster and deletes its data. False when it was not running. */
+export async function sandboxDown(home: string): Promise<boolean> {
+  const files = filesIn(home);
+  if (!existsSync(files.folder)) return false;
+  const turn = await waitForLock(files.turn);
+  try {
+    const wasRunning = await isRunning(files);
+    if (wasRunning) await stopDaemon(files);
+    await removeData(files);
+    return wasRunning;
+  } finally {
+    await turn.close();
+  }
+}
+
+function filesIn(home: string): Record<'folder' | 'turn' | 'lock' | 'pid' | 'log' | 'outcome' | 'cluster', string> {
+  const folder = resolve(home, 'sandbox');
+  return {
+    folder,
+    /** Held by an `up` or `down` at work. */
+    turn: resolve(folder, 'turn.lock'),
+    /** Held by the daemon while it lives, which is what makes its recorded process id safe to signal. */
+    lock: resolve(folder, 'daemon.lock'),
+    pid: resolve(folder, 'daemon.pid'),
+    log: resolve(folder, 'daemon.log'),
+    outcome: resolve(folder, 'outcome.json'),
+    cluster: resolve(folder, 'cluster'),
+  };
+}
+
+async function isRunning(files: Files): Promise<boolean> {
+  const lock = await tryLock(files.lock);
+  await lock?.close();
+  return !lock;
+}
+
+async function removeData({ cluster, outcome, pid, log }: Files): Promise<void> {
+  for (const path of [outcome, pid, log, cluster]) await rm(path, { recursive: true, force: true, maxRetries: 5 });
+}
+
+async function startDaemon(files: Files, lock: FileHandle, env: NodeJS.ProcessEnv): Promise<void> {
+  await removeData(files);
+  const log = await open(files.log, 'w');
+  const daemon = spawn(process.execPath, [builtFile('sandbox/daemon.js'), files.cluster, files.outcome], {
+    env,
+    detached: true,
+    stdio: ['ignore', log.fd, log.fd, lock.fd],
+  });
+  daemon.unref();
+  await writeFile(files.pid, String(daemon.pid));
+  await log.close();
+}
+
+async function outcomeOf(files: Files): Promise<Outcome> {
+  for (;;) {
+    const running = await isRunning(files);
+    if (existsSync(files.outcome)) return JSON.parse(await readFile(files.outcome, 'utf8')) as Outcome;
+    if (!running) return { error: `its process ended, and left ${files.log}` };
+    await sleep(200);
+  }
+}
+
+async function stopDaemon(files: Files): Promise<void> {
+  const pid = Number(await readFile(files.pid, 'utf8'));
+  signal(pid, 'SIGTERM');
+  const timer = setTimeout(signal, STOP_LIMIT_MS, pid, 'SIGKILL');
+  await (await waitForLock(files.lock)).close();
+  clearTimeout(timer);
+}
+
+function signal(pid: number, name: NodeJS.Signals): void {
+  try {
+    if (pid > 1) process.kill(pid, name);
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code !== 'ESRCH') throw error;
+  }
+}
