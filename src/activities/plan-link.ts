@@ -42,7 +42,9 @@ function giveBack(message: string): never {
   throw unitEnds({ result: 'gave-back', message });
 }
 
+/** By the activity's own copy of its unit, so that each attempt starts afresh. */
 const lastReports = new WeakMap<Unit, UnitReport>();
+const unsent = new Map<string, { report: UnitReport; timer: NodeJS.Timeout }>();
 
 /** Tells the plan what a unit is doing, for status only: a report that is lost changes nothing. */
 export function report(unit: Unit, stage: Stage, obstacles: Obstacle[] = []): void {
@@ -53,34 +55,28 @@ export function report(unit: Unit, stage: Stage, obstacles: Obstacle[] = []): vo
   lastReports.set(unit, next);
 
   const { client, log } = Context.current();
-  const send = (): void => {
+  function send(): void {
+    const latest = unsent.get(unit.ticket)?.report;
+    unsent.delete(unit.ticket);
     client.workflow
       .getHandle(planWorkflowId(unit.ref.plan))
-      .signal(REPORT_SIGNAL, next)
+      .signal(REPORT_SIGNAL, latest)
       .catch((error: unknown) => log.debug('A report was not delivered', { error: messageOf(error) }));
-  };
-  // Most stages are over in a moment. Only those that last are worth an event in the plan's history.
-  const quietMs = unit.reportsStages ? 150 : 20_000;
-  const pending = pendingReports.get(unit.ticket);
-  clearTimeout(pending);
-  const timer = setTimeout(() => {
-    pendingReports.delete(unit.ticket);
-    send();
-  }, quietMs);
-  pendingReports.set(unit.ticket, timer.unref());
+  }
+  // Most stages are over in a moment. Only what lasts is worth events in the plan's history.
+  const holdMs = !unit.reportsStages ? 20_000 : last?.stage === stage ? 1000 : 200;
+  unsent.set(unit.ticket, { report: next, timer: unsent.get(unit.ticket)?.timer ?? setTimeout(send, holdMs).unref() });
 }
-
-const pendingReports = new Map<string, NodeJS.Timeout>();
 
 /** The stage that this activity last reported. */
 export function reportedStage(unit: Unit): Stage | undefined {
   return lastReports.get(unit)?.stage;
 }
 
-/** Drops a report that has not been sent yet, because its activity is over. */
-export function dropPendingReport(unit: Unit): void {
-  clearTimeout(pendingReports.get(unit.ticket));
-  pendingReports.delete(unit.ticket);
+/** For when an activity is over, and what it had to say with it. */
+export function dropUnsentReport(unit: Unit): void {
+  clearTimeout(unsent.get(unit.ticket)?.timer);
+  unsent.delete(unit.ticket);
 }
 
 const rosters = new Map<string, string>();
@@ -91,9 +87,9 @@ export async function rosterOf(ref: RunRef, { rosterKey }: Pick<NodesPin, 'roste
   if (known !== undefined) return known;
   const { client } = Context.current();
   const roster = await client.withDeadline(Date.now() + ANSWER_WITHIN_MS, () =>
-    client.workflow.getHandle(planWorkflowId(ref.plan)).query<string | undefined, [string]>(ROSTER_QUERY, rosterKey),
+    client.workflow.getHandle(planWorkflowId(ref.plan)).query<string, [string]>(ROSTER_QUERY, rosterKey),
   );
-  if (typeof roster !== 'string') throw new Outage(`Plan ${ref.plan} no longer holds this list of nodes.`);
+  if (roster === '') throw new Outage(`Plan ${ref.plan} no longer holds this list of nodes.`);
   rememberRoster({ rosterKey, roster });
   return roster;
 }

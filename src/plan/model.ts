@@ -7,6 +7,8 @@ export interface Plan {
   context?: string;
   /** Changes whenever the document's meaning does. */
   digest: string;
+  /** The plan's own windows and freezes. The gate goes by each step's. */
+  schedule: Schedule;
   steps: Step[];
 }
 
@@ -44,7 +46,7 @@ export interface Schedule {
 
 export type Window = { timeZone: string; minRemainingMs: number } & (
   | /** Days run from 1, Monday, to 7. Times are seconds after midnight; a `to` at or before `from` is on the next day. */
-  { days: number[]; from: number; to: number }
+    { days: number[]; from: number; to: number }
   | { cron: string; durationMs: number }
 );
 

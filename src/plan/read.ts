@@ -2,7 +2,7 @@ import * as z from 'zod';
 import { digestOf, isDeeperThan, isMapping, sizeOf, valueAt } from './json.js';
 import { LIMITS } from './limits.js';
 import { InvalidDocument, type Mistake, quote } from './mistakes.js';
-import type { Action, Health, Plan, Step, Window } from './model.js';
+import type { Action, Health, Plan, Schedule, Step, Window } from './model.js';
 import { findNeverOpen } from './never-open.js';
 import { checkPlaceholders } from './placeholders.js';
 import { check } from './schema/check.js';
@@ -47,7 +47,8 @@ export function readPlan(document: unknown): Plan {
   mistakes.push(...findNeverOpen(windowsOf(valueAt(document, ['spec'])), stepWindows));
   if (!written || mistakes.length > 0) throw new InvalidDocument(distinct(mistakes));
 
-  const meaning = { name: written.metadata.name, context: written.spec.context, steps };
+  const { context } = written.spec;
+  const meaning = { name: written.metadata.name, context, schedule: scheduleOf(written.spec), steps };
   if (sizeOf(meaning) > LIMITS.planBytes) throw tooLarge();
   // Through JSON, so that the plan is the same here as after a trip through Temporal.
   return JSON.parse(JSON.stringify({ ...meaning, digest: digestOf(meaning) })) as Plan;
@@ -84,10 +85,7 @@ function distinct(mistakes: Mistake[]): Mistake[] {
 function toStep({ nodes, release, windows, health, delay, ...rest }: WrittenStep, spec: WrittenPlan['spec']): Step {
   const common = {
     ...rest,
-    schedule: {
-      windowSets: [spec.windows ?? [], windows ?? []].filter((set) => set.length > 0),
-      freezes: spec.freezes ?? [],
-    },
+    schedule: scheduleOf(spec, windows),
     health: layHealth(layHealth(DEFAULT_HEALTH, spec.health), health),
     delayMs: delay,
   };
@@ -99,6 +97,10 @@ function toStep({ nodes, release, windows, health, delay, ...rest }: WrittenStep
   const { concurrency, maxUnavailable, drain, upgrade, ...target } = nodes;
   const targetDigest = digestOf({ ...hooks, ...target, drain: untimed(drain), upgrade: untimed<Action>(upgrade) });
   return { ...common, kind: 'nodes', nodes, targetDigest };
+}
+
+function scheduleOf({ windows = [], freezes = [] }: WrittenPlan['spec'], stepWindows: Window[] = []): Schedule {
+  return { windowSets: [windows, stepWindows].filter((set) => set.length > 0), freezes };
 }
 
 function untimed<T extends { timeoutMs: number }>(part: T | undefined): T | undefined {

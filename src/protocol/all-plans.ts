@@ -1,4 +1,4 @@
-import type { Client } from '@temporalio/client';
+import type { Client, WorkflowHandle } from '@temporalio/client';
 import { defaultPayloadConverter, WorkflowNotFoundError, type Payload } from '@temporalio/common';
 import { readControl, reject, type Control, type Receipt } from './controls.js';
 import { ALL_PLANS_ID } from './ids.js';
@@ -13,24 +13,26 @@ export interface AllPlans {
   controls: { control: Control; receipt: Receipt }[];
 }
 
-type HistoryEvent = NonNullable<
-  Awaited<ReturnType<ReturnType<Client['workflow']['getHandle']>['fetchHistory']>>['events']
->[number];
+export type HistoryEvent = NonNullable<Awaited<ReturnType<WorkflowHandle['fetchHistory']>>['events']>[number];
+
+const GRPC_NOT_FOUND = 5;
+
+/** Empty if Temporal has no such run. */
+export async function historyOf(client: Client, workflowId: string, runId?: string): Promise<HistoryEvent[]> {
+  try {
+    return (await client.workflow.getHandle(workflowId, runId).fetchHistory()).events ?? [];
+  } catch (error) {
+    if (error instanceof WorkflowNotFoundError || (error as { code?: unknown }).code === GRPC_NOT_FOUND) return [];
+    throw error;
+  }
+}
 
 export async function readAllPlans(client: Client, now: number): Promise<AllPlans> {
-  let events: HistoryEvent[];
-  try {
-    events = (await client.workflow.getHandle(ALL_PLANS_ID).fetchHistory()).events ?? [];
-  } catch (error) {
-    if (error instanceof WorkflowNotFoundError || (error as { code?: unknown }).code === GRPC_NOT_FOUND) events = [];
-    else throw error;
-  }
+  const events = await historyOf(client, ALL_PLANS_ID);
   const { suspensions, controls } = foldSignals(events);
   const hasEnded = events.at(-1)?.workflowExecutionTerminatedEventAttributes;
   return { controls, suspensions: hasEnded ? [] : inForce(suspensions, now).map((one) => ({ ...one, all: true })) };
 }
-
-const GRPC_NOT_FOUND = 5;
 
 function foldSignals(events: HistoryEvent[]): AllPlans {
   let suspensions: Suspension[] = [];

@@ -68,6 +68,8 @@ export interface PlanMemo {
   reason?: string;
   /** While the plan runs its lists are cut short; the last one is whole. */
   status?: PlanStatus;
+  /** Lets a reader work out the ids of suspensions that no worker has handled yet. */
+  suspensionsSoFar?: number;
   /** The latest entries only: every earlier batch is an event in the workflow's history. */
   audit?: AuditEntry[];
 }

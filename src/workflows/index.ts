@@ -1,1 +1,1 @@
-export {};
+export { upgradePlan } from './plan.js';

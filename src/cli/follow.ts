@@ -1,0 +1,52 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Tidegate } from '../client/tidegate.js';
+import { Outage } from '../protocol/errors.js';
+import type { PlanStatus } from '../protocol/status.js';
+import type { Progress } from './view/progress.js';
+
+const EVERY_MS = 300;
+/** Nobody is waiting on one answer, so a busy worker is given longer before it is called missing. */
+const ANSWER_WITHIN_MS = 5000;
+
+export interface Following<T> {
+  progress?: Progress<T>;
+  until: (latest: T) => boolean;
+  signal?: AbortSignal;
+  everyMs?: number;
+}
+
+export function follow(
+  tidegate: Tidegate,
+  name: string,
+  options: Following<PlanStatus>,
+): Promise<PlanStatus | undefined> {
+  return poll(() => tidegate.status(name, ANSWER_WITHIN_MS), options);
+}
+
+/** Shows each answer until one is final, and returns it; undefined if interrupted. Outlasts a restart of Temporal. */
+export async function poll<T>(
+  read: () => Promise<T>,
+  { progress, until, signal, everyMs = EVERY_MS }: Following<T>,
+): Promise<T | undefined> {
+  let latest: T | undefined;
+  try {
+    while (!signal?.aborted) {
+      try {
+        latest = await read();
+        progress?.show(latest);
+        if (until(latest)) return latest;
+      } catch (error) {
+        if (!(error instanceof Outage) || latest === undefined) throw error;
+        progress?.showTrouble(error.message);
+      }
+      await sleep(everyMs, undefined, { signal }).catch(() => undefined);
+    }
+    return undefined;
+  } finally {
+    progress?.close();
+  }
+}
+
+export function lacksWorker({ waitingFor }: PlanStatus): boolean {
+  return waitingFor.some(({ kind }) => kind === 'worker');
+}

@@ -1,0 +1,51 @@
+import { Command, Option } from 'commander';
+import { readFileSync } from 'node:fs';
+import { builtFile } from '../built-file.js';
+import { visible } from '../protocol/text.js';
+import { addControlCommands } from './commands/controls.js';
+import { addHistoryCommand } from './commands/history.js';
+import { addRunCommand } from './commands/run.js';
+import { addSandboxCommand } from './commands/sandbox.js';
+import { addStartCommand } from './commands/start.js';
+import { addStatusCommand } from './commands/status.js';
+import { addValidateCommand } from './commands/validate.js';
+import { addWindowsCommand } from './commands/windows.js';
+import { addWorkerCommand } from './commands/worker.js';
+import { setOutputFormat, type OutputFormat } from './output.js';
+
+const EPILOGUE = `
+Temporal is found as its own CLI finds it (TEMPORAL_ADDRESS and so on); with none, an embedded one is used.
+Exit codes: 0 done; 1 halted, aborted, blocked or failed; 2 bad input or usage.`;
+
+/** Commands import what they need when they run, so that `--help` and `validate` start quickly. */
+export function createProgram(): Command {
+  const { version } = JSON.parse(readFileSync(builtFile('../package.json'), 'utf8')) as { version: string };
+  const program = new Command('tidegate')
+    .description('Upgrades Kubernetes nodes one at a time and Helm releases one version at a time, behind one gate.')
+    .version(version)
+    .addOption(new Option('-o, --output <format>', 'how to print').choices(['text', 'json']).default('text'))
+    .configureHelp({ showGlobalOptions: true })
+    .configureOutput({ outputError: (text, write) => write(text.split('\n').map(visible).join('\n')) })
+    .showHelpAfterError('Add --help for usage.')
+    .addHelpText('after', EPILOGUE)
+    .exitOverride()
+    .hook('preAction', (root) => setOutputFormat(root.opts<{ output: OutputFormat }>().output));
+
+  program.commandsGroup('Before a run:');
+  addValidateCommand(program);
+  addWindowsCommand(program);
+
+  program.commandsGroup('Running:');
+  addRunCommand(program);
+  addStartCommand(program);
+  addStatusCommand(program);
+  addHistoryCommand(program);
+
+  program.commandsGroup('Controls:');
+  addControlCommands(program);
+
+  program.commandsGroup('Processes:');
+  addWorkerCommand(program);
+  addSandboxCommand(program);
+  return program;
+}

@@ -1,0 +1,66 @@
+import { Option } from 'commander';
+import { userInfo } from 'node:os';
+import { configuredTarget } from '../client/target.js';
+import type { Tidegate } from '../client/tidegate.js';
+import { tidegateHome } from '../home.js';
+import { BadInput } from '../protocol/errors.js';
+
+export interface Session {
+  tidegate: Tidegate;
+  /** Present when Temporal is the embedded one. */
+  embedded?: { uiUrl?: string };
+}
+
+/**
+ * Runs `work` against the configured Temporal, or else the embedded one, which runs for as long as someone uses it.
+ * Only commands that can begin something `create` it.
+ */
+export async function withSession<T>(
+  { create }: { create: boolean },
+  work: (session: Session) => Promise<T>,
+): Promise<T> {
+  const loading = import('../client/tidegate.js');
+  const configured = await configuredTarget();
+  const embedded = configured ? undefined : await useEmbedded(create);
+  const target = configured ?? (embedded && { namespace: 'default', connection: { address: embedded.address } });
+  if (!target) {
+    throw new NoPlansYet(
+      `No Temporal is configured, and no plan has been run in ${tidegateHome()}. Set TEMPORAL_ADDRESS, or begin with: tidegate run FILE`,
+    );
+  }
+  const tidegate = new (await loading).Tidegate(target, embedded !== undefined);
+  try {
+    return await work({ tidegate, embedded });
+  } finally {
+    await tidegate.close();
+    await embedded?.release();
+  }
+}
+
+export class NoPlansYet extends BadInput {}
+
+async function useEmbedded(
+  create: boolean,
+): Promise<{ address: string; uiUrl?: string; release(): unknown } | undefined> {
+  const { useEmbeddedTemporal } = await import('../worker/embedded/index.js');
+  return useEmbeddedTemporal({ home: tidegateHome(), env: process.env, create });
+}
+
+export function authorOption(): Option {
+  return new Option('--by <name>', 'who is doing this, for status and history (default: your user name)').env(
+    'TIDEGATE_USER',
+  );
+}
+
+export function authorOf({ by }: { by?: string }): string | undefined {
+  try {
+    return by || process.env.SUDO_USER || userInfo().username;
+  } catch {
+    // A container's user may have no name.
+    return undefined;
+  }
+}
+
+export function taskQueueOption(): Option {
+  return new Option('--task-queue <name>', 'the Temporal task queue (default: tidegate)').env('TIDEGATE_TASK_QUEUE');
+}

@@ -1,0 +1,98 @@
+import { stripVTControlCharacters } from 'node:util';
+import type { Overview } from '../../client/tidegate.js';
+import { describeReason, type PlanStatus } from '../../protocol/status.js';
+import { visible } from '../../protocol/text.js';
+import { toJson } from '../output.js';
+import { overviewLines } from './overview.js';
+import { setAside, statusLines } from './status.js';
+import { PLAIN, styleFor } from './style.js';
+import { formatInstant } from './time.js';
+
+/** Shows something that changes: redrawn on a terminal, and as a line for each change elsewhere. */
+export interface Progress<T> {
+  show(latest: T): void;
+  showTrouble(message: string): void;
+  close(): void;
+}
+
+export function createProgress(stream: NodeJS.WriteStream, asJson: boolean): Progress<PlanStatus> {
+  const style = styleFor(stream);
+  if (asJson) return changedLines(stream, (status) => [toJson({ ...status, estimatedFinish: undefined })], false);
+  return style.isTerminal
+    ? redrawn(stream, (status) => statusLines(status, style))
+    : changedLines(stream, factsOf, true);
+}
+
+export function createOverviewProgress(stream: NodeJS.WriteStream, asJson: boolean): Progress<Overview> {
+  const style = styleFor(stream);
+  if (asJson) return changedLines(stream, (overview) => [toJson(overview)], false);
+  return style.isTerminal
+    ? redrawn(stream, (overview) => overviewLines(overview, style))
+    : changedLines(stream, (overview) => overviewLines(overview, PLAIN), true);
+}
+
+/** A status as lines that stay the same for as long as what they say does. */
+function factsOf({ name, phase, stalled, steps, active, waitingFor, notes }: PlanStatus): string[] {
+  const begun = steps.filter(({ state }) => state !== 'Pending');
+  return [
+    ...begun.map((step) =>
+      [`step ${step.name}: ${step.state}`, `${step.units.done} of ${step.units.total} done`, ...setAside(step)].join(
+        ', ',
+      ),
+    ),
+    ...active.map(({ unit, stage }) => `${unit}: ${stage}`),
+    ...waitingFor.map((reason) => {
+      const until = reason.until === undefined ? '' : `, until ${formatInstant(reason.until)}`;
+      const isForPeople = ['failure', 'approval', 'suspension', 'lock', 'worker'].includes(reason.kind);
+      return `waiting for ${describeReason(reason)}${until}${isForPeople && reason.clear ? ` [${reason.clear}]` : ''}`;
+    }),
+    ...notes.map((note) => `note: ${note}`),
+    `${name}: ${phase}${stalled ? ', stalled' : ''}`,
+  ].map(visible);
+}
+
+function changedLines<T>(
+  stream: NodeJS.WriteStream,
+  linesOf: (latest: T) => string[],
+  isStamped: boolean,
+): Progress<T> {
+  let shown = new Set<string>();
+  function write(lines: string[]): void {
+    const stamp = isStamped ? `${formatInstant(new Date().toISOString())}  ` : '';
+    for (const line of lines) if (!shown.has(line)) stream.write(`${stamp}${line}\n`);
+    shown = new Set(lines);
+  }
+  return {
+    show: (latest) => write(linesOf(latest)),
+    showTrouble: (message) => write([isStamped ? visible(message) : toJson({ error: message })]),
+    close: () => undefined,
+  };
+}
+
+function redrawn<T>(stream: NodeJS.WriteStream, linesOf: (latest: T) => string[]): Progress<T> {
+  let whole: string[] = [];
+  let drawn: string[] = [];
+  const rowsOf = (line: string): number => Math.max(1, Math.ceil(displayWidth(line) / (stream.columns || 80)));
+  function draw(lines: string[]): void {
+    if (lines.join('\n') === drawn.join('\n')) return;
+    const rows = drawn.reduce((total, line) => total + rowsOf(line), 0);
+    stream.write(`${rows > 0 ? `\x1b[${rows}A` : ''}\r\x1b[J${lines.map((line) => `${line}\n`).join('')}`);
+    drawn = lines;
+  }
+  /** What scrolls off the top cannot be erased. */
+  function fitted(lines: string[]): string[] {
+    let room = (stream.rows || 24) - 1;
+    return lines.filter((line) => (room -= rowsOf(line)) >= 0);
+  }
+  return {
+    show: (latest) => draw(fitted((whole = linesOf(latest)))),
+    showTrouble: (message) => draw(fitted([visible(message), '', ...whole])),
+    close: () => draw(whole),
+  };
+}
+
+const WIDE = /[\p{Emoji_Presentation}\p{Script=Han}\p{Script=Hiragana}\p{Script=Katakana}\p{Script=Hangul}]/gu;
+
+function displayWidth(line: string): number {
+  return [...stripVTControlCharacters(line).replace(/\p{M}/gu, '').replace(WIDE, '..')].length;
+}

@@ -1,0 +1,104 @@
+import { formatDuration } from '../../protocol/duration.js';
+import type { Reason } from '../../protocol/reasons.js';
+import { describeReason, type PlanStatus, type StepState, type StepStatus } from '../../protocol/status.js';
+import { describeSuspension } from '../../protocol/suspensions.js';
+import { visible } from '../../protocol/text.js';
+import { PHASE_COLOURS, type Colour, type Style } from './style.js';
+import { tableLines } from './table.js';
+import { formatRelative } from './time.js';
+
+const BAR_WIDTH = 20;
+const UNITS_LISTED = 10;
+const STATE_COLOURS: Record<StepState, Colour> = {
+  Pending: 'dim',
+  Running: 'cyan',
+  Halted: 'red',
+  Done: 'green',
+  Skipped: 'yellow',
+  Aborted: 'red',
+};
+
+export function statusLines(status: PlanStatus, style: Style, now = Date.now()): string[] {
+  const sections: [string, string[]][] = [
+    ['Waiting for', status.waitingFor.flatMap((reason) => reasonLines(reason, style, now))],
+    ['Running', activeLines(status, now)],
+    ['Steps', tableLines(status.steps.map((step) => stepRow(step, style)))],
+    ['Notes', notesOf(status, now).map(visible)],
+  ];
+  return [
+    headline(status, style, now),
+    ...sections.flatMap(([title, lines]) =>
+      lines.length === 0 ? [] : ['', style.paint('bold', title), ...lines.map((line) => `  ${line}`)],
+    ),
+  ];
+}
+
+function headline(status: PlanStatus, { paint }: Style, now: number): string {
+  const { name, phase, stalled, checking, abort, startedAt, endedAt, estimatedFinish } = status;
+  const remarks = [
+    stalled && paint('red', 'stalled'),
+    checking && 'checking the plan against the cluster',
+    abort && !endedAt && 'aborting',
+    endedAt && `after ${formatDuration(Date.parse(endedAt) - Date.parse(startedAt))}`,
+    estimatedFinish && Date.parse(estimatedFinish) > now && `estimated finish ${formatRelative(estimatedFinish, now)}`,
+  ];
+  return [`${paint('bold', visible(name))}: ${paint(PHASE_COLOURS[phase], phase)}`, ...remarks.filter(Boolean)].join(
+    ', ',
+  );
+}
+
+export function reasonLines(reason: Reason, { paint }: Style, now: number): string[] {
+  const { kind, since, until, clear } = reason;
+  // Only a failure's lines are its own, the end of a log. In anything that a person typed, a line break is shown.
+  const [first = '', ...log] = kind === 'failure' ? describeReason(reason).split('\n') : [describeReason(reason)];
+  const period = `since ${formatRelative(since, now)}${until === undefined ? '' : `, until ${formatRelative(until, now)}`}`;
+  return [
+    paint(kind === 'failure' ? 'red' : 'yellow', visible(first)),
+    ...log.map((line) => `  | ${visible(line)}`),
+    paint('dim', `  ${period}`),
+    ...(clear === undefined ? [] : [`${paint('dim', '  to clear:')} ${visible(clear)}`]),
+  ];
+}
+
+function activeLines({ active }: PlanStatus, now: number): string[] {
+  const elapsed = (since: string): string => formatDuration(Math.round((now - Date.parse(since)) / 1000) * 1000);
+  const rows = active
+    .slice(0, UNITS_LISTED)
+    .map(({ unit, stage, since }) => [visible(unit), visible(stage), elapsed(since)]);
+  return [...tableLines(rows), ...(active.length > UNITS_LISTED ? [`and ${active.length - UNITS_LISTED} more`] : [])];
+}
+
+function stepRow(step: StepStatus, { paint, isTerminal }: Style): string[] {
+  const { name, state, units, from, to } = step;
+  const share = units.total === 0 ? Number(state === 'Done') : Math.min(1, (units.done + units.skipped) / units.total);
+  const filled = Math.floor(share * BAR_WIDTH);
+  const bar = isTerminal
+    ? paint(STATE_COLOURS[state], '█'.repeat(filled)) + paint('dim', '░'.repeat(BAR_WIDTH - filled))
+    : '';
+  const versions = to === undefined || from === to ? to : `${from ?? ''} → ${to}`.trim();
+  const remarks = [versions, ...setAside(step)].filter(Boolean).join(', ');
+  return [visible(name), bar, `${units.done}/${units.total}`, paint(STATE_COLOURS[state], state), visible(remarks)];
+}
+
+export function setAside({ units, skipped = [] }: StepStatus): string[] {
+  const names = skipped.length > 0 ? ` (${skipped.join(', ')})` : '';
+  return [
+    ...(units.failed > 0 ? [`${units.failed} failed`] : []),
+    ...(units.skipped > 0 ? [`${units.skipped} skipped${names}`] : []),
+  ];
+}
+
+export function notesOf({ notes, overrides, suspensions, waitingFor, abort }: PlanStatus, now: number): string[] {
+  const ahead = suspensions.filter(
+    ({ id, step }) => step !== undefined && !waitingFor.some(({ key }) => key.startsWith(`suspension:${id}@`)),
+  );
+  return [
+    ...(abort ? [`aborted by ${abort.by}${abort.message === undefined ? '' : `: ${abort.message}`}`] : []),
+    ...ahead.map((suspension) => `suspended ahead: ${describeSuspension(suspension)}`),
+    ...overrides.map(
+      ({ by, past, message, until }) =>
+        `override by ${by} past ${past.join(', ')} (${message}), unused; lapses ${formatRelative(until, now)}`,
+    ),
+    ...notes,
+  ];
+}

@@ -1,0 +1,128 @@
+import {
+  LONGEST_MESSAGE,
+  LONGEST_NAME,
+  readInstant,
+  readKinds,
+  type ControlPayload,
+  type Verb,
+} from '../protocol/controls.js';
+import { parseDuration } from '../protocol/duration.js';
+import { BadInput } from '../protocol/errors.js';
+import { OVERRIDABLE_KINDS } from '../protocol/reasons.js';
+
+// The controls as people type them, at a terminal or in chat.
+
+export const CONTROL_OPTIONS = {
+  message: {
+    flags: '-m, --message <text>',
+    help: `why, for status and history (at most ${LONGEST_MESSAGE} characters)`,
+  },
+  for: { flags: '--for <duration>', help: 'let it lapse after this long, as in 2h or 1d' },
+  until: {
+    flags: '--until <time>',
+    help: 'let it lapse at this time, as in 2027-01-04T06:00+01:00 (UTC if no offset)',
+  },
+  all: { flags: '--all', help: 'every plan in the Temporal namespace, later ones included' },
+  id: { flags: '--id <id>', help: 'lift this suspension, whoever made it' },
+  everyone: { flags: '--everyone', help: "lift everyone's suspensions" },
+  unit: { flags: '--unit <unit>', help: 'only if it is this unit, as in node/w7 or hop/harbor@1.8.0' },
+  past: { flags: '--past <kinds>', help: `the reasons to pass, joined by commas: ${OVERRIDABLE_KINDS.join(', ')}` },
+  uncordon: { flags: '--uncordon', help: 'put a node that was left cordoned back in service' },
+  ignore: { flags: '--ignore', help: 'leave it cordoned, and out of the budget' },
+} as const;
+
+export interface ControlOptions extends Pick<
+  ControlPayload,
+  'message' | 'for' | 'until' | 'id' | 'everyone' | 'unit' | 'uncordon' | 'ignore'
+> {
+  all?: boolean;
+  past?: string;
+}
+
+export const CONTROLS: Record<Verb, { summary: string; options: (keyof ControlOptions)[] }> = {
+  suspend: {
+    summary: 'start nothing more, in a plan, a step or all plans',
+    options: ['message', 'for', 'until', 'all'],
+  },
+  resume: {
+    summary: 'lift a suspension: the only one, or else your own',
+    options: ['message', 'id', 'everyone', 'all'],
+  },
+  approve: { summary: 'give the approval that a plan is waiting for', options: ['message', 'unit'] },
+  override: {
+    summary: 'let the next unit, and only it, past reasons that stand now (lapses after 1h)',
+    options: ['past', 'message', 'for', 'unit'],
+  },
+  retry: { summary: 'try again what has failed', options: ['message', 'unit'] },
+  skip: {
+    summary: 'give up a failed node, or the rest of a release step',
+    options: ['message', 'unit', 'uncordon', 'ignore'],
+  },
+  abort: { summary: 'end the run at the next safe point', options: ['message', 'unit'] },
+};
+
+export interface ControlRequest {
+  verb: Verb;
+  /** Absent for `--all`. */
+  plan?: string;
+  payload: ControlPayload;
+}
+
+/** Checks a typed control. `target` is NAME or NAME/STEP. */
+export function readControlRequest(verb: Verb, target: string | undefined, options: ControlOptions): ControlRequest {
+  const { all, past, until, ...fields } = options;
+  if (!target === !all) {
+    const either = CONTROLS[verb].options.includes('all') ? ', or --all, but not both' : '';
+    throw new BadInput(`${verb} takes a plan's name${either}. \`tidegate status\` lists the plans.`);
+  }
+  checkLengths({ ...options, name: target });
+  const [plan, ...stepParts] = target?.split('/') ?? [];
+  const payload = { ...fields, step: stepParts.join('/') || undefined, until: readExpiry(options.for, until) };
+  return { verb, plan, payload: verb === 'override' ? { ...payload, past: readPast(past, options.message) } : payload };
+}
+
+function checkLengths(fields: Record<string, unknown>): void {
+  for (const [key, value] of Object.entries(fields)) {
+    const most = key === 'message' ? LONGEST_MESSAGE : LONGEST_NAME;
+    if (typeof value === 'string' && value.length > most) {
+      throw new BadInput(
+        `The ${key} has ${value.length} characters, and the limit is ${most}. Shorten it; nothing was sent.`,
+      );
+    }
+  }
+}
+
+function readExpiry(duration: string | undefined, until: string | undefined): string | undefined {
+  if (duration !== undefined && until !== undefined) throw new BadInput('Give --for or --until, not both.');
+  if (duration !== undefined && !parseDuration(duration)) {
+    throw new BadInput(`--for: "${duration}" is not a duration above zero. Write it as in 90s, 1h30m or 2d.`);
+  }
+  if (until === undefined) return undefined;
+  const instant = readTime('--until', until);
+  if (instant <= Date.now())
+    throw new BadInput(`--until: ${new Date(instant).toISOString()} has passed. Give a later time.`);
+  return new Date(instant).toISOString();
+}
+
+/** An ISO date, or date and time. Without an offset it is UTC, never the host's zone. */
+export function readTime(flag: string, text: string): number {
+  const [, date = '', time = '00:00', offset = 'Z'] =
+    /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d(?::\d\d(?:\.\d+)?)?) ?(Z|[+-]\d\d:\d\d)?)?$/.exec(text.trim().toUpperCase()) ??
+    [];
+  const instant = readInstant(`${date}T${time}${offset}`);
+  // Date.parse rolls 30 February over into March.
+  if (instant !== undefined && new Date(`${date}T00:00Z`).toISOString().startsWith(date)) return instant;
+  throw new BadInput(
+    `${flag}: "${text}" is not a time. Write it as in 2027-01-04, 2027-01-04T06:00Z or 2027-01-04T06:00+01:00.`,
+  );
+}
+
+function readPast(past: string | undefined, message: string | undefined): ControlPayload['past'] {
+  const kinds = readKinds(past);
+  if (!kinds) {
+    const cause = past === undefined ? 'override needs --past' : `--past: "${past}" cannot be overridden`;
+    throw new BadInput(`${cause}. Give one or more of ${OVERRIDABLE_KINDS.join(', ')}, joined by commas.`);
+  }
+  if (!message?.trim()) throw new BadInput('override needs a message, because it goes on record. Say why with -m.');
+  return kinds;
+}

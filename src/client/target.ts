@@ -1,0 +1,30 @@
+import type { ClientConnectConfig } from '@temporalio/envconfig';
+import { BadInput, messageOf } from '../protocol/errors.js';
+
+/** A Temporal namespace, and how to reach it. */
+export interface TemporalTarget {
+  namespace: string;
+  connection: ClientConnectConfig['connectionOptions'] & { address: string };
+}
+
+/** Finds Temporal as its own CLI does: TEMPORAL_* variables over the profile in temporal.toml. Undefined if none is named. */
+export async function configuredTarget(env: NodeJS.ProcessEnv = process.env): Promise<TemporalTarget | undefined> {
+  const { loadClientConnectConfig } = await import('@temporalio/envconfig');
+  const overrideEnvVars = Object.fromEntries(
+    Object.entries(env).filter((entry): entry is [string, string] => !!entry[1]),
+  );
+  let config: ClientConnectConfig;
+  try {
+    config = loadClientConnectConfig({ overrideEnvVars });
+  } catch (error) {
+    throw new BadInput(`Temporal's settings cannot be read: ${messageOf(error)}. Check TEMPORAL_* and temporal.toml.`);
+  }
+  const { namespace = 'default', connectionOptions } = config;
+  const { address, apiKey } = connectionOptions;
+  if (address) return { namespace, connection: { ...connectionOptions, address } };
+  if (apiKey === undefined && namespace === 'default') return undefined;
+  // Falling back to the embedded server would send a `suspend` to the wrong place, and report success.
+  throw new BadInput(
+    'A Temporal namespace or API key is set, but no address. Set TEMPORAL_ADDRESS, or unset them to use the embedded Temporal.',
+  );
+}

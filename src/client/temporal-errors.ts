@@ -1,0 +1,43 @@
+import { isGrpcServiceError, NamespaceNotFoundError } from '@temporalio/client';
+import { messageOf, Outage, Problem } from '../protocol/errors.js';
+import type { TemporalTarget } from './target.js';
+
+const GRPC = {
+  cancelled: 1,
+  deadlineExceeded: 4,
+  notFound: 5,
+  permissionDenied: 7,
+  unavailable: 14,
+  unauthenticated: 16,
+};
+
+function grpcErrorIn(error: unknown): { code: number; details: string } | undefined {
+  if (isGrpcServiceError(error)) return error;
+  return error instanceof Error ? grpcErrorIn(error.cause) : undefined;
+}
+
+/** Turns what the SDK throws into one line with a remedy. */
+export function explain(error: unknown, { connection: { address }, namespace }: TemporalTarget): unknown {
+  if (error instanceof Problem) return error;
+  const { code, details = messageOf(error) } = grpcErrorIn(error) ?? {};
+  if (error instanceof NamespaceNotFoundError || /^Namespace .* is not found/.test(details)) {
+    return new Problem(`Temporal at ${address} has no namespace ${namespace}. Create it, or set TEMPORAL_NAMESPACE.`);
+  }
+  if (code === GRPC.permissionDenied || code === GRPC.unauthenticated) {
+    return new Problem(
+      `Temporal at ${address} refused us: ${details}. Check TEMPORAL_API_KEY or the client certificate.`,
+    );
+  }
+  if (code === undefined) return error;
+  const cause =
+    code === GRPC.deadlineExceeded || code === GRPC.cancelled ? 'it did not answer in time' : firstSentence(details);
+  const verb = code === GRPC.unavailable ? 'cannot be reached' : 'failed';
+  return new Outage(
+    `Temporal at ${address} ${verb}: ${cause}. Check that it runs, and TEMPORAL_ADDRESS and the TLS settings.`,
+  );
+}
+
+function firstSentence(details: string): string {
+  const cause = /Last error: (?:Error: )?(.*?)(?:\. Resolution note|$)/s.exec(details)?.[1] ?? details;
+  return cause.split('\n')[0]?.replace(/[. ]+$/, '') ?? '';
+}

@@ -1,0 +1,26 @@
+import type { Client, WorkflowExecutionInfo } from '@temporalio/client';
+
+const WORKFLOW_TASK_QUEUE = 1;
+
+/** Temporal remembers a poller for some minutes after it has died, so only `false` is certain. */
+export async function mayHaveWorker(client: Client, taskQueue: string): Promise<boolean> {
+  const { namespace } = client.options;
+  const request = { namespace, taskQueue: { name: taskQueue }, taskQueueType: WORKFLOW_TASK_QUEUE };
+  const { pollers } = await client.workflowService.describeTaskQueue(request);
+  return pollers.length > 0;
+}
+
+/** A query that only a worker can answer: undefined if none does in time. */
+export async function askWorker<T>(
+  client: Client,
+  { workflowId }: Pick<WorkflowExecutionInfo, 'workflowId'>,
+  query: { name: string; args?: unknown[]; withinMs: number },
+): Promise<{ answer: T } | undefined> {
+  try {
+    const handle = client.workflow.getHandle(workflowId);
+    const ask = (): Promise<T> => handle.query<T, unknown[]>(query.name, ...(query.args ?? []));
+    return { answer: await client.withDeadline(Date.now() + query.withinMs, ask) };
+  } catch {
+    return undefined;
+  }
+}

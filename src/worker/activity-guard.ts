@@ -1,0 +1,52 @@
+import type { Context } from '@temporalio/activity';
+import { ApplicationFailure, TemporalFailure } from '@temporalio/common';
+import type { ActivityInterceptors } from '@temporalio/worker';
+import { dropUnsentReport, report, reportedStage } from '../activities/plan-link.js';
+import { messageOf, Outage, Problem } from '../protocol/errors.js';
+import type { RunRef, Unit } from '../protocol/units.js';
+
+const HEARTBEAT_MS = 1000;
+
+/** What every activity needs: heartbeats, errors in Temporal's terms, and logs that name the plan and the unit. */
+export function activityGuard(context: Context): ActivityInterceptors {
+  let names: { plan?: string; unit?: string } = {};
+  return {
+    inbound: {
+      async execute(input, next) {
+        const request = input.args[0] as { ref?: RunRef; unit?: Unit | string } | undefined;
+        const unit = unitIn(request);
+        names = { plan: (unit ?? request)?.ref?.plan, unit: unit?.unit };
+        const heartbeats = context.info.isLocal ? undefined : setInterval(() => context.heartbeat(), HEARTBEAT_MS);
+        try {
+          const result = await next(input);
+          if (unit) dropUnsentReport(unit);
+          return result;
+        } catch (error) {
+          throw failureFor(error, context, unit);
+        } finally {
+          clearInterval(heartbeats);
+        }
+      },
+    },
+    outbound: { getLogAttributes: (attributes, next) => next({ ...attributes, ...names }) },
+  };
+}
+
+/** A unit's activities take the unit, or an object that holds it. */
+function unitIn(request: { unit?: Unit | string } | undefined): Unit | undefined {
+  if (typeof request?.unit === 'object') return request.unit;
+  return request && 'ticket' in request ? (request as Unit) : undefined;
+}
+
+function failureFor(error: unknown, { cancellationSignal }: Context, unit: Unit | undefined): unknown {
+  if (error instanceof TemporalFailure) return error;
+  // Work that was cut short may fail in any way. After a shutdown the next worker looks again.
+  if (cancellationSignal.aborted) return cancellationSignal.reason;
+  if (error instanceof Problem && !(error instanceof Outage))
+    return ApplicationFailure.nonRetryable(error.message, 'Problem');
+  if (unit) {
+    const obstacle = { kind: 'health', key: 'health:outage', message: `trying again: ${messageOf(error)}` } as const;
+    report(unit, reportedStage(unit) ?? 'starting', [obstacle]);
+  }
+  return error instanceof Outage ? ApplicationFailure.retryable(error.message, 'Outage') : error;
+}

@@ -1,0 +1,26 @@
+import { appendFileSync, renameSync, statSync } from 'node:fs';
+import { join } from 'node:path';
+import type { TemporalTarget } from '../client/target.js';
+import { tidegateHome } from '../home.js';
+import type { Plan } from '../plan/model.js';
+import { onlyCommandsOf } from './allowed-commands.js';
+import { installLogging } from './logging.js';
+import { startWorker, type RunningWorker } from './worker.js';
+
+const LONGEST_LOG_BYTES = 10 * 2 ** 20;
+
+/** The worker inside `tidegate run`. It logs to a file, since the terminal shows progress. */
+export function startOwnWorker({
+  plan,
+  ...where
+}: {
+  target: TemporalTarget;
+  taskQueue: string;
+  plan: Plan;
+}): Promise<RunningWorker> {
+  const home = tidegateHome();
+  const log = join(home, 'worker.log');
+  if ((statSync(log, { throwIfNoEntry: false })?.size ?? 0) > LONGEST_LOG_BYTES) renameSync(log, `${log}.1`);
+  installLogging({ level: 'INFO', format: 'text', write: (line) => appendFileSync(log, line, { mode: 0o600 }) });
+  return startWorker({ ...where, env: process.env, home, allowsCommand: onlyCommandsOf(plan) });
+}

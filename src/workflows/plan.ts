@@ -1,0 +1,146 @@
+import {
+  ApplicationFailure,
+  CancellationScope,
+  CancelledFailure,
+  condition,
+  continueAsNew,
+  defineQuery,
+  proxyLocalActivities,
+  setHandler,
+  workflowInfo,
+} from '@temporalio/workflow';
+import type { Activities } from '../activities/index.js';
+import { isVerb } from '../protocol/controls.js';
+import { planWorkflowId } from '../protocol/ids.js';
+import {
+  EDIT_SIGNAL,
+  PERMIT_QUERY,
+  RECEIPT_QUERY,
+  REPORT_SIGNAL,
+  ROSTER_QUERY,
+  STATUS_QUERY,
+  WAKE_SIGNAL,
+} from '../protocol/messages.js';
+import type { PlanStatus } from '../protocol/status.js';
+import { plural } from '../protocol/text.js';
+import { brief } from './activity-options.js';
+import { rootFailure } from './failures.js';
+import { applyControl } from './plan/controls.js';
+import { applyEdits, queueEdit } from './plan/edits.js';
+import { permitFor } from './plan/gate.js';
+import { windDown } from './plan/preparation.js';
+import { PlanRun } from './plan/run.js';
+import { currentStep, initialState, type PlanState } from './plan/state.js';
+import { statusOf } from './plan/status.js';
+import { StepLoop } from './plan/step.js';
+import { Task } from './plan/task.js';
+import { applyReport } from './plan/units.js';
+import { receiveSignals, VERB_DESCRIPTIONS } from './signals.js';
+
+const { readPlan } = proxyLocalActivities<Activities>(brief('Read the plan'));
+
+const EDIT_DESCRIPTION =
+  'Replace the plan at the next gate. Example: {"document": {"apiVersion": "tidegate/v1", ...}, "by": "ops"}';
+
+/** Takes the plan document, or, from its own earlier run, the state to go on with. */
+export async function upgradePlan(input: unknown): Promise<PlanStatus> {
+  const root = CancellationScope.current();
+  // Cancellation is `abort`, which has work of its own to do.
+  const status = await CancellationScope.nonCancellable(async () => {
+    const run = await begin(input);
+    root.cancelRequested.catch(() =>
+      applyControl(run, 'abort', { by: 'temporal', message: 'the workflow was cancelled' }),
+    );
+    new Task(() => undefined).start(() => applyEdits(run));
+
+    await runSteps(run);
+    if (!run.state.abort && currentStep(run.state)) {
+      run.publish();
+      await continueAsNew<typeof upgradePlan>({ continued: run.state });
+    }
+    return end(run);
+  });
+  if (root.consideredCancelled) throw new CancelledFailure('The plan was aborted');
+  return status;
+}
+
+async function runSteps(run: PlanRun): Promise<void> {
+  const { state } = run;
+  while (!state.abort) {
+    const progress = currentStep(state);
+    const hasEdits = state.edits.length > 0;
+    if (progress && (hasEdits || !run.historyIsLong)) await new StepLoop(run, progress).work();
+    else if (hasEdits) await condition(() => state.edits.length === 0 || state.abort !== undefined);
+    else return;
+  }
+  run.publish();
+  for (const progress of state.steps) await windDown(run, progress);
+}
+
+async function begin(input: unknown): Promise<PlanRun> {
+  const early: [string, unknown][] = [];
+  let receive = (name: string, payload: unknown): void => void early.push([name, payload]);
+  receiveSignals({ ...VERB_DESCRIPTIONS, [EDIT_SIGNAL]: EDIT_DESCRIPTION }, (name, payload) => receive(name, payload));
+
+  const isContinued = workflowInfo().continuedFromExecutionRunId !== undefined && hasState(input);
+  const run = isContinued ? new PlanRun(input.continued) : await startRun(input);
+  receive = (name, payload) => applySignal(run, name, payload);
+  for (const [name, payload] of early) receive(name, payload);
+  answerQueries(run);
+  return run;
+}
+
+function hasState(input: unknown): input is { continued: PlanState } {
+  return typeof input === 'object' && input !== null && 'continued' in input;
+}
+
+async function startRun(document: unknown): Promise<PlanRun> {
+  const plan = await readPlan({ document }).catch((error: unknown) => {
+    throw ApplicationFailure.nonRetryable(rootFailure(error).message, 'InvalidPlan');
+  });
+  const { workflowId, firstExecutionRunId, startTime } = workflowInfo();
+  if (workflowId !== planWorkflowId(plan.name)) {
+    const message = `The workflow id of plan ${plan.name} must be ${planWorkflowId(plan.name)}. Start it again with that id.`;
+    throw ApplicationFailure.nonRetryable(message, 'InvalidPlan');
+  }
+  const run = new PlanRun(initialState(plan, firstExecutionRunId, startTime.toISOString()));
+  const { startedBy } = workflowInfo().memo ?? {};
+  const by = typeof startedBy === 'string' ? startedBy : undefined;
+  run.record({ at: run.state.startedAt, event: 'started', by, detail: plural(plan.steps.length, 'step') });
+  return run;
+}
+
+function applySignal(run: PlanRun, name: string, payload: unknown): void {
+  if (isVerb(name)) applyControl(run, name, payload);
+  else if (name === EDIT_SIGNAL) queueEdit(run, payload);
+  else if (name === WAKE_SIGNAL) run.changed();
+  else if (name === REPORT_SIGNAL) {
+    applyReport(run.state, payload);
+    run.publish();
+  }
+}
+
+function answerQueries(run: PlanRun): void {
+  const { state } = run;
+  const internal = { description: 'Used by Tidegate itself' };
+  setHandler(defineQuery(STATUS_QUERY), () => statusOf(state), {
+    description: 'The phase, and every reason for waiting',
+  });
+  setHandler(defineQuery<unknown, [string]>(RECEIPT_QUERY), (requestId) => run.receiptFor(requestId), {
+    description: 'Whether a control was accepted. Takes its requestId',
+  });
+  setHandler(defineQuery<unknown, [string]>(PERMIT_QUERY), (ticket) => permitFor(state, ticket), internal);
+  const rosterOf = (key: string): string | undefined =>
+    state.steps.flatMap(({ pin }) =>
+      pin?.kind === 'nodes' && pin.rosterKey === key && pin.roster ? [pin.roster] : [],
+    )[0];
+  setHandler(defineQuery<unknown, [string]>(ROSTER_QUERY), (key) => rosterOf(key) ?? '', internal);
+}
+
+function end(run: PlanRun): PlanStatus {
+  run.state.endedAt = new Date().toISOString();
+  const status = statusOf(run.state);
+  run.record({ event: 'ended', result: status.phase, detail: status.phase });
+  run.publish();
+  return status;
+}

@@ -1,0 +1,116 @@
+import { accept, readControl, reject, type Control, type Receipt, type Verb } from '../../protocol/controls.js';
+import { describeReason } from '../../protocol/status.js';
+import { addSuspension, inForce, liftSuspensions, namesStep } from '../../protocol/suspensions.js';
+import { retry, skip } from './recovery.js';
+import type { PlanRun } from './run.js';
+import type { PlanState } from './state.js';
+import { standingReasons } from './status.js';
+
+const OVERRIDE_LASTS_MS = 3_600_000;
+const MOST_OVERRIDES = 20;
+const APPROVALS_KEPT = 600;
+
+/** Each is synchronous, so that controls take effect in the order they were sent and none is lost to continue-as-new. */
+const REDUCERS: Record<Verb, (state: PlanState, control: Control) => Receipt> = {
+  suspend,
+  resume,
+  approve,
+  override,
+  retry,
+  skip,
+  abort,
+};
+
+export function applyControl(run: PlanRun, verb: Verb, payload: unknown): void {
+  const control = readControl(verb, payload, Date.now());
+  const { requestId, at, by, message, step, unit } = control;
+  if (run.receiptFor(requestId)) return;
+  const receipt = refusalOf(run.state, control) ?? REDUCERS[verb](run.state, control);
+  run.keepReceipt(requestId, receipt);
+  run.record({ at, event: verb, by, message, step, unit, accepted: receipt.accepted, detail: receipt.message });
+  run.changed();
+}
+
+function refusalOf(state: PlanState, { verb, faults }: Control): Receipt | undefined {
+  if (state.abort) return reject('the plan is being aborted');
+  return faults.length > 0 && verb !== 'suspend' ? reject(faults.join('; ')) : undefined;
+}
+
+function suspend(state: PlanState, control: Control): Receipt {
+  const { step } = control;
+  // Someone wants something stopped. If we cannot tell what, we stop everything.
+  const understood =
+    step === undefined || state.plan.steps.some(({ name }) => namesStep(step, name))
+      ? control
+      : { ...control, step: undefined, faults: [...control.faults, `there is no step ${step}`] };
+  state.counters.suspensions += 1;
+  const standing = inForce(state.suspensions, Date.parse(control.at));
+  const { suspensions, receipt } = addSuspension(standing, understood, `s${state.counters.suspensions}`);
+  state.suspensions = suspensions;
+  return receipt;
+}
+
+function resume(state: PlanState, control: Control): Receipt {
+  const { suspensions, receipt } = liftSuspensions(inForce(state.suspensions, Date.now()), control);
+  state.suspensions = suspensions;
+  if (inForce(state.allPlansSuspensions, Date.now()).length === 0) return receipt;
+  return { ...receipt, message: `${receipt.message}; all plans are suspended: tidegate resume --all` };
+}
+
+function approve(state: PlanState, { unit, step, by }: Control): Receipt {
+  const wanted = state.steps.flatMap((progress) =>
+    progress.reasons.filter(({ kind }) => kind === 'approval').map((reason) => ({ progress, reason })),
+  );
+  const matching = wanted.filter(
+    ({ progress, reason }) =>
+      (unit === undefined || unit === (reason.unit ?? progress.next)) &&
+      (step === undefined || namesStep(step, progress.name)),
+  );
+  const pending = wanted.map(({ reason }) => reason.message).join('; ');
+  const [match, another] = matching;
+  if (!match) return reject(pending ? `that is not what is waiting: ${pending}` : 'nothing is waiting for approval');
+  if (another) return reject(`name one with --unit or NAME/STEP: ${pending}`);
+
+  const { progress, reason } = match;
+  progress.approvals = [...progress.approvals, { subject: reason.unit ?? progress.name, by }].slice(-APPROVALS_KEPT);
+  progress.reasons = progress.reasons.filter((other) => other !== reason);
+  return accept(`approved ${reason.unit ?? `step ${progress.name}`}`);
+}
+
+function override(state: PlanState, { past, message, by, at, until, unit }: Control): Receipt {
+  if (!past) return reject('an override must say what it passes, as in {"past": ["window"], "message": "why"}');
+  if (message === undefined) return reject('an override needs a message that says why');
+  if (state.overrides.length >= MOST_OVERRIDES) return reject(`${MOST_OVERRIDES} overrides are unused already`);
+
+  const steps = state.steps.filter(({ next }) => unit === undefined || unit === next);
+  const atGate = steps.flatMap(({ reasons }) => reasons).filter(({ kind }) => past.includes(kind) && kind !== 'drain');
+  // A blocked drain belongs to a unit that is under way, so that unit is the one let past.
+  const draining = state.steps
+    .flatMap(({ active }) => active)
+    .filter((active) => past.includes('drain') && (unit === undefined || unit === active.unit))
+    .find(({ reasons }) => reasons.some(({ kind }) => kind === 'drain'));
+  const inDrain = draining?.reasons.filter(({ kind }) => kind === 'drain') ?? [];
+  if (atGate.length + inDrain.length === 0) {
+    const standing = [...new Set(standingReasons(state).map(({ kind }) => kind))].join(', ') || 'none';
+    return reject(`no reason of kind ${past.join(' or ')} holds ${unit ?? 'the next unit'}; standing: ${standing}`);
+  }
+
+  draining?.waived.push(...inDrain.map(({ key }) => key));
+  if (atGate.length > 0) {
+    const lapses = until ?? new Date(Date.parse(at) + OVERRIDE_LASTS_MS).toISOString();
+    state.overrides.push({ by, message, past, until: lapses, keys: atGate.map(({ key }) => key), unit });
+  }
+  return accept(`one unit may pass ${[...atGate, ...inDrain].map(describeReason).join('; ')}`);
+}
+
+function abort(state: PlanState, { by, at, message, unit }: Control): Receipt {
+  const known = state.steps.flatMap(({ next, active, failures, deferred }) => [
+    next,
+    ...[...active, ...failures, ...deferred].map((other) => other.unit),
+  ]);
+  if (unit !== undefined && !known.includes(unit)) return reject(`${unit} is not running, failed or next`);
+  state.abort = { by, at, message };
+  const running = state.steps.flatMap(({ active }) => active.map((other) => other.unit));
+  if (running.length === 0) return accept('aborted');
+  return accept(`aborting: a drain stops now, an upgrade is left to finish (${running.slice(0, 10).join(', ')})`);
+}

@@ -1,0 +1,109 @@
+import { condition, isCancellation, proxyActivities, proxyLocalActivities } from '@temporalio/workflow';
+import type { Activities } from '../../activities/index.js';
+import type { Plan, Step } from '../../plan/model.js';
+import { accept, readControl, reject, type Receipt } from '../../protocol/controls.js';
+import type { EditPayload } from '../../protocol/messages.js';
+import { brief, patient } from '../activity-options.js';
+import { rootFailure } from '../failures.js';
+import type { PlanRun } from './run.js';
+import { newProgress, type PlanState, type StepProgress } from './state.js';
+
+const MOST_QUEUED = 3;
+
+const { readPlan } = proxyLocalActivities<Activities>(brief('Read the edited plan'));
+const { checkPlan } = proxyActivities<Activities>(patient('Check the edited plan'));
+
+export function queueEdit(run: PlanRun, payload: unknown): void {
+  const { document, ...sender } = (typeof payload === 'object' && payload !== null ? payload : {}) as EditPayload;
+  const { by, message, requestId } = readControl('retry', sender, Date.now());
+  const edit = { document, by, message, requestId };
+  if (run.state.edits.length < MOST_QUEUED) run.state.edits.push(edit);
+  else answer(run, edit, reject(`${MOST_QUEUED} edits are waiting already; send it again in a moment`));
+  run.changed();
+}
+
+/** Reading a plan takes an activity, so edits queue up, and no unit starts while one is waiting. */
+export async function applyEdits(run: PlanRun): Promise<never> {
+  for (;;) {
+    await condition(() => run.state.edits.length > 0);
+    const [edit] = run.state.edits as [EditPayload];
+    const receipt = await applyEdit(run, edit).catch((error: unknown) => {
+      if (isCancellation(error)) throw error;
+      return reject(rootFailure(error).message);
+    });
+    run.state.edits.shift();
+    answer(run, edit, receipt);
+    run.changed();
+  }
+}
+
+function answer(run: PlanRun, { by, message, requestId }: EditPayload, receipt: Receipt): void {
+  run.keepReceipt(requestId, receipt);
+  if (receipt !== UNCHANGED)
+    run.record({ event: 'edit', by, message, accepted: receipt.accepted, detail: receipt.message });
+}
+
+const UNCHANGED = accept('the plan is unchanged');
+
+async function applyEdit(run: PlanRun, { document }: EditPayload): Promise<Receipt> {
+  const { state } = run;
+  const plan = await readPlan({ document });
+  if (plan.name !== state.plan.name) return reject(`this is plan ${state.plan.name}, not ${plan.name}`);
+  // What failed before anything was changed is safe to try again, and starting the plan again is how people ask.
+  const tryAgain = (): void => {
+    for (const progress of state.steps) progress.failures = progress.failures.filter(({ of }) => of === 'unit');
+  };
+  if (plan.digest === state.plan.digest) {
+    tryAgain();
+    return UNCHANGED;
+  }
+
+  const retargeted = plan.steps.filter((step) => !state.plan.steps.some((old) => hasSameTarget(old, step)));
+  const steps = retargeted.map(({ name }) => name);
+  const needsCheck = state.cluster !== undefined && (steps.length > 0 || plan.context !== state.plan.context);
+  const checked = needsCheck ? await checkPlan({ plan, run: state.run, cluster: state.cluster, steps }) : undefined;
+
+  const description = describeEdit(state.plan, plan, steps);
+  adopt(state, plan, steps);
+  for (const { name, total } of checked?.estimates ?? []) {
+    const progress = state.steps.find((other) => other.name === name);
+    if (progress) progress.estimate = total;
+  }
+  tryAgain();
+  return accept(description);
+}
+
+export function hasSameTarget(a: Step, b: Step): boolean {
+  return a.name === b.name && a.targetDigest === b.targetDigest;
+}
+
+function adopt(state: PlanState, plan: Plan, retargeted: string[]): void {
+  const kept = plan.steps.map(({ name }) => state.steps.find((old) => old.name === name) ?? newProgress(name));
+  const removed = state.steps.filter((old) => !kept.includes(old) && old.began && !old.ended);
+  for (const progress of kept.filter(({ name }) => retargeted.includes(name))) reopen(progress);
+  // An override was given for a unit that may now be another.
+  if (retargeted.length > 0) state.overrides = [];
+  state.steps = [...removed, ...kept];
+  state.plan = plan;
+}
+
+function reopen(progress: StepProgress): void {
+  if (progress.abandoned) progress.skipped = { count: 0, names: [] };
+  progress.ended = undefined;
+  progress.abandoned = undefined;
+  progress.approvals = [];
+  progress.reasons = progress.reasons.filter(({ kind }) => kind !== 'approval');
+  progress.next = undefined;
+  if (progress.pin) progress.repin = 'all';
+}
+
+function describeEdit(before: Plan, after: Plan, retargeted: string[]): string {
+  const [old, now] = [before, after].map(({ steps }) => steps.map(({ name }) => name)) as [string[], string[]];
+  const changes: [string, string[]][] = [
+    ['added', now.filter((name) => !old.includes(name))],
+    ['removed', old.filter((name) => !now.includes(name))],
+    ['changed the target of', retargeted.filter((name) => old.includes(name))],
+  ];
+  const told = changes.filter(([, names]) => names.length > 0).map(([what, names]) => `${what} ${names.join(', ')}`);
+  return `edited the plan: ${told.join('; ') || 'no target changed'}`;
+}

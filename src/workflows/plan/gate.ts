@@ -1,0 +1,172 @@
+import { proxyLocalActivities } from '@temporalio/workflow';
+import type { Activities } from '../../activities/index.js';
+import type { Step } from '../../plan/model.js';
+import type { FoundReason, GateFacts, Permit, Verdict } from '../../protocol/gate.js';
+import { MOST_OBSTACLES, type Reason } from '../../protocol/reasons.js';
+import { describeReason } from '../../protocol/status.js';
+import { describeSuspension, inForce, namesStep, type Suspension } from '../../protocol/suspensions.js';
+import { brief } from '../activity-options.js';
+import type { WakeUp } from './alarm.js';
+import { hasSameTarget } from './edits.js';
+import { workLeftMs } from './estimate.js';
+import type { PlanRun } from './run.js';
+import {
+  haltingFailures,
+  stepOf,
+  unitsToCome,
+  type Failure,
+  type Override,
+  type PlanState,
+  type StepProgress,
+} from './state.js';
+
+const activities = proxyLocalActivities<Activities>(brief('Judge the gate'));
+
+/** Has the gate judged for a step's next unit. Rules run in an activity, so that history records the verdict. */
+export async function judgeGate(run: PlanRun, progress: StepProgress, step: Step): Promise<Verdict> {
+  const { state } = run;
+  dropLapsed(run);
+  const hasMore = unitsToCome(progress) !== 0;
+  const facts: GateFacts = {
+    ...timeFacts(state, step),
+    moment: 'start',
+    waived: overridesFor(state, progress).flatMap(({ keys }) => keys),
+    approval: hasMore ? wantedApproval(progress, step) : undefined,
+    delay: hasMore ? state.delay : undefined,
+    failures: failureReasons(state, progress),
+    obstacles: [...(progress.setback?.lock ? [progress.setback.lock] : []), ...progress.obstacles],
+  };
+  const judged = await activities.judgeGate({ facts, now: Date.now(), workLeftMs: workLeftMs(state) });
+  state.allPlansSuspensions = judged.allPlansSuspensions;
+  state.searchable = judged.searchable;
+  state.estimatedFinish = judged.estimatedFinish;
+  return judged.verdict;
+}
+
+function timeFacts(state: PlanState, step: Step): Pick<GateFacts, 'plan' | 'schedule' | 'suspensions'> {
+  // If an edit has renamed the step that a suspension named, it holds them all rather than none.
+  const holds = ({ step: named }: Suspension): boolean =>
+    named === undefined || namesStep(named, step.name) || !state.plan.steps.some(({ name }) => namesStep(named, name));
+  return { plan: state.plan.name, schedule: step.schedule, suspensions: state.suspensions.filter(holds) };
+}
+
+/** The overrides that the step's next unit may use. */
+export function overridesFor({ overrides }: PlanState, { next }: StepProgress): Override[] {
+  return overrides.filter(({ unit }) => unit === undefined || unit === next);
+}
+
+export function approvalOf(
+  { approvals }: StepProgress,
+  step: Step,
+  unit: string | undefined,
+): { by: string } | undefined {
+  return approvals.find(({ subject }) => subject === (step.approval === 'once' ? step.name : unit));
+}
+
+function wantedApproval(progress: StepProgress, step: Step): GateFacts['approval'] {
+  const { pin, repin, next, active } = progress;
+  if (step.approval === 'never' || !pin || repin === 'all' || approvalOf(progress, step, next)) return undefined;
+  if (step.approval === 'once') return { step: step.name };
+  return next === undefined || active.some(({ unit }) => unit === next) ? undefined : { step: step.name, unit: next };
+}
+
+function failureReasons({ plan }: PlanState, progress: StepProgress): Reason[] {
+  const remedy = ({ of, leftCordoned }: Failure): string => {
+    const skip = of === 'check' ? [] : [`tidegate skip ${plan.name}${leftCordoned ? ' --uncordon' : ''}`];
+    return [`tidegate retry ${plan.name}`, ...skip, `tidegate abort ${plan.name}`].join(', or ');
+  };
+  return haltingFailures(progress)
+    .slice(0, MOST_OBSTACLES)
+    .map((failure) => {
+      const { message, since, unit, of } = failure;
+      const step = of === 'check' ? undefined : progress.name;
+      return {
+        kind: 'failure',
+        key: `failure:${unit ?? progress.name}@${since}`,
+        message,
+        since,
+        unit,
+        step,
+        clear: remedy(failure),
+      };
+    });
+}
+
+function dropLapsed(run: PlanRun): void {
+  const { state } = run;
+  const standing = inForce(state.suspensions, Date.now());
+  for (const suspension of state.suspensions.filter((one) => !standing.includes(one))) {
+    run.record({
+      at: suspension.until,
+      event: 'lapsed',
+      detail: `suspension ${describeSuspension(suspension)} expired`,
+    });
+  }
+  state.suspensions = standing;
+  const lapsed = state.overrides.filter(({ until }) => Date.parse(until) <= Date.now());
+  for (const { by, until, past } of lapsed) {
+    run.record({ at: until, event: 'lapsed', detail: `the override by ${by} past ${past.join(', ')} lapsed unused` });
+  }
+  state.overrides = state.overrides.filter((override) => !lapsed.includes(override));
+}
+
+/** A reason that stood before keeps its `since`. */
+export function dated(found: FoundReason[], earlier: Reason[]): Reason[] {
+  const now = new Date().toISOString();
+  return found.map((reason) => ({
+    ...reason,
+    since: reason.since ?? earlier.find(({ key }) => key === reason.key)?.since ?? now,
+  }));
+}
+
+/** Makes a verdict the step's status, and tells the audit trail when the kinds of reason change. */
+export function adoptVerdict(run: PlanRun, progress: StepProgress, verdict: Verdict): void {
+  const earlier = progress.reasons;
+  progress.reasons = dated(verdict.reasons, earlier);
+  for (const failure of progress.reasons.filter(
+    ({ kind, key }) => kind === 'failure' && !earlier.some((old) => old.key === key),
+  )) {
+    run.record({ event: 'halted', step: failure.step, unit: failure.unit, detail: failure.message ?? '' });
+  }
+  const kinds = [...new Set(progress.reasons.map(({ kind }) => kind))];
+  if (kinds.join() === (progress.auditedKinds ?? '')) return;
+  progress.auditedKinds = kinds.join();
+  const detail = progress.reasons.slice(0, 3).map(describeReason).join('; ') || 'the gate is open';
+  run.record({ event: 'waiting', step: progress.name, kinds, detail });
+}
+
+/** Counts the open-window time for which health or budget has held an idle step, and says when it will be too long. */
+export function trackStall(run: PlanRun, progress: StepProgress, step: Step, asleep: boolean): WakeUp | undefined {
+  const now = Date.now();
+  const holder = progress.reasons.find(({ kind }) => kind === 'health' || kind === 'budget');
+  const { ms = 0, since } = progress.held ?? {};
+  const total = ms + (since === undefined ? 0 : now - since);
+  if (asleep) {
+    progress.held = progress.held && { ms: total };
+    return undefined;
+  }
+  if (!holder || progress.active.length > 0) {
+    // Just after waking nothing is known of the cluster yet, which is not the same as nothing being wrong.
+    if (since !== undefined || progress.active.length > 0) progress.held = progress.stalled = undefined;
+    return undefined;
+  }
+  progress.held = { ms, since: since ?? now };
+  const leftMs = step.health.timeoutMs - total;
+  if (leftMs > 0) return { at: now + leftMs, summary: 'Mark the plan stalled' };
+  if (!progress.stalled) run.record({ event: 'stalled', step: step.name, detail: describeReason(holder) });
+  progress.stalled = true;
+  return undefined;
+}
+
+/** The answer to a unit that asks, at the last moment, whether it may disrupt something. */
+export function permitFor(state: PlanState, ticket: string): Permit {
+  const progress = state.steps.find(({ active }) => active.some((unit) => unit.ticket === ticket));
+  const unit = progress?.active.find((other) => other.ticket === ticket);
+  if (!progress || !unit) return { refused: 'the plan no longer knows this unit' };
+  if (state.abort) return { refused: 'the plan is being aborted' };
+  const step = stepOf(state, progress);
+  if (!step || !progress.pinned || !hasSameTarget(step, progress.pinned)) return { refused: 'its step was edited' };
+  const [failure] = progress.failures;
+  if (failure) return { refused: `the plan has halted on ${failure.unit ?? 'a failure'}` };
+  return { facts: { ...timeFacts(state, step), waived: unit.waived }, waivedUntil: unit.waivedUntil };
+}

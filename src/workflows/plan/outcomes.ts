@@ -1,0 +1,83 @@
+import type { Obstacle } from '../../protocol/reasons.js';
+import { shorten } from '../../protocol/text.js';
+import type { UnitOutcome } from '../../protocol/units.js';
+import { applyControl } from './controls.js';
+import type { PlanRun } from './run.js';
+import { nextHopName, type ActiveUnit, type Failure, type StepProgress } from './state.js';
+
+const LONGEST_FAILURE = 3000;
+const LONGEST_DEFERRAL = 500;
+const LONGEST_SETBACK_MS = 30_000;
+
+export function settleUnit(
+  run: PlanRun,
+  progress: StepProgress,
+  active: ActiveUnit,
+  { outcome, delayMs }: { outcome: UnitOutcome; delayMs: number },
+): void {
+  const { unit, stage, stageSince } = active;
+  const { result, message } = outcome;
+  const stages = { ...active.stages, [stage]: (active.stages[stage] ?? 0) + Date.now() - stageSince };
+  run.record({
+    event: 'unit-ended',
+    step: progress.name,
+    unit,
+    result,
+    stages,
+    detail: message === undefined ? result : `${result}: ${message}`,
+  });
+
+  if (result === 'done') advance(run, progress, active, delayMs);
+  else if (result === 'failed') progress.failures.push(failureOf(active, outcome, LONGEST_FAILURE));
+  else if (result === 'deferred') progress.deferred.push(failureOf(active, outcome, LONGEST_DEFERRAL));
+  else setBack(progress, active);
+
+  if (result !== 'cancelled') return;
+  if (active.node) progress.toRelease.push({ node: active.node, uncordon: false });
+  if (!run.state.abort)
+    applyControl(run, 'abort', { by: 'temporal', message: `the workflow of ${unit} was cancelled` });
+}
+
+function advance({ state }: PlanRun, progress: StepProgress, { unit, since }: ActiveUnit, delayMs: number): void {
+  const now = Date.now();
+  progress.done += 1;
+  progress.setback = undefined;
+  progress.approvals = progress.approvals.filter(({ subject }) => subject !== unit);
+  progress.timing = { units: progress.timing.units + 1, ms: progress.timing.ms + now - since };
+  if (progress.pin?.kind === 'release') {
+    progress.pin.from = progress.pin.hops.shift()?.version;
+    progress.next = nextHopName(progress);
+  } else if (progress.next === unit) {
+    progress.next = undefined;
+  }
+  if (delayMs > 0 && !(state.delay && Date.parse(state.delay.until) > now + delayMs)) {
+    state.delay = { after: unit, since: new Date(now).toISOString(), until: new Date(now + delayMs).toISOString() };
+  }
+}
+
+function failureOf(
+  { unit, node }: ActiveUnit,
+  { message, leftCordoned, stalePin }: UnitOutcome,
+  longest: number,
+): Failure {
+  const cordon = leftCordoned ? ` (${unit} is left cordoned)` : '';
+  const since = new Date().toISOString();
+  return {
+    of: 'unit',
+    unit,
+    node,
+    since,
+    leftCordoned,
+    stalePin,
+    message: `${shorten(message ?? 'failed', longest)}${cordon}`,
+  };
+}
+
+/** Puts a unit back in line. The pause grows, so that a unit that keeps coming back cannot flood the history. */
+export function setBack(progress: StepProgress, { node }: ActiveUnit, lock?: Obstacle): void {
+  if (node && progress.pending !== undefined) progress.pending += 1;
+  const { count = 0, until = 0 } = progress.setback ?? {};
+  // Units that come back together are one setback.
+  if (until > Date.now() && !lock) return;
+  progress.setback = { count: count + 1, until: Date.now() + Math.min(250 * 2 ** count, LONGEST_SETBACK_MS), lock };
+}

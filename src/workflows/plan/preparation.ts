@@ -1,0 +1,139 @@
+import { isCancellation, proxyActivities, type ActivityOptions } from '@temporalio/workflow';
+import type { Activities } from '../../activities/index.js';
+import type { Step } from '../../plan/model.js';
+import { plural } from '../../protocol/text.js';
+import type { NodesPin, Pin } from '../../protocol/units.js';
+import { patient } from '../activity-options.js';
+import { rootFailure } from '../failures.js';
+import { hasSameTarget } from './edits.js';
+import type { PlanRun } from './run.js';
+import { nextHopName, stepOf, type Failure, type StepProgress } from './state.js';
+
+// What a step does before and after its units. None of it disrupts anything, so none of it waits for the gate.
+
+/** An outage is ridden out for about five minutes; then people should hear of it. */
+function persistent(summary: string): Activities {
+  const retry: ActivityOptions['retry'] = { initialInterval: '1s', maximumInterval: '10s', maximumAttempts: 30 };
+  return proxyActivities<Activities>({ ...patient(summary), retry });
+}
+
+export async function checkPlan(run: PlanRun, progress: StepProgress): Promise<void> {
+  const { state } = run;
+  const { plan } = state;
+  await haltOnFailure(
+    progress,
+    'check',
+    () => state.plan === plan,
+    async () => {
+      const activities = proxyActivities<Activities>(patient('Check the plan against the cluster'));
+      const { cluster, estimates } = await activities.checkPlan({ plan, run: state.run });
+      if (state.plan !== plan) return;
+      state.cluster = cluster;
+      for (const other of state.steps) other.estimate = estimates.find(({ name }) => name === other.name)?.total ?? 0;
+    },
+  );
+}
+
+export async function pinStep(run: PlanRun, progress: StepProgress, step: Step): Promise<void> {
+  const isCurrent = (): boolean => {
+    const now = stepOf(run.state, progress);
+    return now !== undefined && hasSameTarget(now, step);
+  };
+  await haltOnFailure(progress, 'pin', isCurrent, async () => {
+    const pin = await makePin(run, progress, run.withIgnoredNodes(step));
+    if (!isCurrent()) return;
+    const onlyRoster = progress.repin === 'roster';
+    adoptPin(progress, step, pin);
+    for (const note of pin.notes) run.note(`${step.name}: ${note}`);
+    if (!onlyRoster) run.record({ event: 'step-began', step: step.name, detail: describePin(pin) });
+  });
+}
+
+function makePin({ ref }: PlanRun, { pin, repin }: StepProgress, step: Step): Promise<Pin> {
+  if (step.kind === 'release') return persistent(`Pin the hops of ${step.name}`).pinRelease({ ref, step });
+  const version = repin === 'roster' && pin?.kind === 'nodes' ? pin.version : undefined;
+  return persistent(`Pin the nodes of ${step.name}`).pinNodes({ ref, step, version });
+}
+
+function adoptPin(progress: StepProgress, step: Step, pin: Pin): void {
+  Object.assign(progress, { pin, pinned: step, began: true, repin: undefined, pending: undefined });
+  if (pin.kind === 'nodes') {
+    progress.to = pin.version;
+    progress.next = pin.first;
+    return;
+  }
+  if (progress.done === 0) progress.from = pin.from;
+  progress.to = pin.hops.at(-1)?.version ?? pin.from;
+  progress.next = nextHopName(progress);
+}
+
+function describePin(pin: Pin): string {
+  const notes = pin.notes.map((note) => `; ${note}`).join('');
+  if (pin.kind === 'nodes')
+    return `${plural(pin.total, 'node')}${pin.version === undefined ? '' : ` to ${pin.version}`}${notes}`;
+  if (pin.hops.length === 0) return `already at ${pin.from}${notes}`;
+  const path = [pin.from ?? 'not installed', ...pin.hops.map(({ version }) => version)].join(' → ');
+  return `${plural(pin.hops.length, 'hop')}: ${path}${notes}`;
+}
+
+async function haltOnFailure(
+  progress: StepProgress,
+  of: Failure['of'],
+  stillMatters: () => boolean,
+  work: () => Promise<void>,
+): Promise<void> {
+  try {
+    await work();
+  } catch (error) {
+    if (isCancellation(error)) throw error;
+    const { message } = rootFailure(error);
+    if (stillMatters()) progress.failures.push({ of, message, since: new Date().toISOString() });
+  }
+}
+
+export function withoutRoster({ roster, ...rest }: NodesPin): Omit<NodesPin, 'roster'> {
+  return rest;
+}
+
+/** The taint only steers the scheduler, so trouble with it is worth a note and no more. */
+export async function setTaint(run: PlanRun, progress: StepProgress, on: boolean): Promise<void> {
+  const { pin, pinned: step } = progress;
+  progress.tainted = on;
+  if (pin?.kind !== 'nodes' || step?.kind !== 'nodes') return;
+  await persistent(on ? 'Steer pods off the nodes still to come' : 'Remove our taints')
+    .taintPendingNodes({ ref: run.ref, step: run.withIgnoredNodes(step), pin: withoutRoster(pin), on })
+    .catch((error: unknown) => run.note(`${step.name}: could not change our taints: ${rootFailure(error).message}`));
+}
+
+/** Takes our claim off nodes that failed and will not be tried again. */
+export async function releaseNodes(run: PlanRun, progress: StepProgress, why: 'skip' | 'abort'): Promise<void> {
+  const { pinned: step } = progress;
+  for (const { node, uncordon } of progress.toRelease.splice(0)) {
+    if (step?.kind !== 'nodes') return;
+    const remedy = `once it is sound: kubectl uncordon ${node.name}`;
+    try {
+      const { leftCordoned } = await persistent(`Release node ${node.name}`).releaseNode({
+        ref: run.ref,
+        step,
+        node,
+        uncordon,
+        why,
+      });
+      if (leftCordoned) run.note(`node/${node.name} is left cordoned, its upgrade begun and not verified; ${remedy}`);
+    } catch (error) {
+      run.note(`node/${node.name} may be left cordoned (${rootFailure(error).message}); ${remedy}`);
+    }
+  }
+}
+
+/** Takes our marks off the nodes of a step that will start no more units. */
+export async function windDown(run: PlanRun, progress: StepProgress): Promise<void> {
+  if (!progress.ended) {
+    progress.toRelease.push(...progress.failures.flatMap(({ node }) => (node ? [{ node, uncordon: false }] : [])));
+    for (const failure of progress.failures) failure.node = undefined;
+  }
+  await releaseNodes(run, progress, progress.ended ? 'skip' : 'abort');
+  if (progress.tainted) await setTaint(run, progress, false);
+  // A roster is large, and of no more use.
+  if (progress.ended && progress.pin?.kind === 'nodes') progress.pin.roster = '';
+}

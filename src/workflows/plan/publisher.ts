@@ -1,0 +1,83 @@
+import { defineSearchAttributeKey } from '@temporalio/common';
+import { setCurrentDetails, upsertMemo, upsertSearchAttributes } from '@temporalio/workflow';
+import { PHASE_ATTRIBUTE } from '../../protocol/ids.js';
+import {
+  describeReason,
+  hasEnded,
+  type AuditEntry,
+  type Phase,
+  type PlanMemo,
+  type PlanStatus,
+} from '../../protocol/status.js';
+import { markdownLiteral, shorten } from '../../protocol/text.js';
+import type { PlanState } from './state.js';
+import { statusOf } from './status.js';
+
+const LISTED = 10;
+const LONGEST_DETAILS = 19_000;
+
+/** The one writer of what can be read from outside without a query: memo, search attribute and details. */
+export class Publisher {
+  private lastGist?: string;
+  private lastPhase?: Phase;
+
+  publish(state: PlanState, audit: AuditEntry[]): void {
+    const status = statusOf(state);
+    const { phase, waitingFor, stalled } = status;
+    setCurrentDetails(detailsOf(status));
+
+    // Whether a memo is written is part of the history, so it must not hang on wording, which a release may change.
+    const gist = JSON.stringify([phase, stalled, state.cluster, waitingFor.slice(0, LISTED).map(({ key }) => key)]);
+    if (gist !== this.lastGist || audit.length > 0) {
+      const reason = waitingFor[0] ? shorten(describeReason(waitingFor[0]), 1200) : '';
+      const stored = hasEnded(status) ? status : abridged(status);
+      upsertMemo({
+        phase,
+        reason,
+        status: stored,
+        suspensionsSoFar: state.counters.suspensions,
+        audit,
+      } satisfies PlanMemo);
+    }
+    this.lastGist = gist;
+
+    if (state.searchable && phase !== this.lastPhase) {
+      upsertSearchAttributes([{ key: defineSearchAttributeKey(PHASE_ATTRIBUTE, 'KEYWORD'), value: phase }]);
+      this.lastPhase = phase;
+    }
+  }
+}
+
+function abridged(status: PlanStatus): PlanStatus {
+  const { waitingFor, active, notes } = status;
+  return {
+    ...status,
+    waitingFor: waitingFor.slice(0, LISTED),
+    active: active.slice(0, LISTED),
+    notes: notes.slice(-3),
+  };
+}
+
+/** Lists, because the web UI runs a table's cells together. */
+function detailsOf({ phase, stalled, waitingFor, active, steps, notes }: PlanStatus): string {
+  const reasons = waitingFor.slice(0, LISTED).map((reason) => {
+    const until = reason.until === undefined ? '' : `, until ${reason.until}`;
+    const clear = reason.clear === undefined ? '' : `\n  - to clear: ${markdownLiteral(reason.clear)}`;
+    return `${markdownLiteral(shorten(describeReason(reason), 1200))}\n  - since ${reason.since}${until}${clear}`;
+  });
+  const sections: [string, string[]][] = [
+    ['Waiting for', reasons],
+    ['Running', active.slice(0, LISTED).map(({ unit, stage }) => `${markdownLiteral(unit)}: ${stage}`)],
+    ['Notes', notes.slice(-LISTED).map(markdownLiteral)],
+    [
+      'Steps',
+      steps.map(({ name, state, units }) => `${markdownLiteral(name)}: ${state}, ${units.done} of ${units.total} done`),
+    ],
+  ];
+  const lists = sections
+    .filter(([, lines]) => lines.length > 0)
+    .map(([title, lines]) => `**${title}**\n\n${lines.map((line) => `- ${line}`).join('\n')}`);
+  const details = [`## ${phase}${stalled ? ' (stalled)' : ''}`, ...lists].join('\n\n');
+  // Cut between lines: half a code span would let its text be read as markup.
+  return details.length <= LONGEST_DETAILS ? details : details.slice(0, details.lastIndexOf('\n', LONGEST_DETAILS));
+}

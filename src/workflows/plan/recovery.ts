@@ -1,0 +1,112 @@
+import { accept, reject, type Control, type Receipt } from '../../protocol/controls.js';
+import { namesStep } from '../../protocol/suspensions.js';
+import { plural } from '../../protocol/text.js';
+import { haltingFailures, type Failure, type PlanState, type StepProgress } from './state.js';
+
+const MOST_SKIPPED = 1000;
+
+interface Target {
+  progress: StepProgress;
+  failure: Failure;
+}
+
+export function retry(state: PlanState, control: Control): Receipt {
+  const targets = targetsOf(state, control);
+  if (targets.length === 0) return reject(nothingFailed(control));
+  for (const target of targets) {
+    const { progress, failure } = target;
+    forget(target);
+    if (failure.stalePin) progress.repin = 'all';
+    if (failure.node && progress.pending !== undefined) progress.pending += 1;
+  }
+  return accept(`retrying ${namesOf(targets)}`);
+}
+
+export function skip(state: PlanState, control: Control): Receipt {
+  const targets = [...targetsOf(state, control), ...waitingTarget(state, control)];
+  if (targets.length === 0) return reject(nothingFailed(control));
+  const refusal = targets.map((target) => whyNotSkip(target, control)).find(Boolean);
+  if (refusal !== undefined) return reject(refusal);
+
+  for (const target of targets) {
+    if (target.failure.unit?.startsWith('node/')) skipNode(state, target, control);
+    else abandonStep(target.progress);
+    forget(target);
+  }
+  const abandoned = targets.filter(({ progress }) => progress.abandoned).map(({ progress }) => progress.name);
+  return accept(
+    `skipped ${namesOf(targets)}${abandoned.length > 0 ? `; the rest of step ${abandoned.join(', ')} is abandoned` : ''}`,
+  );
+}
+
+function targetsOf({ steps }: PlanState, { unit, step }: Control): Target[] {
+  return steps
+    .filter(({ name }) => step === undefined || namesStep(step, name))
+    .flatMap((progress) => {
+      // A deferred node can be named at any time; unnamed, only what halts the step is meant.
+      const failures = unit === undefined ? haltingFailures(progress) : [...progress.failures, ...progress.deferred];
+      return failures
+        .filter((failure) => unit === undefined || failure.unit === unit)
+        .map((failure) => ({ progress, failure }));
+    });
+}
+
+/** The unit that the gate is holding can be skipped too, but only by name. */
+function waitingTarget({ steps }: PlanState, { unit, at }: Control): Target[] {
+  const progress = steps.find(
+    ({ ended, next, active, failures, deferred }) =>
+      !ended &&
+      unit !== undefined &&
+      next === unit &&
+      ![...active, ...failures, ...deferred].some((other) => other.unit === unit),
+  );
+  return progress ? [{ progress, failure: { of: 'unit', unit, message: '', since: at } }] : [];
+}
+
+function whyNotSkip({ progress, failure }: Target, { uncordon, ignore }: Control): string | undefined {
+  if (failure.of === 'check')
+    return 'the plan has not passed its first check; mend the cause and retry, or edit the plan';
+  if (uncordon && ignore) return 'give --uncordon or --ignore, not both';
+  if (progress.skipped.count >= MOST_SKIPPED)
+    return `a step can skip at most ${MOST_SKIPPED} nodes; narrow its selector`;
+  if (failure.leftCordoned && !uncordon && !ignore) {
+    return `${failure.unit} is cordoned and its upgrade is not verified; add --uncordon to put it back in service, or --ignore to leave it cordoned and out of the budget`;
+  }
+  return undefined;
+}
+
+function skipNode(state: PlanState, { progress, failure }: Target, { uncordon = false, ignore }: Control): void {
+  const { unit = '', node } = failure;
+  const name = unit.slice('node/'.length);
+  if (ignore) {
+    state.ignoredNodes.push(name);
+    progress.ignored = { count: progress.ignored.count + 1, names: [name, ...progress.ignored.names] };
+  } else {
+    progress.skipped = { count: progress.skipped.count + 1, names: [...progress.skipped.names, unit] };
+  }
+  if (node) progress.toRelease.push({ node, uncordon });
+  else if (progress.pending) progress.pending -= 1;
+  if (progress.next === unit) progress.next = undefined;
+}
+
+/** A path is never advanced by a skip: the hop that is left out may be the one that holds the migration. */
+function abandonStep(progress: StepProgress): void {
+  const { pin, next, estimate } = progress;
+  progress.abandoned = true;
+  const count = pin?.kind === 'release' ? pin.hops.length : estimate;
+  progress.skipped = { count, names: next === undefined ? [] : [next] };
+}
+
+function forget({ progress, failure }: Target): void {
+  progress.failures = progress.failures.filter((other) => other !== failure);
+  progress.deferred = progress.deferred.filter((other) => other !== failure);
+}
+
+function nothingFailed({ unit }: Control): string {
+  return unit === undefined ? 'nothing has failed' : `${unit} has not failed`;
+}
+
+function namesOf(targets: Target[]): string {
+  if (targets.length > 5) return plural(targets.length, 'unit');
+  return targets.map(({ progress, failure }) => failure.unit ?? `step ${progress.name}`).join(', ');
+}

@@ -1,0 +1,85 @@
+import { REASON_KINDS, type Reason } from '../../protocol/reasons.js';
+import type { Phase, PlanStatus, StepState, StepStatus } from '../../protocol/status.js';
+import { inForce } from '../../protocol/suspensions.js';
+import { haltingFailures, stepOf, unitsToCome, type PlanState, type StepProgress } from './state.js';
+
+const MOST_REASONS = 200;
+const EXAMPLES = 10;
+
+export function statusOf(state: PlanState): PlanStatus {
+  const { plan, startedAt, endedAt, abort, notes } = state;
+  const isOver = endedAt !== undefined;
+  const waitingFor = isOver ? [] : standingReasons(state).slice(0, MOST_REASONS);
+  const active = state.steps.flatMap(({ name: step, active: units }) =>
+    units.map(({ unit, stage, since }) => ({ unit, stage, step, since: new Date(since).toISOString() })),
+  );
+  const phase = phaseOf(state, waitingFor, active.length);
+  return {
+    name: plan.name,
+    phase,
+    stalled: !isOver && state.steps.some(({ stalled }) => stalled),
+    waitingFor,
+    active,
+    steps: state.steps.flatMap((progress) => stepStatusOf(state, progress)),
+    suspensions: isOver ? [] : inForce([...state.suspensions, ...state.allPlansSuspensions], Date.now()),
+    overrides: isOver ? [] : state.overrides.map(({ by, message, past, until }) => ({ by, message, past, until })),
+    notes,
+    startedAt,
+    endedAt,
+    estimatedFinish: phase === 'Running' || phase === 'Waiting' ? state.estimatedFinish : undefined,
+    checking: (!isOver && state.cluster === undefined && phase !== 'Halted') || undefined,
+    abort,
+  };
+}
+
+/** The gate's reasons, and those of units under way, each once. */
+export function standingReasons({ steps }: PlanState): Reason[] {
+  const all = steps.flatMap(({ reasons, active }) => [...active.flatMap((unit) => unit.reasons), ...reasons]);
+  const byKey = new Map<string, Reason>();
+  for (const reason of all) if (!byKey.has(reason.key)) byKey.set(reason.key, reason);
+  return [...byKey.values()].sort((a, b) => REASON_KINDS.indexOf(a.kind) - REASON_KINDS.indexOf(b.kind));
+}
+
+function phaseOf({ endedAt, abort }: PlanState, reasons: Reason[], active: number): Phase {
+  if (endedAt !== undefined) return abort ? 'Aborted' : 'Succeeded';
+  if (abort) return 'Running';
+  if (reasons.some(({ kind }) => kind === 'failure')) return 'Halted';
+  if (reasons.some(({ kind }) => kind === 'suspension')) return 'Suspended';
+  return active === 0 && reasons.length > 0 ? 'Waiting' : 'Running';
+}
+
+function stepStatusOf(state: PlanState, progress: StepProgress): StepStatus[] {
+  const step = stepOf(state, progress);
+  if (!step) return [];
+  const { name, from, to, next, ended, skipped, ignored } = progress;
+  const examples = [...skipped.names, ...ignored.names.map((node) => `node/${node}`)].slice(0, EXAMPLES);
+  return [
+    {
+      name,
+      kind: step.kind,
+      state: stateOf(state, progress),
+      units: unitCounts(progress),
+      from,
+      to,
+      next: ended ? undefined : next,
+      skipped: examples.length > 0 ? examples : undefined,
+    },
+  ];
+}
+
+function stateOf({ endedAt }: PlanState, progress: StepProgress): StepState {
+  if (progress.ended) return progress.ended;
+  if (endedAt !== undefined) return progress.began ? 'Aborted' : 'Pending';
+  if (haltingFailures(progress).some(({ of }) => of !== 'check')) return 'Halted';
+  return progress.began ? 'Running' : 'Pending';
+}
+
+export function unitCounts(progress: StepProgress): StepStatus['units'] {
+  const { done, pin, estimate, active, deferred } = progress;
+  const skipped = progress.skipped.count + progress.ignored.count;
+  const failed = haltingFailures(progress).filter(({ of }) => of === 'unit').length;
+  const underWay = active.length + deferred.length + progress.failures.filter(({ of }) => of === 'unit').length;
+  const toCome = unitsToCome(progress);
+  const known = toCome === undefined ? Math.max(estimate, done) : done + skipped + underWay + toCome;
+  return { done, skipped, failed, total: pin?.kind === 'nodes' ? pin.total : known };
+}

@@ -1,0 +1,40 @@
+import type { Step } from '../../plan/model.js';
+import { nodeUnitName, type NodeSurvey, type Survey } from '../../protocol/units.js';
+import { approvalOf, overridesFor } from './gate.js';
+import type { SurveyRequest } from './lookout.js';
+import { withoutRoster } from './preparation.js';
+import type { PlanRun } from './run.js';
+import type { StepProgress } from './state.js';
+
+/** What a step would ask of the cluster now. */
+export function surveyRequest(run: PlanRun, progress: StepProgress, step: Step): SurveyRequest | undefined {
+  const { pin, active, deferred, skipped } = progress;
+  const base = { ref: run.ref, waived: overridesFor(run.state, progress).flatMap(({ keys }) => keys) };
+  if (step.kind === 'release') {
+    const hop = pin?.kind === 'release' ? pin.hops[0] : undefined;
+    return hop && { ...base, step: run.withIgnoredNodes(step), hop };
+  }
+  if (pin?.kind !== 'nodes') return undefined;
+  const nodesOf = (units: { node?: { name: string } }[]): string[] => units.flatMap(({ node }) => node?.name ?? []);
+  const excluded = [...nodesOf(deferred), ...skipped.names.map((unit) => unit.slice('node/'.length))];
+  return { ...base, step: run.withIgnoredNodes(step), pin: withoutRoster(pin), inFlight: nodesOf(active), excluded };
+}
+
+export function adoptSurvey(progress: StepProgress, step: Step, survey: Survey | NodeSurvey): void {
+  progress.obstacles = survey.obstacles;
+  if (!('offers' in survey)) return;
+
+  const offered = survey.offers.map(({ name }) => nodeUnitName(name));
+  // With a node on offer, the obstacles are those of the nodes after it.
+  if (offered.length > 0) progress.obstacles = [];
+  const first = survey.next === undefined ? undefined : nodeUnitName(survey.next);
+  progress.next = offered.find((unit) => approvalOf(progress, step, unit)) ?? offered[0] ?? first;
+  progress.slots = survey.slots;
+  progress.pending = survey.counts.pending;
+  progress.ignored = { count: survey.counts.ignored, names: survey.ignored };
+
+  // A node is done when its unit is, which is later than its kubelet shows the version.
+  const { active, failures, deferred, skipped, ignored, pending, pin } = progress;
+  const notDone = active.length + failures.length + deferred.length + skipped.count + ignored.count + pending;
+  progress.done = Math.max(0, (pin?.kind === 'nodes' ? pin.total : 0) - notDone);
+}

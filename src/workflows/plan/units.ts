@@ -1,0 +1,200 @@
+import { WorkflowExecutionAlreadyStartedError } from '@temporalio/common';
+import {
+  CancellationScope,
+  ChildWorkflowCancellationType,
+  isCancellation,
+  ParentClosePolicy,
+  startChild,
+} from '@temporalio/workflow';
+import type { Step } from '../../plan/model.js';
+import type { Verdict } from '../../protocol/gate.js';
+import { nodeWorkflowId, releaseWorkflowId } from '../../protocol/ids.js';
+import { withRemedy } from '../../protocol/reasons.js';
+import { describeReason } from '../../protocol/status.js';
+import { nodeUnitName, type NodeOffer, type Unit, type UnitOutcome, type UnitReport } from '../../protocol/units.js';
+import { summaryOf } from '../activity-options.js';
+import { rootFailure } from '../failures.js';
+import { approvalOf, dated, overridesFor } from './gate.js';
+import type { Sighting } from './lookout.js';
+import { settleUnit, setBack } from './outcomes.js';
+import { withoutRoster } from './preparation.js';
+import type { PlanRun } from './run.js';
+import type { ActiveUnit, PlanState, StepProgress } from './state.js';
+
+const MOST_REPORTING = 10;
+/** Keeps the commands of one workflow task well under Temporal's limit on a transaction. */
+const MOST_AT_ONCE = 100;
+
+/** A step's units in flight, each a child workflow. */
+export class Units {
+  private readonly scopes = new Set<CancellationScope>();
+
+  constructor(
+    private readonly run: PlanRun,
+    private readonly progress: StepProgress,
+  ) {}
+
+  /** Starts what an open gate and a fresh survey allow. Synchronous, so no control can slip in after the verdict. */
+  admit(step: Step, verdict: Verdict, { survey, askedAt }: Required<Sighting>): number {
+    const { run, progress } = this;
+    const overrides = overridesFor(run.state, progress);
+    const offers = 'offers' in survey ? survey.offers : [undefined];
+    const unitOf = (node: NodeOffer | undefined): string => (node ? nodeUnitName(node.name) : (progress.next ?? ''));
+    const isApproved = (node: NodeOffer | undefined): boolean =>
+      step.approval === 'never' || approvalOf(progress, step, unitOf(node)) !== undefined;
+    // An override is good for one unit, whatever the concurrency.
+    const admitted =
+      overrides.length > 0 ? offers.filter((node) => unitOf(node) === progress.next) : offers.filter(isApproved);
+
+    for (const node of admitted.slice(0, MOST_AT_ONCE)) {
+      const active = this.enlist(unitOf(node), node);
+      active.waived = overrides.flatMap(({ keys }) => keys);
+      active.waivedUntil = overrides.map(({ until }) => until).sort()[0];
+      const approval = step.approval === 'never' ? undefined : approvalOf(progress, step, active.unit);
+      const allowedBy = [
+        ...(verdict.window === undefined ? [] : [`window ${verdict.window}`]),
+        ...(approval ? [`approval by ${approval.by}`] : []),
+        ...overrides.map(({ by, message, past }) => `override by ${by} past ${past.join(', ')} (${message})`),
+      ];
+      const passed = verdict.passed.map((reason) => `; passed ${describeReason(reason)}`).join('');
+      void this.follow(active, inputOf(run, progress, step, { active, askedAt }), {
+        allowedBy,
+        detail: `${allowedBy.join('; ') || 'the gate was open'}${passed}`,
+      });
+    }
+    if (admitted.length > 0) run.state.overrides = run.state.overrides.filter((one) => !overrides.includes(one));
+    return admitted.length;
+  }
+
+  /** Each unit stops at its own next safe point. */
+  cancel(): void {
+    for (const scope of this.scopes) scope.cancel();
+    this.scopes.clear();
+  }
+
+  private enlist(unit: string, node: NodeOffer | undefined): ActiveUnit {
+    const { progress } = this;
+    const { counters, run } = this.run.state;
+    counters.tickets += 1;
+    const now = Date.now();
+    const active: ActiveUnit = {
+      unit,
+      node,
+      ticket: `${run}-${counters.tickets}`,
+      since: now,
+      stage: 'starting',
+      stageSince: now,
+      stages: {},
+      reportedAt: 0,
+      reportsStages: progress.slots <= MOST_REPORTING || !progress.active.some(({ reportsStages }) => reportsStages),
+      reasons: [],
+      waived: [],
+    };
+    progress.active.push(active);
+    if (node && progress.pending) progress.pending -= 1;
+    return active;
+  }
+
+  private async follow(active: ActiveUnit, input: Unit, why: { allowedBy: string[]; detail: string }): Promise<void> {
+    const { run, progress } = this;
+    const scope = new CancellationScope();
+    this.scopes.add(scope);
+    const outcome = await scope
+      .run(async () => {
+        const child = await startUnit(input);
+        if (progress.setback) progress.setback.lock = undefined;
+        run.record({
+          at: new Date(active.since).toISOString(),
+          event: 'unit-started',
+          step: progress.name,
+          unit: active.unit,
+          ...why,
+        });
+        run.changed();
+        return child.result();
+      })
+      .catch((error: unknown) => outcomeOfLostUnit(error, active));
+    this.scopes.delete(scope);
+    progress.active = progress.active.filter((other) => other !== active);
+    if (outcome) settleUnit(run, progress, active, { outcome, delayMs: input.step.delayMs });
+    else setBack(progress, active, lockOn(input));
+    run.changed();
+  }
+}
+
+function inputOf(
+  run: PlanRun,
+  { pin }: StepProgress,
+  step: Step,
+  admission: { active: ActiveUnit; askedAt: number },
+): Unit {
+  const { unit, ticket, waived, reportsStages, node } = admission.active;
+  const base = {
+    ref: run.ref,
+    unit,
+    ticket,
+    waived,
+    reportsStages,
+    judgedAt: new Date(admission.askedAt).toISOString(),
+  };
+  if (step.kind === 'nodes' && pin?.kind === 'nodes' && node) {
+    return { ...base, step: run.withIgnoredNodes(step), pin: withoutRoster(pin), node };
+  }
+  const hop = pin?.kind === 'release' ? pin.hops[0] : undefined;
+  if (step.kind !== 'release' || pin?.kind !== 'release' || !hop)
+    throw new Error(`Step ${step.name} does not fit its pin.`);
+  return { ...base, step: run.withIgnoredNodes(step), hop, from: pin.from, keepRevision: pin.fromRevision };
+}
+
+function workflowIdOf(input: Unit): string {
+  const { cluster } = input.ref;
+  return 'node' in input ? nodeWorkflowId(cluster, input.node.name) : releaseWorkflowId(cluster, input.step.release);
+}
+
+function startUnit(input: Unit): Promise<{ result(): Promise<UnitOutcome> }> {
+  return startChild<(unit: Unit) => Promise<UnitOutcome>>('node' in input ? 'upgradeNode' : 'upgradeRelease', {
+    args: [input],
+    workflowId: workflowIdOf(input),
+    staticSummary: summaryOf(`${input.unit} in step ${input.step.name}`),
+    // The default, to terminate, would strand a cordon.
+    parentClosePolicy: ParentClosePolicy.REQUEST_CANCEL,
+    cancellationType: ChildWorkflowCancellationType.WAIT_CANCELLATION_COMPLETED,
+  });
+}
+
+function lockOn(input: Unit): NonNullable<StepProgress['setback']>['lock'] {
+  const subject = 'node' in input ? input.unit : `release ${input.step.release.namespace}/${input.step.release.name}`;
+  const message = `${subject} is being worked on by another plan, or by an earlier run (workflow ${workflowIdOf(input)})`;
+  return {
+    kind: 'lock',
+    key: `lock:${workflowIdOf(input)}`,
+    message,
+    clear: 'tidegate status (it clears when that unit ends)',
+  };
+}
+
+/** Undefined when the unit never began, because another has its id. */
+function outcomeOfLostUnit(error: unknown, { node }: ActiveUnit): UnitOutcome | undefined {
+  if (error instanceof WorkflowExecutionAlreadyStartedError) return undefined;
+  if (isCancellation(error)) return { result: 'cancelled' };
+  const message = `its workflow ended without cleaning up (${rootFailure(error).message})`;
+  return { result: 'failed', message, leftCordoned: node !== undefined };
+}
+
+export function applyReport(state: PlanState, payload: unknown): void {
+  const { ticket, stage, obstacles, at } = (payload ?? {}) as Partial<UnitReport>;
+  const unit = state.steps.flatMap(({ active }) => active).find((other) => other.ticket === ticket);
+  if (!unit || !stage || !Array.isArray(obstacles) || at === undefined || at <= unit.reportedAt) return;
+  unit.reportedAt = at;
+  if (stage !== unit.stage) {
+    const changedAt = Math.min(Date.now(), Math.max(at, unit.stageSince));
+    unit.stages[unit.stage] = (unit.stages[unit.stage] ?? 0) + changedAt - unit.stageSince;
+    Object.assign(unit, { stage, stageSince: changedAt });
+  }
+  const found = obstacles.map((obstacle) => {
+    const reason = { ...obstacle, unit: unit.unit };
+    // Of a unit that is under way, only the drain can be overridden.
+    return obstacle.kind === 'drain' ? withRemedy(reason, state.plan.name) : reason;
+  });
+  unit.reasons = dated(found, unit.reasons);
+}

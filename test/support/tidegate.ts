@@ -1,0 +1,167 @@
+// The whole product on real servers, for end-to-end tests. One stack serves a file:
+//
+//     const stack = useStack();
+//     test.concurrent('...', async () => {
+//       const { selector } = await isolate(stack.sandbox, 'quorum', { count: 3 });
+//       await stack.start('quorum', { steps: [{ name: 'all', nodes: { selector, version, job: { image: 'sandbox/upgrade' } } }] });
+//       await stack.untilPhase('quorum', 'Succeeded');
+//     });
+import { afterAll, beforeAll } from '@jest/globals';
+import { execa } from 'execa';
+import { randomUUID } from 'node:crypto';
+import { writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { scratchFolder } from '../../src/adapters/servers/scratch-folder.js';
+import { builtFile } from '../../src/built-file.js';
+import { Tidegate } from '../../src/client/tidegate.js';
+import { hasEnded, type PlanStatus } from '../../src/protocol/status.js';
+import { withoutUserTargets } from '../../src/sandbox/client-tools.js';
+import { eventually } from './eventually.js';
+import { type Sandbox, startSandbox } from './sandbox.js';
+import { startTemporal, type TestTemporal } from './temporal.js';
+
+export const CLI = builtFile('cli/main.js');
+
+/** A plan document. `stableFor` is 0s unless the spec says otherwise. */
+export function planOf(name: string, spec) {
+  const health = { stableFor: '0s', ...spec.health };
+  return { apiVersion: 'tidegate/v1', kind: 'UpgradePlan', metadata: { name }, spec: { ...spec, health } };
+}
+
+/** Runs the built CLI with only this environment over a clean one. It never throws: look at `exitCode`. */
+export function runCli(args: string[], env = {}, options = {}) {
+  const clean = { ...withoutUserTargets(process.env), TEMPORAL_CONFIG_FILE: '/dev/null', KUBECONFIG: '/dev/null' };
+  return execa(process.execPath, [CLI, ...args], {
+    env: { ...clean, ...env },
+    extendEnv: false,
+    reject: false,
+    ...options,
+  });
+}
+
+/** Waits for a status. Fails at once, showing it, if the plan halts or ends without matching. */
+export async function untilStatus(
+  tidegate: Tidegate,
+  name: string,
+  matches: (status: PlanStatus) => unknown,
+  timeoutMs = 100_000,
+) {
+  const deadline = Date.now() + timeoutMs;
+  for (;;) {
+    const status = await tidegate.status(name, 15_000);
+    if (matches(status)) return status;
+    const isStuck =
+      status.phase === 'Halted' &&
+      status.active.length === 0 &&
+      status.waitingFor.every(({ kind }) => kind !== 'worker');
+    if (hasEnded(status) || isStuck || Date.now() > deadline) {
+      throw new Error(`Plan ${name} did not come to ${matches}:\n${JSON.stringify(status, undefined, 2)}`);
+    }
+    await sleep(200);
+  }
+}
+
+export class Stack {
+  sandbox: Sandbox;
+  temporal: TestTemporal;
+  /** The typed client: `control(name, verb, payload)`, `status`, `history`; `.temporal` is Temporal's own. */
+  tidegate: Tidegate;
+  /** TIDEGATE_HOME, and a place for files. */
+  home: string;
+  /** What points the CLI, or a worker, at all this. */
+  env: Record<string, string>;
+  /** Everything that the workers have logged. */
+  log = '';
+  #undo: (() => unknown)[] = [];
+
+  /** `worker: false` starts none. `temporal` is passed to `startTemporal`. */
+  async up({ worker = true, temporal = {} } = {}) {
+    const keep = async (starting, stop) => {
+      const started = await starting;
+      this.#undo.push(() => stop(started));
+      return started;
+    };
+    const cluster = keep(startSandbox(), (it) => it.stop());
+    this.home = (await keep(scratchFolder('home'), (it) => it.remove())).path;
+    this.temporal = await keep(startTemporal(temporal), (it) => it.stop());
+    this.tidegate = await keep(
+      new Tidegate({ namespace: 'default', connection: { address: this.temporal.address } }),
+      (it) => it.close(),
+    );
+    this.sandbox = await cluster;
+    this.env = { ...this.sandbox.env, ...this.temporal.env, TIDEGATE_HOME: this.home };
+    if (worker) await this.startWorker();
+  }
+
+  async down() {
+    for (const step of this.#undo.splice(0).reverse()) await step();
+  }
+
+  /** A real `tidegate worker` process. For a worker of a test's own, give it and the plan a task queue of their own. */
+  async startWorker({ taskQueue = 'tidegate', allowCommands = true, env = {}, args = [] } = {}) {
+    const flags = ['--task-queue', taskQueue, ...(allowCommands ? ['--allow-commands'] : []), ...args];
+    const child = runCli(['worker', ...flags], { ...this.env, ...env }, { buffer: false, forceKillAfterDelay: false });
+    let output = '';
+    for (const stream of [child.stdout, child.stderr]) {
+      stream.on('data', (text) => {
+        output += text;
+        this.log += text;
+        if (process.env.TIDEGATE_TEST_LOG) process.stderr.write(text);
+      });
+    }
+    const kill = async (signal: NodeJS.Signals = 'SIGKILL') => {
+      child.kill(signal);
+      return child;
+    };
+    this.#undo.push(kill);
+    await eventually(() => output.includes('Polling task queue') || child.exitCode !== null);
+    if (child.exitCode !== null) throw new Error(`The worker ended:\n${output}`);
+    await eventually(() => this.tidegate.hasWorker(taskQueue));
+    return { kill, pid: child.pid };
+  }
+
+  /** Starts or edits the plan with this spec. */
+  start(name: string, spec, { taskQueue = 'tidegate' } = {}) {
+    return this.tidegate.start(planOf(name, spec), { taskQueue, by: 'test' });
+  }
+
+  until(name: string, matches: (status: PlanStatus) => unknown, timeoutMs?: number) {
+    return untilStatus(this.tidegate, name, matches, timeoutMs);
+  }
+
+  /** For `Halted`, also waits for the units that were still running. */
+  untilPhase(name: string, phase: PlanStatus['phase']) {
+    return this.until(name, (status) => status.phase === phase && (phase !== 'Halted' || status.active.length === 0));
+  }
+
+  /** Waits for a reason of this kind whose message matches, and returns it. */
+  async untilReason(name: string, kind: string, message = /(?:)/) {
+    const find = ({ waitingFor }) =>
+      waitingFor.find((reason) => reason.kind === kind && message.test(reason.message ?? ''));
+    return find(await this.until(name, find));
+  }
+
+  untilStage(name: string, stage: string) {
+    return this.until(name, ({ active }) => active.some((unit) => unit.stage === stage));
+  }
+
+  cli(args: string[], env = {}, options = {}) {
+    return runCli(args, { ...this.env, ...env }, options);
+  }
+
+  /** Writes a plan file, and returns its path. */
+  async planFile(name: string, spec) {
+    const path = join(this.home, `${name}-${randomUUID()}.yaml`);
+    await writeFile(path, JSON.stringify(planOf(name, spec), undefined, 2));
+    return path;
+  }
+}
+
+/** A stack that is up for all the tests of a file. Set TIDEGATE_TEST_LOG=1 to see the workers' logs. */
+export function useStack(options?: Parameters<Stack['up']>[0]): Stack {
+  const stack = new Stack();
+  beforeAll(() => stack.up(options));
+  afterAll(() => stack.down());
+  return stack;
+}
