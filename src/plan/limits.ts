@@ -13,6 +13,7 @@ export const LIMITS = {
   listEntries: 500,
   textLength: 32_768,
   concurrency: 500,
+  importFiles: 1000,
   errorsShown: 100,
 } as const;
 

@@ -63,6 +63,11 @@ export function formatPath(path: Path): string {
   return parts.join('').replace(/^\./, '');
 }
 
+/** As in `plan.yaml:7:3: spec.steps[0]: cause. Remedy.` */
+export function formatMistake(mistake: Mistake): string {
+  return formatError(toInputError(mistake));
+}
+
 function toInputError({ file, position, path, message }: Mistake): InputError {
   return { ...(file && { file }), ...position, ...(path.length > 0 && { path: formatPath(path) }), message };
 }

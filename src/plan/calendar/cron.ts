@@ -1,6 +1,7 @@
 import { Cron, CronPattern } from 'croner';
 import { BadInput, messageOf } from '../../protocol/errors.js';
 import { DAY_MS } from './spans.js';
+import { parseDays } from './spelling.js';
 
 /** A cron expression in wall time. The library's own zones are not used: its rule for clock changes is not ours. */
 export interface CronTimes {
@@ -44,11 +45,16 @@ function compile(text: string): CronTimes {
   const stray = fields.find((field, index) => !(index < 2 ? /^[\d*,/-]+$/ : /^[\w*,/#?+-]+$/).test(field));
   if (stray) throw new BadInput(`${quoted} is not a cron expression: ${JSON.stringify(stray)} is no field. ${REMEDY}`);
   try {
-    return timesOf(fields.map((field) => (field === '?' ? '*' : field)));
+    return timesOf(fields.map((field, index) => (field === '?' ? '*' : index === 4 ? plainWeekdays(field) : field)));
   } catch (error) {
     const cause = messageOf(error).replace(/^CronPattern: |\.$/g, '');
     throw new BadInput(`${quoted} is not a cron expression (${cause}). ${REMEDY}`);
   }
+}
+
+/** The library knows neither `tuesday` nor a range that wraps, such as `fri-mon`. */
+function plainWeekdays(field: string): string {
+  return field.replace(/(?<=^|,)[a-z]{2,}(?<!l)(-[a-z]{2,})?(?=,|$)/gi, (days) => parseDays(days).join(','));
 }
 
 function timesOf(fields: string[]): CronTimes {

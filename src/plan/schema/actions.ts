@@ -39,7 +39,7 @@ const volume = block({
   destination: absolutePath.describe('The path in the container.'),
 }).meta({ id: 'volume' });
 
-const toleration = block({
+export const toleration = block({
   key: verbatim.optional().describe("The taint's key. Default: any."),
   operator: choice('Equal', 'Exists').optional().describe('Default: `Equal`.'),
   value: verbatim.optional().describe("The taint's value."),
@@ -49,7 +49,7 @@ const toleration = block({
     .describe('How long a `NoExecute` taint is borne.'),
 });
 
-const secret = block({
+export const secret = block({
   name: objectName.describe("A Secret in the Job's namespace."),
   path: text
     .optional()
@@ -58,7 +58,7 @@ const secret = block({
   defaultMode: fileMode.optional().describe('The mode of its files, as `0755`.'),
 });
 
-const container = {
+export const container = {
   image: matching('image', /^\S+$/, 'Write it as registry/name or registry/name:tag.').describe(
     "Without a tag or digest, it gets the step's version as its tag.",
   ),

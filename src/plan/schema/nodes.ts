@@ -58,7 +58,7 @@ const drainMode = choice('auto', 'evict', 'cordon-only', 'none').transform((mode
 
 const labelValue = field({ title: 'text', type: ['string', 'number', 'boolean'] }, (value) => {
   const text = readText(value);
-  if (isLabelValue(text.replace(/\{\{[^{}]*\}\}|\$\(LATEST_HASH\)/g, 'x'))) return text;
+  if (isLabelValue(text.replace(/\{\{[^{}]*\}\}/g, 'x'))) return text;
   throw new BadInput(`${quote(text)} is not a label value. Use up to 63 letters, digits, "-", "_" and ".".`);
 });
 

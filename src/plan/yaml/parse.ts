@@ -40,7 +40,12 @@ export function parseYaml({ name: file, text }: NamedText, dialectAt: (path: Pat
   const syntax = parsed.flatMap(({ errors }) => errors.toSorted((a, b) => a.pos[0] - b.pos[0]).slice(0, 1));
   if (syntax.length > 0) {
     throw new InvalidDocument(
-      syntax.map((error) => ({ file, position: positionOf(error.pos[0]), path: [], message: explainSyntax(error) })),
+      syntax.map((error) => ({
+        file,
+        position: positionOf(error.pos[0]),
+        path: [],
+        message: explainSyntax(error, clean),
+      })),
     );
   }
 

@@ -25,8 +25,16 @@ const WORDING: Partial<Record<ErrorCode, string>> = {
   RESOURCE_EXHAUSTION: TOO_DEEP,
 };
 
-export function explainSyntax(error: YAMLError): string {
+/** What pasting from a web page or a chat leaves behind, and the eye does not see. */
+const PASTED: [RegExp, string][] = [
+  [/^\s*```/, 'this line is a Markdown code fence. Remove it.'],
+  [/^ *\u00a0|[:-]\u00a0/, 'this line has a no-break space where a space belongs. Type the space again.'],
+];
+
+export function explainSyntax(error: YAMLError, text: string): string {
+  const [line = ''] = text.slice(text.lastIndexOf('\n', error.pos[0] - 1) + 1).split('\n', 1);
   const wording =
+    PASTED.find(([pattern]) => pattern.test(line))?.[1] ??
     WORDING[error.code] ??
     'something unexpected is here. Check the indentation, and put a value that begins with one of > | * ! & { [ in quotes.';
   return `not valid YAML: ${wording}`;
