@@ -8,9 +8,9 @@ import { type ClientTools, withoutUserTargets } from './client-tools.js';
 import type { ControlPlane } from './control-plane.js';
 import type { Kubelets } from './kubelets/kubelets.js';
 import type { NodeTemplate, SimulatedNode } from './kubelets/node.js';
-import { isReady } from './kubelets/pod-status.js';
 import type { NodeEvent } from './kubelets/simulation.js';
 import type { TaskName } from './kubelets/tasks.js';
+import { serves } from './ready-pods.js';
 import type { Transport } from './transport.js';
 
 export interface NodeOptions extends NodeTemplate {
@@ -115,8 +115,7 @@ export class Sandbox extends Api {
 
   /** The pods that are Ready and not terminating. */
   async readyPods(namespace: string, labels?: string): Promise<V1Pod[]> {
-    const pods = await this.list<V1Pod>('Pod', { namespace, labels });
-    return pods.filter((pod) => isReady(pod) && !pod.metadata?.deletionTimestamp);
+    return (await this.list<V1Pod>('Pod', { namespace, labels })).filter(serves);
   }
 
   /** Makes the pod `NAMESPACE/NAME` Ready or unready from now on. Its replacement follows its template again. */

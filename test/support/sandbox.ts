@@ -5,7 +5,6 @@
 //     const { namespace, nodes, nodeSelector } = await isolate(sandbox, 'quorum', { count: 3 });
 //     await sandbox.apply(pinnedStatefulSet({ name: 'db', namespace, nodes, start: '1s' }));
 //     await untilReady(sandbox, namespace, 3);
-import { isReady } from '../../src/sandbox/kubelets/pod-status.js';
 import { namespace } from '../../src/sandbox/manifests.js';
 import type { NodeOptions, Sandbox } from '../../src/sandbox/sandbox.js';
 import { eventually } from './eventually.js';
@@ -14,7 +13,8 @@ export { DEFAULT_TEMPLATES, packageChart } from '../../src/sandbox/charts/chart.
 export { ChartRepository } from '../../src/sandbox/charts/repository.js';
 export { type Sandbox, startSandbox } from '../../src/sandbox/index.js';
 export * from '../../src/sandbox/manifests.js';
-export { isReady };
+export { isReady } from '../../src/sandbox/kubelets/pod-status.js';
+export { trackReadyPods } from '../../src/sandbox/ready-pods.js';
 
 /**
  * A corner of a shared sandbox: the namespace NAME, and nodes NAME-1, NAME-2... labelled `pool=NAME`. Give workloads
@@ -34,18 +34,4 @@ export function untilReady(sandbox: Sandbox, namespace: string, count: number, l
     if (pods.length !== count) throw new Error(`${pods.length} pods are Ready in ${namespace}, not ${count}`);
     return pods;
   });
-}
-
-/** Watches how many pods are Ready and not terminating. `lowest` is the least that there have been since the call. */
-export async function trackReadyPods(sandbox: Sandbox, namespace: string, labels?: string) {
-  const ready = new Set();
-  const tracker = { lowest: Infinity, stop: () => {} };
-  tracker.stop = await sandbox.watch('Pod', { namespace, labels }, (pod, change) => {
-    const serves = change !== 'DELETED' && isReady(pod) && !pod.metadata.deletionTimestamp;
-    if (serves) ready.add(pod.metadata.uid);
-    else ready.delete(pod.metadata.uid);
-    tracker.lowest = Math.min(tracker.lowest, ready.size);
-  });
-  tracker.lowest = ready.size;
-  return tracker;
 }

@@ -1,0 +1,57 @@
+import { execa } from 'execa';
+import { writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { waitForLock } from '../../adapters/servers/file-lock.js';
+import { builtFile } from '../../built-file.js';
+import { Problem } from '../../protocol/errors.js';
+import { withoutUserTargets } from '../client-tools.js';
+import type { Sandbox } from '../sandbox.js';
+
+const CTRL_C_GRACE_MS = 5000;
+
+/** The real `tidegate`, with a home of its own and no way to the user's clusters or Temporal. */
+export class DemoCli {
+  private constructor(
+    private readonly home: string,
+    private readonly options: { cwd: string; env: NodeJS.ProcessEnv; extendEnv: false; reject: false },
+  ) {}
+
+  static async for(sandbox: Sandbox): Promise<DemoCli> {
+    const home = join(sandbox.folder, 'home');
+    const noProfiles = join(sandbox.folder, 'temporal.toml');
+    await writeFile(noProfiles, '');
+    const env = {
+      ...withoutUserTargets(process.env),
+      ...sandbox.env,
+      TIDEGATE_HOME: home,
+      TIDEGATE_TASK_QUEUE: undefined,
+      TEMPORAL_CONFIG_FILE: noProfiles,
+      NO_PROXY: '*',
+      no_proxy: '*',
+    };
+    return new DemoCli(home, { cwd: sandbox.folder, env, extendEnv: false, reject: false });
+  }
+
+  async capture(args: string[]): Promise<string> {
+    const { failed, stdout, stderr } = await execa(process.execPath, [builtFile('cli/main.js'), ...args], this.options);
+    if (failed) throw new Problem(`tidegate ${args[0]} failed: ${stderr || stdout}`);
+    return stdout;
+  }
+
+  /** Runs it on this terminal, and tells whether it succeeded. */
+  async show(args: string[], interrupted: AbortSignal): Promise<boolean> {
+    interrupted.throwIfAborted();
+    const child = execa(process.execPath, [builtFile('cli/main.js'), ...args], { ...this.options, stdio: 'inherit' });
+    // A terminal's Ctrl-C has reached it too, and a second signal would cut its orderly stop short.
+    const stop = (): unknown =>
+      setTimeout(() => child.kill(), interrupted.reason === 'SIGINT' ? CTRL_C_GRACE_MS : 0).unref();
+    interrupted.addEventListener('abort', stop);
+    return !(await child).failed;
+  }
+
+  /** The embedded Temporal stops by itself after its last user, and holds its lock until then. */
+  async untilTemporalStops(): Promise<void> {
+    const lock = await waitForLock(join(this.home, 'temporal', 'lock')).catch(() => undefined);
+    await lock?.close();
+  }
+}
