@@ -1,5 +1,4 @@
 import { execa } from 'execa';
-import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { waitForLock } from '../../adapters/servers/file-lock.js';
 import { builtFile } from '../../built-file.js';
@@ -11,25 +10,21 @@ const CTRL_C_GRACE_MS = 5000;
 
 /** The real `tidegate`, with a home of its own and no way to the user's clusters or Temporal. */
 export class DemoCli {
-  private constructor(
-    private readonly home: string,
-    private readonly options: { cwd: string; env: NodeJS.ProcessEnv; extendEnv: false; reject: false },
-  ) {}
+  private readonly home: string;
+  private readonly options: { cwd: string; env: NodeJS.ProcessEnv; extendEnv: false; reject: false };
 
-  static async for(sandbox: Sandbox): Promise<DemoCli> {
-    const home = join(sandbox.folder, 'home');
-    const noProfiles = join(sandbox.folder, 'temporal.toml');
-    await writeFile(noProfiles, '');
+  constructor(sandbox: Sandbox) {
+    this.home = join(sandbox.folder, 'home');
     const env = {
       ...withoutUserTargets(process.env),
       ...sandbox.env,
-      TIDEGATE_HOME: home,
+      TIDEGATE_HOME: this.home,
       TIDEGATE_TASK_QUEUE: undefined,
-      TEMPORAL_CONFIG_FILE: noProfiles,
+      TEMPORAL_CONFIG_FILE: join(this.home, 'no-profiles.toml'),
       NO_PROXY: '*',
       no_proxy: '*',
     };
-    return new DemoCli(home, { cwd: sandbox.folder, env, extendEnv: false, reject: false });
+    this.options = { cwd: sandbox.folder, env, extendEnv: false, reject: false };
   }
 
   async capture(args: string[]): Promise<string> {

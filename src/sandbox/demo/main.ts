@@ -37,7 +37,7 @@ async function demonstrate(): Promise<void> {
   // Until here Ctrl-C simply ends the process: the sandbox's servers and files go with it.
   const sandbox = await startSandbox();
   await furnish(sandbox);
-  const cli = await DemoCli.for(sandbox);
+  const cli = new DemoCli(sandbox);
   for (const name of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(name, () => interruption.abort(name));
   try {
     const database = await trackReadyPods(sandbox, DATABASE.namespace);
