@@ -12,8 +12,9 @@ export type TestTemporal = Awaited<ReturnType<typeof startTemporal>>;
  * - `ui`: also serve the web UI, at `uiUrl`.
  * - `stock`: Temporal's own settings, without the latency tuning.
  * - `persistent`: keep state in a SQLite file, so that it survives `kill()` and `restart()`.
+ * - `settings`: more dynamic settings, each as `key=value`.
  */
-export async function startTemporal({ ui = false, stock = false, persistent = false } = {}) {
+export async function startTemporal({ ui = false, stock = false, persistent = false, settings = [] } = {}) {
   const scratch = await scratchFolder('temporal');
   const options = {
     program: await findProgram('temporal'),
@@ -21,6 +22,7 @@ export async function startTemporal({ ui = false, stock = false, persistent = fa
     database: persistent ? join(scratch.path, 'temporal.db') : undefined,
     ui,
     lowLatency: !stock,
+    settings,
   };
   let server = await startDevServer(options);
   const { address, uiUrl, ports } = server;

@@ -22,6 +22,8 @@ export interface DevServerOptions {
   database?: string;
   ui: boolean;
   lowLatency: boolean;
+  /** More of Temporal's dynamic settings, each as `key=value`. */
+  settings?: string[];
   /** Used while they are free. */
   preferredPorts?: Ports;
   /** A lock's descriptor, held as long as the server lives. */
@@ -60,8 +62,8 @@ export function startDevServer(options: DevServerOptions): Promise<DevServer> {
   });
 }
 
-function argumentsFor({ database, lowLatency }: DevServerOptions, { grpc, ui }: Ports): string[] {
-  const settings = ['frontend.enableServerVersionCheck=false', ...(lowLatency ? LOW_LATENCY : [])];
+function argumentsFor({ database, lowLatency, settings: more = [] }: DevServerOptions, { grpc, ui }: Ports): string[] {
+  const settings = ['frontend.enableServerVersionCheck=false', ...(lowLatency ? LOW_LATENCY : []), ...more];
   return [
     ...['server', 'start-dev', '--ip', LOOPBACK, '--port', String(grpc), '--log-level', 'error'],
     ...['--search-attribute', 'TidegatePhase=Keyword'],
