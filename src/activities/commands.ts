@@ -30,6 +30,8 @@ export interface CommandRequest extends Placeholders {
 export interface CommandResult {
   outcome: 'succeeded' | 'failed' | 'timed-out' | 'unknown';
   exitCode?: number;
+  /** The program could not be started at all, so it has changed nothing. */
+  neverRan?: boolean;
   /** Ends a sentence that begins with the command: "exited with code 3". */
   summary: string;
   /** The last lines of its output, redacted. */
@@ -94,7 +96,7 @@ export function resultOf(end: ProcessEnd, timeoutMs: number): CommandResult {
   if (end.timedOut) return { outcome: 'timed-out', summary: `did not end within ${formatDuration(timeoutMs)}`, log };
   if (startError) {
     const summary = `could not start: ${START_ERRORS[startError] ?? startError}`;
-    return { outcome: 'failed', summary, log: log || summary };
+    return { outcome: 'failed', neverRan: true, summary, log: log || summary };
   }
   if (exitCode === undefined) return { outcome: 'failed', summary: `was ended by ${signal}`, log };
   return { outcome: exitCode === 0 ? 'succeeded' : 'failed', exitCode, summary: `exited with code ${exitCode}`, log };

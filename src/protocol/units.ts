@@ -21,6 +21,10 @@ export interface NodesPin {
   rosterKey: string;
   /** Nodes in the roster, those that are done or ignored included. */
   total: number;
+  /** system-upgrade-controller's hash, for a step that replaces one of its Plans. */
+  doneHash?: string;
+  /** The nodes that hosted a worker or Temporal. */
+  hosts?: string[];
   /** The unit that would probably come first. */
   first?: string;
   /** Remarks for status and history, such as a channel's answer that was ignored. */
@@ -70,6 +74,8 @@ export interface NodeSurvey extends Survey {
   ignored: string[];
   /** `concurrency` as a number. */
   slots: number;
+  /** The cluster could not be read: only `obstacles` is news, and every node counts as pending. */
+  isBlind?: boolean;
 }
 
 interface SurveyRequest {

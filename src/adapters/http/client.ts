@@ -24,6 +24,8 @@ export interface HttpRequest {
   maxBytes: number;
   /** A redirect to another host is then itself the answer. */
   staysOnHost?: boolean;
+  /** Any redirect is then itself the answer. */
+  stopsAtRedirect?: boolean;
   signal?: AbortSignal;
 }
 
@@ -72,7 +74,7 @@ export class HttpClient {
         throw deadline.aborted ? noAnswer(here) : failureOf(error, here, proxyFor(here, this.env));
       });
       // A form holds secrets, so it is never sent on.
-      if (!REDIRECTS.includes(response.status) || request.form) return response;
+      if (!REDIRECTS.includes(response.status) || request.form || request.stopsAtRedirect) return response;
       url = redirectOf(response);
       if (request.staysOnHost && !isOwnHost(owner, url)) return response;
     }

@@ -8,6 +8,8 @@ export interface Reader<T> {
   get(key: string): T | undefined;
   group(name: string): readonly T[];
   all(): readonly T[];
+  /** Wakes nobody. */
+  size(): number;
   reach(key: string, resourceVersion: string): Promise<void>;
 }
 
@@ -93,6 +95,7 @@ export class Lookout {
       get: (key) => mirror.store.get(follow(key)),
       group: (name) => mirror.store.group(follow(name)),
       all: () => mirror.store.group(follow(EVERYTHING)),
+      size: () => mirror.store.size,
       reach: (key, resourceVersion) => mirror.reach(key, resourceVersion),
     };
     return { mirror: mirror as Mirror<unknown>, reader };

@@ -1,0 +1,105 @@
+import { Context } from '@temporalio/activity';
+import { Problem } from '../../protocol/errors.js';
+import type { Obstacle } from '../../protocol/reasons.js';
+import { evicts, sortPods } from '../../rules/drain-filters.js';
+import { clusterTroubles } from '../../rules/health-cluster.js';
+import type { ClusterView, NodeFacts } from '../../rules/health-facts.js';
+import { describeObstacles, unwaived } from '../../rules/health-obstacles.js';
+import { type Hosted, hostedOn } from '../../rules/health-workloads.js';
+import { Admission, lockOn } from '../../rules/node-admission.js';
+import { claiming, cordoning } from '../../rules/node-claim.js';
+import { needsNoDisruption, progressOf } from '../../rules/node-progress.js';
+import { FRESH_MS } from '../health-sight.js';
+import { Checks } from '../health.js';
+import { report, requirePermit } from '../plan-link.js';
+import { unitEnds } from '../unit-ending.js';
+import { giveBack, type Visit } from './visit.js';
+
+const VERDICT_LASTS_MS = 30_000;
+const LONGEST_STANDOFF_MS = 600;
+
+/** `begun`: an earlier attempt has upgraded the node or is at it, so what comes before an upgrade is behind us. */
+export type Progress = 'claimed' | 'begun';
+
+interface Judgement {
+  obstacles: Obstacle[];
+  hosted: Hosted[];
+  refusal?: string;
+}
+
+/** Writes the unit's claim on its node, unless it is there already. */
+export async function claim(visit: Visit): Promise<Progress> {
+  const { unit, rollout } = visit;
+  const node = await visit.observe();
+  const hasBegun = needsNoDisruption(rollout, node, Date.now());
+  if (visit.holds(node)) return hasBegun ? 'begun' : 'claimed';
+  requireDue(visit, node);
+  const { hosted } = hasBegun ? { hosted: node.claim?.hosted ?? [] } : passed(await judgeAfresh(visit, unit.waived));
+  const { plan, run } = unit.ref;
+  const execution = Context.current().info.workflowExecution?.runId;
+  await visit.change((latest) => {
+    requireDue(visit, latest);
+    return claiming(latest, { plan, run, step: unit.step.name, ticket: unit.ticket, execution, hosted });
+  });
+  return hasBegun ? 'begun' : 'claimed';
+}
+
+function requireDue({ rollout }: Visit, node: NodeFacts): void {
+  const progress = progressOf(rollout, node);
+  if (progress === 'done') throw unitEnds({ result: 'done', message: 'it needed no upgrade' });
+  if (progress === 'ignored') giveBack('it is ignored');
+  if (node.claim && node.claim.plan !== rollout.ref.plan) giveBack(lockOn(node).message);
+}
+
+/**
+ * Counts again, now that our claim is visible to every plan and each earlier one to us, and asks the plan. Of two plans
+ * that claimed at once both may see a full budget: each waits a random moment, so that one gives way to the other.
+ */
+export async function confirmClaim(visit: Visit, moment: 'start' | 'continue'): Promise<Hosted[]> {
+  const { unit, deps, sight } = visit;
+  const isStale = Date.now() - Date.parse(unit.judgedAt) > VERDICT_LASTS_MS;
+  const failing = isStale ? await new Checks(deps, unit.ref, unit.step.health).failing() : [];
+  const standoffEnds = Date.now() + Math.random() * LONGEST_STANDOFF_MS;
+  await judgeAfresh(visit, unit.waived);
+  for (;;) {
+    const { waived } = await requirePermit(unit, moment);
+    const judgement = await visit.look((view, node) => judge(visit, view, node, waived));
+    judgement.obstacles.push(...unwaived(failing, waived));
+    if (judgement.obstacles.length === 0 || Date.now() >= standoffEnds) return passed(judgement).hosted;
+    await sight.lookout.changed(standoffEnds - Date.now());
+  }
+}
+
+export async function cordon(visit: Visit, moment: 'start' | 'continue'): Promise<void> {
+  const before = await visit.glance();
+  if (visit.claimOn(before).turn !== undefined) return;
+  report(visit.unit, 'cordon');
+  const hosted = await confirmClaim(visit, moment);
+  const isWanted = visit.unit.step.nodes.drain.mode !== 'none';
+  const after = await visit.change((node) => cordoning(node, { ...visit.claimOn(node), hosted }, isWanted));
+  if (after.cordoned && !before.cordoned) visit.announce('Cordoned', 'cordoned for its upgrade');
+}
+
+async function judgeAfresh(visit: Visit, waived: string[]): Promise<Judgement> {
+  const rule = (view: ClusterView, node: NodeFacts): Judgement => judge(visit, view, node, waived);
+  await visit.look(rule);
+  await visit.sight.lookout.confirm(FRESH_MS);
+  return visit.look(rule);
+}
+
+function judge({ rollout }: Visit, view: ClusterView, node: NodeFacts, waived: string[]): Judgement {
+  const { health, nodes } = rollout.step;
+  const obstacles = [...clusterTroubles(view, health), ...new Admission(view, rollout, waived).holdsOn(node)];
+  const now = Date.now();
+  return {
+    obstacles: unwaived(obstacles, waived),
+    hosted: hostedOn(view, health, node.name, node.claim?.hosted),
+    refusal: evicts(view, nodes.drain) ? sortPods(view, node.name, nodes.drain, { waived, now }).refusal : undefined,
+  };
+}
+
+function passed(judgement: Judgement): Judgement {
+  if (judgement.obstacles.length > 0) giveBack(describeObstacles(judgement.obstacles));
+  if (judgement.refusal) throw new Problem(judgement.refusal);
+  return judgement;
+}

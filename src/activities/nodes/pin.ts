@@ -1,0 +1,112 @@
+import { Context } from '@temporalio/activity';
+import type { Cluster } from '../../adapters/kubernetes/clusters.js';
+import { SECRETS } from '../../adapters/kubernetes/resources.js';
+import type { NodeStep } from '../../plan/model.js';
+import { matchesSelector, parseSelector } from '../../plan/selector.js';
+import { Problem } from '../../protocol/errors.js';
+import { plural } from '../../protocol/text.js';
+import { type NodesPin, nodeUnitName, type RunRef } from '../../protocol/units.js';
+import type { NodeFacts } from '../../rules/health-facts.js';
+import { inOrder } from '../../rules/node-order.js';
+import { invalidDoneLabel, packRoster, progressOf, type Rollout, rolloutOf } from '../../rules/node-progress.js';
+import { sucHash } from '../../rules/node-suc.js';
+import { compareToTarget, isKubernetesVersion, skewRefusal } from '../../rules/node-version.js';
+import { requireAllowed } from '../commands.js';
+import type { Dependencies } from '../dependencies.js';
+import { Sight } from '../health-sight.js';
+import { requireNamespace } from '../jobs.js';
+import { rememberRoster } from '../plan-link.js';
+import { resolveChannel } from './channel.js';
+import { ownHosts, workerHost } from './own-hosts.js';
+import { sweepClaims } from './sweep.js';
+
+const MOST_NOTES = 5;
+
+export interface StepRequest {
+  ref: RunRef;
+  step: NodeStep;
+}
+
+/** Finds what would fail the step whatever the steps before it do. Changes nothing. */
+export async function checkNodeStep(deps: Dependencies, { ref, step }: StepRequest): Promise<{ total: number }> {
+  const cluster = await deps.clusters.forRun(ref);
+  for (const action of [step.before, step.nodes.upgrade, step.after, ...step.health.checks]) {
+    if (action?.kind === 'command') requireAllowed(deps, action.argv);
+    if (action?.kind === 'job') await requireNamespace(cluster, action.job);
+  }
+  return { total: selectedBy(step, await allNodes(cluster)).length };
+}
+
+/** Fixes a step's version and nodes, and refuses a version that they cannot take. */
+export async function pinNodes(deps: Dependencies, request: StepRequest & { version?: string }): Promise<NodesPin> {
+  const { ref, step } = request;
+  const cluster = await deps.clusters.forRun(ref);
+  const version = request.version ?? (await versionOf(deps, request));
+  const [nodes, hosts, doneHash] = await Promise.all([
+    allNodes(cluster),
+    ownHosts(cluster, deps.env),
+    doneHashOf(cluster, step, version),
+  ]);
+  const selected = selectedBy(step, nodes);
+  const pin = { kind: 'nodes', version, doneHash, hosts, ...packRoster(selected) } as const;
+  const rollout = rolloutOf(ref, step, pin);
+  const pending = selected.filter((node) => progressOf(rollout, node) === 'pending');
+  await requirePossible(cluster, rollout, pending);
+  rememberRoster(pin);
+  const [first] = inOrder(pending, [...hosts, workerHost(deps.env)]);
+  const notes = [...notesOn(rollout, selected), ...(await sweepClaims(cluster, rollout, nodes))];
+  return { ...pin, first: first && nodeUnitName(first.name), notes: notes.slice(0, MOST_NOTES) };
+}
+
+export function allNodes(cluster: Cluster): Promise<readonly NodeFacts[]> {
+  const signal = Context.current().cancellationSignal;
+  return cluster.watching(signal, (lookout) => new Sight(lookout).lookAfresh((view) => view.nodes(), 0));
+}
+
+function selectedBy(step: NodeStep, nodes: readonly NodeFacts[]): NodeFacts[] {
+  const selector = parseSelector(step.nodes.selector);
+  return nodes.filter((node) => !node.deleting && matchesSelector(selector, node.labels));
+}
+
+async function versionOf({ env }: Dependencies, { ref, step }: StepRequest): Promise<string | undefined> {
+  const { version, channel, verify } = step.nodes;
+  if (channel === undefined) return version;
+  const answer = await resolveChannel(env, channel, ref.cluster);
+  if (verify !== 'kubelet-version' || isKubernetesVersion(answer)) return answer;
+  throw new Problem(`The channel answers "${answer}", which is no Kubernetes version. Check its URL, or set verify.`);
+}
+
+async function doneHashOf(cluster: Cluster, { nodes }: NodeStep, version?: string): Promise<string | undefined> {
+  const { replacesPlan, upgrade } = nodes;
+  if (!replacesPlan || version === undefined || upgrade.kind !== 'job') return undefined;
+  const { namespace, serviceAccountName, secrets: mounted = [] } = upgrade.job;
+  const secrets = await Promise.all(
+    mounted
+      .filter(({ ignoreUpdates }) => !ignoreUpdates)
+      .map(async ({ name }) => {
+        const secret = await cluster.get(SECRETS, { namespace, name });
+        if (!secret) throw new Problem(`Secret ${namespace}/${name}, which the Job mounts, does not exist. Create it.`);
+        return { name, type: secret.type, immutable: secret.immutable, data: secret.data };
+      }),
+  );
+  return sucHash({ version, serviceAccountName, hashInputs: replacesPlan.hashInputs, secrets });
+}
+
+async function requirePossible(cluster: Cluster, rollout: Rollout, pending: NodeFacts[]): Promise<void> {
+  const { step, version } = rollout;
+  const label = invalidDoneLabel(rollout);
+  if (label) throw new Problem(`doneLabels would write ${label}, which is not a valid label. Shorten or change it.`);
+  if (step.nodes.verify !== 'kubelet-version' || version === undefined || pending.length === 0) return;
+  const refusal = skewRefusal(pending, version, await cluster.serverVersion());
+  if (refusal) throw new Problem(refusal);
+}
+
+function notesOn({ step, version = '' }: Rollout, selected: NodeFacts[]): string[] {
+  const { selector, channel, verify } = step.nodes;
+  if (selected.length === 0) return [selector ? `no node matches ${selector}` : 'the cluster has no nodes'];
+  const newer = selected.filter((node) => compareToTarget(node.kubeletVersion, version) > 0);
+  if (verify !== 'kubelet-version' || !newer[0]) return [];
+  const subject = channel === undefined ? version : `the channel's answer, ${version},`;
+  const where = `${plural(newer.length, 'node')} (${newer[0].name}: ${newer[0].kubeletVersion})`;
+  return [`${subject} is older than what runs on ${where} and is ignored there: nothing is downgraded`];
+}

@@ -1,0 +1,46 @@
+import { Context } from '@temporalio/activity';
+import type { Cluster } from '../../adapters/kubernetes/clusters.js';
+import { nodeWorkflowId, planWorkflowId } from '../../protocol/ids.js';
+import type { NodeFacts } from '../../rules/health-facts.js';
+import { type Claim, isUnverified, releasing } from '../../rules/node-claim.js';
+import type { Rollout } from '../../rules/node-progress.js';
+import { announce, changeNode } from './node-writer.js';
+
+const TEMPORAL_DEADLINE_MS = 5000;
+
+/** Lifts the claims that provably nobody will come back for, and returns a note on each. */
+export async function sweepClaims(cluster: Cluster, rollout: Rollout, nodes: readonly NodeFacts[]): Promise<string[]> {
+  const notes = [];
+  for (const node of nodes) {
+    const { claim } = node;
+    if (!claim || !(await isDead(rollout, node, claim))) continue;
+    const isSame = (latest: NodeFacts): boolean => JSON.stringify(latest.claim) === JSON.stringify(claim);
+    await changeNode(cluster, node, (latest) => (isSame(latest) ? releasing(claim) : undefined));
+    const note = `lifted the claim that plan ${claim.plan} had left on node ${node.name}`;
+    announce(cluster, node, 'GivenBack', `Plan ${rollout.ref.plan} ${note}`);
+    notes.push(note);
+  }
+  return notes;
+}
+
+async function isDead({ ref, step }: Rollout, node: NodeFacts, claim: Claim): Promise<boolean> {
+  if (isUnverified(claim) || claim.execution === undefined) return false;
+  const isOwn = claim.plan === ref.plan;
+  // This step will take the node up where its unit stopped: at its recovery.
+  if (claim.upgrade && isOwn && claim.step === step.name) return false;
+  // The unit's very execution, for the plan may live in another Temporal; and its id, for it may have been reset.
+  const unit = nodeWorkflowId(ref.cluster, node.name);
+  if (!(await hasEnded(unit, claim.execution)) || !(await hasEnded(unit))) return false;
+  return !claim.upgrade || isOwn || hasEnded(planWorkflowId(claim.plan));
+}
+
+/** A workflow that Temporal does not know, or no answer, proves nothing. */
+function hasEnded(workflowId: string, runId?: string): Promise<boolean> {
+  const { client } = Context.current();
+  return client
+    .withDeadline(Date.now() + TEMPORAL_DEADLINE_MS, () => client.workflow.getHandle(workflowId, runId).describe())
+    .then(
+      ({ closeTime }) => closeTime !== undefined,
+      () => false,
+    );
+}

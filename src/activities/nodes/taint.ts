@@ -1,0 +1,30 @@
+import type { NodesPin } from '../../protocol/units.js';
+import { tainting } from '../../rules/node-claim.js';
+import { progressOf, rolloutOf, unpackRoster } from '../../rules/node-progress.js';
+import type { Dependencies } from '../dependencies.js';
+import { rosterOf } from '../plan-link.js';
+import { changeNode } from './node-writer.js';
+import { allNodes, type StepRequest } from './pin.js';
+
+const AT_ONCE = 20;
+
+export interface TaintRequest extends StepRequest {
+  pin: Omit<NodesPin, 'roster'>;
+  on: boolean;
+}
+
+/** Afterwards the plan's taint is on exactly the nodes that are still to come, or on none. */
+export async function taintPendingNodes(deps: Dependencies, { ref, step, pin, on }: TaintRequest): Promise<void> {
+  const cluster = await deps.clusters.forRun(ref);
+  const rollout = rolloutOf(ref, step, pin);
+  const roster = unpackRoster(on ? await rosterOf(ref, pin) : '');
+  const queue = [...(await allNodes(cluster))];
+  async function work(): Promise<void> {
+    for (let node = queue.pop(); node; node = queue.pop()) {
+      await changeNode(cluster, node, (latest) =>
+        tainting(latest, ref.plan, roster.has(latest.tag) && progressOf(rollout, latest) === 'pending'),
+      );
+    }
+  }
+  await Promise.all(Array.from({ length: AT_ONCE }, work));
+}

@@ -1,0 +1,155 @@
+import type { Action } from '../../plan/model.js';
+import { Outage, Problem } from '../../protocol/errors.js';
+import { evicts } from '../../rules/drain-filters.js';
+import type { NodeFacts } from '../../rules/health-facts.js';
+import { describeObstacles, unwaived } from '../../rules/health-obstacles.js';
+import { Admission } from '../../rules/node-admission.js';
+import { isUnverified, recording, type Upgrade } from '../../rules/node-claim.js';
+import { hasRebooted, isProven, isUnderWay, upgradeOf } from '../../rules/node-progress.js';
+import { runCommand } from '../commands.js';
+import { FRESH_MS } from '../health-sight.js';
+import { outOfSight, POLL_MS } from '../health.js';
+import { type ActionEnd, JobRun, type JobState, orderOf } from '../jobs.js';
+import { report, requirePermit } from '../plan-link.js';
+import { giveBack, type Visit } from './visit.js';
+
+/** A permit older than this when the upgrade is about to start is asked for again. */
+const PERMIT_LASTS_MS = 250;
+
+/** Runs the node's upgrade, or follows the attempt that is under way. Undefined when neither is needed. */
+export async function runUpgrade(visit: Visit, node: NodeFacts): Promise<ActionEnd | undefined> {
+  const { rollout, unit } = visit;
+  const earlier = upgradeOf(rollout, node);
+  const followed = earlier?.ticket === unit.ticket || isUnderWay(rollout, earlier, Date.now()) ? earlier : undefined;
+  if (!followed && isProven(rollout, node)) return undefined;
+  report(unit, 'upgrade');
+  const action = unit.step.nodes.upgrade;
+  return action.kind === 'command' ? byCommand(visit, action, followed) : byJob(visit, action, node, followed);
+}
+
+async function byCommand(
+  visit: Visit,
+  { argv, timeoutMs }: Extract<Action, { kind: 'command' }>,
+  followed?: Upgrade,
+): Promise<ActionEnd> {
+  const { deps, unit, sight } = visit;
+  const result = await runCommand(deps, {
+    unit: followed ? { ...unit, ref: { ...unit.ref, run: followed.run }, ticket: followed.ticket } : unit,
+    purpose: 'upgrade',
+    node: unit.node.name,
+    version: unit.pin.version,
+    argv,
+    timeoutMs,
+    mayHaveBegun: followed !== undefined,
+    beforeStart: () => begin(visit),
+    signal: sight.lookout.signal,
+  });
+  if (result.neverRan) await retract(visit);
+  // ssh ends with 255 when its connection drops, as it does when the node reboots.
+  const isCutOff = result.outcome === 'failed' && !result.neverRan && (result.exitCode ?? 255) === 255;
+  const summary = `${argv[0]} ${result.summary}`;
+  return { outcome: isCutOff ? 'unknown' : result.outcome, summary, log: () => Promise.resolve(result.log) };
+}
+
+async function byJob(
+  visit: Visit,
+  { job, timeoutMs }: Extract<Action, { kind: 'job' }>,
+  node: NodeFacts,
+  followed?: Upgrade,
+): Promise<ActionEnd> {
+  const order = orderOf(visit.unit, { job, purpose: 'upgrade', timeoutMs }, node);
+  if (followed) {
+    const run = new JobRun(visit.cluster, { ...order, run: followed.run, ticket: followed.ticket });
+    if ((await run.find()) !== undefined) return follow(visit, run, followed.at + timeoutMs);
+    if (isProven(visit.rollout, node) || run.mayHaveExpired(followed.at)) return run.endOf(undefined);
+    // The worker died between marking the node and creating the Job.
+    await retract(visit);
+  }
+  const run = new JobRun(visit.cluster, order);
+  await begin(visit);
+  await run.create().catch(async (error: unknown) => {
+    if (!(error instanceof Outage)) await retract(visit);
+    throw error;
+  });
+  return follow(visit, run, Date.now() + timeoutMs);
+}
+
+/** The point of no return: from here on the node keeps its cordon until it is verified. */
+async function begin(visit: Visit): Promise<void> {
+  const { unit, rollout } = visit;
+  await requireStillFit(visit);
+  await requirePermit(unit, 'continue');
+  const at = Date.now();
+  await visit.change((node) => {
+    const claim = visit.claimOn(node);
+    const { bootId, heartbeat } = node;
+    const attempt = { target: rollout.target, run: unit.ref.run, ticket: unit.ticket, at, bootId, heartbeat };
+    return recording({ ...claim, upgrade: { ...attempt, again: isUnverified(claim) || undefined } });
+  });
+  if (Date.now() - at > PERMIT_LASTS_MS) {
+    await requirePermit(unit, 'continue').catch(async (refusal: unknown) => {
+      await retract(visit);
+      throw refusal;
+    });
+  }
+  visit.announce('UpgradeStarted', unit.pin.version ? `upgrading to ${unit.pin.version}` : 'upgrading');
+}
+
+/** Hours may have passed since the drain. Where there was none, it is the upgrade that disrupts the node's pods. */
+async function requireStillFit(visit: Visit): Promise<void> {
+  const { unit, rollout, sight } = visit;
+  const { drain, verify } = unit.step.nodes;
+  const node = await visit.glance();
+  if (drain.mode !== 'none' && !node.cordoned) giveBack('someone uncordoned it');
+  if (verify === 'reboot' && node.bootId === '') {
+    throw new Problem(`Node ${node.name} reports no boot id, so no reboot could be proved. Use verify: ready.`);
+  }
+  if (unit.step.health.strategy === 'none' || (await sight.look((view) => evicts(view, drain)))) return;
+  const holds = await sight.lookAfresh(
+    (view) => unwaived(new Admission(view, rollout, unit.waived).podHolds(node, view.podsOn(node.name)), unit.waived),
+    FRESH_MS,
+  );
+  if (holds.length > 0) giveBack(describeObstacles(holds));
+}
+
+/** Takes back the mark of an attempt that provably never started. */
+async function retract(visit: Visit): Promise<void> {
+  await visit.change((node) => {
+    const claim = visit.claimOn(node);
+    return recording({ ...claim, upgrade: claim.upgrade?.again ? { ...claim.upgrade, ended: 'failed' } : undefined });
+  });
+}
+
+/** The API server may be away meanwhile, since the Job may be upgrading it. */
+async function follow(visit: Visit, run: JobRun, deadline: number): Promise<ActionEnd> {
+  const { unit, sight } = visit;
+  for (;;) {
+    try {
+      const state = await run.state(sight);
+      const node = await visit.glance();
+      if (!state || state.outcome || Date.now() >= deadline) return await run.endOf(state);
+      if (isSpent(visit, node, state)) {
+        await run.remove();
+        return await run.endOf(undefined);
+      }
+      report(unit, 'upgrade', state.obstacles);
+    } catch (error) {
+      if (!(error instanceof Outage)) throw error;
+      if (Date.now() >= deadline) return run.endOf({ failedPods: 0, pods: [], obstacles: [] });
+      report(unit, 'upgrade', [outOfSight(error)]);
+    }
+    await sight.lookout.changed(Math.max(100, Math.min(POLL_MS, deadline - Date.now())));
+  }
+}
+
+/**
+ * The Job's reboot has proved the upgrade and killed its pod; a second pod might reboot the node again. A plan that
+ * sets `backoffLimit`, or comes from system-upgrade-controller, expects that second pod and gets it.
+ */
+function isSpent({ rollout }: Visit, node: NodeFacts, { pods, failedPods }: JobState): boolean {
+  const { upgrade: action, replacesPlan } = rollout.step.nodes;
+  const upgrade = upgradeOf(rollout, node);
+  if (!upgrade || replacesPlan || action.kind !== 'job' || action.job.backoffLimit !== undefined) return false;
+  const isReplaced = (failedPods > 0 || pods.length > 1) && pods.some((pod) => pod.phase === 'Running');
+  return hasRebooted(node, upgrade) && isProven(rollout, node) && !isReplaced;
+}

@@ -1,0 +1,138 @@
+import type { Source } from '../../adapters/kubernetes/mirror.js';
+import { LEASES, type ObjectOf } from '../../adapters/kubernetes/resources.js';
+import { Outage, Problem } from '../../protocol/errors.js';
+import type { NodeFacts } from '../../rules/health-facts.js';
+import { unhealthy } from '../../rules/health-obstacles.js';
+import { recording, type Upgrade } from '../../rules/node-claim.js';
+import { isProven, upgradeOf, verifying } from '../../rules/node-progress.js';
+import { FRESH_MS } from '../health-sight.js';
+import { POLL_MS } from '../health.js';
+import { type ActionEnd, withLog } from '../jobs.js';
+import { report } from '../plan-link.js';
+import type { Visit } from './visit.js';
+
+const LEASE_NAMESPACE = 'kube-node-lease';
+/** After a plain failure, how long a node that looks untouched has to show that it was on its way down after all. */
+const SECOND_THOUGHTS_MS = 3000;
+/** A kubelet renews its Lease every ten seconds. */
+const SIGN_OF_LIFE_MS = 15_000;
+
+interface Lack {
+  message: string;
+  /** The node is Ready, and shows no effect of the upgrade. */
+  isUntouched?: boolean;
+  /** All is well, except that the kubelet has not been heard from since. */
+  isOnlySilent?: boolean;
+}
+
+/** Waits for the Node to prove its upgrade and be freshly Ready, then lifts our cordon. */
+export async function verifyAndUncordon(visit: Visit, end: ActionEnd | undefined): Promise<void> {
+  const lack = await new Verification(visit, end).run();
+  if (lack) throw await failure(visit, lack, end);
+  report(visit.unit, 'uncordon');
+  const { rollout, unit } = visit;
+  const before = await visit.glance();
+  const after = await visit.change((node) => {
+    const claim = visit.claimOn(node);
+    const unneeded = { run: unit.ref.run, ticket: unit.ticket, at: Date.now(), bootId: node.bootId, heartbeat: '' };
+    return verifying(rollout, node, { ...claim, upgrade: { ...(claim.upgrade ?? unneeded), target: rollout.target } });
+  });
+  visit.announce('UpgradeVerified', `verified by ${unit.step.nodes.verify}; the kubelet is ${after.kubeletVersion}`);
+  if (before.cordoned && !after.cordoned) visit.announce('Uncordoned', 'uncordoned');
+}
+
+async function failure(visit: Visit, lack: string, end: ActionEnd | undefined): Promise<Problem> {
+  const ended = end?.outcome === 'succeeded' ? 'succeeded' : 'failed';
+  const marking = visit.change((node) => {
+    const claim = visit.claimOn(node);
+    return claim.upgrade && recording({ ...claim, upgrade: { ...claim.upgrade, ended: claim.upgrade.ended ?? ended } });
+  });
+  // The run halts even if the API server never came back: an unmarked attempt expires with its time.
+  await marking.catch((error: unknown) => {
+    if (!(error instanceof Outage)) throw error;
+  });
+  if (!end) return new Problem(`not verified: ${lack}`);
+  return new Problem(await withLog(`${end.summary}, ${end.outcome === 'succeeded' ? 'but' : 'and'} ${lack}`, end));
+}
+
+class Verification {
+  private readonly startedAt = Date.now();
+  private deadline: number;
+  private leaseSeen?: string;
+
+  constructor(
+    private readonly visit: Visit,
+    private readonly end: ActionEnd | undefined,
+  ) {
+    this.deadline = this.startedAt + visit.unit.step.nodes.upgrade.timeoutMs;
+  }
+
+  /** What is still lacking when the time is up. */
+  async run(): Promise<string | undefined> {
+    const { unit, sight } = this.visit;
+    for (;;) {
+      const lack = await this.lookAfresh();
+      if (!lack) return undefined;
+      const left = this.limitFor(lack) - Date.now();
+      if (left <= 0) return lack.message;
+      const hint = this.end && this.end.outcome !== 'succeeded' ? `${this.end.summary}, and ` : '';
+      report(unit, 'verify', [unhealthy(`Node/${unit.node.name}`, hint + lack.message)]);
+      await sight.lookout.changed(Math.min(POLL_MS, left));
+    }
+  }
+
+  private limitFor({ isUntouched, isOnlySilent }: Lack): number {
+    if (isOnlySilent) return Math.max(this.deadline, this.startedAt + SIGN_OF_LIFE_MS);
+    const isHopeless = isUntouched && this.end?.outcome === 'failed';
+    return isHopeless ? Math.min(this.deadline, this.startedAt + SECOND_THOUGHTS_MS) : this.deadline;
+  }
+
+  /** Neither a pass nor a failure rests on an old mirror. */
+  private async lookAfresh(): Promise<Lack | undefined> {
+    try {
+      const lack = await this.look();
+      if (lack && Date.now() < this.limitFor(lack)) return lack;
+      await this.visit.sight.lookout.confirm(FRESH_MS);
+      return await this.look();
+    } catch (error) {
+      if (error instanceof Outage) return { message: `the node cannot be seen: ${error.message}` };
+      throw error;
+    }
+  }
+
+  private async look(): Promise<Lack | undefined> {
+    const { rollout, unit } = this.visit;
+    const node = await this.visit.glance();
+    const upgrade = upgradeOf(rollout, node);
+    if (upgrade && this.end) this.deadline = upgrade.at + unit.step.nodes.upgrade.timeoutMs;
+    const known = upgrade && this.end?.outcome === 'succeeded' ? { ...upgrade, ended: this.end.outcome } : upgrade;
+    if (!isProven(rollout, node, known)) return { message: this.unproven(node), isUntouched: node.ready };
+    if (!node.ready) return { message: `node ${node.name} is not Ready` };
+    if (!upgrade || (await this.isHeardFrom(node, upgrade))) return undefined;
+    return { message: `the kubelet of ${node.name} has not reported since the upgrade`, isOnlySilent: true };
+  }
+
+  private unproven({ name, kubeletVersion, ready }: NodeFacts): string {
+    const { step, pin } = this.visit.unit;
+    const lacks = {
+      'kubelet-version': `still runs ${kubeletVersion}, not ${pin.version}`,
+      reboot: 'has not rebooted',
+      ready: 'shows nothing that proves its upgrade',
+    };
+    return `node ${name} ${ready ? '' : 'is not Ready and '}${lacks[step.nodes.verify]}`;
+  }
+
+  /** A node that is down looks Ready for most of a minute. An idle kubelet posts its status rarely, but renews its Lease. */
+  private async isHeardFrom(node: NodeFacts, upgrade: Upgrade): Promise<boolean> {
+    if (node.heartbeat !== upgrade.heartbeat) return true;
+    const leases = await this.visit.sight.lookout.open(leaseOf(node.name));
+    const renewed = leases.get(`${LEASE_NAMESPACE}/${node.name}`);
+    this.leaseSeen ??= renewed;
+    return renewed === undefined || renewed !== this.leaseSeen;
+  }
+}
+
+function leaseOf(node: string): Source<string, ObjectOf<typeof LEASES>> {
+  const scope = { namespace: LEASE_NAMESPACE, fieldSelector: `metadata.name=${node}` };
+  return { name: 'renewal', resource: LEASES, ...scope, project: ({ spec }) => spec?.renewTime ?? '' };
+}

@@ -1,0 +1,39 @@
+import type { NodeFacts } from './health-facts.js';
+
+const CONTROL_PLANE_LABELS = ['control-plane', 'master', 'etcd'].map((role) => `node-role.kubernetes.io/${role}`);
+const ZONE_LABEL = 'topology.kubernetes.io/zone';
+const byName = new Intl.Collator('en', { numeric: true });
+
+/** The nodes that host the worker or Temporal. */
+export type Hosts = readonly string[];
+
+export function isControlPlane({ labels }: NodeFacts): boolean {
+  return CONTROL_PLANE_LABELS.some((label) => label in labels);
+}
+
+export function zoneOf({ labels }: NodeFacts): string {
+  return labels[ZONE_LABEL] ?? '';
+}
+
+/** A tier begins when those before it have ended: the control plane, then the rest, and in each our own hosts last. */
+export function tierOf(node: NodeFacts, hosts: Hosts): number {
+  return (isControlPlane(node) ? 0 : 2) + (hosts.includes(node.name) ? 1 : 0);
+}
+
+export function inOrder(nodes: readonly NodeFacts[], hosts: Hosts): NodeFacts[] {
+  return nodes
+    .map((node) => ({ node, tier: tierOf(node, hosts), zone: zoneOf(node) }))
+    .sort(
+      (a, b) =>
+        a.tier - b.tier ||
+        (a.zone === b.zone ? 0 : byName.compare(a.zone, b.zone)) ||
+        byName.compare(a.node.name, b.node.name),
+    )
+    .map(({ node }) => node);
+}
+
+/** Whether the order lets two nodes be in flight together. */
+export function mayAccompany(a: NodeFacts, b: NodeFacts, hosts: Hosts): boolean {
+  const goesAlone = (node: NodeFacts): boolean => isControlPlane(node) || hosts.includes(node.name);
+  return !goesAlone(a) && !goesAlone(b) && zoneOf(a) === zoneOf(b);
+}
