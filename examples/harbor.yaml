@@ -1,0 +1,35 @@
+# yaml-language-server: $schema=../docs/plan.schema.json
+# Walks Harbor through the newest patch of each minor, so that no database migration is skipped.
+apiVersion: tidegate/v1
+kind: UpgradePlan
+metadata:
+  name: harbor
+spec:
+  windows:
+    - { days: [sat], from: '22:00', to: '04:00', timeZone: Europe/Berlin, minRemaining: 30m }
+  health:
+    checks:
+      - http:
+          url: https://harbor.example.com/api/v2.0/health
+          expr: body.status == 'healthy'
+  steps:
+    - name: harbor
+      delay: 10m
+      # Harbor cannot be rolled back across a migration, so each hop begins with a dump. Needs --allow-commands.
+      before:
+        command:
+          - kubectl
+          - --namespace=harbor
+          - exec
+          - harbor-database-0
+          - --
+          - pg_dumpall
+          - --file=/var/lib/postgresql/data/before-{{version}}.sql
+      release:
+        name: harbor
+        namespace: harbor
+        repository: https://helm.goharbor.io
+        chart: harbor
+        version: '1.19.*'
+        path: every-minor
+        timeout: 20m
