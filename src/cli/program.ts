@@ -4,11 +4,13 @@ import { builtFile } from '../built-file.js';
 import { visible } from '../protocol/text.js';
 import { addControlCommands } from './commands/controls.js';
 import { addHistoryCommand } from './commands/history.js';
+import { addImportCommand } from './commands/import.js';
 import { addRunCommand } from './commands/run.js';
 import { addSandboxCommand } from './commands/sandbox.js';
 import { addStartCommand } from './commands/start.js';
 import { addStatusCommand } from './commands/status.js';
 import { addValidateCommand } from './commands/validate.js';
+import { addVersionsCommand } from './commands/versions.js';
 import { addWindowsCommand } from './commands/windows.js';
 import { addWorkerCommand } from './commands/worker.js';
 import { setOutputFormat, type OutputFormat } from './output.js';
@@ -34,6 +36,8 @@ export function createProgram(): Command {
   program.commandsGroup('Before a run:');
   addValidateCommand(program);
   addWindowsCommand(program);
+  addImportCommand(program);
+  addVersionsCommand(program);
 
   program.commandsGroup('Running:');
   addRunCommand(program);

@@ -3,8 +3,9 @@ import { BadInput } from '../../protocol/errors.js';
 import { digestOf, type Mapping } from '../json.js';
 import { formatMistake, formatPath, InvalidDocument, type Mistake, printable } from '../mistakes.js';
 import { readPlan } from '../read.js';
+import { check } from '../schema/check.js';
 import { API_VERSION, KIND } from '../schema/document.js';
-import { PLAN_NAME } from '../schema/names.js';
+import { namespace, PLAN_NAME, planName } from '../schema/names.js';
 import type { NamedText } from '../yaml/text.js';
 import { type Manifest, manifestsOf } from './manifests.js';
 import { orderPlans, preparesByWaiting } from './suc-order.js';
@@ -31,11 +32,10 @@ interface ImportedStep {
   source: Manifest;
 }
 
-type Notes = Mistake[];
-
 /** Turns system-upgrade-controller Plans into one valid plan. Throws BadInput if there are none, or one is broken. */
 export function importPlans(inputs: NamedText[], options: ImportOptions = {}): Imported {
-  const notes: Notes = [];
+  checkOptions(options);
+  const notes: Mistake[] = [];
   const manifests = withoutRepeats(gather(inputs, manifestsOf).flat(), notes);
   const steps = sucSteps(manifests.filter(isSucPlan), options, notes);
   if (steps.length === 0) {
@@ -54,7 +54,14 @@ export function importPlans(inputs: NamedText[], options: ImportOptions = {}): I
   return { yaml: print(document), document, warnings: notes.sort(byPlace).map(formatMistake) };
 }
 
-function sucSteps(manifests: Manifest[], { namespace }: ImportOptions, notes: Notes): ImportedStep[] {
+function checkOptions({ name, namespace: given }: ImportOptions): void {
+  const mistakes: Mistake[] = [];
+  check(planName.optional(), name, ['--name'], mistakes);
+  check(namespace.optional(), given, ['--namespace'], mistakes);
+  if (mistakes.length > 0) throw new InvalidDocument(mistakes);
+}
+
+function sucSteps(manifests: Manifest[], options: ImportOptions, notes: Mistake[]): ImportedStep[] {
   const plans = gather(manifests, (manifest): SucPlan =>
     readSucPlan(manifest, (path, message) => {
       notes.push({
@@ -69,7 +76,7 @@ function sucSteps(manifests: Manifest[], { namespace }: ImportOptions, notes: No
     if (name !== plan.manifest.name)
       plan.warn(['metadata', 'name'], `another Plan has this name, so its step is called ${name}.`);
     return {
-      step: stepOf(plan, { name, namespace, keepPrepare: !preparesByWaiting(plan, plans) }),
+      step: stepOf(plan, { name, namespace: options.namespace, keepPrepare: !preparesByWaiting(plan, plans) }),
       source: plan.manifest,
     };
   });
@@ -91,7 +98,7 @@ function gather<T, R>(entries: T[], read: (entry: T) => R): R[] {
   return results;
 }
 
-function withoutRepeats(manifests: Manifest[], notes: Notes): Manifest[] {
+function withoutRepeats(manifests: Manifest[], notes: Mistake[]): Manifest[] {
   const seen = new Set<string>();
   return manifests.filter((manifest) => {
     const digest = digestOf(manifest.body);

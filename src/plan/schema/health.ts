@@ -99,7 +99,7 @@ const check = block(
   {
     prometheus: prometheus.optional().describe('Passes when the query returns nothing.'),
     http: http.optional().describe('Passes on a 2xx answer, or by `expr`.'),
-    resource: resource.optional().describe('Passes when `expr` holds for objects in the cluster.'),
+    resource: resource.optional().describe('Passes when some object matches, and `expr` holds for all that do.'),
     command: command.optional().describe('Passes when it exits 0. It runs on the worker, without a shell.'),
     timeout: timeLimit.optional().describe('For one try. Default: `10s`, and `1m` for a command.'),
   },
