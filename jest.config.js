@@ -11,4 +11,5 @@ export default {
   testTimeout: 120_000,
   // Most tests wait on servers rather than compute, so even two cores keep two files busy.
   maxWorkers: 2,
+  maxConcurrency: 8,
 };

@@ -1,6 +1,7 @@
-import type { Client, WorkflowExecutionInfo } from '@temporalio/client';
+import type { Client } from '@temporalio/client';
 import { historyOf, readAllPlans, readPayload, type HistoryEvent } from '../protocol/all-plans.js';
 import type { AuditEntry } from '../protocol/status.js';
+import type { Execution } from './workers.js';
 
 export interface AuditTrail {
   name: string;
@@ -10,7 +11,7 @@ export interface AuditTrail {
 }
 
 /** Reads the trail out of the histories of a run and those that it continued, so it needs no worker. */
-export async function readAudit(client: Client, execution: WorkflowExecutionInfo): Promise<Omit<AuditTrail, 'name'>> {
+export async function readAudit(client: Client, execution: Execution): Promise<Omit<AuditTrail, 'name'>> {
   const batches: AuditEntry[][] = [];
   let runId: string | null | undefined = execution.runId;
   let complete = true;

@@ -1,4 +1,4 @@
-import type { Client, WorkflowExecutionInfo } from '@temporalio/client';
+import type { Client } from '@temporalio/client';
 import { readAllPlans, suspensionControlIn } from '../protocol/all-plans.js';
 import type { Control } from '../protocol/controls.js';
 import type { Reason } from '../protocol/reasons.js';
@@ -11,19 +11,20 @@ import {
   suspensionReason,
   type Suspension,
 } from '../protocol/suspensions.js';
+import type { Execution } from './workers.js';
 
 // What can be told of a plan from Temporal alone.
 
-function planNameOf({ workflowId }: Pick<WorkflowExecutionInfo, 'workflowId'>): string {
+function planNameOf({ workflowId }: Pick<Execution, 'workflowId'>): string {
   return workflowId.replace(/^plan\//, '');
 }
 
-export function isRunning({ status }: WorkflowExecutionInfo): boolean {
+export function isRunning({ status }: Execution): boolean {
   return status.name === 'RUNNING' || status.name === 'CONTINUED_AS_NEW';
 }
 
 /** The status in the memo. A plan that was terminated never got to write its last one. */
-export function storedStatus(execution: WorkflowExecutionInfo): PlanStatus {
+export function storedStatus(execution: Execution): PlanStatus {
   const status = (execution.memo as PlanMemo | undefined)?.status ?? unreadStatus(execution);
   if (isRunning(execution) || hasEnded(status)) return status;
   const ending = execution.status.name.toLowerCase().replace('_', ' ');
@@ -42,13 +43,13 @@ export function storedStatus(execution: WorkflowExecutionInfo): PlanStatus {
   };
 }
 
-function unreadStatus(execution: WorkflowExecutionInfo): PlanStatus {
+function unreadStatus(execution: Execution): PlanStatus {
   const startedAt = execution.startTime.toISOString();
   const lists = { waitingFor: [], active: [], steps: [], suspensions: [], overrides: [], notes: [] };
   return { name: planNameOf(execution), phase: 'Waiting', stalled: false, startedAt, ...lists };
 }
 
-export function workerReason(execution: WorkflowExecutionInfo, since: Date, isEmbedded: boolean): Reason {
+export function workerReason(execution: Execution, since: Date, isEmbedded: boolean): Reason {
   const { taskQueue } = execution;
   const worker = `tidegate worker${taskQueue === 'tidegate' ? '' : ` --task-queue ${taskQueue}`}`;
   return {
@@ -68,7 +69,7 @@ function withReason(status: PlanStatus, reason: Reason): PlanStatus {
 /** The stored status, brought up to date with the suspensions that Temporal has accepted since. */
 export async function statusWithoutWorker(
   client: Client,
-  execution: WorkflowExecutionInfo,
+  execution: Execution,
   isEmbedded: boolean,
 ): Promise<PlanStatus> {
   const now = Date.now();
@@ -101,7 +102,7 @@ export async function statusWithoutWorker(
 /** The signals after the last workflow task, and when that was. */
 async function unhandledControls(
   client: Client,
-  { workflowId, runId }: WorkflowExecutionInfo,
+  { workflowId, runId }: Execution,
 ): Promise<{ controls: Control[]; since?: Date }> {
   const request = { namespace: client.options.namespace, execution: { workflowId, runId }, maximumPageSize: 50 };
   const controls: Control[] = [];

@@ -5,7 +5,6 @@ import {
   makeGrpcRetryInterceptor,
   WorkflowExecutionAlreadyStartedError,
   WorkflowNotFoundError,
-  type WorkflowExecutionInfo,
 } from '@temporalio/client';
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -22,7 +21,7 @@ import type { ControlRequest } from './grammar.js';
 import { isRunning, statusWithoutWorker, storedStatus, workerReason } from './stored-status.js';
 import type { TemporalTarget } from './target.js';
 import { explain } from './temporal-errors.js';
-import { askWorker, mayHaveWorker } from './workers.js';
+import { askWorker, mayHaveWorker, type Execution } from './workers.js';
 
 const CALL_WITHIN_MS = 6000;
 const LONG_CALL_WITHIN_MS = 120_000;
@@ -120,7 +119,7 @@ export class Tidegate {
   /** The latest run of every plan, from the memos, which Temporal lists with a short lag. */
   list(): Promise<Overview> {
     return this.call(async () => {
-      const latest = new Map<string, WorkflowExecutionInfo>();
+      const latest = new Map<string, Execution>();
       const query = `WorkflowType = '${PLAN_WORKFLOW}' AND ExecutionStatus != 'ContinuedAsNew'`;
       for await (const execution of this.temporal.workflow.list({ query })) {
         const known = latest.get(execution.workflowId);
@@ -196,11 +195,11 @@ export class Tidegate {
     return this.call(() => mayHaveWorker(this.temporal, taskQueue));
   }
 
-  private describe(name: string): Promise<WorkflowExecutionInfo | undefined> {
+  private describe(name: string): Promise<Execution | undefined> {
     return this.unless(WorkflowNotFoundError, () => this.temporal.workflow.getHandle(planWorkflowId(name)).describe());
   }
 
-  private async execution(name: string): Promise<WorkflowExecutionInfo> {
+  private async execution(name: string): Promise<Execution> {
     const execution = await this.describe(name);
     if (execution) return execution;
     throw new BadInput(
@@ -208,7 +207,7 @@ export class Tidegate {
     );
   }
 
-  private async endedStatus(execution: WorkflowExecutionInfo): Promise<PlanStatus> {
+  private async endedStatus(execution: Execution): Promise<PlanStatus> {
     const status = storedStatus(execution);
     if (execution.status.name !== 'FAILED') return status;
     const handle = this.temporal.workflow.getHandle(execution.workflowId, execution.runId);

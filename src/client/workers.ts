@@ -1,5 +1,8 @@
 import type { Client, WorkflowExecutionInfo } from '@temporalio/client';
 
+/** A plan's workflow, as it is described or listed. */
+export type Execution = Omit<WorkflowExecutionInfo, 'raw'>;
+
 const WORKFLOW_TASK_QUEUE = 1;
 
 /** Temporal remembers a poller for some minutes after it has died, so only `false` is certain. */
@@ -13,7 +16,7 @@ export async function mayHaveWorker(client: Client, taskQueue: string): Promise<
 /** A query that only a worker can answer: undefined if none does in time. */
 export async function askWorker<T>(
   client: Client,
-  { workflowId }: Pick<WorkflowExecutionInfo, 'workflowId'>,
+  { workflowId }: Pick<Execution, 'workflowId'>,
   query: { name: string; args?: unknown[]; withinMs: number },
 ): Promise<{ answer: T } | undefined> {
   try {

@@ -1,5 +1,4 @@
 import { formatDuration } from '../protocol/duration.js';
-import { messageOf } from '../protocol/errors.js';
 import type { FoundReason, GateFacts, Verdict } from '../protocol/gate.js';
 import { OVERRIDABLE_KINDS, REASON_KINDS, withRemedy } from '../protocol/reasons.js';
 import { inForce, suspensionReason } from '../protocol/suspensions.js';
@@ -36,31 +35,19 @@ export function judgeGate(facts: GateFacts, now: number): Verdict {
 type Recheck = NonNullable<Verdict['recheck']>;
 
 function judgeTime(facts: GateFacts, now: number): { reasons: FoundReason[]; window?: string; changes: Recheck[] } {
-  try {
-    const honourMinRemaining = facts.moment === 'start';
-    const { window, freezes, openWindow, changesAt } = judgeSchedule(facts.schedule, now, { honourMinRemaining });
-    const reasons = freezes.map(({ freeze }): FoundReason => {
-      const message = freeze.reason ?? 'a freeze is in force';
-      return {
-        kind: 'freeze',
-        key: `freeze:${freeze.from}/${freeze.to}`,
-        message,
-        since: freeze.from,
-        until: freeze.to,
-      };
-    });
-    if (window) {
-      const until = window.opens === undefined ? undefined : new Date(window.opens).toISOString();
-      reasons.push({ kind: 'window', key: `window:${until ?? 'never'}`, message: window.label, until });
-    }
-    const summary = openWindow ? `Window ${openWindow.label}` : 'Windows and freezes change';
-    return { reasons, window: openWindow?.label, changes: changesAt === undefined ? [] : [{ at: changesAt, summary }] };
-  } catch (error) {
-    // Doubt shuts the gate: this worker may lack a time zone that the one who read the plan had.
-    const message = `the schedule cannot be read: ${messageOf(error)}`;
-    const changes = [{ at: now + REREAD_SCHEDULE_MS, summary: 'Read the schedule again' }];
-    return { reasons: [{ kind: 'window', key: 'window:unreadable', message }], changes };
+  const honourMinRemaining = facts.moment === 'start';
+  const { window, freezes, openWindow, changesAt } = judgeSchedule(facts.schedule, now, { honourMinRemaining });
+  const reasons = freezes.map(({ freeze: { from, to, reason = 'a freeze is in force' } }): FoundReason => {
+    return { kind: 'freeze', key: `freeze:${from}/${to}`, message: reason, since: from, until: to };
+  });
+  if (window) {
+    const until = window.opens === undefined ? undefined : new Date(window.opens).toISOString();
+    reasons.push({ kind: 'window', key: `window:${until ?? 'never'}`, message: window.label, until });
   }
+  // A schedule that is shut with no end may be one that only this worker cannot read, for lack of a time zone.
+  const at = changesAt ?? (window && now + REREAD_SCHEDULE_MS);
+  const summary = window ? `Window ${window.label}` : openWindow ? `Window ${openWindow.label}` : 'A freeze begins';
+  return { reasons, window: openWindow?.label, changes: at === undefined ? [] : [{ at, summary }] };
 }
 
 function approvalReasons({ plan, approval }: GateFacts): FoundReason[] {

@@ -41,7 +41,7 @@ export function requireStarted(result: StartResult): StartResult {
 }
 
 function show(result: StartResult, status: PlanStatus): void {
-  const failedCheck = status.waitingFor.find(({ kind, step }) => kind === 'failure' && step === undefined);
+  const failedCheck = status.waitingFor.find(({ kind, unit }) => kind === 'failure' && unit === undefined);
   printResult({ ...status, ...result }, () => [
     visible(`${result.name}: ${result.message}.`),
     '',

@@ -1,7 +1,7 @@
 import { REASON_KINDS, type Reason } from '../../protocol/reasons.js';
 import type { Phase, PlanStatus, StepState, StepStatus } from '../../protocol/status.js';
 import { inForce } from '../../protocol/suspensions.js';
-import { haltingFailures, stepOf, unitsToCome, type PlanState, type StepProgress } from './state.js';
+import { currentStep, haltingFailures, stepOf, unitsToCome, type PlanState, type StepProgress } from './state.js';
 
 const MOST_REASONS = 200;
 const EXAMPLES = 10;
@@ -27,9 +27,13 @@ export function statusOf(state: PlanState): PlanStatus {
     startedAt,
     endedAt,
     estimatedFinish: phase === 'Running' || phase === 'Waiting' ? state.estimatedFinish : undefined,
-    checking: (!isOver && state.cluster === undefined && phase !== 'Halted') || undefined,
+    checking: (!isOver && phase !== 'Halted' && isBeginning(currentStep(state))) || undefined,
     abort,
   };
+}
+
+function isBeginning(progress: StepProgress | undefined): boolean {
+  return progress !== undefined && progress.active.length === 0 && (!progress.pin || progress.repin === 'all');
 }
 
 /** The gate's reasons, and those of units under way, each once. */

@@ -22,7 +22,7 @@ export function surveyRequest(run: PlanRun, progress: StepProgress, step: Step):
 
 export function adoptSurvey(progress: StepProgress, step: Step, survey: Survey | NodeSurvey): void {
   progress.obstacles = survey.obstacles;
-  if (!('offers' in survey)) return;
+  if (!('offers' in survey) || (survey.isBlind && progress.pending !== undefined)) return;
 
   const offered = survey.offers.map(({ name }) => nodeUnitName(name));
   // With a node on offer, the obstacles are those of the nodes after it.

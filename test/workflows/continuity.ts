@@ -1,0 +1,110 @@
+import { expect, test } from '@jest/globals';
+import { Worker } from '@temporalio/worker';
+import { eventually } from '../support/eventually.js';
+import { nodes, release } from './support/bench.js';
+
+const AWAITING = { steps: [{ name: 'app', approval: 'once', release: release() }] };
+
+export function continuityScenarios(bench) {
+  async function historiesOf(name) {
+    const histories = [];
+    for (
+      let runId;
+      runId !== '';
+      runId = histories[0].events[0].workflowExecutionStartedEventAttributes.continuedExecutionRunId
+    ) {
+      histories.unshift(await bench.tidegate.temporal.workflow.getHandle(`plan/${name}`, runId).fetchHistory());
+    }
+    return histories;
+  }
+
+  test.concurrent('no signal is lost or reordered across continue-as-new, also while the plan only waits', async () => {
+    const trial = bench.trial('chatty');
+    await trial.start(AWAITING);
+    const sent = [];
+    for (let round = 0; (await historiesOf('chatty')).length < 4; round += 1) {
+      for (const verb of ['suspend', 'resume', 'suspend', 'resume', 'suspend', 'resume']) {
+        sent.push([verb, `${sent.length}`, true]);
+        await trial.handle.signal(verb, sent.at(-1)[1]);
+      }
+    }
+    await trial.send('suspend', { message: 'last' });
+    expect((await trial.untilWaiting('suspension', 'approval')).suspensions).toMatchObject([{ message: 'last' }]);
+    const heard = await trial.history('suspend', 'resume');
+    expect(heard.map(({ event, message, accepted }) => [event, message, accepted])).toEqual([
+      ...sent,
+      ['suspend', 'last', true],
+    ]);
+  });
+
+  test.concurrent('a long rollout continues as new, does each node once, and its histories replay', async () => {
+    const trial = Object.assign(bench.trial('long'), { nodes: Array.from({ length: 30 }, (_, index) => `n${index}`) });
+    await trial.start({ steps: [{ name: 'os', nodes: nodes({ concurrency: 3 }) }] });
+    await trial.untilPhase('Succeeded');
+    expect(trial.worked.toSorted()).toEqual(trial.nodes.map((name) => `os:node/${name}`).toSorted());
+    expect(await trial.history('unit-started')).toHaveLength(30);
+    const histories = await historiesOf('long');
+    expect(histories.length).toBeGreaterThan(2);
+    const replays = Worker.runReplayHistories(
+      { workflowBundle: bench.workflowBundle },
+      histories.map((history) => ({ history, workflowId: 'plan/long' })),
+    );
+    for await (const { error } of replays) expect(error).toBeUndefined();
+  });
+
+  test.concurrent('with no worker, suspensions are accepted in order, and status shows them and says so', async () => {
+    const trial = bench.trial('unattended');
+    await trial.start({ steps: [{ name: 'app', release: release() }] }, { taskQueue: 'unattended' });
+    for (const [verb, message] of [['suspend', 'one'], ['resume'], ['suspend', 'two'], ['approve']]) {
+      expect(await bench.tidegate.control('unattended', verb, { by: 'ops', message })).toMatchObject({
+        outcome: 'queued',
+      });
+    }
+    const waitingFor = [
+      { kind: 'suspension', message: 'two', clear: 'tidegate resume unattended --id s2' },
+      { kind: 'worker' },
+    ];
+    expect(await bench.tidegate.status('unattended')).toMatchObject({ phase: 'Suspended', waitingFor });
+
+    const stop = await bench.startWorker('unattended');
+    expect((await trial.untilWaiting('suspension')).waitingFor).toMatchObject([waitingFor[0]]);
+    expect((await trial.history('approve'))[0].accepted).toBe(false);
+    await stop();
+    expect(await bench.tidegate.status('unattended')).toMatchObject({
+      phase: 'Suspended',
+      waitingFor,
+      steps: [{ name: 'app' }],
+    });
+    expect(trial.worked).toEqual([]);
+  });
+
+  test.concurrent('the phase can be filtered by, and the memo holds the first reason', async () => {
+    const trial = bench.trial('findable');
+    await trial.start(AWAITING);
+    await trial.send('suspend', { message: 'look here' });
+    await eventually(async () => {
+      const { count } = await bench.tidegate.temporal.workflow.count(
+        "TidegatePhase = 'Suspended' AND WorkflowId = 'plan/findable'",
+      );
+      expect(count).toBe(1);
+    });
+    expect((await trial.handle.describe()).memo).toMatchObject({
+      phase: 'Suspended',
+      reason: 'suspension by ops: look here',
+    });
+  });
+
+  test.concurrent('starting a finished plan begins a new run', async () => {
+    const trial = Object.assign(bench.trial('again'), { hops: ['1.1.0'] });
+    const spec = { steps: [{ name: 'app', release: release() }] };
+    await trial.start(spec);
+    await trial.untilPhase('Succeeded');
+    trial.hops.push('1.2.0');
+    expect(await trial.edit(spec)).toMatchObject({ outcome: 'started' });
+    await trial.untilPhase('Succeeded');
+    expect((await trial.history('started', 'unit-started')).map(({ by, unit }) => by ?? unit)).toEqual([
+      'editor',
+      'hop/app@1.2.0',
+    ]);
+  });
+}

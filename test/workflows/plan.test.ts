@@ -1,0 +1,14 @@
+import { describe } from '@jest/globals';
+import { controlScenarios } from './controls.js';
+import { continuityScenarios } from './continuity.js';
+import { recoveryScenarios } from './recovery.js';
+import { useBench } from './support/bench.js';
+import { timeScenarios } from './time.js';
+
+// One server, bundle and worker for them all. Histories are "long" early, so most scenarios also cross a continue-as-new.
+const bench = useBench({ settings: ['limit.historyCount.suggestContinueAsNew=120'] });
+
+describe('over weeks, on the fake clock', () => timeScenarios(bench));
+describe('controls', () => controlScenarios(bench));
+describe('failures and edits', () => recoveryScenarios(bench));
+describe('continuity', () => continuityScenarios(bench));

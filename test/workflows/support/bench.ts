@@ -1,0 +1,228 @@
+// The plan workflow on a real Temporal server, over weeks. No cluster keeps a fake clock's pace, so a stand-in answers
+// for it here; test/e2e runs the same controls against a real one.
+import { afterAll, beforeAll } from '@jest/globals';
+import { Context } from '@temporalio/activity';
+import { bundleWorkflowCode, DefaultLogger, NativeConnection, Runtime, Worker } from '@temporalio/worker';
+import { randomUUID } from 'node:crypto';
+import { fileURLToPath } from 'node:url';
+import { report, requirePermit } from '../../../src/activities/plan-link.js';
+import { planActivities } from '../../../src/activities/plan.js';
+import { unitEnds } from '../../../src/activities/unit-ending.js';
+import { Tidegate } from '../../../src/client/tidegate.js';
+import { Problem } from '../../../src/protocol/errors.js';
+import { activityGuard } from '../../../src/worker/activity-guard.js';
+import { eventually } from '../../support/eventually.js';
+import { startTemporal } from '../../support/temporal.js';
+import { planOf, untilStatus } from '../../support/tidegate.js';
+
+const pathOf = (file) => fileURLToPath(new URL(file, import.meta.url));
+
+export const nodes = (extra = {}) => ({ job: { image: 'upgrade' }, verify: 'ready', ...extra });
+export const release = (extra = {}) => ({
+  name: 'app',
+  namespace: 'app',
+  repository: 'https://charts.example',
+  chart: 'app',
+  version: '1.*',
+  ...extra,
+});
+
+/** One plan, and the cluster that it believes in. */
+class Trial {
+  nodes = ['a', 'b', 'c'];
+  hops = ['1.1.0', '1.2.0', '1.3.0'];
+  obstacles = [];
+  /** Units that passed their permit and did their work, in order. */
+  worked = [];
+  released = [];
+  /** By unit: an outcome for its next attempt, or a function that is run in its place. */
+  script = new Map();
+  /** Units wait here, before they ask for their permit, while it is true. */
+  isHeld = false;
+  checkFails = undefined;
+  looks = 0;
+
+  constructor(
+    readonly name,
+    readonly tidegate,
+  ) {
+    this.handle = tidegate.temporal.workflow.getHandle(`plan/${name}`);
+  }
+
+  async start(spec, { now = undefined, taskQueue = 'tidegate' } = {}) {
+    this.isOnFakeClock = now !== undefined;
+    const memo = now === undefined ? {} : { fakeNow: Date.parse(now) };
+    const options = { workflowId: `plan/${this.name}`, taskQueue, args: [planOf(this.name, spec)], memo };
+    await this.tidegate.temporal.workflow.start('upgradePlan', options);
+  }
+
+  edit(spec) {
+    return this.tidegate.start(planOf(this.name, spec), { by: 'editor' });
+  }
+
+  /** A raw signal, which is dated by the workflow's own clock. Returns the plan's receipt. */
+  async send(verb, payload = {}) {
+    const requestId = randomUUID();
+    await this.handle.signal(verb, { by: 'ops', ...payload, requestId });
+    return eventually(async () => (await this.handle.query('receipt', requestId)) ?? false);
+  }
+
+  setClock(instant) {
+    return this.handle.signal('clock.set', typeof instant === 'number' ? instant : Date.parse(instant));
+  }
+
+  async timers() {
+    return (await this.handle.query('clock.timers')).map(({ at, summary }) => [new Date(at).toISOString(), summary]);
+  }
+
+  until(matches) {
+    return untilStatus(this.tidegate, this.name, matches, 60_000);
+  }
+
+  untilPhase(phase) {
+    return this.until((status) => status.phase === phase && status.active.length === 0);
+  }
+
+  /** Waits until the plan is idle for exactly these kinds of reason. */
+  untilWaiting(...kinds) {
+    const has = ({ waitingFor }) => waitingFor.map(({ kind }) => kind).join() === kinds.join();
+    return this.until((status) => has(status) && status.active.length === 0 && !status.checking);
+  }
+
+  async history(...events) {
+    const { entries } = await this.tidegate.history(this.name);
+    return entries.filter(({ event }) => events.length === 0 || events.includes(event));
+  }
+
+  surveyNodes({ step, inFlight, excluded, waived }) {
+    const ignored = this.nodes.filter((name) => step.health.ignore.includes(`node/${name}`));
+    const isDone = (name) => this.worked.includes(`${step.name}:node/${name}`);
+    const pending = this.nodes.filter(
+      (name) => !isDone(name) && ![...inFlight, ...excluded, ...ignored].includes(name),
+    );
+    const { obstacles } = this.surveyRelease({ waived });
+    const slots = step.nodes.concurrency.count;
+    const offered = obstacles.length > 0 ? [] : pending.slice(0, slots - inFlight.length);
+    const counts = { done: this.nodes.filter(isDone).length, ignored: ignored.length, pending: pending.length };
+    return {
+      obstacles,
+      offers: offered.map((name) => ({ name, uid: name })),
+      next: pending[0],
+      counts,
+      ignored,
+      slots,
+    };
+  }
+
+  surveyRelease({ waived }) {
+    return { obstacles: this.obstacles.filter(({ key }) => !waived.includes(key)) };
+  }
+}
+
+function standIns(trials) {
+  const trialOf = ({ ref }) => trials.get(ref.plan);
+  const survey = (method) => async (request) => {
+    const trial = trialOf(request);
+    trial.looks += 1;
+    for (;;) {
+      const answer = trial[method](request);
+      const digest = JSON.stringify(answer);
+      if (digest !== request.known) return { ...answer, digest };
+      await Context.current().sleep(20);
+    }
+  };
+  const check = (list) => async (request) => {
+    const trial = trialOf(request);
+    if (trial.checkFails) throw new Problem(trial.checkFails);
+    return { total: trial[list].length };
+  };
+  const units = {
+    checkNodeStep: check('nodes'),
+    checkReleaseStep: check('hops'),
+    surveyNodes: survey('surveyNodes'),
+    surveyRelease: survey('surveyRelease'),
+    pinNodes: async (request) => ({
+      kind: 'nodes',
+      roster: 'r',
+      rosterKey: 'r',
+      total: trialOf(request).nodes.length,
+      notes: [],
+    }),
+    async pinRelease(request) {
+      const { hops, worked } = trialOf(request);
+      const ahead = hops.filter((version) => !worked.some((unit) => unit.endsWith(`@${version}`)));
+      return { kind: 'release', from: '1.0.0', hops: ahead.map((version) => ({ version })), notes: [] };
+    },
+    async releaseNode(request) {
+      trialOf(request).released.push([request.node.name, request.why, request.uncordon]);
+      return { leftCordoned: !request.uncordon };
+    },
+    async work(unit) {
+      const trial = trialOf(unit);
+      report(unit, 'cordon');
+      while (trial.isHeld) await Context.current().sleep(20);
+      // A permit is judged by the worker's clock, which is real.
+      if (!trial.isOnFakeClock) await requirePermit(unit, 'start');
+      const scripted = trial.script.get(unit.unit);
+      trial.script.delete(unit.unit);
+      if (typeof scripted === 'function') await scripted(unit);
+      else if (scripted) throw unitEnds(scripted);
+      trial.worked.push(`${unit.step.name}:${unit.unit}`);
+    },
+  };
+  // Each plan has a cluster of its own, unless its context names a shared one.
+  const clusters = { get: (context) => ({ uid: async () => context ?? randomUUID() }), forRun: async () => undefined };
+  return { ...units, ...planActivities({ clusters }, units) };
+}
+
+export function useBench(temporalOptions = {}) {
+  const trials = new Map();
+  const stops = [];
+  const bench = {
+    trial(name) {
+      trials.set(name, new Trial(name, bench.tidegate));
+      return trials.get(name);
+    },
+    async startWorker(taskQueue) {
+      const connection = await NativeConnection.connect({ address: bench.temporal.address });
+      const worker = await Worker.create({
+        connection,
+        taskQueue,
+        workflowBundle: bench.workflowBundle,
+        activities: standIns(trials),
+        interceptors: { activity: [activityGuard] },
+        maxHeartbeatThrottleInterval: '200ms',
+        stickyQueueScheduleToStartTimeout: '1s',
+      });
+      const stopped = worker.run().finally(() => connection.close());
+      const stop = () => (worker.getState() === 'RUNNING' && worker.shutdown(), stopped);
+      stops.push(stop);
+      await eventually(() => bench.tidegate.hasWorker(taskQueue));
+      return stop;
+    },
+  };
+  beforeAll(async () => {
+    const logger = new DefaultLogger(process.env.TIDEGATE_TEST_LOG ? 'WARN' : 'ERROR');
+    Runtime.install({
+      logger,
+      telemetryOptions: { logging: { filter: { core: process.env.TIDEGATE_TEST_LOG ? 'WARN' : 'ERROR' } } },
+    });
+    [bench.temporal, bench.workflowBundle] = await Promise.all([
+      startTemporal(temporalOptions),
+      bundleWorkflowCode({
+        workflowsPath: pathOf('workflows.ts'),
+        workflowInterceptorModules: [pathOf('fake-clock.ts')],
+        payloadConverterPath: pathOf('../../../src/workflows/payload-converter.ts'),
+        logger,
+      }),
+    ]);
+    bench.tidegate = new Tidegate({ namespace: 'default', connection: { address: bench.temporal.address } });
+    await bench.startWorker('tidegate');
+  });
+  afterAll(async () => {
+    await Promise.all(stops.map((stop) => stop()));
+    await bench.tidegate?.close();
+    await bench.temporal?.stop();
+  });
+  return bench;
+}
