@@ -26,7 +26,7 @@ export function standingOf(revisions: readonly Revision[]): Standing {
   const life = uninstalled === -1 ? newestFirst : newestFirst.slice(0, uninstalled);
   const superseded = life.find(({ status }) => status === 'superseded');
   // Helm supersedes the old revision just before it marks the new one deployed, and may be seen, or die, in between.
-  const betweenWrites = pending || (newest.mark && superseded?.number === newest.number - 1);
+  const betweenWrites = pending !== undefined || newest.mark?.attempt.startsWith('upgrade');
   const current = life.find(({ status }) => status === 'deployed') ?? (betweenWrites ? superseded : undefined);
   return { newest, current, pending, adrift: !current && superseded !== undefined };
 }

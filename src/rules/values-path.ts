@@ -1,6 +1,6 @@
+import { isMapping, valueAt } from '../plan/json.js';
 import type { Values } from '../plan/model.js';
 import { Problem } from '../protocol/errors.js';
-import { isMap, valueAt } from './values.js';
 
 const DEEPEST_PATH = 30;
 const LARGEST_INDEX = 65_536;
@@ -19,7 +19,7 @@ export function setAtPath(values: Values, path: string, text: string): Values {
     const segments = readPath(line);
     result = put(result, segments, readValue(line, quoted ? String : typed));
   }
-  return isMap(result) ? result : values;
+  return isMapping(result) ? result : values;
 }
 
 function withoutQuotes(text: string): string {
@@ -102,7 +102,7 @@ function typed(text: string): unknown {
 function put(target: unknown, [segment, ...rest]: Segment[], value: unknown): unknown {
   if (segment === undefined) return value;
   if (typeof segment === 'string') {
-    return { ...(isMap(target) ? target : {}), [segment]: put(valueAt(target, segment), rest, value) };
+    return { ...(isMapping(target) ? target : {}), [segment]: put(valueAt(target, [segment]), rest, value) };
   }
   const list: unknown[] = Array.isArray(target) ? target : [];
   return Array.from({ length: Math.max(list.length, segment + 1) }, (_, index) =>

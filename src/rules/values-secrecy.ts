@@ -1,5 +1,5 @@
 import type { ManifestObject } from '../adapters/helm/manifest.js';
-import { isMap } from './values.js';
+import { isMapping } from '../plan/json.js';
 
 const SECRET_KEY = /pass|pwd|secret|token|credential|private|key$/i;
 /** Under an innocent key, shorter text is far more likely to be a word of helm's own message than a secret. */
@@ -13,10 +13,18 @@ export function scalarsIn(value: unknown): string[] {
   return typeof value === 'object' && value !== null ? Object.values(value).flatMap(scalarsIn) : [];
 }
 
+/** For values from a Secret: all scalars, and the keys that look more like data than like a chart's settings. */
+export function everythingIn(value: unknown): string[] {
+  if (Array.isArray(value)) return value.flatMap(everythingIn);
+  if (!isMapping(value)) return scalarsIn(value);
+  const keys = Object.keys(value).filter((key) => !/^[a-z][A-Za-z]*$/.test(key));
+  return [...keys, ...Object.values(value).flatMap(everythingIn)];
+}
+
 /** For values of unknown origin, such as those that a release holds: the ones that could be secrets. */
 export function suspectsIn(value: unknown): string[] {
   if (Array.isArray(value)) return value.flatMap(suspectsIn);
-  if (!isMap(value)) return scalarsIn(value).filter(() => String(value).length >= SHORTEST_SUSPECT);
+  if (!isMapping(value)) return scalarsIn(value).filter(() => String(value).length >= SHORTEST_SUSPECT);
   return Object.entries(value).flatMap(([key, part]) => (SECRET_KEY.test(key) ? scalarsIn(part) : suspectsIn(part)));
 }
 

@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
+import { isMapping, valueAt } from '../plan/json.js';
 import type { Values } from '../plan/model.js';
 
 /** Values that apply only to some chart versions. */
@@ -20,21 +21,12 @@ export interface HeldValues {
   values: Values;
 }
 
-export function isMap(value: unknown): value is Values {
-  return typeof value === 'object' && value !== null && !Array.isArray(value);
-}
-
-/** A key such as `constructor` is an ordinary key in a chart's values. */
-export function valueAt(map: unknown, key: string): unknown {
-  return isMap(map) && Object.hasOwn(map, key) ? map[key] : undefined;
-}
-
 /** As Helm merges several -f files: maps deeply, anything else replaces. A null stays, to delete the chart's default. */
 export function mergeValues(base: Values, over: Values): Values {
   const merged = new Map(Object.entries(base));
   for (const [key, value] of Object.entries(over)) {
     const under = merged.get(key);
-    merged.set(key, isMap(under) && isMap(value) ? mergeValues(under, value) : value);
+    merged.set(key, isMapping(under) && isMapping(value) ? mergeValues(under, value) : value);
   }
   return Object.fromEntries(merged);
 }
@@ -63,11 +55,11 @@ function undo(values: Values, laid: Values, before: unknown): Values {
   const result = new Map(Object.entries(values));
   for (const [key, put] of Object.entries(laid)) {
     const held = result.get(key);
-    const earlier = valueAt(before, key);
+    const earlier = valueAt(before, [key]);
     let restored = isDeepStrictEqual(held, put) ? earlier : held;
-    if (isMap(held) && isMap(put)) {
+    if (isMapping(held) && isMapping(put)) {
       const rest = undo(held, put, earlier);
-      restored = Object.keys(rest).length > 0 || isMap(earlier) ? rest : earlier;
+      restored = Object.keys(rest).length > 0 || isMapping(earlier) ? rest : earlier;
     }
     if (restored === undefined) result.delete(key);
     else result.set(key, restored);

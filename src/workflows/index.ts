@@ -1,1 +1,3 @@
 export { upgradePlan } from './plan.js';
+export { upgradeNode } from './node.js';
+export { upgradeRelease } from './hop.js';

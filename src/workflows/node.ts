@@ -1,8 +1,8 @@
-import { CancellationScope, CancelledFailure, proxyActivities } from '@temporalio/workflow';
+import { CancellationScope, proxyActivities } from '@temporalio/workflow';
 import type { Activities } from '../activities/index.js';
 import type { NodeUnit, UnitOutcome } from '../protocol/units.js';
 import { patient } from './activity-options.js';
-import { runUnit } from './unit.js';
+import { runUnit, stopIfCancelled } from './unit.js';
 
 /** One node. Its progress is kept on the Node, so a retry or a later run goes through the same steps and skips what is done. */
 export function upgradeNode(unit: NodeUnit): Promise<UnitOutcome> {
@@ -29,11 +29,6 @@ async function runbook(unit: NodeUnit): Promise<void> {
   if (!after) return;
   await to('Run the after hook').runHook({ unit, hook: 'after' });
   await CancellationScope.nonCancellable(() => to('Mark the node done').finishNode(unit));
-}
-
-/** An activity may complete although it was asked to stop. */
-function stopIfCancelled(): void {
-  if (CancellationScope.current().consideredCancelled) throw new CancelledFailure('The unit was cancelled');
 }
 
 function to(summary: string): Activities {

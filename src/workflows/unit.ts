@@ -2,6 +2,7 @@ import {
   allHandlersFinished,
   ApplicationFailure,
   CancellationScope,
+  CancelledFailure,
   condition,
   getExternalWorkflowHandle,
   isCancellation,
@@ -30,6 +31,11 @@ export async function runUnit(
     await condition(allHandlersFinished);
     return final;
   });
+}
+
+/** An activity may complete although it was asked to stop. */
+export function stopIfCancelled(): void {
+  if (CancellationScope.current().consideredCancelled) throw new CancelledFailure('The unit was cancelled');
 }
 
 export function outcomeOf(error: unknown): UnitOutcome {

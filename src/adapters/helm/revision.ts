@@ -10,7 +10,7 @@ const DEADLINE_LABEL = 'tidegate.io/deadline';
 
 /** What Tidegate writes on a revision that its helm makes. */
 export interface Mark {
-  /** The key of the supervised helm process. */
+  /** The key of the supervised helm process. It begins with `upgrade` or `rollback`. */
   attempt: string;
   /** Epoch milliseconds by which that process has been killed, wherever it runs. */
   deadline: number;
@@ -38,6 +38,7 @@ export interface Hook {
 export interface RevisionRecord {
   chart: string;
   version: string;
+  appVersion?: string;
   description: string;
   values: Values;
   manifest: string;
@@ -69,7 +70,7 @@ const storedHook = z.object({
 });
 
 const storedRelease = z.object({
-  chart: z.object({ metadata: z.object({ name: z.string(), version: z.string() }) }),
+  chart: z.object({ metadata: z.object({ name: z.string(), version: z.string(), appVersion: z.string().optional() }) }),
   info: z.object({ description: z.string().default('') }),
   config: z.custom<Values>((value) => typeof value === 'object').nullish(),
   manifest: z.string().default(''),
@@ -82,6 +83,7 @@ export async function decodeRecord(data: string): Promise<RevisionRecord> {
   return {
     chart: chart.metadata.name,
     version: chart.metadata.version,
+    appVersion: chart.metadata.appVersion,
     description: info.description,
     values: config ?? {},
     manifest,

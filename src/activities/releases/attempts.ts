@@ -1,0 +1,140 @@
+import { Context } from '@temporalio/activity';
+import { hostname } from 'node:os';
+import { type Command, errorIn } from '../../adapters/helm/commands.js';
+import type { Mark, Revision } from '../../adapters/helm/revision.js';
+import { runOnce } from '../../adapters/process/run-once.js';
+import { type ProcessEnd, processState } from '../../adapters/process/state.js';
+import { Redactor } from '../../adapters/redaction.js';
+import { digestOf } from '../../plan/json.js';
+import { Outage } from '../../protocol/errors.js';
+import type { HopUnit } from '../../protocol/units.js';
+import { resultOf } from '../commands.js';
+import { report } from '../plan-link.js';
+import { unitEnds } from '../unit-ending.js';
+import { isKnownDead, LATEST_START_MS, lockOn } from './locks.js';
+import type { LiveRelease, ReleaseState } from './release.js';
+import { secretsOf } from './values.js';
+
+/** A helm that is killed again and again, as for want of memory, is a failure. */
+const MOST_ATTEMPTS = 3;
+const GRACE_MS = 10_000;
+const POLL_MS = 1000;
+const INTERRUPTED = 'Interrupted: its helm process died, and Tidegate lifted the lock';
+const LOST_THE_RACE = /another operation \(.*\) is in progress|release: already exists/;
+const NEVER_CONNECTED = /^kubernetes cluster unreachable|^cluster reachability check failed/i;
+
+/** An upgrade or a rollback: something that helm does by writing one more revision. */
+export interface Operation {
+  name: 'upgrade' | 'rollback';
+  /** Asked only while no revision is pending. It may throw. */
+  isDone(state: ReleaseState): boolean | Promise<boolean>;
+  /** Does whatever must come before helm. */
+  prepare(state: ReleaseState): Promise<Prepared>;
+}
+
+export interface Prepared {
+  /** The mark must end up on the revision of that number. */
+  command(mark: Mark, revision: number): Command | Promise<Command>;
+  secrets: string[];
+  /** The last word before helm starts. */
+  beforeStart?: () => Promise<unknown>;
+}
+
+/** Helm's --timeout holds for each of its phases apart (hooks, the wait, hooks again), and Helm 4 can overrun it. */
+export function helmDeadlineMs({ spec }: LiveRelease): number {
+  return 3 * spec.timeoutMs + 5000;
+}
+
+/** One admission's name for its helm processes: the same on a retried activity, and new on `retry`. */
+export function attemptKey({ ref, unit, ticket }: HopUnit, purpose: string): string {
+  return `${purpose}-${digestOf([ref.plan, ref.run, unit, ticket])}`;
+}
+
+/**
+ * Sees an operation through, wherever an earlier try of the activity left it. A helm that still runs is waited for,
+ * one that was killed is run again, and one that failed is not: `failure` is its redacted cause.
+ */
+export async function carryOut(
+  release: LiveRelease,
+  unit: HopUnit,
+  operation: Operation,
+): Promise<{ state: ReleaseState; failure?: string }> {
+  const series = attemptKey(unit, operation.name);
+  // With the host in it, the end of a helm here is never taken for the end of its twin on another.
+  const host = digestOf([hostname(), release.deps.home]);
+  const keys = Array.from({ length: MOST_ATTEMPTS }, (_, n) => `${series}-${n}-${host}`);
+  for (;;) {
+    const ends = await Promise.all(keys.map((key) => endOf(release, key)));
+    const state = await release.look();
+    const madeBy = keys.findIndex((_, n) => state.newest?.mark?.attempt.startsWith(`${series}-${n}-`));
+    if (state.pending) {
+      await outlastPending(release, unit, state, madeBy !== -1);
+      continue;
+    }
+    if (await operation.isDone(state)) return { state };
+    const last = Math.max(madeBy, ends.findLastIndex(Boolean));
+    const failure =
+      last === -1 ? undefined : await failureOf(release, ends[last], last === madeBy ? state.newest : undefined);
+    if (failure) return { state, failure };
+    const key = keys[last + 1];
+    if (!key) return { state, failure: `helm was interrupted ${MOST_ATTEMPTS} times` };
+    await start(release, state, key, await operation.prepare(state));
+  }
+}
+
+/** Waits for a process that this host has started; undefined if it has started none by that key. */
+async function endOf({ deps: { home } }: LiveRelease, key: string): Promise<ProcessEnd | undefined> {
+  if (processState({ home, key }).state === 'never-started') return undefined;
+  return runOnce({ home, key, argv: [], env: {}, timeoutMs: 0, signal: Context.current().cancellationSignal });
+}
+
+async function outlastPending(
+  release: LiveRelease,
+  unit: HopUnit,
+  state: ReleaseState,
+  isOurs: boolean,
+): Promise<void> {
+  const { pending } = state;
+  if (pending?.mark && isKnownDead(release, pending.mark)) return release.storage.markFailed(pending, INTERRUPTED);
+  const lock = lockOn(release, state);
+  if (!lock) return;
+  if (!isOurs) throw unitEnds({ result: 'gave-back', message: lock.message });
+  report(unit, pending?.status === 'pending-rollback' ? 'rollback' : 'upgrade', [lock]);
+  await Context.current().sleep(POLL_MS);
+}
+
+/** Why the last attempt, which did not get there, must be the last; undefined when it was only interrupted. */
+async function failureOf(
+  release: LiveRelease,
+  end: ProcessEnd | undefined,
+  made: Revision | undefined,
+): Promise<string | undefined> {
+  const limitMs = helmDeadlineMs(release);
+  if (end?.state !== 'exited' || (end.signal && !end.timedOut)) {
+    const description = made && (await release.storage.record(made)).description;
+    if (description === undefined || description === INTERRUPTED) return undefined;
+    return errorIn(new Redactor(await secretsOf(release, [made])).redact(description));
+  }
+  if (end.timedOut || end.startError) return `helm ${resultOf(end, limitMs).summary}`;
+  if (end.exitCode === 0) return 'helm succeeded, but the release is not at that version now';
+  const cause = errorIn(end.output) || `helm ${resultOf(end, limitMs).summary}`;
+  if (!made && LOST_THE_RACE.test(cause)) throw unitEnds({ result: 'gave-back', message: cause });
+  return !made && NEVER_CONNECTED.test(cause) ? undefined : cause;
+}
+
+async function start(release: LiveRelease, { newest }: ReleaseState, key: string, prepared: Prepared): Promise<void> {
+  const helm = await release.helm();
+  const timeoutMs = helmDeadlineMs(release);
+  const markedAt = Date.now();
+  const mark = { attempt: key, deadline: markedAt + timeoutMs + GRACE_MS };
+  const command = await prepared.command(mark, (newest?.number ?? 0) + 1);
+  async function beforeStart(): Promise<void> {
+    // Preparing can take long, and helm would upgrade from whatever version it finds.
+    const now = (await release.storage.revisions()).at(-1);
+    if (now?.secret.uid !== newest?.secret.uid) throw new Outage(`${release.title} has just been changed`);
+    await prepared.beforeStart?.();
+    if (Date.now() - markedAt > LATEST_START_MS) throw new Outage('the last checks before helm took too long');
+  }
+  const signal = Context.current().cancellationSignal;
+  await helm.run(command, { key, timeoutMs, graceMs: GRACE_MS, secrets: prepared.secrets, beforeStart, signal });
+}

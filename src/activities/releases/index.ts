@@ -1,0 +1,35 @@
+import { Context } from '@temporalio/activity';
+import { ChartRepositories } from '../../adapters/charts/repositories.js';
+import type { HopUnit, ReleasePin, ReleaseSurveyRequest, Survey } from '../../protocol/units.js';
+import type { Dependencies } from '../dependencies.js';
+import { testHop } from './chart-test.js';
+import { checkReleaseStep, type CheckRequest, pinRelease, type StepRequest } from './pin.js';
+import { recoverHop } from './recover.js';
+import { rollBackHop } from './rollback.js';
+import { surveyRelease } from './survey.js';
+import { type Deployed, deployHop, prepareHop } from './upgrade.js';
+
+export interface ReleaseActivities {
+  checkReleaseStep: (request: CheckRequest) => Promise<{ total: number }>;
+  pinRelease: (request: StepRequest) => Promise<ReleasePin>;
+  surveyRelease: (request: ReleaseSurveyRequest) => Promise<Survey>;
+  prepareHop: (unit: HopUnit) => Promise<{ isDeployed: boolean }>;
+  deployHop: (unit: HopUnit) => Promise<Deployed>;
+  recoverHop: (unit: HopUnit) => Promise<void>;
+  testHop: (unit: HopUnit) => Promise<void>;
+  rollBackHop: (unit: HopUnit) => Promise<string>;
+}
+
+export function releaseActivities(dependencies: Dependencies): ReleaseActivities {
+  const deps = { ...dependencies, charts: new ChartRepositories(dependencies) };
+  return {
+    checkReleaseStep: (request) => checkReleaseStep(deps, request),
+    pinRelease: (request) => pinRelease(deps, request, Context.current().cancellationSignal),
+    surveyRelease: (request) => surveyRelease(deps, request),
+    prepareHop: (unit) => prepareHop(deps, unit),
+    deployHop: (unit) => deployHop(deps, unit),
+    recoverHop: (unit) => recoverHop(deps, unit),
+    testHop: (unit) => testHop(deps, unit),
+    rollBackHop: (unit) => rollBackHop(deps, unit),
+  };
+}
