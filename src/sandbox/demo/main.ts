@@ -11,8 +11,7 @@ import { DemoCli } from './cli.js';
 import { heading, quote, say, transcript } from './narration.js';
 import { playOnCall } from './on-call.js';
 
-/** Temporal and the worker take some of this to start. */
-const WINDOW_OPENS_IN_MS = 12_000;
+const WINDOW_OPENS_IN_MS = { least: 11_000, most: 25_000 };
 const WINDOW_LASTS_MS = 3_600_000;
 const INTERRUPTED = 130;
 
@@ -34,15 +33,16 @@ try {
 async function demonstrate(): Promise<void> {
   heading('1. A practice cluster');
   say('Starting a real etcd, API server, controller manager and scheduler. Only the kubelets are simulated.');
-  // Until here Ctrl-C simply ends the process: the sandbox's servers and files go with it.
+  const began = Date.now();
   const sandbox = await startSandbox();
   await furnish(sandbox);
   const cli = new DemoCli(sandbox);
+  // Before this, a signal simply ends the process, and the sandbox's servers and files go with it.
   for (const name of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(name, () => interruption.abort(name));
   try {
     const database = await trackReadyPods(sandbox, DATABASE.namespace);
     describeCluster(sandbox);
-    await runPlan({ sandbox, cli }, await showPlan(sandbox));
+    await runPlan({ sandbox, cli }, await showPlan(sandbox, Date.now() - began));
     await showResult(sandbox, database.lowest);
   } finally {
     await cli.untilTemporalStops();
@@ -59,8 +59,9 @@ function describeCluster({ versions }: Sandbox): void {
   );
 }
 
-async function showPlan(sandbox: Sandbox): Promise<string> {
-  const opens = Date.now() + WINDOW_OPENS_IN_MS;
+async function showPlan(sandbox: Sandbox, setUpMs: number): Promise<string> {
+  // Temporal and the worker must be up before the window opens, and a machine that was slow so far will be slow again.
+  const opens = Date.now() + Math.min(Math.max(setUpMs, WINDOW_OPENS_IN_MS.least), WINDOW_OPENS_IN_MS.most);
   const timeOfDay = (instant: number): string => new Date(instant).toISOString().slice(11, 19);
   const file = await writePlan(sandbox, { from: timeOfDay(opens), to: timeOfDay(opens + WINDOW_LASTS_MS) });
   heading('2. The plan');
@@ -93,7 +94,8 @@ async function runPlan(stage: Stage, file: string): Promise<void> {
 async function showResult(sandbox: Sandbox, fewestReady: number): Promise<void> {
   const history = ['history', RELEASE.name, '-n', RELEASE.namespace];
   heading('4. What the cluster says');
-  say(transcript(['helm', ...history], await sandbox.helm(history)), '');
+  // helm pads its columns and then adds tabs, which would wrap on most terminals.
+  say(transcript(['helm', ...history], (await sandbox.helm(history)).replaceAll('\t', '  ')), '');
   say(transcript(['kubectl', 'get', 'nodes'], await sandbox.kubectl(['get', 'nodes'])), '');
   say(`The StatefulSet ${DATABASE.name} never had fewer than ${fewestReady} of its 3 members Ready.`);
 }
