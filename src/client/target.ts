@@ -17,7 +17,13 @@ export async function configuredTarget(env: NodeJS.ProcessEnv = process.env): Pr
   try {
     config = loadClientConnectConfig({ overrideEnvVars });
   } catch (error) {
-    throw new BadInput(`Temporal's settings cannot be read: ${messageOf(error)}. Check TEMPORAL_* and temporal.toml.`);
+    // The library trips over a file that has no profiles, which says no more than no file would.
+    if (error instanceof TypeError && !env.TEMPORAL_PROFILE)
+      config = loadClientConnectConfig({ overrideEnvVars, disableFile: true });
+    else
+      throw new BadInput(
+        `Temporal's settings cannot be read: ${messageOf(error)}. Check TEMPORAL_* and temporal.toml.`,
+      );
   }
   const { namespace = 'default', connectionOptions } = config;
   const { address, apiKey } = connectionOptions;

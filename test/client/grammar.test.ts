@@ -79,6 +79,7 @@ test('text cannot move a cursor, start a line or leave its code span', () => {
 test('Temporal is found in a profile, under the environment; half a configuration is refused', async () => {
   const file = { TEMPORAL_CONFIG_FILE: new URL('temporal.toml', import.meta.url).pathname };
   expect(await configuredTarget(file)).toBeUndefined();
+  expect(await configuredTarget({ TEMPORAL_CONFIG_FILE: '/dev/null' })).toBeUndefined();
   expect(await configuredTarget({ ...file, TEMPORAL_PROFILE: 'prod', TEMPORAL_NAMESPACE: 'eu' })).toMatchObject({
     namespace: 'eu',
     connection: { address: 'temporal.example:7233' },
