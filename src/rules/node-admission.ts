@@ -5,7 +5,7 @@ import { notReady } from './health-cluster.js';
 import type { ClusterView, NodeFacts, PodFacts } from './health-facts.js';
 import { isWaived, unhealthy } from './health-obstacles.js';
 import { isIgnoredNode, isStatefulSet, sharesOf } from './health-workloads.js';
-import { clearingCommand, isUnverified } from './node-claim.js';
+import { clearingCommand, isInFlight, isUnverified } from './node-claim.js';
 import { isControlPlane } from './node-order.js';
 import type { Rollout } from './node-progress.js';
 
@@ -30,10 +30,8 @@ export class Admission {
     for (const node of inFlight) this.admit(node);
     for (const node of view.unavailableNodes()) {
       if (this.spent.has(node.name) || node.deleting) continue;
-      if (!node.claim && (!node.everReady || isIgnoredNode(rollout.step.health, node.name))) continue;
-      if (isUnverified(node.claim) && node.claim?.upgrade?.ended && isIgnoredNode(rollout.step.health, node.name))
-        continue;
-      this.count(node, waived);
+      if (isInFlight(node) || (node.everReady && !isIgnoredNode(rollout.step.health, node.name)))
+        this.count(node, waived);
     }
   }
 
@@ -89,7 +87,7 @@ export class Admission {
       const message = `Control plane node ${node.name} ${stateOf(node)}, and control plane nodes go one by one`;
       this.controlPlane.set(node.name, unhealthy(`Node/${node.name}`, message));
     }
-    if (!node.claim && !matchesSelector(this.rollout.selector, node.labels)) return;
+    if (!isInFlight(node) && !matchesSelector(this.rollout.selector, node.labels)) return;
     const hold = this.overBudget(node);
     if (isWaived(hold, waived)) this.forgiven.push(hold);
     else this.spent.set(node.name, hold);
@@ -103,7 +101,7 @@ export class Admission {
 
   private overBudget(node: NodeFacts): Obstacle {
     const message = `Node ${node.name} ${stateOf(node)}, and maxUnavailable is ${this.rollout.maxUnavailable}`;
-    const clear = node.claim?.upgrade?.ended && isUnverified(node.claim) ? clearingCommand(node) : undefined;
+    const clear = node.claim?.halted ? clearingCommand(node) : undefined;
     return { kind: 'budget', key: `budget:Node/${node.name}`, message, clear };
   }
 }
@@ -115,8 +113,8 @@ export function lockOn(node: NodeFacts): Obstacle {
 
 function stateOf({ claim, ready }: NodeFacts): string {
   if (!claim) return ready ? 'is cordoned' : 'is not Ready';
-  const isLeft = isUnverified(claim) && claim.upgrade?.ended;
-  return isLeft ? `was left unverified by plan ${claim.plan}` : `is being upgraded by plan ${claim.plan}`;
+  if (!claim.halted) return `is being upgraded by plan ${claim.plan}`;
+  return `was left ${isUnverified(claim) ? 'unverified' : 'unfinished'} by plan ${claim.plan}`;
 }
 
 function othersThan(node: NodeFacts, holds: ReadonlyMap<string, Hold>): Hold[] {

@@ -41,6 +41,8 @@ const claimSchema = z.object({
     z.object({ key: z.string(), foreignApi: z.string().optional(), ready: z.number(), here: z.number() }),
   ),
   upgrade: upgradeSchema.optional(),
+  /** Its unit has ended and left the node unverified or not recovered: it is in flight no more. */
+  halted: z.boolean().optional(),
 });
 
 /** A unit's hold on a node and its progress there. It lives on the Node, and outlives workers and releases of ours. */
@@ -86,6 +88,10 @@ function keyName(...names: string[]): string {
   return `${plain.replace(/[^-\w.]/g, '.').slice(0, 52)}-${hash}`.replace(/^[-_.]+/, '');
 }
 
+export function isInFlight({ claim }: NodeFacts): boolean {
+  return claim !== undefined && !claim.halted;
+}
+
 export function isUnverified(claim: Claim | undefined): boolean {
   return claim?.upgrade !== undefined && !claim.upgrade.verified;
 }
@@ -105,7 +111,13 @@ export function recording(claim: Claim): NodeChange {
 export function claiming(node: NodeFacts, holder: Omit<Claim, 'shields'>): NodeChange {
   const missing = SHIELDS.filter((key) => node.annotations[key] !== 'true');
   const shields = Object.fromEntries(missing.map((key) => [key, node.annotations[key] ?? null]));
-  const claim = { ...node.claim, turn: undefined, ...holder, shields: { ...shields, ...node.claim?.shields } };
+  const claim = {
+    ...node.claim,
+    turn: undefined,
+    halted: undefined,
+    ...holder,
+    shields: { ...shields, ...node.claim?.shields },
+  };
   const raised = Object.fromEntries(missing.map((key) => [key, 'true']));
   return { annotations: { ...raised, ...recording(claim).annotations } };
 }

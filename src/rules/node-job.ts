@@ -37,7 +37,7 @@ export function jobName({ purpose, plan, run, unit, ticket }: JobOrder): string 
   return `${`tidegate-${purpose}-${subject}`.slice(0, 46).replace(/-$/, '')}-${hash.slice(0, 10)}`;
 }
 
-export function jobManifest(order: JobOrder): Manifest & { metadata: { name: string; namespace: string } } {
+export function jobManifest(order: JobOrder): Manifest {
   const { job, purpose, node } = order;
   const container = purpose === 'prepare' && job.prepare ? job.prepare : job;
   const labels = labelsOf(order);

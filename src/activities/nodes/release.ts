@@ -25,8 +25,9 @@ export async function leaveNode(deps: Dependencies, unit: NodeUnit, outcome: Uni
   const before = await readNode(cluster, unit.node);
   if (!before) return outcome;
   const after = await changeNode(cluster, before, ({ claim }) => {
-    if (claim?.plan !== ref.plan || isUnverified(claim)) return undefined;
-    return claim.upgrade && outcome.result === 'failed' ? undefined : releasing(claim);
+    if (claim?.plan !== ref.plan) return undefined;
+    const isKept = isUnverified(claim) || (claim.upgrade && outcome.result === 'failed');
+    return isKept ? recording({ ...claim, halted: true }) : releasing(claim);
   });
   if (before.claim?.plan === ref.plan || outcome.result === 'failed') {
     const reason = outcome.result in EVENTS ? EVENTS[outcome.result as keyof typeof EVENTS] : 'GivenBack';
@@ -53,9 +54,8 @@ function released({ ref, uncordon, why }: ReleaseRequest, { claim }: NodeFacts):
   if (claim?.plan !== ref.plan) return undefined;
   if (!claim.upgrade || claim.upgrade.verified || uncordon) return releasing(claim);
   // Whatever happens to a skipped node later, such as a reboot, is no proof of the upgrade that was given up.
-  return why === 'skip'
-    ? recording({ ...claim, upgrade: { ...claim.upgrade, target: '', ended: 'failed' } })
-    : undefined;
+  const upgrade = why === 'skip' ? { ...claim.upgrade, target: '', ended: 'failed' as const } : claim.upgrade;
+  return recording({ ...claim, upgrade, halted: true });
 }
 
 function isLeftCordoned({ plan }: RunRef, node: NodeFacts | undefined): boolean {
