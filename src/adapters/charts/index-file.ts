@@ -6,6 +6,7 @@ import { messageOf, Problem } from '../../protocol/errors.js';
 import { oneLine } from '../redaction.js';
 import { type Catalog, entriesOf, type IndexEntry, parseYaml } from './index-entries.js';
 import { type Outline, outlineOf } from './index-outline.js';
+import { jsonOutlineOf } from './json-outline.js';
 
 const LARGEST_BATCH = 4 * 2 ** 20;
 const THREAD_HEAP_MB = 768;
@@ -48,7 +49,7 @@ export class IndexFile {
       if (batch.length > LARGEST_BATCH) return undefined;
       try {
         // Cloned, because the parser's strings are slices that would keep all of the batch's text alive.
-        batches.push(structuredClone(entriesOf(parseYaml(batch.toString()))));
+        batches.push(structuredClone(entriesOf(this.#parseBatch(batch.toString()))));
       } catch {
         return undefined;
       }
@@ -57,8 +58,16 @@ export class IndexFile {
     return batches.flat();
   }
 
+  #parseBatch(text: string): unknown {
+    return this.#isJson ? JSON.parse(`[${text.replace(/^,/, '')}]`) : parseYaml(text);
+  }
+
+  get #isJson(): boolean {
+    return this.body.toString('utf8', 0, 100).trimStart().startsWith('{');
+  }
+
   #outlined(): Promise<Outline | undefined> {
-    return (this.#outline ??= outlineOf(this.body));
+    return (this.#outline ??= this.#isJson ? jsonOutlineOf(this.body) : outlineOf(this.body));
   }
 
   #whole(): Promise<Catalog> {
@@ -66,8 +75,10 @@ export class IndexFile {
   }
 
   async #parseInThread(): Promise<Catalog> {
+    const copy = new Uint8Array(this.body);
     const thread = new Worker(builtFile('adapters/charts/index-thread.js'), {
-      workerData: this.body,
+      workerData: copy,
+      transferList: [copy.buffer],
       execArgv: [],
       resourceLimits: { maxOldGenerationSizeMb: THREAD_HEAP_MB, maxYoungGenerationSizeMb: 16 },
     });

@@ -3,7 +3,7 @@ import { setImmediate } from 'node:timers/promises';
 /** For each chart, offsets that cut its list into batches of whole entries; the last is where the list ends. */
 export type Outline = Map<string, number[]>;
 
-const BATCH_BYTES = 128 * 1024;
+export const BATCH_BYTES = 128 * 1024;
 const YIELD_EVERY_LINES = 50_000;
 const [TAB, NEWLINE, RETURN, SPACE, HASH, DASH] = Buffer.from('\t\n\r #-');
 const CHART_KEY = /^(["']?)(\w[\w.+-]*)\1:(?: +(?:\[\]|null))?(?: +#.*)?\s*$/;
@@ -40,7 +40,7 @@ class Outliner {
     let at = start;
     while (this.body[at] === SPACE) at++;
     const first = this.body[at];
-    if (first === undefined || first === NEWLINE || first === RETURN || first === HASH) return true;
+    if (endsLine(first) || first === HASH) return true;
     const indent = at - start;
     if (indent === 0) return this.#takeTopLine(start, end);
     if (!this.#inEntries) return true;
@@ -87,6 +87,10 @@ class Outliner {
   }
 }
 
+function endsLine(byte: number | undefined): boolean {
+  return byte === undefined || byte === NEWLINE || byte === RETURN;
+}
+
 function isBlank(byte: number | undefined): boolean {
-  return byte === SPACE || byte === NEWLINE || byte === RETURN || byte === TAB;
+  return byte === SPACE || byte === TAB || endsLine(byte);
 }

@@ -39,7 +39,7 @@ export function whyNotTrue(expr: string, variables: Variables, { showsValues = t
   const subject = `\`${oneLine(expr, 120)}\``;
   let result: unknown;
   try {
-    limited.context.work = (): unknown => cel.evaluate(expr, variables);
+    limited.context.work = (): unknown => cel.evaluate(expr, variables) as unknown;
     result = limited.script.runInContext(limited.context, { timeout: EVALUATION_MS });
   } catch (error) {
     return `${subject} cannot be judged: ${causeOf(error, expr)}`;

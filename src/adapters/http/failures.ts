@@ -34,7 +34,7 @@ export function noAnswer(url: URL): Outage {
 /** The same failure always gets the same words: they may be shown in status, where every change is an event. */
 export function failureOf(error: unknown, url: URL, proxy: URL | undefined): Problem {
   if (error instanceof Problem) return error;
-  const code = String((error as { code?: unknown }).code ?? '');
+  const code = String((error as { code?: string | number }).code ?? '');
   const place = `${shownUrl(url)}${proxy ? ` through the proxy ${proxy.host}` : ''}`;
   if (/TIMEOUT|ETIMEDOUT/.test(code)) return noAnswer(url);
   if (NOT_TLS.test(code)) return new NotTls(`${place} does not speak TLS; use http://, or plainHttp for a registry`);
