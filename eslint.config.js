@@ -14,7 +14,7 @@ const MAY_IMPORT = {
   chat: ['client', 'protocol'],
   // The CLI reaches everything else with import(), so that a command loads only what it uses.
   cli: ['client', 'protocol'],
-  sandbox: ['adapters', 'protocol'],
+  sandbox: ['worker', 'adapters', 'protocol'],
 };
 const FREE_OF_NODE = ['protocol', 'workflows'];
 

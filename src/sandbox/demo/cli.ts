@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { waitForLock } from '../../adapters/servers/file-lock.js';
 import { builtFile } from '../../built-file.js';
 import { Problem } from '../../protocol/errors.js';
+import { type EmbeddedTemporal, useEmbeddedTemporal } from '../../worker/embedded/index.js';
 import { withoutUserTargets } from '../client-tools.js';
 import type { Sandbox } from '../sandbox.js';
 
@@ -10,6 +11,7 @@ const CTRL_C_GRACE_MS = 5000;
 
 /** The real `tidegate`, with a home of its own and no way to the user's clusters or Temporal. */
 export class DemoCli {
+  private temporal: Promise<EmbeddedTemporal | undefined> | undefined;
   private readonly home: string;
   private readonly options: { cwd: string; env: NodeJS.ProcessEnv; extendEnv: false; reject: false };
 
@@ -44,8 +46,15 @@ export class DemoCli {
     return !(await child).failed;
   }
 
+  /** `run` would start it too, but then the time that this takes would come out of the wait for the window. */
+  async startTemporal(): Promise<void> {
+    this.temporal = useEmbeddedTemporal({ home: this.home, env: this.options.env, create: true });
+    await this.temporal;
+  }
+
   /** The embedded Temporal stops by itself after its last user, and holds its lock until then. */
-  async untilTemporalStops(): Promise<void> {
+  async stopTemporal(): Promise<void> {
+    (await this.temporal?.catch(() => undefined))?.release();
     const lock = await waitForLock(join(this.home, 'temporal', 'lock')).catch(() => undefined);
     await lock?.close();
   }

@@ -11,7 +11,7 @@ import { DemoCli } from './cli.js';
 import { heading, quote, say, transcript } from './narration.js';
 import { playOnCall } from './on-call.js';
 
-const WINDOW_OPENS_IN_MS = { least: 11_000, most: 25_000 };
+const WINDOW_OPENS_IN_MS = { least: 8000, most: 25_000 };
 const WINDOW_LASTS_MS = 3_600_000;
 const INTERRUPTED = 130;
 
@@ -32,20 +32,20 @@ try {
 
 async function demonstrate(): Promise<void> {
   heading('1. A practice cluster');
-  say('Starting a real etcd, API server, controller manager and scheduler. Only the kubelets are simulated.');
+  say('Starting a real Kubernetes control plane and Temporal. Only the kubelets are simulated.');
   const began = Date.now();
   const sandbox = await startSandbox();
-  await furnish(sandbox);
   const cli = new DemoCli(sandbox);
-  // Before this, a signal simply ends the process, and the sandbox's servers and files go with it.
-  for (const name of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(name, () => interruption.abort(name));
   try {
+    await Promise.all([furnish(sandbox), cli.startTemporal()]);
+    // Before this, a signal simply ends the process, and the servers and files go with it.
+    for (const name of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(name, () => interruption.abort(name));
     const database = await trackReadyPods(sandbox, DATABASE.namespace);
     describeCluster(sandbox);
     await runPlan({ sandbox, cli }, await showPlan(sandbox, Date.now() - began));
     await showResult(sandbox, database.lowest);
   } finally {
-    await cli.untilTemporalStops();
+    await cli.stopTemporal();
     await sandbox.stop();
     say('', 'The cluster and Temporal are gone. For a cluster that stays: npx tidegate sandbox up');
   }
@@ -60,7 +60,7 @@ function describeCluster({ versions }: Sandbox): void {
 }
 
 async function showPlan(sandbox: Sandbox, setUpMs: number): Promise<string> {
-  // Temporal and the worker must be up before the window opens, and a machine that was slow so far will be slow again.
+  // The worker must be up before the window opens, and a machine that was slow so far will be slow again.
   const opens = Date.now() + Math.min(Math.max(setUpMs, WINDOW_OPENS_IN_MS.least), WINDOW_OPENS_IN_MS.most);
   const timeOfDay = (instant: number): string => new Date(instant).toISOString().slice(11, 19);
   const file = await writePlan(sandbox, { from: timeOfDay(opens), to: timeOfDay(opens + WINDOW_LASTS_MS) });
@@ -71,7 +71,7 @@ async function showPlan(sandbox: Sandbox, setUpMs: number): Promise<string> {
 
 async function runPlan(stage: Stage, file: string): Promise<void> {
   heading('3. The run');
-  say('It sleeps until its window opens. After the first node, a second terminal suspends and resumes it.');
+  say('It sleeps until its window opens. Between nodes, a second terminal suspends and resumes it.');
   say('', transcript(['tidegate', 'run', file]));
 
   // On a terminal the run redraws its progress, so nothing else may be printed until it ends.
