@@ -6,7 +6,7 @@ export const LIMITS = {
   nesting: 64,
   aliases: 1000,
   /** Of one YAML text, with its aliases expanded. */
-  yamlValues: 200_000,
+  yamlValues: 50_000,
   windows: 50,
   freezes: 100,
   checks: 50,

@@ -1,9 +1,12 @@
 import { openingsFrom } from './calendar/openings.js';
+import { offsetAt } from './calendar/zone.js';
 import type { Mistake, Path } from './mistakes.js';
 import type { Window } from './model.js';
 
 /** Windows repeat, so any date will do. A fixed one keeps a plan's validity from depending on the clock. */
 const REFERENCE = Date.UTC(2027, 0, 1);
+const LAST_LOOK = Date.UTC(2029, 0, 1);
+const LARGEST_CLOCK_CHANGE_MS = 2 * 3_600_000;
 const PLAN_WINDOWS: Path = ['spec', 'windows'];
 
 /** Finds windows that never open: by themselves, for their `minRemaining`, or where a step's meet the plan's. */
@@ -43,7 +46,15 @@ function findInList(windows: Window[], path: Path): Mistake[] {
   return [{ path: [...path, 0, 'minRemaining'], message }];
 }
 
+/** An opening that is long enough for `minRemaining` only on the night when the clocks go back does not count. */
 function opens(windowSets: Window[][], honourMinRemaining: boolean): boolean {
-  const schedule = { windowSets, freezes: [] };
-  return !openingsFrom(schedule, REFERENCE, honourMinRemaining).next().done;
+  const windows = windowSets.flat();
+  const needed = honourMinRemaining ? Math.max(...windows.map((window) => window.minRemainingMs)) : 0;
+  for (const span of openingsFrom({ windowSets, freezes: [] }, REFERENCE, honourMinRemaining)) {
+    const isStretched = ({ timeZone }: Window): boolean =>
+      offsetAt(timeZone, span.opens) > offsetAt(timeZone, span.closes + needed);
+    if (needed === 0 || span.closes - span.opens > LARGEST_CLOCK_CHANGE_MS || !windows.some(isStretched)) return true;
+    if (span.opens > LAST_LOOK) break;
+  }
+  return false;
 }

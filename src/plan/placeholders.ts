@@ -43,7 +43,7 @@ function unavailable(name: string, path: Path, step: unknown): string | undefine
     return `{{${name}}} has no value in a health check, which belongs to no unit. Use a before or after hook.`;
   const nodes = valueAt(step, ['nodes']);
   if (name === 'node' && valueAt(step, ['release'])) return '{{node}} has no value in a release step. Remove it.';
-  if (name === 'version' && isMapping(nodes) && !('version' in nodes || 'channel' in nodes)) {
+  if (name === 'version' && isMapping(nodes) && nodes.version === undefined && nodes.channel === undefined) {
     return '{{version}} has no value, because this step has no version or channel. Add one.';
   }
   return undefined;

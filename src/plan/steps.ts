@@ -80,7 +80,9 @@ function unrollGroup(written: unknown, path: Path, mistakes: Mistake[]): Unrolle
 }
 
 function findRepeats(names: unknown[], pathOf: (index: number) => Path, mistakes: Mistake[]): void {
-  const texts = names.map((name) => (typeof name === 'object' ? undefined : name?.toString().trim()));
+  const texts = names.map((name) =>
+    typeof name === 'string' || typeof name === 'number' ? String(name).trim() : undefined,
+  );
   for (const [index, text] of texts.entries()) {
     const first = texts.indexOf(text);
     if (text === undefined || first === index) continue;

@@ -8,7 +8,7 @@ import { check } from '../schema/check.js';
 import { choice, duration, field, flag, text, textField, verbatim } from '../schema/fields.js';
 import { objectName } from '../schema/names.js';
 import { block, list } from '../schema/structure.js';
-import { formatSelector, fromLabelSelector, parseSelector } from '../selector.js';
+import { formatSelector, fromLabelSelector, type LabelSelector, parseSelector } from '../selector.js';
 import type { Manifest } from './manifests.js';
 
 /** Names a part of a Plan, by its path, that is not carried over as it is. */
@@ -34,7 +34,9 @@ const expression = block({
 const labelSelector = block({
   matchLabels: z.record(z.string(), verbatim).optional(),
   matchExpressions: list(expression).optional(),
-}).pipe(field({}, (value) => parseSelector(formatSelector(fromLabelSelector(value as Mapping)))));
+})
+  .transform((value): unknown => value)
+  .pipe(field({}, (value) => parseSelector(formatSelector(fromLabelSelector(value as LabelSelector)))));
 
 const { env, ...rest } = container;
 const sucContainer = block({ ...rest, envs: env });

@@ -29,10 +29,7 @@ export function stepOf(plan: SucPlan, options: StepOptions): Mapping {
     windows: windowsOf(plan),
     delay: spec.postCompleteDelay ? exactDuration(spec.postCompleteDelay) : undefined,
     nodes: {
-      selector: formatSelector([
-        ...(spec.nodeSelector ?? []),
-        { key: `plan.upgrade.cattle.io/${manifest.name}`, operator: 'NotIn', values: ['disabled'] },
-      ]),
+      selector: formatSelector(spec.nodeSelector ?? []) || undefined,
       version: versionOf(plan),
       channel: spec.version ? undefined : spec.channel,
       concurrency: concurrencyOf(plan),

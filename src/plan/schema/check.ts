@@ -1,5 +1,6 @@
 import type * as z from 'zod';
 import { valueAt } from '../json.js';
+import { LIMITS } from '../limits.js';
 import { formatPath, type Mistake, type Path, quote } from '../mistakes.js';
 import { didYouMean, listOf, nearest, simplify } from '../suggest.js';
 import type { Field } from './fields.js';
@@ -66,6 +67,7 @@ function meantKey(key: string, known: string[]): string | undefined {
 function meantPaths(issue: Issue, root: unknown): string[] {
   if (issue.code !== 'unrecognized_keys') return [];
   return issue.keys
+    .slice(0, LIMITS.errorsShown)
     .flatMap((key) => meantKey(key, issue.message.split(' ')) ?? [])
     .map((key) => [...(issue.path as Path), key])
     .filter((path) => valueAt(root, path) === undefined)
@@ -75,10 +77,10 @@ function meantPaths(issue: Issue, root: unknown): string[] {
 function explain(issue: Issue, root: unknown): Mistake[] {
   const path = issue.path as Path;
   if (issue.code === 'unrecognized_keys') {
-    return issue.keys.map((key) => ({
+    return issue.keys.map((key, index) => ({
       path: [...path, key],
       inKey: true,
-      message: unknownKey(key, issue.message.split(' ')),
+      message: index < LIMITS.errorsShown ? unknownKey(key, issue.message.split(' ')) : 'unknown key. Remove it.',
     }));
   }
   if (issue.code === 'invalid_key') {

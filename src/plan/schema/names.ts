@@ -47,7 +47,7 @@ export function url(...schemes: string[]): Field<string> {
   )}.`;
   return textField('URL', (text) => {
     // Judged on the text, and before anything quotes it: a password may also keep it from parsing.
-    if (/^([a-z]+:\/\/)?([^/?#]*@|[^/?#:[]*:(?!\/\/|\d+([/?#]|$)).*@)/i.test(text)) {
+    if (/^([a-z][\w+.-]*:\/\/)?([^/?#]*@|[^/?#:[]*:(?!\/\/|\d+([/?#]|$)).*@)/i.test(text)) {
       throw new BadInput(
         'this URL holds a user name or password, and the plan is stored in Temporal. Keep them in a Secret, and name it in credentials.',
       );

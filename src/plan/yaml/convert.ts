@@ -3,7 +3,7 @@ import { isMapping } from '../json.js';
 import { LIMITS } from '../limits.js';
 import type { Path } from '../mistakes.js';
 import { kubernetesScalar, losslessScalar } from './scalars.js';
-import { STARS, TOO_DEEP } from './syntax.js';
+import { STARS, TOO_DEEP, TOO_LARGE } from './syntax.js';
 
 /**
  * How unquoted scalars are read.
@@ -57,12 +57,9 @@ export class Converter {
     this.values += 1;
     this.characters += isScalar(node) ? String(node.value).length : 0;
     if (this.values > LIMITS.yamlValues || this.characters > MOST_EXPANDED_CHARACTERS) {
-      this.overflow(
-        node,
-        `too large: with its aliases expanded, the limit is ${LIMITS.yamlValues} values and 16 MiB. Repeat less.`,
-      );
+      this.overflow(node, TOO_LARGE);
     }
-    if (node.tag && node.tag !== '!' && !node.tag.startsWith(CORE_TAG)) {
+    if (node.tag && !node.tag.startsWith(CORE_TAG)) {
       return this.flaw(node, path, 'a value that begins with ! is a YAML tag. Put it in quotes.');
     }
     if (isScalar(node)) return this.scalar(node, path);
@@ -117,8 +114,8 @@ export class Converter {
     const written = new Set<string>();
     for (const { key, value } of node.items) {
       if (isScalar(key) && key.source === '<<' && key.type === Scalar.PLAIN) {
-        for (const [name, entry] of this.merged(value, path))
-          if (lastWins || !entries.has(name)) entries.set(name, entry);
+        const merged = [...this.merged(value, path)].filter(([name]) => lastWins || !entries.has(name));
+        for (const [name, entry] of merged) entries.set(name, entry);
         continue;
       }
       const name = this.keyName(key, path, lastWins);
@@ -145,7 +142,7 @@ export class Converter {
   private merged(node: Node, path: Path): Map<string, Entry> {
     const entries = new Map<string, Entry>();
     const written = this.resolve(node, path);
-    for (const source of isSeq(written) ? (written.items as ParsedNode[]) : [written]) {
+    for (const source of isSeq(written) ? written.items : [written]) {
       const mapping = this.convert(source, path);
       if (!isMapping(mapping)) {
         if (source) this.flaw(source, path, '<< merges only mappings. Give it the alias of one.');

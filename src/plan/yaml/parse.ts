@@ -1,8 +1,9 @@
-import { LineCounter, parseAllDocuments } from 'yaml';
+import { Composer, type CST, Lexer, LineCounter, Parser } from 'yaml';
 import { valueAt } from '../json.js';
+import { LIMITS } from '../limits.js';
 import { InvalidDocument, type Mistake, type Path, type Position } from '../mistakes.js';
 import { Converter, type Dialect, Overflow } from './convert.js';
-import { explainSyntax } from './syntax.js';
+import { explainSyntax, TOO_DEEP, TOO_LARGE } from './syntax.js';
 import type { NamedText } from './text.js';
 
 export interface YamlDocument {
@@ -19,6 +20,9 @@ export interface Yaml {
   flaws: Mistake[];
 }
 
+/** A line such as `  key: value` is eight pieces to the lexer. */
+const LEXEMES_PER_VALUE = 8;
+
 /** Throws InvalidDocument on a syntax error and past a limit. No message quotes a value. */
 export function parseYaml({ name: file, text }: NamedText, dialectAt: (path: Path) => Dialect): Yaml {
   const lineCounter = new LineCounter();
@@ -28,13 +32,12 @@ export function parseYaml({ name: file, text }: NamedText, dialectAt: (path: Pat
   }
   // Files that were joined with cat have a byte order mark in the middle.
   const clean = text.replace(/\r\n?/g, '\n').replace(/^\uFEFF/gm, '');
-  const parsed = parseAllDocuments(clean, {
-    schema: 'failsafe',
-    resolveKnownTags: false,
-    uniqueKeys: false,
-    prettyErrors: false,
+  const tokens = tokensOf(
+    clean,
     lineCounter,
-  });
+    (offset, message) => new InvalidDocument([{ file, position: positionOf(offset), path: [], message }]),
+  );
+  const parsed = [...new Composer({ schema: 'failsafe', resolveKnownTags: false, uniqueKeys: false }).compose(tokens)];
 
   // What follows the first syntax error of a document is mostly its echo.
   const syntax = parsed.flatMap(({ errors }) => errors.toSorted((a, b) => a.pos[0] - b.pos[0]).slice(0, 1));
@@ -69,6 +72,24 @@ export function parseYaml({ name: file, text }: NamedText, dialectAt: (path: Pat
   } catch (error) {
     throw error instanceof Overflow ? new InvalidDocument(flaws().slice(-1)) : error;
   }
+}
+
+/** Parses piece by piece, to refuse a text that is far past a limit before much time is spent on it. */
+function* tokensOf(
+  text: string,
+  lines: LineCounter,
+  refusal: (offset: number, message: string) => Error,
+): Generator<CST.Token> {
+  const parser = new Parser(lines.addNewLine);
+  lines.addNewLine(0);
+  let count = 0;
+  for (const lexeme of new Lexer().lex(text)) {
+    yield* parser.next(lexeme);
+    count += 1;
+    if (count > LEXEMES_PER_VALUE * LIMITS.yamlValues) throw refusal(parser.offset, TOO_LARGE);
+    if (parser.stack.length > 2 * LIMITS.nesting) throw refusal(parser.offset, TOO_DEEP);
+  }
+  yield* parser.end();
 }
 
 function offsetOf(converter: Converter, root: unknown, { path, inKey }: Mistake): number | undefined {

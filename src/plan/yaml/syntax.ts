@@ -2,6 +2,7 @@ import type { ErrorCode, YAMLError } from 'yaml';
 import { LIMITS } from '../limits.js';
 
 export const TOO_DEEP = `nested more than ${LIMITS.nesting} levels deep. Flatten it.`;
+export const TOO_LARGE = `too large: with its aliases expanded, the limit is ${LIMITS.yamlValues} values and 16 MiB. Split it, or repeat less.`;
 export const STARS =
   'a value that begins with * is an alias, and no anchor before it has that name. Put the value in quotes, or define the anchor.';
 
