@@ -1,0 +1,20 @@
+import { InvalidDocument } from '../../src/plan/mistakes.js';
+
+export const NODES = { version: 'v1.34.3', job: { image: 'rancher/k3s-upgrade' } };
+export const RELEASE = { name: 'harbor', repository: 'https://helm.goharbor.io', chart: 'harbor', version: '1.9.*' };
+
+export function planWith(spec) {
+  const steps = [{ name: 'workers', nodes: NODES }];
+  return { apiVersion: 'tidegate/v1', kind: 'UpgradePlan', metadata: { name: 'winter' }, spec: { steps, ...spec } };
+}
+
+/** The lines of the error that reading throws; none if it does not. */
+export function errorsOf(read) {
+  try {
+    read();
+    return [];
+  } catch (error) {
+    if (!(error instanceof InvalidDocument)) throw error;
+    return error.message.split('\n');
+  }
+}
