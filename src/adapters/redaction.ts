@@ -43,10 +43,13 @@ export class Redactor {
   redact(text: string): string {
     // Secrets may overlap, so all are found before any is replaced.
     const hidden = new Uint8Array(text.length);
-    for (const form of this.#forms) {
-      for (let at = text.indexOf(form); at !== -1; at = text.indexOf(form, at + form.length)) {
-        const end = at + form.length;
-        if (form.length >= SHORTEST_INSIDE_WORDS || standsAlone(text, at, end)) hidden.fill(1, at, end);
+    for (const [start, end] of occurrences(text, this.#forms)) hidden.fill(1, start, end);
+    // Each program that passes an error on quotes it again, so the backslashes in a secret may be any number.
+    if (text.includes('\\')) {
+      const places = Array.from(text.matchAll(/[^\\]/g), ({ index }) => index);
+      const escaped = [...this.#forms].filter((form) => form.includes('\\')).map(withoutBackslashes);
+      for (const [start, end] of occurrences(withoutBackslashes(text), escaped.filter(isWorthHiding))) {
+        hidden.fill(1, places[start], (places[end - 1] ?? 0) + 1);
       }
     }
     let result = '';
@@ -88,6 +91,19 @@ function wellFormed(text: string): string {
 
 function isWorthHiding(value: string): boolean {
   return value.length >= SHORTEST_SECRET && !COMMON_WORDS.has(value.toLowerCase());
+}
+
+function* occurrences(text: string, forms: Iterable<string>): Generator<[start: number, end: number]> {
+  for (const form of forms) {
+    for (let at = text.indexOf(form); at !== -1; at = text.indexOf(form, at + form.length)) {
+      const end = at + form.length;
+      if (form.length >= SHORTEST_INSIDE_WORDS || standsAlone(text, at, end)) yield [at, end];
+    }
+  }
+}
+
+function withoutBackslashes(text: string): string {
+  return text.replaceAll('\\', '');
 }
 
 function standsAlone(text: string, start: number, end: number): boolean {
