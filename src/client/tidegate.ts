@@ -144,17 +144,8 @@ export class Tidegate {
 
   async control(name: string, verb: Verb, payload: ControlPayload = {}): Promise<ControlResult> {
     const before = storedStatus(await this.execution(name));
-    const { step } = payload;
-    if (
-      step !== undefined &&
-      verb !== 'resume' &&
-      before.steps.length > 0 &&
-      !before.steps.some((known) => namesStep(step, known.name))
-    ) {
-      throw new BadInput(
-        `Plan ${name} has no step ${step}, so nothing was sent. Its steps: ${before.steps.map((known) => known.name).join(', ')}.`,
-      );
-    }
+    if (payload.step !== undefined && verb !== 'resume')
+      requireStep(before.omitted ? await this.status(name) : before, payload.step);
     const sent = stamped(payload);
     if (!(await this.signal(name, verb, sent))) {
       return { ...outcomeOf(reject('the run has ended; `tidegate start FILE` begins a new one')), active: [] };
@@ -263,6 +254,13 @@ function nameIn(document: unknown): string {
   const name = (document as { metadata?: { name?: unknown } } | null | undefined)?.metadata?.name;
   if (typeof name === 'string' || typeof name === 'number') return String(name);
   throw new BadInput('The plan has no metadata.name. Give it one.');
+}
+
+/** Where the steps are not all known, the plan itself decides. */
+function requireStep({ name, steps, omitted }: PlanStatus, step: string): void {
+  if (omitted || steps.length === 0 || steps.some((known) => namesStep(step, known.name))) return;
+  const names = steps.map((known) => known.name).join(', ');
+  throw new BadInput(`Plan ${name} has no step ${step}, so nothing was sent. Its steps: ${names}.`);
 }
 
 function stamped(payload: ControlPayload): ControlPayload & { requestId: string } {

@@ -10,6 +10,12 @@ export interface Plan {
   /** The plan's own windows and freezes. The gate goes by each step's. */
   schedule: Schedule;
   steps: Step[];
+  follow?: Follow;
+}
+
+export interface Follow {
+  intervalMs: number;
+  driftIntervalMs: number;
 }
 
 export type Step = NodeStep | ReleaseStep;

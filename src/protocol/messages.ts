@@ -10,6 +10,7 @@ export const STATUS_QUERY = 'status';
 export const RECEIPT_QUERY = 'receipt';
 export const PERMIT_QUERY = 'permit';
 export const ROSTER_QUERY = 'roster';
+export const FOLLOWED_QUERY = 'followed';
 
 export interface EditPayload {
   document: unknown;

@@ -1,3 +1,4 @@
+import type { Condition } from './follow.js';
 import type { Reason, ReasonKind } from './reasons.js';
 import type { Suspension } from './suspensions.js';
 import type { Stage } from './units.js';
@@ -12,6 +13,8 @@ export interface PlanStatus {
   waitingFor: Reason[];
   active: ActiveStatus[];
   steps: StepStatus[];
+  /** In a stored status: the steps that were left out to keep it small, and their units. */
+  omitted?: { steps: number; done: number; total: number };
   /** Every suspension, also those of steps that are still to come. */
   suspensions: Suspension[];
   /** Overrides that no unit has used yet. */
@@ -55,6 +58,12 @@ export interface StepStatus {
   next?: string;
   /** A few of the units that were skipped or ignored. */
   skipped?: string[];
+  /** These are for a release that is followed. */
+  conditions?: Condition[];
+  checksum?: string;
+  lastDriftCheck?: string;
+  version?: string;
+  revision?: number;
 }
 
 export function hasEnded({ phase }: Pick<PlanStatus, 'phase'>): boolean {
@@ -95,6 +104,10 @@ export interface AuditEntry {
     | 'lapsed'
     | 'stalled'
     | 'halted'
+    | 'following'
+    | 'due'
+    | 'drift'
+    | 'noticed'
     | 'ended';
   /** What happened, in the plan's words. */
   detail: string;

@@ -1,4 +1,5 @@
 import type { NodeStep, ReleaseStep } from '../plan/model.js';
+import type { Observation } from './follow.js';
 import type { Obstacle } from './reasons.js';
 
 /** One run of a plan on one cluster. */
@@ -36,6 +37,8 @@ export interface Hop {
   version: string;
   appVersion?: string;
   digest?: string;
+  /** For a unit at the version that is deployed: it applies changed values, corrects drift, or only runs the tests. */
+  purpose?: 'values' | 'drift' | 'test';
 }
 
 /** What a release step fixes when it begins. */
@@ -49,6 +52,15 @@ export interface ReleasePin {
 }
 
 export type Pin = NodesPin | ReleasePin;
+
+export interface PinReleaseRequest {
+  ref: RunRef;
+  step: ReleaseStep;
+  /** The version of a hop that failed and is to be retried. If it is deployed, it is still to be finished. */
+  unfinished?: string;
+  /** What was last observed, once the plan follows: more than a new version may then be due. */
+  observed?: Observation;
+}
 
 export interface NodeOffer {
   name: string;
@@ -174,6 +186,6 @@ export function nodeUnitName(node: string): string {
   return `node/${node}`;
 }
 
-export function hopUnitName(release: string, version: string): string {
-  return `hop/${release}@${version}`;
+export function hopUnitName(release: string, { version, purpose }: Hop): string {
+  return `${purpose ?? 'hop'}/${release}@${version}`;
 }

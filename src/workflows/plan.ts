@@ -14,6 +14,7 @@ import { isVerb } from '../protocol/controls.js';
 import { planWorkflowId } from '../protocol/ids.js';
 import {
   EDIT_SIGNAL,
+  FOLLOWED_QUERY,
   PERMIT_QUERY,
   RECEIPT_QUERY,
   REPORT_SIGNAL,
@@ -27,6 +28,7 @@ import { brief } from './activity-options.js';
 import { rootFailure } from './failures.js';
 import { applyControl } from './plan/controls.js';
 import { applyEdits, queueEdit } from './plan/edits.js';
+import { follow, followedBy } from './plan/follow.js';
 import { permitFor } from './plan/gate.js';
 import { windDown } from './plan/preparation.js';
 import { PlanRun } from './plan/run.js';
@@ -54,7 +56,7 @@ export async function upgradePlan(input: unknown): Promise<PlanStatus> {
     new Task(() => undefined).start(() => applyEdits(run));
 
     await runSteps(run);
-    if (!run.state.abort && currentStep(run.state)) {
+    if (!run.state.abort && (currentStep(run.state) || run.state.plan.follow)) {
       run.publish();
       await continueAsNew<typeof upgradePlan>({ continued: run.state });
     }
@@ -69,7 +71,9 @@ async function runSteps(run: PlanRun): Promise<void> {
   while (!state.abort) {
     const progress = currentStep(state);
     const hasEdits = state.edits.length > 0;
-    if (progress && (hasEdits || !run.historyIsLong)) await new StepLoop(run, progress).work();
+    if (run.historyIsLong && !hasEdits) return;
+    if (state.following || (state.plan.follow && !progress)) await follow(run);
+    else if (progress) await new StepLoop(run, progress).work();
     else if (hasEdits) await condition(() => state.edits.length === 0 || state.abort !== undefined);
     else return;
   }
@@ -130,6 +134,7 @@ function answerQueries(run: PlanRun): void {
     description: 'Whether a control was accepted. Takes its requestId',
   });
   setHandler(defineQuery<unknown, [string]>(PERMIT_QUERY), (ticket) => permitFor(state, ticket), internal);
+  setHandler(defineQuery(FOLLOWED_QUERY), () => followedBy(run), internal);
   const rosterOf = (key: string): string | undefined =>
     state.steps.flatMap(({ pin }) =>
       pin?.kind === 'nodes' && pin.rosterKey === key && pin.roster ? [pin.roster] : [],

@@ -19,8 +19,9 @@ export function overviewLines({ plans, suspensions }: Overview, { paint }: Style
   return [...held, ...tableLines([['NAME', 'PHASE', 'DONE', 'NOW'].map((title) => paint('bold', title)), ...rows])];
 }
 
-function unitsDone({ steps }: PlanStatus): string {
-  const sum = (count: 'done' | 'total'): number => steps.reduce((total, { units }) => total + units[count], 0);
+function unitsDone({ steps, omitted }: PlanStatus): string {
+  const sum = (count: 'done' | 'total'): number =>
+    steps.reduce((total, { units }) => total + units[count], omitted?.[count] ?? 0);
   return `${sum('done')}/${sum('total')}`;
 }
 

@@ -91,6 +91,7 @@ function reopen(progress: StepProgress): void {
   if (progress.abandoned) progress.skipped = { count: 0, names: [] };
   progress.ended = undefined;
   progress.abandoned = undefined;
+  progress.round = progress.declined = undefined;
   progress.approvals = [];
   progress.reasons = progress.reasons.filter(({ kind }) => kind !== 'approval');
   progress.next = undefined;

@@ -5,7 +5,7 @@ import { unitCounts } from './status.js';
 export function workLeftMs(state: PlanState): number | undefined {
   const timed = state.steps.filter(({ timing }) => timing.units > 0);
   const last = timed.at(-1);
-  if (!last) return undefined;
+  if (!last || state.following) return undefined;
   let total = 0;
   for (const progress of state.steps.filter(({ ended }) => !ended)) {
     const { timing } = timed.includes(progress) ? progress : last;

@@ -15,10 +15,13 @@ import {
   stepOf,
   unitsToCome,
   type Failure,
+  type Following,
   type Override,
   type PlanState,
   type StepProgress,
 } from './state.js';
+
+const LONGEST_MARKER_RECHECK_MS = 600_000;
 
 const activities = proxyLocalActivities<Activities>(brief('Judge the gate'));
 
@@ -36,6 +39,20 @@ export async function judgeGate(run: PlanRun, progress: StepProgress, step: Step
     failures: failureReasons(state, progress),
     obstacles: [...(progress.setback?.lock ? [progress.setback.lock] : []), ...progress.obstacles],
   };
+  return judge(state, facts);
+}
+
+/** For a plan that follows and has nothing due: only a suspension is then worth showing. */
+export async function judgeIdleGate(run: PlanRun, following: Following): Promise<void> {
+  const { state } = run;
+  dropLapsed(run);
+  const suspensions = state.suspensions.filter(({ step }) => step === undefined);
+  const schedule = { windowSets: [], freezes: [] };
+  const { reasons } = await judge(state, { plan: state.plan.name, schedule, suspensions, moment: 'start', waived: [] });
+  following.reasons = dated(reasons, following.reasons);
+}
+
+async function judge(state: PlanState, facts: GateFacts): Promise<Verdict> {
   const judged = await activities.judgeGate({ facts, now: Date.now(), workLeftMs: workLeftMs(state) });
   state.allPlansSuspensions = judged.allPlansSuspensions;
   state.searchable = judged.searchable;
@@ -90,6 +107,22 @@ function failureReasons({ plan }: PlanState, progress: StepProgress): Reason[] {
         clear: remedy(failure),
       };
     });
+}
+
+/** When controls end by themselves, or may have been ended without our hearing of it. */
+export function lapses({ overrides, suspensions, allPlansSuspensions }: PlanState): WakeUp[] {
+  const now = Date.now();
+  return [
+    ...overrides.map(({ until }) => ({ at: Date.parse(until), summary: 'Override lapses' })),
+    ...[...suspensions, ...allPlansSuspensions].flatMap(({ until }) =>
+      until ? [{ at: Date.parse(until), summary: 'Suspension expires' }] : [],
+    ),
+    // `resume --all` wakes the plans that it can list, but the list may lag and the web UI wakes none.
+    ...allPlansSuspensions.slice(0, 1).map(({ since }) => ({
+      at: now + Math.min(Math.max(2000, now - Date.parse(since)), LONGEST_MARKER_RECHECK_MS),
+      summary: 'See whether all plans are still suspended',
+    })),
+  ];
 }
 
 function dropLapsed(run: PlanRun): void {

@@ -32,6 +32,7 @@ export function settleUnit(
   else if (result === 'deferred') progress.deferred.push(failureOf(active, outcome, LONGEST_DEFERRAL));
   else setBack(progress, active);
 
+  if (result === 'failed' && progress.pin?.kind === 'release') progress.unfinished = progress.pin.hops[0]?.version;
   if (result !== 'cancelled') return;
   if (active.node) progress.toRelease.push({ node: active.node, uncordon: false });
   if (!run.state.abort)
@@ -41,7 +42,7 @@ export function settleUnit(
 function advance({ state }: PlanRun, progress: StepProgress, { unit, since }: ActiveUnit, delayMs: number): void {
   const now = Date.now();
   progress.done += 1;
-  progress.setback = undefined;
+  progress.setback = progress.unfinished = undefined;
   progress.approvals = progress.approvals.filter(({ subject }) => subject !== unit);
   progress.timing = { units: progress.timing.units + 1, ms: progress.timing.ms + now - since };
   if (progress.pin?.kind === 'release') {

@@ -35,9 +35,10 @@ export async function checkPlan(run: PlanRun, progress: StepProgress): Promise<v
 }
 
 export async function pinStep(run: PlanRun, progress: StepProgress, step: Step): Promise<void> {
+  const { round } = progress;
   const isCurrent = (): boolean => {
     const now = stepOf(run.state, progress);
-    return now !== undefined && hasSameTarget(now, step);
+    return now !== undefined && hasSameTarget(now, step) && progress.round === round;
   };
   await haltOnFailure(progress, 'pin', isCurrent, async () => {
     const pin = await makePin(run, progress, run.withIgnoredNodes(step));
@@ -49,8 +50,9 @@ export async function pinStep(run: PlanRun, progress: StepProgress, step: Step):
   });
 }
 
-function makePin({ ref }: PlanRun, { pin, repin }: StepProgress, step: Step): Promise<Pin> {
-  if (step.kind === 'release') return persistent(`Pin the hops of ${step.name}`).pinRelease({ ref, step });
+function makePin({ ref }: PlanRun, { pin, repin, unfinished, observed }: StepProgress, step: Step): Promise<Pin> {
+  if (step.kind === 'release')
+    return persistent(`Pin the hops of ${step.name}`).pinRelease({ ref, step, unfinished, observed });
   const version = repin === 'roster' && pin?.kind === 'nodes' ? pin.version : undefined;
   return persistent(`Pin the nodes of ${step.name}`).pinNodes({ ref, step, version });
 }
@@ -72,6 +74,8 @@ function describePin(pin: Pin): string {
   if (pin.kind === 'nodes')
     return `${plural(pin.total, 'node')}${pin.version === undefined ? '' : ` to ${pin.version}`}${notes}`;
   if (pin.hops.length === 0) return `already at ${pin.from}${notes}`;
+  const [{ purpose } = {}] = pin.hops;
+  if (purpose && pin.hops.length === 1) return `${purpose} at ${pin.from}${notes}`;
   const path = [pin.from ?? 'not installed', ...pin.hops.map(({ version }) => version)].join(' → ');
   return `${plural(pin.hops.length, 'hop')}: ${path}${notes}`;
 }

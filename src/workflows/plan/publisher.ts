@@ -8,12 +8,14 @@ import {
   type Phase,
   type PlanMemo,
   type PlanStatus,
+  type StepStatus,
 } from '../../protocol/status.js';
 import { markdownLiteral, shorten } from '../../protocol/text.js';
 import type { PlanState } from './state.js';
 import { statusOf } from './status.js';
 
 const LISTED = 10;
+const STEPS_STORED = 20;
 const LONGEST_DETAILS = 19_000;
 
 /** The one writer of what can be read from outside without a query: memo, search attribute and details. */
@@ -27,7 +29,9 @@ export class Publisher {
     setCurrentDetails(detailsOf(status));
 
     // Whether a memo is written is part of the history, so it must not hang on wording, which a release may change.
-    const gist = JSON.stringify([phase, stalled, state.cluster, waitingFor.slice(0, LISTED).map(({ key }) => key)]);
+    const conditions = status.steps.flatMap((step) => step.conditions?.map((one) => one.status) ?? []);
+    const keys = waitingFor.slice(0, LISTED).map(({ key }) => key);
+    const gist = JSON.stringify([phase, stalled, state.cluster, keys, conditions]);
     if (gist !== this.lastGist || audit.length > 0) {
       const reason = waitingFor[0] ? shorten(describeReason(waitingFor[0]), 1200) : '';
       const stored = hasEnded(status) ? status : abridged(status);
@@ -48,13 +52,20 @@ export class Publisher {
   }
 }
 
+/** Every memo is kept in the history, so one must stay small however large the plan. */
 function abridged(status: PlanStatus): PlanStatus {
   const { waitingFor, active, notes } = status;
+  const isOpen = ({ state }: StepStatus): boolean => state !== 'Done' && state !== 'Skipped';
+  const shown = [...new Set([...status.steps.filter(isOpen), ...status.steps])].slice(0, STEPS_STORED);
+  const rest = status.steps.filter((step) => !shown.includes(step));
+  const sum = (count: 'done' | 'total'): number => rest.reduce((total, { units }) => total + units[count], 0);
   return {
     ...status,
     waitingFor: waitingFor.slice(0, LISTED),
     active: active.slice(0, LISTED),
     notes: notes.slice(-3),
+    steps: status.steps.filter((step) => shown.includes(step)),
+    omitted: rest.length > 0 ? { steps: rest.length, done: sum('done'), total: sum('total') } : undefined,
   };
 }
 

@@ -5,7 +5,8 @@ import type { AuditEntry } from '../../protocol/status.js';
 import { shorten } from '../../protocol/text.js';
 import type { RunRef } from '../../protocol/units.js';
 import { Publisher } from './publisher.js';
-import type { PlanState } from './state.js';
+import type { PlanState, StepProgress } from './state.js';
+import { Turns } from './turns.js';
 
 const RECEIPTS_KEPT = 100;
 const NOTES_KEPT = 50;
@@ -13,15 +14,23 @@ const LONGEST_DETAIL = 4000;
 
 /** The state of a plan within one workflow run, and the means to say that it has changed. */
 export class PlanRun {
-  /** Counts whatever could change a verdict. Loops wait for it to move. */
-  changes = 0;
+  readonly turns = new Turns((progress) => this.changed(progress));
+  private planChanges = 0;
+  private readonly stepChanges = new Map<string, number>();
   private readonly publisher = new Publisher();
   private unpublished: AuditEntry[] = [];
 
   constructor(readonly state: PlanState) {}
 
-  changed(): void {
-    this.changes += 1;
+  /** Something has happened that could change the verdict for this step or, without one, for any. */
+  changed(progress?: StepProgress): void {
+    if (progress) this.stepChanges.set(progress.name, (this.stepChanges.get(progress.name) ?? 0) + 1);
+    else this.planChanges += 1;
+  }
+
+  /** A count for loops to wait on. */
+  changesFor(progress?: StepProgress): number {
+    return this.planChanges + ((progress && this.stepChanges.get(progress.name)) ?? 0);
   }
 
   get ref(): RunRef {

@@ -1,5 +1,6 @@
 import type { Plan, Step } from '../../plan/model.js';
 import type { Receipt } from '../../protocol/controls.js';
+import type { Observation } from '../../protocol/follow.js';
 import type { EditPayload } from '../../protocol/messages.js';
 import type { Obstacle, Reason } from '../../protocol/reasons.js';
 import type { OverrideStatus, PlanStatus } from '../../protocol/status.js';
@@ -34,6 +35,15 @@ export interface PlanState {
   notes: string[];
   estimatedFinish?: string;
   counters: { suspensions: number; tickets: number };
+  following?: Following;
+}
+
+export interface Following {
+  /** What would hold any step: the suspensions of the whole plan. */
+  reasons: Reason[];
+  passedAt?: string;
+  /** Steps whose units have ended since they were last observed. */
+  stale: string[];
 }
 
 export interface Override extends OverrideStatus {
@@ -85,6 +95,15 @@ export interface StepProgress {
   held?: { ms: number; since?: number };
   stalled?: boolean;
   timing: { units: number; ms: number };
+  /** Whether a unit has started since the step was last pinned afresh. */
+  hasStarted?: boolean;
+  /** The version of the hop that failed last, until it is done. */
+  unfinished?: string;
+  observed?: Observation;
+  /** Set while the step is open because following found work due, with that work's key. */
+  round?: { key?: string };
+  /** The key of due work that was skipped. */
+  declined?: string;
 }
 
 export interface ActiveUnit {
@@ -159,6 +178,22 @@ export function currentStep(state: PlanState): StepProgress | undefined {
   return state.steps.find(({ ended }) => !ended);
 }
 
+/**
+ * Steps go in order. Once the plan follows, work that falls due waits only for what it could depend on, so that one
+ * release's trouble holds no other.
+ */
+export function mayWork(state: PlanState, progress: StepProgress): boolean {
+  if (progress.ended) return false;
+  if (!state.following || !state.plan.follow) return currentStep(state) === progress;
+  const subjectOf = (other: StepProgress): string => {
+    const step = stepOf(state, other) ?? other.pinned;
+    return step?.kind === 'release' ? `${step.release.namespace}/${step.release.name}` : 'nodes';
+  };
+  const subject = subjectOf(progress);
+  const earlier = state.steps.slice(0, state.steps.indexOf(progress)).filter(({ ended }) => !ended);
+  return !earlier.some((other) => (!other.round && !progress.round) || subjectOf(other) === subject);
+}
+
 /** Units that have still to start; undefined while that is not known. */
 export function unitsToCome({ pin, pending, active, failures, abandoned }: StepProgress): number | undefined {
   if (abandoned) return 0;
@@ -168,7 +203,7 @@ export function unitsToCome({ pin, pending, active, failures, abandoned }: StepP
 
 export function nextHopName({ pin, pinned }: StepProgress): string | undefined {
   const hop = pin?.kind === 'release' ? pin.hops[0] : undefined;
-  return hop && pinned?.kind === 'release' ? hopUnitName(pinned.release.name, hop.version) : undefined;
+  return hop && pinned?.kind === 'release' ? hopUnitName(pinned.release.name, hop) : undefined;
 }
 
 const MOST_DEFERRED = 200;

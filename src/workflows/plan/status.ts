@@ -27,7 +27,7 @@ export function statusOf(state: PlanState): PlanStatus {
     startedAt,
     endedAt,
     estimatedFinish: phase === 'Running' || phase === 'Waiting' ? state.estimatedFinish : undefined,
-    checking: (!isOver && phase !== 'Halted' && isBeginning(currentStep(state))) || undefined,
+    checking: (!isOver && phase !== 'Halted' && !state.following && isBeginning(currentStep(state))) || undefined,
     abort,
   };
 }
@@ -37,16 +37,19 @@ function isBeginning(progress: StepProgress | undefined): boolean {
 }
 
 /** The gate's reasons, and those of units under way, each once. */
-export function standingReasons({ steps }: PlanState): Reason[] {
+export function standingReasons({ steps, following }: PlanState): Reason[] {
   const all = steps.flatMap(({ reasons, active }) => [...active.flatMap((unit) => unit.reasons), ...reasons]);
+  all.push(...(following?.reasons ?? []));
   const byKey = new Map<string, Reason>();
   for (const reason of all) if (!byKey.has(reason.key)) byKey.set(reason.key, reason);
   return [...byKey.values()].sort((a, b) => REASON_KINDS.indexOf(a.kind) - REASON_KINDS.indexOf(b.kind));
 }
 
-function phaseOf({ endedAt, abort }: PlanState, reasons: Reason[], active: number): Phase {
+function phaseOf({ endedAt, abort, following }: PlanState, reasons: Reason[], active: number): Phase {
   if (endedAt !== undefined) return abort ? 'Aborted' : 'Succeeded';
   if (abort) return 'Running';
+  // One followed release's failure halts only its own step.
+  if (following) return following.reasons.length > 0 ? 'Suspended' : 'Following';
   if (reasons.some(({ kind }) => kind === 'failure')) return 'Halted';
   if (reasons.some(({ kind }) => kind === 'suspension')) return 'Suspended';
   return active === 0 && reasons.length > 0 ? 'Waiting' : 'Running';
@@ -56,6 +59,7 @@ function stepStatusOf(state: PlanState, progress: StepProgress): StepStatus[] {
   const step = stepOf(state, progress);
   if (!step) return [];
   const { name, from, to, next, ended, skipped, ignored } = progress;
+  const { conditions, checksum, lastDriftCheck, version, revision } = progress.observed ?? {};
   const examples = [...skipped.names, ...ignored.names.map((node) => `node/${node}`)].slice(0, EXAMPLES);
   return [
     {
@@ -67,6 +71,7 @@ function stepStatusOf(state: PlanState, progress: StepProgress): StepStatus[] {
       to,
       next: ended ? undefined : next,
       skipped: examples.length > 0 ? examples : undefined,
+      ...(conditions && { conditions, checksum, lastDriftCheck, version, revision }),
     },
   ];
 }

@@ -1,18 +1,16 @@
 import { condition } from '@temporalio/workflow';
 import type { Step } from '../../plan/model.js';
 import type { Verdict } from '../../protocol/gate.js';
-import { Alarm, type WakeUp } from './alarm.js';
-import { adoptVerdict, judgeGate, trackStall } from './gate.js';
-import { Lookout, offersWork } from './lookout.js';
+import { Alarm } from './alarm.js';
+import { adoptVerdict, judgeGate, lapses, trackStall } from './gate.js';
+import { Lookout, offersWork, type SurveyRequest } from './lookout.js';
 import { checkPlan, pinStep, releaseNodes, setTaint, windDown } from './preparation.js';
 import type { PlanRun } from './run.js';
-import { currentStep, stepOf, unitsToCome, type StepProgress } from './state.js';
+import { mayWork, stepOf, unitsToCome, type StepProgress } from './state.js';
 import { unitCounts } from './status.js';
 import { adoptSurvey, surveyRequest } from './surveys.js';
 import { Task } from './task.js';
 import { Units } from './units.js';
-
-const LONGEST_MARKER_RECHECK_MS = 600_000;
 
 /** Takes one step's units through the gate. */
 export class StepLoop {
@@ -25,9 +23,9 @@ export class StepLoop {
     private readonly run: PlanRun,
     private readonly progress: StepProgress,
   ) {
-    this.alarm = new Alarm(() => run.changed());
-    this.task = new Task(() => run.changed());
-    this.lookout = new Lookout(() => run.changed());
+    this.alarm = new Alarm(() => run.changed(progress));
+    this.task = new Task(() => run.changed(progress));
+    this.lookout = new Lookout(() => run.changed(progress));
     this.units = new Units(run, progress);
   }
 
@@ -35,29 +33,36 @@ export class StepLoop {
   async work(): Promise<void> {
     const { run, progress } = this;
     for (;;) {
-      const seen = run.changes;
+      const seen = run.changesFor(progress);
       if (run.state.abort) this.cancel();
       const step = stepOf(run.state, progress) ?? progress.pinned;
       const news = step && this.lookout.newsOf(surveyRequest(run, progress, step));
       if (news) adoptSurvey(progress, step, news);
       if (!step || (this.isIdle && (this.isFinished || this.mustMakeWay))) break;
 
+      const { delay } = run.state;
       const verdict = await judgeGate(run, progress, step);
-      if (run.changes !== seen) continue;
+      if (run.changesFor(progress) !== seen || run.state.delay !== delay) continue;
       adoptVerdict(run, progress, verdict);
       const stall = trackStall(run, progress, step, verdict.asleep);
-      this.alarm.set([verdict.recheck, stall, ...this.otherWakeUps()]);
+      const setback = this.isSetBack ? { at: progress.setback?.until ?? 0, summary: 'Try the unit again' } : undefined;
+      this.alarm.set([verdict.recheck, stall, setback, ...lapses(run.state)]);
       this.advance(step, verdict);
       run.publish();
-      await condition(() => run.changes !== seen || (this.isIdle && this.mustMakeWay));
+      await condition(() => run.changesFor(progress) !== seen || (this.isIdle && this.mustMakeWay));
     }
     this.alarm.set([]);
     this.lookout.stop();
+    run.turns.claim(progress, false);
     await this.leave();
   }
 
   private get isIdle(): boolean {
     return this.progress.active.length === 0 && !this.task.isRunning;
+  }
+
+  private get isSetBack(): boolean {
+    return (this.progress.setback?.until ?? 0) > Date.now();
   }
 
   private get isFinished(): boolean {
@@ -68,7 +73,7 @@ export class StepLoop {
 
   private get mustMakeWay(): boolean {
     const { state, historyIsLong } = this.run;
-    const isCurrent = currentStep(state) === this.progress && stepOf(state, this.progress) !== undefined;
+    const isCurrent = mayWork(state, this.progress) && stepOf(state, this.progress) !== undefined;
     return state.abort !== undefined || !isCurrent || (historyIsLong && state.edits.length === 0);
   }
 
@@ -76,24 +81,32 @@ export class StepLoop {
   private advance(step: Step, verdict: Verdict): void {
     const { run, progress, lookout } = this;
     // Nodes come and go while a step waits for its first window, so it begins in earnest when that opens.
-    if (verdict.asleep && progress.pending && progress.timing.units + progress.active.length === 0)
-      progress.repin ??= 'roster';
+    if (verdict.asleep && progress.pending && !progress.hasStarted) progress.repin ??= 'roster';
     const isHeld = this.mustMakeWay || progress.failures.length + run.state.edits.length > 0;
     const chore = this.nextChore(step, verdict, isHeld);
+    const isOpen = verdict.reasons.every(({ key }) => key === progress.setback?.lock?.key) && !this.isSetBack;
+    const wantsTurn = !this.isIdle || chore !== undefined || (isOpen && !isHeld);
+    if (!run.turns.claim(progress, wantsTurn) && wantsTurn) return lookout.stop();
     if (chore) this.task.start(chore);
 
-    const request =
-      isHeld || this.task.isRunning || !this.wantsSurvey(verdict) ? undefined : surveyRequest(run, progress, step);
+    const wantsSurvey = !isHeld && !this.task.isRunning && this.wantsSurvey(verdict);
+    const request = wantsSurvey ? surveyRequest(run, progress, step) : undefined;
     lookout.ask(request);
-    if (!request) return this.forgetObstacles();
+    if (!request) this.forgetObstacles();
+    else if (isOpen) this.startUnits(step, verdict, request);
+    else lookout.watch(request);
+  }
+
+  /** Units start only on a look that was taken since the gate opened. */
+  private startUnits(step: Step, verdict: Verdict, request: SurveyRequest): void {
+    const { run, progress, lookout } = this;
     const { sighting } = lookout;
-    const isPaused = (progress.setback?.until ?? 0) > Date.now();
-    const isOpen = verdict.reasons.every(({ key }) => key === progress.setback?.lock?.key);
-    if (!sighting || !isOpen || isPaused || !offersWork(sighting)) return lookout.watch(request);
-    if (sighting.askedAt === undefined) return lookout.look(request);
-    if (step.kind === 'nodes' && step.nodes.taintPending && !progress.tainted)
-      return this.task.start(() => setTaint(run, progress, true));
-    if (this.units.admit(step, verdict, { ...sighting, askedAt: sighting.askedAt }) > 0) lookout.stop();
+    if (!sighting || !offersWork(sighting)) return lookout.watch(request);
+    const { survey, askedAt } = sighting;
+    if (askedAt === undefined) return lookout.look(request);
+    const wantsTaint = step.kind === 'nodes' && step.nodes.taintPending && !progress.tainted;
+    if (wantsTaint) this.task.start(() => setTaint(run, progress, true));
+    else if (this.units.admit(step, verdict, { survey, askedAt }) > 0) lookout.stop();
     else lookout.watch(request);
   }
 
@@ -119,23 +132,7 @@ export class StepLoop {
   private forgetObstacles(): void {
     if (this.progress.obstacles.length === 0) return;
     this.progress.obstacles = [];
-    this.run.changed();
-  }
-
-  private otherWakeUps(): WakeUp[] {
-    const { overrides, suspensions, allPlansSuspensions } = this.run.state;
-    const { setback } = this.progress;
-    const now = Date.now();
-    return [
-      ...overrides.map(({ until }) => ({ at: Date.parse(until), summary: 'Override lapses' })),
-      ...suspensions.flatMap(({ until }) => (until ? [{ at: Date.parse(until), summary: 'Suspension expires' }] : [])),
-      ...(setback && setback.until > now ? [{ at: setback.until, summary: 'Try the unit again' }] : []),
-      // `resume --all` wakes the plans that it can list, but the list may lag and the web UI wakes none.
-      ...allPlansSuspensions.slice(0, 1).map(({ since }) => ({
-        at: now + Math.min(Math.max(2000, now - Date.parse(since)), LONGEST_MARKER_RECHECK_MS),
-        summary: 'See whether all plans are still suspended',
-      })),
-    ];
+    this.run.changed(this.progress);
   }
 
   private cancel(): void {
@@ -147,7 +144,7 @@ export class StepLoop {
     const { run, progress } = this;
     const isRemoved = stepOf(run.state, progress) === undefined;
     if (!this.isFinished && !isRemoved && !run.state.abort) {
-      if (currentStep(run.state) !== progress) progress.reasons = [];
+      if (!mayWork(run.state, progress)) progress.reasons = [];
       return;
     }
     const isFinished = this.isFinished && !run.state.abort;

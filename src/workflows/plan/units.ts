@@ -62,7 +62,10 @@ export class Units {
         detail: `${allowedBy.join('; ') || 'the gate was open'}${passed}`,
       });
     }
-    if (admitted.length > 0) run.state.overrides = run.state.overrides.filter((one) => !overrides.includes(one));
+    if (admitted.length > 0 && overrides.length > 0) {
+      run.state.overrides = run.state.overrides.filter((one) => !overrides.includes(one));
+      if (run.state.following) run.changed();
+    }
     return admitted.length;
   }
 
@@ -91,6 +94,7 @@ export class Units {
       waived: [],
     };
     progress.active.push(active);
+    progress.hasStarted = true;
     if (node && progress.pending) progress.pending -= 1;
     return active;
   }
@@ -110,7 +114,7 @@ export class Units {
           unit: active.unit,
           ...why,
         });
-        run.changed();
+        run.changed(progress);
         return child.result();
       })
       .catch((error: unknown) => outcomeOfLostUnit(error, active));
@@ -118,7 +122,7 @@ export class Units {
     progress.active = progress.active.filter((other) => other !== active);
     if (outcome) settleUnit(run, progress, active, { outcome, delayMs: input.step.delayMs });
     else setBack(progress, active, lockOn(input));
-    run.changed();
+    run.changed(progress);
   }
 }
 
