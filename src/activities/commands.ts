@@ -65,6 +65,11 @@ export async function runCommand(deps: CommandDependencies, request: CommandRequ
   return resultOf(end, timeoutMs);
 }
 
+/** Whether this host has started the command, whatever has become of it. */
+export function commandHasBegun(deps: CommandDependencies, request: Pick<CommandRequest, 'unit' | 'purpose'>): boolean {
+  return processState(keyOf(deps, request)).state !== 'never-started';
+}
+
 export function requireAllowed(deps: Pick<Dependencies, 'allowsCommand'>, argv: readonly string[]): void {
   if (deps.allowsCommand(argv)) return;
   throw new Problem(

@@ -69,9 +69,8 @@ export function podsInNamespace(namespace: string): Source<PodFacts, RawPod> {
 }
 
 export function nodeFacts(raw: RawNode, previous?: NodeFacts): NodeFacts {
-  const { metadata = {}, spec = {}, status = {} } = raw;
+  const { metadata = {}, spec = {} } = raw;
   const { name = '', uid = '', resourceVersion = '', labels = {}, annotations = {} } = metadata;
-  const condition = status.conditions?.find(({ type }) => type === 'Ready');
   const same = previous?.uid === uid ? previous : undefined;
   const claim = annotations[CLAIM_ANNOTATION];
   return {
@@ -83,17 +82,24 @@ export function nodeFacts(raw: RawNode, previous?: NodeFacts): NodeFacts {
     annotations: Object.fromEntries(Object.entries(annotations).filter(([key]) => isOurAnnotation(key))),
     taints: spec.taints ?? [],
     cordoned: spec.unschedulable === true,
-    ready: condition?.status === 'True',
-    everReady: same?.everReady === true || hasBeenReady(raw),
     deleting: metadata.deletionTimestamp !== undefined,
     ...kubeletOf(raw),
-    heartbeat: condition?.lastHeartbeatTime ?? '',
+    ...readinessOf(raw, same),
     claim: claim === undefined ? undefined : parseClaim(claim),
   };
 }
 
 function kubeletOf({ status }: RawNode): Pick<NodeFacts, 'kubeletVersion' | 'bootId'> {
   return { kubeletVersion: status?.nodeInfo?.kubeletVersion ?? '', bootId: status?.nodeInfo?.bootID ?? '' };
+}
+
+function readinessOf(raw: RawNode, previous?: NodeFacts): Pick<NodeFacts, 'ready' | 'everReady' | 'heartbeat'> {
+  const { status, lastHeartbeatTime = '' } = raw.status?.conditions?.find(({ type }) => type === 'Ready') ?? {};
+  return {
+    ready: status === 'True',
+    everReady: previous?.everReady === true || hasBeenReady(raw),
+    heartbeat: lastHeartbeatTime,
+  };
 }
 
 /** A kubelet registers its node as not Ready, so a node whose condition has not changed since has never been. */
@@ -140,7 +146,7 @@ function troubleOf({ metadata, status = {} }: RawPod): string {
   if (metadata?.deletionTimestamp) return 'Terminating';
   const unscheduled = status.conditions?.find((each) => each.type === 'PodScheduled' && each.status === 'False');
   if (unscheduled?.message) return `Pending: ${oneLine(unscheduled.message.split('. ')[0] ?? '', 160)}`;
-  const containers = [...(status.initContainerStatuses ?? []), ...(status.containerStatuses ?? [])];
+  const containers = [status.initContainerStatuses, status.containerStatuses].flatMap((each) => each ?? []);
   const waiting = containers.find(({ state }) => state?.waiting?.reason)?.state?.waiting?.reason;
   if (waiting) return oneLine(waiting);
   return status.phase === 'Running' ? 'Running, not Ready' : (status.phase ?? 'Pending');

@@ -96,12 +96,10 @@ export async function awaitRecovery(deps: Dependencies, unit: Unit, find: Finder
     let clearSince: number | undefined;
     for (;;) {
       let obstacles = await look(sight, false);
-      if (obstacles.length === 0) {
-        clearSince ??= Date.now();
-        if (Date.now() - clearSince >= stableForMs) {
-          obstacles = await look(sight, true);
-          if (obstacles.length === 0) return;
-        }
+      clearSince ??= Date.now();
+      if (obstacles.length === 0 && Date.now() - clearSince >= stableForMs) {
+        obstacles = await look(sight, true);
+        if (obstacles.length === 0) return;
       }
       if (obstacles.length > 0) clearSince = undefined;
       if (obstacles.length > 0 && Date.now() >= deadline) throw notRecovered(unit, obstacles);

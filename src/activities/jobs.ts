@@ -133,10 +133,7 @@ export class JobRun {
     if (state.outcome !== 'failed') {
       return end('timed-out', `did not end within ${formatDuration(this.order.timeoutMs)}${whyStuck(pod)}`);
     }
-    const code = pod?.status?.containerStatuses?.[0]?.state?.terminated?.exitCode;
-    if (code !== undefined && !EXITS_OF_THE_KILLED.includes(code)) return end('failed', `exited with code ${code}`);
-    const how = code === undefined ? oneLine(pod?.status?.reason ?? 'it is gone') : `exit code ${code}`;
-    return end('unknown', `lost its pod (${how})`);
+    return end(...failureOf(pod));
   }
 
   private async lastPod(): Promise<ObjectOf<typeof PODS> | undefined> {
@@ -158,6 +155,13 @@ export class JobRun {
     const log = await this.cluster.podLog({ namespace, name: pod.metadata.name }, { tailLines: LOG_LINES });
     return lastLines(new Redactor(secrets.flatMap((data) => Object.values(data ?? {}))).redact(log));
   }
+}
+
+function failureOf(pod: ObjectOf<typeof PODS> | undefined): [ActionEnd['outcome'], string] {
+  const code = pod?.status?.containerStatuses?.[0]?.state?.terminated?.exitCode;
+  if (code !== undefined && !EXITS_OF_THE_KILLED.includes(code)) return ['failed', `exited with code ${code}`];
+  const how = code === undefined ? oneLine(pod?.status?.reason ?? 'it is gone') : `exit code ${code}`;
+  return ['unknown', `lost its pod (${how})`];
 }
 
 function whyStuck(pod: ObjectOf<typeof PODS> | undefined): string {

@@ -17,6 +17,8 @@ const upgradeSchema = z.object({
   at: z.number(),
   bootId: z.string(),
   heartbeat: z.string(),
+  /** For a command: the worker home whose records tell whether it has started. */
+  launcher: z.string().optional(),
   /** An earlier attempt had already left the node unverified. */
   again: z.boolean().optional(),
   /** How its command or Job ended, set when verification has been given up. */

@@ -2,7 +2,6 @@ import type { NodeFacts } from './health-facts.js';
 
 const CONTROL_PLANE_LABELS = ['control-plane', 'master', 'etcd'].map((role) => `node-role.kubernetes.io/${role}`);
 const ZONE_LABEL = 'topology.kubernetes.io/zone';
-const byName = new Intl.Collator('en', { numeric: true });
 
 /** The nodes that host the worker or Temporal. */
 export type Hosts = readonly string[];
@@ -22,14 +21,20 @@ export function tierOf(node: NodeFacts, hosts: Hosts): number {
 
 export function inOrder(nodes: readonly NodeFacts[], hosts: Hosts): NodeFacts[] {
   return nodes
-    .map((node) => ({ node, tier: tierOf(node, hosts), zone: zoneOf(node) }))
-    .sort(
-      (a, b) =>
-        a.tier - b.tier ||
-        (a.zone === b.zone ? 0 : byName.compare(a.zone, b.zone)) ||
-        byName.compare(a.node.name, b.node.name),
-    )
+    .map((node) => ({ node, tier: tierOf(node, hosts), place: placeOf(node) }))
+    .sort((a, b) => a.tier - b.tier || (a.place < b.place ? -1 : 1))
     .map(({ node }) => node);
+}
+
+// Every look at the gate sorts the fleet, of which only a few nodes have changed.
+const places = new WeakMap<NodeFacts, string>();
+
+/** Sorts by zone and then by name, with w9 before w10. */
+function placeOf(node: NodeFacts): string {
+  const place =
+    places.get(node) ?? `${zoneOf(node)} ${node.name}`.replace(/\d+/g, (digits) => digits.padStart(20, '0'));
+  places.set(node, place);
+  return place;
 }
 
 /** Whether the order lets two nodes be in flight together. */

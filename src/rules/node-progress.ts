@@ -63,16 +63,20 @@ export function unpackRoster(roster: string): Set<string> {
 }
 
 export function progressOf(rollout: Rollout, node: NodeFacts): 'pending' | 'done' | 'ignored' {
-  const { ref, step, version, doneHash, mark } = rollout;
+  const { ref, step, doneHash } = rollout;
   const sucLabel = step.nodes.replacesPlan && node.labels[sucDoneLabel(step.nodes.replacesPlan.name)];
   if (isIgnoredNode(step.health, node.name) || sucLabel === 'disabled') return 'ignored';
   if (node.claim?.plan === ref.plan && node.claim.step === step.name) return 'pending';
-  if (node.deleting || (doneHash !== undefined && sucLabel === doneHash)) return 'done';
+  return node.deleting || (doneHash !== undefined && sucLabel === doneHash) || hasHad(rollout, node)
+    ? 'done'
+    : 'pending';
+}
+
+function hasHad({ step, version = '', mark }: Rollout, node: NodeFacts): boolean {
   // The kubelet's word beats ours: a node that was rolled back is due again.
-  if (step.nodes.verify === 'kubelet-version')
-    return hasReached(node.kubeletVersion, version ?? '') ? 'done' : 'pending';
+  if (step.nodes.verify === 'kubelet-version') return hasReached(node.kubeletVersion, version);
   const had = node.annotations[mark.key];
-  return had === mark.value || (had !== undefined && hasReached(had, version ?? '')) ? 'done' : 'pending';
+  return had === mark.value || (had !== undefined && hasReached(had, version));
 }
 
 /** The upgrade that our plan has begun on this node for this very step and version. */

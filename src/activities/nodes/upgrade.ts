@@ -6,11 +6,12 @@ import { describeObstacles, unwaived } from '../../rules/health-obstacles.js';
 import { Admission } from '../../rules/node-admission.js';
 import { isUnverified, recording, type Upgrade } from '../../rules/node-claim.js';
 import { hasRebooted, isProven, isUnderWay, upgradeOf } from '../../rules/node-progress.js';
-import { runCommand } from '../commands.js';
+import { commandHasBegun, runCommand } from '../commands.js';
 import { FRESH_MS } from '../health-sight.js';
 import { outOfSight, POLL_MS } from '../health.js';
 import { type ActionEnd, JobRun, type JobState, orderOf } from '../jobs.js';
 import { report, requirePermit } from '../plan-link.js';
+import { launcherId } from './launcher.js';
 import { giveBack, type Visit } from './visit.js';
 
 /** A permit older than this when the upgrade is about to start is asked for again. */
@@ -33,6 +34,15 @@ async function byCommand(
   followed?: Upgrade,
 ): Promise<ActionEnd> {
   const { deps, unit, sight } = visit;
+  const launcher = launcherId(deps.home);
+  // The worker died, or the API server went away, between marking the node and starting the command.
+  const neverStarted =
+    followed?.ticket === unit.ticket &&
+    launcher !== undefined &&
+    followed.launcher === launcher &&
+    Date.now() < followed.at + timeoutMs &&
+    !commandHasBegun(deps, { unit, purpose: 'upgrade' });
+  if (neverStarted) await retract(visit);
   const result = await runCommand(deps, {
     unit: followed ? { ...unit, ref: { ...unit.ref, run: followed.run }, ticket: followed.ticket } : unit,
     purpose: 'upgrade',
@@ -40,8 +50,8 @@ async function byCommand(
     version: unit.pin.version,
     argv,
     timeoutMs,
-    mayHaveBegun: followed !== undefined,
-    beforeStart: () => begin(visit),
+    mayHaveBegun: followed !== undefined && !neverStarted,
+    beforeStart: () => begin(visit, launcher),
     signal: sight.lookout.signal,
   });
   if (result.neverRan) await retract(visit);
@@ -75,7 +85,7 @@ async function byJob(
 }
 
 /** The point of no return: from here on the node keeps its cordon until it is verified. */
-async function begin(visit: Visit): Promise<void> {
+async function begin(visit: Visit, launcher?: string): Promise<void> {
   const { unit, rollout } = visit;
   await requireStillFit(visit);
   await requirePermit(unit, 'continue');
@@ -84,7 +94,7 @@ async function begin(visit: Visit): Promise<void> {
     const claim = visit.claimOn(node);
     const { bootId, heartbeat } = node;
     const attempt = { target: rollout.target, run: unit.ref.run, ticket: unit.ticket, at, bootId, heartbeat };
-    return recording({ ...claim, upgrade: { ...attempt, again: isUnverified(claim) || undefined } });
+    return recording({ ...claim, upgrade: { ...attempt, launcher, again: isUnverified(claim) || undefined } });
   });
   if (Date.now() - at > PERMIT_LASTS_MS) {
     await requirePermit(unit, 'continue').catch(async (refusal: unknown) => {
