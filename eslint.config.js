@@ -11,6 +11,7 @@ const MAY_IMPORT = {
   workflows: ['protocol'],
   worker: ['workflows', 'activities', 'adapters', 'plan', 'protocol'],
   client: ['protocol'],
+  report: ['client', 'rules', 'protocol'],
   chat: ['client', 'protocol'],
   // The CLI reaches everything else with import(), so that a command loads only what it uses.
   cli: ['client', 'protocol'],
@@ -28,7 +29,10 @@ function importRule([folder, allowed]) {
   if (FREE_OF_NODE.includes(folder)) {
     patterns.push({ regex: `^(node:|(${builtinModules.join('|')})$)`, message: 'This code runs in replay.' });
   }
-  return { files: [`src/${folder}/**`], rules: { '@typescript-eslint/no-restricted-imports': ['error', { patterns }] } };
+  return {
+    files: [`src/${folder}/**`],
+    rules: { '@typescript-eslint/no-restricted-imports': ['error', { patterns }] },
+  };
 }
 
 export default tseslint.config(

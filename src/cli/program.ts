@@ -5,6 +5,7 @@ import { visible } from '../protocol/text.js';
 import { addControlCommands } from './commands/controls.js';
 import { addHistoryCommand } from './commands/history.js';
 import { addImportCommand } from './commands/import.js';
+import { addReportCommand } from './commands/report.js';
 import { addRunCommand } from './commands/run.js';
 import { addSandboxCommand } from './commands/sandbox.js';
 import { addStartCommand } from './commands/start.js';
@@ -44,6 +45,7 @@ export function createProgram(): Command {
   addStartCommand(program);
   addStatusCommand(program);
   addHistoryCommand(program);
+  addReportCommand(program);
 
   program.commandsGroup('Controls:');
   addControlCommands(program);

@@ -39,11 +39,17 @@ function entriesIn(event: HistoryEvent): AuditEntry[] {
   return Array.isArray(entries) ? (entries as AuditEntry[]) : [];
 }
 
+/** What was done to all plans during the run, and the suspensions that already stood when it began. */
 async function allPlansEntries(client: Client, from: string, to: string | undefined): Promise<AuditEntry[]> {
-  const { controls } = await readAllPlans(client, Date.now());
-  return controls
-    .filter(({ control: { at } }) => at >= from && (to === undefined || at <= to))
-    .map(({ control: { at, verb, by, message }, receipt }) => {
-      return { at, event: verb, by, message, accepted: receipt.accepted, detail: `all plans: ${receipt.message}` };
-    });
+  const entries = (await readAllPlans(client, Date.now())).controls.map(({ control, receipt }): AuditEntry => {
+    const { at, verb: event, by, message, until } = control;
+    const { accepted, suspensions } = receipt;
+    return { at, event, by, message, until, accepted, suspensions, detail: `all plans: ${receipt.message}` };
+  });
+  const lifted = entries
+    .filter(({ event, at }) => event === 'resume' && at < from)
+    .flatMap(({ suspensions = [] }) => suspensions);
+  const stood = ({ event, until, suspensions = [] }: AuditEntry): boolean =>
+    event === 'suspend' && suspensions.some((id) => !lifted.includes(id)) && (until === undefined || until > from);
+  return entries.filter((entry) => (entry.at >= from || stood(entry)) && (to === undefined || entry.at <= to));
 }

@@ -44,6 +44,8 @@ export interface Control extends Omit<ControlPayload, 'for'> {
 export interface Receipt {
   accepted: boolean;
   message: string;
+  /** The ids of the suspensions that it made or lifted. */
+  suspensions?: string[];
 }
 
 export function accept(message: string): Receipt {

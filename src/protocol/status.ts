@@ -1,3 +1,4 @@
+import type { Schedule } from '../plan/model.js';
 import type { Condition } from './follow.js';
 import type { Reason, ReasonKind } from './reasons.js';
 import type { Suspension } from './suspensions.js';
@@ -118,6 +119,12 @@ export interface AuditEntry {
   accepted?: boolean;
   step?: string;
   unit?: string;
+  /** suspend, resume: the suspensions that it made or lifted. */
+  suspensions?: string[];
+  /** suspend, override: when it lapses. */
+  until?: string;
+  /** started, step-began, edit: the windows and freezes that hold from now on. */
+  schedule?: Schedule;
   /** unit-started: the window, approval or override that let it. */
   allowedBy?: string[];
   /** unit-ended, step-ended, ended */

@@ -42,7 +42,10 @@ export function addSuspension(standing: Suspension[], control: Control, id: stri
     until === undefined ? '' : ` until ${until}`,
     faults.length > 0 ? `, although ${faults.join('; ')}` : '',
   ];
-  return { suspensions: [...standing, { id, by, since, until, message, step }], receipt: accept(words.join('')) };
+  return {
+    suspensions: [...standing, { id, by, since, until, message, step }],
+    receipt: { ...accept(words.join('')), suspensions: [id] },
+  };
 }
 
 export function liftSuspensions(standing: Suspension[], control: Control): Change {
@@ -50,8 +53,9 @@ export function liftSuspensions(standing: Suspension[], control: Control): Chang
   const suspensions = standing.filter((suspension) => !lifted.includes(suspension));
   const rest = suspensions.slice(0, 5).map(describeSuspension).join('; ');
   if (lifted.length > 0) {
-    const ids = lifted.map(({ id }) => id).join(', ');
-    return { suspensions, receipt: accept(`lifted ${ids}${rest && `; still suspended: ${rest}`}`) };
+    const ids = lifted.map(({ id }) => id);
+    const receipt = accept(`lifted ${ids.join(', ')}${rest && `; still suspended: ${rest}`}`);
+    return { suspensions, receipt: { ...receipt, suspensions: ids } };
   }
   if (standing.length === 0) return { suspensions, receipt: reject('it has no suspension of its own to lift') };
   const cause = control.id ?? control.step;

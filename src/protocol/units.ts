@@ -20,6 +20,8 @@ export interface NodesPin {
   /** The step's nodes by UID, packed small. Only the plan holds it: activities ask for it by `rosterKey`. */
   roster: string;
   rosterKey: string;
+  /** The kubelet versions that are to be replaced, a few at most. */
+  from?: string;
   /** Nodes in the roster, those that are done or ignored included. */
   total: number;
   /** system-upgrade-controller's hash, for a step that replaces one of its Plans. */

@@ -110,7 +110,13 @@ async function startRun(document: unknown): Promise<PlanRun> {
   const run = new PlanRun(initialState(plan, firstExecutionRunId, startTime.toISOString()));
   const { startedBy } = workflowInfo().memo ?? {};
   const by = typeof startedBy === 'string' ? startedBy : undefined;
-  run.record({ at: run.state.startedAt, event: 'started', by, detail: plural(plan.steps.length, 'step') });
+  run.record({
+    at: run.state.startedAt,
+    event: 'started',
+    by,
+    detail: plural(plan.steps.length, 'step'),
+    schedule: plan.schedule,
+  });
   return run;
 }
 

@@ -2,6 +2,7 @@ import { describe } from '@jest/globals';
 import { controlScenarios } from './controls.js';
 import { continuityScenarios } from './continuity.js';
 import { recoveryScenarios } from './recovery.js';
+import { reportScenarios } from './report.js';
 import { useBench } from './support/bench.js';
 import { timeScenarios } from './time.js';
 
@@ -11,4 +12,5 @@ const bench = useBench({ settings: ['limit.historyCount.suggestContinueAsNew=120
 describe('over weeks, on the fake clock', () => timeScenarios(bench));
 describe('controls', () => controlScenarios(bench));
 describe('failures and edits', () => recoveryScenarios(bench));
+describe('reports', () => reportScenarios(bench));
 describe('continuity', () => continuityScenarios(bench));

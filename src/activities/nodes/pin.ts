@@ -55,7 +55,9 @@ export async function pinNodes(deps: Dependencies, request: StepRequest & { vers
   rememberRoster(pin);
   const [first] = inOrder(pending, [...hosts, workerHost(deps.env)]);
   const notes = [...notesOn(rollout, selected), ...(await sweepClaims(cluster, rollout, nodes))];
-  return { ...pin, first: first && nodeUnitName(first.name), notes: notes.slice(0, MOST_NOTES) };
+  const versions = [...new Set(pending.map(({ kubeletVersion }) => kubeletVersion))].slice(0, 3).join(', ');
+  const from = (step.nodes.verify === 'kubelet-version' && versions) || undefined;
+  return { ...pin, from, first: first && nodeUnitName(first.name), notes: notes.slice(0, MOST_NOTES) };
 }
 
 export function allNodes(cluster: Cluster): Promise<readonly NodeFacts[]> {

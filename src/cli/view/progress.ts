@@ -6,7 +6,7 @@ import { toJson } from '../output.js';
 import { overviewLines } from './overview.js';
 import { setAside, statusLines } from './status.js';
 import { PLAIN, styleFor } from './style.js';
-import { formatInstant } from './time.js';
+import { formatInstant } from '../../client/times.js';
 
 /** Shows something that changes: redrawn on a terminal, and as a line for each change elsewhere. */
 export interface Progress<T> {
@@ -42,7 +42,8 @@ function factsOf({ name, phase, stalled, steps, active, waitingFor, notes }: Pla
     ),
     ...active.map(({ unit, stage }) => `${unit}: ${stage}`),
     ...waitingFor.map((reason) => {
-      const until = reason.until === undefined ? '' : `, until ${formatInstant(reason.until)}`;
+      const until =
+        reason.until === undefined || reason.kind === 'window' ? '' : `, until ${formatInstant(reason.until)}`;
       const isForPeople = ['failure', 'approval', 'suspension', 'lock', 'worker'].includes(reason.kind);
       return `waiting for ${describeReason(reason)}${until}${isForPeople && reason.clear ? ` [${reason.clear}]` : ''}`;
     }),

@@ -5,7 +5,7 @@ import { describeSuspension } from '../../protocol/suspensions.js';
 import { visible } from '../../protocol/text.js';
 import { PHASE_COLOURS, type Colour, type Style } from './style.js';
 import { tableLines } from './table.js';
-import { formatRelative } from './time.js';
+import { formatRelative } from '../../client/times.js';
 
 const BAR_WIDTH = 20;
 const UNITS_LISTED = 10;

@@ -23,11 +23,12 @@ const REDUCERS: Record<Verb, (state: PlanState, control: Control) => Receipt> = 
 
 export function applyControl(run: PlanRun, verb: Verb, payload: unknown): void {
   const control = readControl(verb, payload, Date.now());
-  const { requestId, at, by, message, step, unit } = control;
+  const { requestId, at, by, message, step, unit, until } = control;
   if (run.receiptFor(requestId)) return;
   const receipt = refusalOf(run.state, control) ?? REDUCERS[verb](run.state, control);
   run.keepReceipt(requestId, receipt);
-  run.record({ at, event: verb, by, message, step, unit, accepted: receipt.accepted, detail: receipt.message });
+  const { accepted, message: detail, suspensions } = receipt;
+  run.record({ at, event: verb, by, message, step, unit, until, accepted, detail, suspensions });
   run.changed();
 }
 

@@ -6,7 +6,7 @@ import type { EditPayload } from '../../protocol/messages.js';
 import { brief, patient } from '../activity-options.js';
 import { rootFailure } from '../failures.js';
 import type { PlanRun } from './run.js';
-import { newProgress, type PlanState, type StepProgress } from './state.js';
+import { currentStep, newProgress, stepOf, type PlanState, type StepProgress } from './state.js';
 
 const MOST_QUEUED = 3;
 
@@ -39,8 +39,11 @@ export async function applyEdits(run: PlanRun): Promise<never> {
 
 function answer(run: PlanRun, { by, message, requestId }: EditPayload, receipt: Receipt): void {
   run.keepReceipt(requestId, receipt);
-  if (receipt !== UNCHANGED)
-    run.record({ event: 'edit', by, message, accepted: receipt.accepted, detail: receipt.message });
+  if (receipt === UNCHANGED) return;
+  const { state } = run;
+  const progress = currentStep(state);
+  const { schedule } = (progress && stepOf(state, progress)) ?? state.plan;
+  run.record({ event: 'edit', by, message, accepted: receipt.accepted, detail: receipt.message, schedule });
 }
 
 const UNCHANGED = accept('the plan is unchanged');

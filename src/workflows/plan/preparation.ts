@@ -46,7 +46,8 @@ export async function pinStep(run: PlanRun, progress: StepProgress, step: Step):
     const onlyRoster = progress.repin === 'roster';
     adoptPin(progress, step, pin);
     for (const note of pin.notes) run.note(`${step.name}: ${note}`);
-    if (!onlyRoster) run.record({ event: 'step-began', step: step.name, detail: describePin(pin) });
+    if (!onlyRoster)
+      run.record({ event: 'step-began', step: step.name, detail: describePin(pin), schedule: step.schedule });
   });
 }
 
@@ -59,12 +60,12 @@ function makePin({ ref }: PlanRun, { pin, repin, unfinished, observed }: StepPro
 
 function adoptPin(progress: StepProgress, step: Step, pin: Pin): void {
   Object.assign(progress, { pin, pinned: step, began: true, repin: undefined, pending: undefined });
+  if (progress.done === 0) progress.from = pin.from;
   if (pin.kind === 'nodes') {
     progress.to = pin.version;
     progress.next = pin.first;
     return;
   }
-  if (progress.done === 0) progress.from = pin.from;
   progress.to = pin.hops.at(-1)?.version ?? pin.from;
   progress.next = nextHopName(progress);
 }

@@ -145,6 +145,8 @@ function standIns(trials) {
       kind: 'nodes',
       roster: 'r',
       rosterKey: 'r',
+      version: request.step.nodes.version,
+      from: 'v1.33.4',
       total: trialOf(request).nodes.length,
       notes: [],
     }),
@@ -159,7 +161,7 @@ function standIns(trials) {
     },
     async work(unit) {
       const trial = trialOf(unit);
-      report(unit, 'cordon');
+      if (!trial.isOnFakeClock) report(unit, 'cordon');
       while (trial.isHeld) await Context.current().sleep(20);
       // A permit is judged by the worker's clock, which is real.
       if (!trial.isOnFakeClock) await requirePermit(unit, 'start');

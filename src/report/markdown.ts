@@ -1,0 +1,36 @@
+import { markdownLiteral } from '../protocol/text.js';
+import type { Report } from './report.js';
+import { auditTable, remarksOf, sharesTable, summaryOf, timelineTable, versionsTable, type Table } from './tables.js';
+
+export function renderMarkdown(report: Report): string {
+  const { name, phase } = report.status;
+  const blocks = [
+    `# Upgrade ${text(name)}: ${phase}`,
+    text(summaryOf(report)),
+    remarksOf(report)
+      .map((remark) => `- ${text(remark)}`)
+      .join('\n'),
+    '## Versions',
+    table(versionsTable(report)),
+    '## Timeline',
+    table(timelineTable(report)),
+    '## Where the time went',
+    table(sharesTable('The run', report.time)),
+    table(sharesTable('Within units', report.stages)),
+    '## Audit trail',
+    table(auditTable(report)),
+  ];
+  return blocks.filter(Boolean).join('\n\n');
+}
+
+function table({ columns, rows }: Table): string {
+  if (rows.length === 0) return '';
+  // A bar ends a cell even inside a code span.
+  const cells = rows.map((row) => row.map((cell) => text(cell).replaceAll('|', '\\|')));
+  return [columns, columns.map(() => '---'), ...cells].map((row) => `| ${row.join(' | ')} |`).join('\n');
+}
+
+/** Words, numbers and times stand as they are. Whatever might be markup, a link or a mention goes in a code span. */
+function text(value: string): string {
+  return /^(?![-+]|\d+\. )([A-Za-z\d ,;%()+-]|[.:](?![A-Za-z/]))*$/.test(value) ? value : markdownLiteral(value);
+}
