@@ -25,6 +25,11 @@ export interface RunRequest extends ProcessKey {
   signal?: AbortSignal;
 }
 
+interface Supervisor {
+  goneOrCancelled: AbortSignal;
+  ending?: string;
+}
+
 const GRACE_MS = 10_000;
 const LONGEST_POLL_MS = 250;
 const PRUNE_EVERY_MS = 3_600_000;
@@ -49,11 +54,13 @@ export async function runOnce(request: RunRequest): Promise<ProcessEnd> {
         `${request.argv[0]} was not started: its supervisor ${ending}; check ${record.directory} for space and access`,
       );
     }
-    await setTimeout(pause, undefined, { signal: request.signal }).catch(() => request.signal?.throwIfAborted());
+    // Our own supervisor's exit ends the pause, so that no time is lost after a long program.
+    const signal = supervisor && !ending ? supervisor.goneOrCancelled : request.signal;
+    await setTimeout(pause, undefined, { signal }).catch(() => request.signal?.throwIfAborted());
   }
 }
 
-async function launch(request: RunRequest, record: ProcessRecord): Promise<{ ending?: string }> {
+async function launch(request: RunRequest, record: ProcessRecord): Promise<Supervisor> {
   const { home, argv, env, stdin, cwd, timeoutMs, graceMs = GRACE_MS, secrets = [] } = request;
   const { directory } = record;
   await mkdir(directory, { recursive: true, mode: 0o700 }).catch((error: unknown) => {
@@ -75,9 +82,11 @@ async function launch(request: RunRequest, record: ProcessRecord): Promise<{ end
     reject: false,
   });
   subprocess.unref();
-  const supervisor: { ending?: string } = {};
+  const gone = new AbortController();
+  const supervisor: Supervisor = { goneOrCancelled: AbortSignal.any([gone.signal, request.signal ?? gone.signal]) };
   void subprocess.then(({ code, signal, exitCode }) => {
     supervisor.ending = `ended with ${code ?? signal ?? `code ${exitCode}`}`;
+    gone.abort();
   });
   return supervisor;
 }
