@@ -87,7 +87,9 @@ function deployment(object: LiveObject): string | undefined {
   const updated = status?.updatedReplicas ?? 0;
   const old = (status?.replicas ?? 0) - updated;
   if (updated < desired) return `has ${updated} of ${desired} pods updated${spec?.paused ? ', and is paused' : ''}`;
-  return old > 0 ? `still has ${old} of its old pods` : replicas(object);
+  if (old <= 0) return replicas(object);
+  const shortfall = unavailable(status?.availableReplicas ?? 0, updated + old);
+  return `${shortfall ? `${shortfall}, and ` : ''}still has ${old} of its old pods`;
 }
 
 function statefulSet(object: LiveObject): string | undefined {

@@ -50,6 +50,15 @@ export function attemptKey({ ref, unit, ticket }: HopUnit, purpose: string): str
   return `${purpose}-${digestOf([ref.plan, ref.run, unit, ticket])}`;
 }
 
+export function hasBegunHere({ home }: { home: string }, unit: HopUnit, name: Operation['name']): boolean {
+  return processKeys(home, attemptKey(unit, name)).some((key) => processState({ home, key }).state !== 'never-started');
+}
+
+/** With the host in it, the end of a helm here is never taken for the end of its twin on another. */
+function processKeys(home: string, series: string): string[] {
+  return Array.from({ length: MOST_ATTEMPTS }, (_, n) => `${series}-${n}-${digestOf([hostname(), home])}`);
+}
+
 /**
  * Sees an operation through, wherever an earlier try of the activity left it. A helm that still runs is waited for,
  * one that was killed is run again, and one that failed is not: `failure` is its redacted cause.
@@ -60,9 +69,7 @@ export async function carryOut(
   operation: Operation,
 ): Promise<{ state: ReleaseState; failure?: string }> {
   const series = attemptKey(unit, operation.name);
-  // With the host in it, the end of a helm here is never taken for the end of its twin on another.
-  const host = digestOf([hostname(), release.deps.home]);
-  const keys = Array.from({ length: MOST_ATTEMPTS }, (_, n) => `${series}-${n}-${host}`);
+  const keys = processKeys(release.deps.home, series);
   for (;;) {
     const ends = await Promise.all(keys.map((key) => endOf(release, key)));
     const state = await release.look();

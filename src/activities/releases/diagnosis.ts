@@ -30,7 +30,7 @@ export async function explainFailure(release: LiveRelease, state: ReleaseState, 
   const failed = state.newest?.status === 'failed' ? state.newest : undefined;
   const log = failed ? await failedHookLog(release, failed) : '';
   const ranOut = failed && !log && /deadline|timed out|not ready|did not end/.test(cause);
-  const unready = ranOut ? await unreadyNow(release, await release.storage.record(failed)) : [];
+  const unready = ranOut ? await unreadyNow(release, await release.storage.record(failed)).catch(() => []) : [];
   const named = unready.slice(0, MOST_NAMED).map(({ message }) => message);
   return `${[cause, ...named, 'mend the cause, then retry'].join('; ')}${log}`;
 }

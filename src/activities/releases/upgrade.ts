@@ -3,13 +3,13 @@ import { installCommand, upgradeCommand } from '../../adapters/helm/commands.js'
 import { markLabels } from '../../adapters/helm/revision.js';
 import { tolerate } from '../../adapters/kubernetes/api-errors.js';
 import { NAMESPACES } from '../../adapters/kubernetes/resources.js';
-import { Problem } from '../../protocol/errors.js';
+import { Outage, Problem } from '../../protocol/errors.js';
 import type { HopUnit } from '../../protocol/units.js';
 import { historyLimit } from '../../rules/release-state.js';
 import { valuesFor } from '../../rules/values.js';
 import { report, requirePermit } from '../plan-link.js';
 import { unitEnds } from '../unit-ending.js';
-import { carryOut, type Prepared } from './attempts.js';
+import { carryOut, hasBegunHere, type Prepared } from './attempts.js';
 import { applyCrds } from './crds.js';
 import { explainFailure } from './diagnosis.js';
 import { lockOn } from './locks.js';
@@ -38,6 +38,16 @@ export async function prepareHop(deps: ReleaseDependencies, unit: HopUnit): Prom
 /** Takes the release to the hop's version, unless it is there already. */
 export async function deployHop(deps: ReleaseDependencies, unit: HopUnit): Promise<Deployed> {
   report(unit, 'upgrade');
+  try {
+    return await deploy(deps, unit);
+  } catch (error) {
+    // This activity cannot be cancelled, so an outage before helm would otherwise outlast `abort` and `suspend`.
+    if (error instanceof Outage && !hasBegunHere(deps, unit, 'upgrade')) await requirePermit(unit, 'continue');
+    throw error;
+  }
+}
+
+async function deploy(deps: ReleaseDependencies, unit: HopUnit): Promise<Deployed> {
   const release = await LiveRelease.open(deps, unit.ref, unit.step.release);
   const { state, failure } = await carryOut(release, unit, {
     name: 'upgrade',

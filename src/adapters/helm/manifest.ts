@@ -30,7 +30,7 @@ export function crdsIn(rendered: string): ManifestObject[] {
   return rendered.split(SEPARATOR).flatMap((text) => {
     // Only the first document of a file names it.
     source = SOURCE.exec(text)?.[1] ?? source;
-    return /^([^/]+\/(charts\/[^/]+\/)*)?crds\//.test(source) ? objectsIn(text) : [];
+    return /^([^/]+\/(charts\/[^/]+\/)*)?crds\/(?!templates\/)/.test(source) ? objectsIn(text) : [];
   });
 }
 
