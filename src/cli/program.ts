@@ -5,6 +5,7 @@ import { visible } from '../protocol/text.js';
 import { addControlCommands } from './commands/controls.js';
 import { addHistoryCommand } from './commands/history.js';
 import { addImportCommand } from './commands/import.js';
+import { addPreviewCommand } from './commands/preview.js';
 import { addReportCommand } from './commands/report.js';
 import { addRunCommand } from './commands/run.js';
 import { addSandboxCommand } from './commands/sandbox.js';
@@ -36,6 +37,7 @@ export function createProgram(): Command {
 
   program.commandsGroup('Before a run:');
   addValidateCommand(program);
+  addPreviewCommand(program);
   addWindowsCommand(program);
   addImportCommand(program);
   addVersionsCommand(program);

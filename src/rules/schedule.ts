@@ -62,6 +62,11 @@ export function listOpenings(schedule: Schedule, from: number, count: number): O
   return openings;
 }
 
+/** The zone in which to show a schedule's times. */
+export function timeZoneOf({ windowSets, freezes }: Schedule): string {
+  return windowSets[0]?.[0]?.timeZone ?? freezes[0]?.timeZone ?? 'UTC';
+}
+
 function judgeWindows(schedule: Schedule, now: number, honourMinRemaining: boolean): WindowsVerdict {
   if (schedule.windowSets.length === 0) return { changes: [] };
   // A freeze in force is a reason of its own, but one that is still ahead ends the window early.

@@ -11,11 +11,13 @@ import { inOrder } from '../../rules/node-order.js';
 import { invalidDoneLabel, packRoster, progressOf, type Rollout, rolloutOf } from '../../rules/node-progress.js';
 import { sucHash } from '../../rules/node-suc.js';
 import { compareToTarget, isKubernetesVersion, skewRefusal } from '../../rules/node-version.js';
+import { removedBy } from '../../rules/removed-apis.js';
 import { requireAllowed } from '../commands.js';
 import type { Dependencies } from '../dependencies.js';
 import { Sight } from '../health-sight.js';
 import { requireNamespace } from '../jobs.js';
 import { rememberRoster } from '../plan-link.js';
+import { notesOnRemovals } from '../releases/removed-apis.js';
 import { resolveChannel } from './channel.js';
 import { ownHosts, workerHost } from './own-hosts.js';
 import { sweepClaims } from './sweep.js';
@@ -25,6 +27,14 @@ const MOST_NOTES = 5;
 export interface StepRequest {
   ref: RunRef;
   step: NodeStep;
+}
+
+interface Draft {
+  pin: Omit<NodesPin, 'notes'>;
+  rollout: Rollout;
+  selected: NodeFacts[];
+  pending: NodeFacts[];
+  notes: string[];
 }
 
 /** Finds what would fail the step whatever the steps before it do. Changes nothing. */
@@ -41,23 +51,35 @@ export async function checkNodeStep(deps: Dependencies, { ref, step }: StepReque
 export async function pinNodes(deps: Dependencies, request: StepRequest & { version?: string }): Promise<NodesPin> {
   const { ref, step } = request;
   const cluster = await deps.clusters.forRun(ref);
+  const nodes = await allNodes(cluster);
+  const { pin, rollout, pending, notes } = await draftPin(deps, request, nodes);
+  const apiServer = await cluster.serverVersion();
+  const refusal = refusalOf(rollout, pending, apiServer);
+  if (refusal) throw new Problem(refusal);
+  rememberRoster(pin);
+  const [first] = inOrder(pending, [...(pin.hosts ?? []), workerHost(deps.env)]);
+  notes.unshift(...(await notesOnRemovals(cluster, removedBy(rollout, pending, apiServer))));
+  notes.push(...(await sweepClaims(cluster, rollout, nodes)));
+  const versions = [...new Set(pending.map(({ kubeletVersion }) => kubeletVersion))].slice(0, 3).join(', ');
+  const from = (step.nodes.verify === 'kubelet-version' && versions) || undefined;
+  return { ...pin, from, first: first && nodeUnitName(first.name), notes: notes.slice(0, MOST_NOTES) };
+}
+
+/** What a step would fix, given these nodes. It only reads, so a preview asks it too. */
+export async function draftPin(
+  deps: Dependencies,
+  request: StepRequest & { version?: string },
+  nodes: readonly NodeFacts[],
+): Promise<Draft> {
+  const { ref, step } = request;
+  const cluster = await deps.clusters.forRun(ref);
   const version = request.version ?? (await versionOf(deps, request));
-  const [nodes, hosts, doneHash] = await Promise.all([
-    allNodes(cluster),
-    ownHosts(cluster, deps.env),
-    doneHashOf(cluster, step, version),
-  ]);
+  const [hosts, doneHash] = await Promise.all([ownHosts(cluster, deps.env), doneHashOf(cluster, step, version)]);
   const selected = selectedBy(step, nodes);
   const pin = { kind: 'nodes', version, doneHash, hosts, ...packRoster(selected) } as const;
   const rollout = rolloutOf(ref, step, pin);
   const pending = selected.filter((node) => progressOf(rollout, node) === 'pending');
-  await requirePossible(cluster, rollout, pending);
-  rememberRoster(pin);
-  const [first] = inOrder(pending, [...hosts, workerHost(deps.env)]);
-  const notes = [...notesOn(rollout, selected), ...(await sweepClaims(cluster, rollout, nodes))];
-  const versions = [...new Set(pending.map(({ kubeletVersion }) => kubeletVersion))].slice(0, 3).join(', ');
-  const from = (step.nodes.verify === 'kubelet-version' && versions) || undefined;
-  return { ...pin, from, first: first && nodeUnitName(first.name), notes: notes.slice(0, MOST_NOTES) };
+  return { pin, rollout, selected, pending, notes: notesOn(rollout, selected) };
 }
 
 export function allNodes(cluster: Cluster): Promise<readonly NodeFacts[]> {
@@ -94,13 +116,13 @@ async function doneHashOf(cluster: Cluster, { nodes }: NodeStep, version?: strin
   return sucHash({ version, serviceAccountName, hashInputs: replacesPlan.hashInputs, secrets });
 }
 
-async function requirePossible(cluster: Cluster, rollout: Rollout, pending: NodeFacts[]): Promise<void> {
+/** Why a step cannot begin on an API server of this version. */
+export function refusalOf(rollout: Rollout, pending: NodeFacts[], apiServer: string): string | undefined {
   const { step, version } = rollout;
   const label = invalidDoneLabel(rollout);
-  if (label) throw new Problem(`doneLabels would write ${label}, which is not a valid label. Shorten or change it.`);
-  if (step.nodes.verify !== 'kubelet-version' || version === undefined || pending.length === 0) return;
-  const refusal = skewRefusal(pending, version, await cluster.serverVersion());
-  if (refusal) throw new Problem(refusal);
+  if (label) return `doneLabels would write ${label}, which is not a valid label. Shorten or change it.`;
+  if (step.nodes.verify !== 'kubelet-version' || version === undefined || pending.length === 0) return undefined;
+  return skewRefusal(pending, version, apiServer);
 }
 
 function notesOn({ step, version = '' }: Rollout, selected: NodeFacts[]): string[] {

@@ -1,6 +1,6 @@
 import type { ReleaseStep } from '../../plan/model.js';
 import { Problem } from '../../protocol/errors.js';
-import type { ReleasePin, RunRef } from '../../protocol/units.js';
+import type { Hop, ReleasePin, RunRef } from '../../protocol/units.js';
 import { requireAllowed } from '../commands.js';
 import { type HopQuery, listHops, resolveHops } from './hops.js';
 import { LiveRelease, type ReleaseDependencies, type ReleaseState } from './release.js';
@@ -44,13 +44,16 @@ export async function pinRelease(
   const pin = await pinHops(release, state);
   if (pin.hops.length === 0) return pin;
   for await (const { hop, error } of renderHops(release, state, pin.hops, { signal })) {
-    if (error === undefined) continue;
-    const remedy = /kubeVersion/.test(error)
-      ? 'upgrade Kubernetes first, or narrow `version`'
-      : 'correct the values (`versionValues` apply to some versions only), or exclude that version';
-    throw new Problem(`${release.title} cannot take version ${hop.version}: ${error}; ${remedy}`);
+    if (error !== undefined) throw new Problem(renderRefusal(release, hop, error));
   }
   return pin;
+}
+
+export function renderRefusal({ title }: LiveRelease, { version }: Hop, error: string): string {
+  const remedy = /kubeVersion/.test(error)
+    ? 'upgrade Kubernetes first, or narrow `version`'
+    : 'correct the values (`versionValues` apply to some versions only), or exclude that version';
+  return `${title} cannot take version ${version}: ${error}; ${remedy}`;
 }
 
 /** The hops alone, without rendering them. */

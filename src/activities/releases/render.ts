@@ -35,6 +35,10 @@ export interface RenderRequest {
 export interface WalkOptions {
   /** The version that the cluster will have by then; default: the one that it has. */
   kubeVersion?: string;
+  /** What the cluster will serve by then beside what it serves now, and secrets that the release will hold. */
+  apiVersions?: readonly string[];
+  secrets?: readonly string[];
+  includeCrds?: boolean;
   signal?: AbortSignal;
 }
 
@@ -43,15 +47,18 @@ export async function* renderHops(
   release: LiveRelease,
   state: ReleaseState,
   hops: readonly Hop[],
-  { kubeVersion, signal }: WalkOptions = {},
-): AsyncGenerator<Rendering & { hop: Hop }> {
+  { kubeVersion, apiVersions = [], secrets: known = [], includeCrds, signal }: WalkOptions = {},
+): AsyncGenerator<Rendering & { hop: Hop; values: Values }> {
   const [source, declared, served] = await Promise.all([
     release.chartSource(),
     resolveValues(release),
     capabilitiesOf(release.cluster),
   ]);
-  const secrets = await secretsOf(release, [state.current], declared);
-  const capabilities = { ...served, kubeVersion: kubeVersion ?? served.kubeVersion };
+  const secrets = [...known, ...(await secretsOf(release, [state.current], declared))];
+  const capabilities = {
+    kubeVersion: kubeVersion ?? served.kubeVersion,
+    apiVersions: [...served.apiVersions, ...apiVersions],
+  };
   let held: HeldValues | undefined = state.deployed;
   const walk = hops.map((hop) => {
     const isUpgrade = held !== undefined;
@@ -62,7 +69,8 @@ export async function* renderHops(
     yield* await Promise.all(
       walk.splice(0, AT_ONCE).map(async ({ hop, ...request }) => {
         const archive = await release.deps.charts.download(source, hop, { maxAgeMs: LIST_MAX_AGE_MS });
-        return { hop, ...(await render(release, { ...request, archive, secrets, capabilities, signal })) };
+        const rendering = await render(release, { ...request, archive, secrets, capabilities, includeCrds, signal });
+        return { hop, values: request.values, ...rendering };
       }),
     );
   }

@@ -79,6 +79,17 @@ export class ReleaseStorage {
   }
 }
 
+/** Every release in the cluster, by the metadata of its revisions. */
+export async function releasesIn(api: Api): Promise<{ release: ObjectRef; revisions: Revision[] }[]> {
+  const found = new Map<string, { release: ObjectRef; revisions: Revision[] }>();
+  for (const secret of await api.list(SECRETS, { labelSelector: 'owner=helm', metadataOnly: true })) {
+    const release = { namespace: secret.metadata?.namespace ?? '', name: secret.metadata?.labels?.name ?? '' };
+    const key = `${release.namespace}/${release.name}`;
+    found.set(key, { release, revisions: [...(found.get(key)?.revisions ?? []), revisionOf(secret)] });
+  }
+  return [...found.values()];
+}
+
 function revisionOf({ metadata }: KubeObject): Revision {
   const { name = '', uid = '', resourceVersion = '', labels = {} } = metadata ?? {};
   const secret = { name, uid, resourceVersion };

@@ -1,9 +1,9 @@
 import type { Command } from 'commander';
 import { readTime } from '../../client/grammar.js';
 import type { Plan, Schedule } from '../../plan/model.js';
-import { formatDuration } from '../../protocol/duration.js';
 import { BadInput } from '../../protocol/errors.js';
 import { printResult } from '../output.js';
+import { describeOpening } from '../view/opening.js';
 
 const MOST_WINDOWS = 1000;
 
@@ -27,16 +27,18 @@ export function addWindowsCommand(program: Command): void {
       if (count < 1 || count > MOST_WINDOWS)
         throw new BadInput(`--count: "${options.count}" is not a whole number from 1 to ${MOST_WINDOWS}.`);
       const { loadPlanFile } = await import('../../plan/file.js');
-      const { listOpenings } = await import('../../rules/schedule.js');
+      const { listOpenings, timeZoneOf } = await import('../../rules/schedule.js');
       const schedule = scheduleOf((await loadPlanFile(file)).plan, options.step);
       const openings = listOpenings(schedule, from, count);
       const windows = openings.map(({ opens, closes }) => ({
         opens: new Date(opens).toISOString(),
         closes: closes === undefined ? null : new Date(closes).toISOString(),
       }));
-      const timeZone = schedule.windowSets[0]?.[0]?.timeZone ?? schedule.freezes[0]?.timeZone ?? 'UTC';
+      const timeZone = timeZoneOf(schedule);
       printResult({ windows }, () =>
-        openings.length === 0 ? ['No opening is in sight.'] : openings.map((opening) => describe(opening, timeZone)),
+        openings.length === 0
+          ? ['No opening is in sight.']
+          : openings.map((opening) => describeOpening(opening, timeZone)),
       );
     });
 }
@@ -48,17 +50,4 @@ function scheduleOf(plan: Plan, stepName: string | undefined): Schedule {
   throw new BadInput(
     `--step: plan ${plan.name} has no step ${stepName}. Its steps: ${plan.steps.map(({ name }) => name).join(', ')}.`,
   );
-}
-
-function describe({ opens, closes }: { opens: number; closes?: number }, timeZone: string): string {
-  // Swedish dates are ISO dates.
-  const dateTime = new Intl.DateTimeFormat('sv-SE', {
-    timeZone,
-    dateStyle: 'short',
-    timeStyle: opens % 60_000 === 0 ? 'short' : 'medium',
-  });
-  const weekday = new Intl.DateTimeFormat('en-US', { timeZone, weekday: 'short' });
-  const local = (instant: number): string => `${weekday.format(instant)} ${dateTime.format(instant)}`;
-  if (closes === undefined) return `${local(opens)} ${timeZone}, and from then on`;
-  return `${local(opens)} to ${local(closes)} ${timeZone}  (${formatDuration(closes - opens)})`;
 }

@@ -1,0 +1,48 @@
+import type { ReleaseStep } from '../../plan/model.js';
+import { clusterTroubles } from '../../rules/health-cluster.js';
+import { describeRemovals, isGoneIn } from '../../rules/removed-apis.js';
+import { lockOn } from '../releases/locks.js';
+import { checkReleaseStep, pinHops } from '../releases/pin.js';
+import { LiveRelease, type ReleaseState } from '../releases/release.js';
+import { removalsIn } from '../releases/removed-apis.js';
+import type { Future } from './future.js';
+import type { ReleasePreview } from './report.js';
+import { Walk, type WalkSettings } from './walk.js';
+
+/** Fills in `preview` as far as it gets. */
+export async function previewRelease(
+  future: Future,
+  step: ReleaseStep,
+  preview: ReleasePreview,
+  settings: WalkSettings,
+): Promise<void> {
+  const { deps, ref, cluster } = future;
+  const release = new LiveRelease(deps, cluster, step.release);
+  const earlier = future.releases.get(preview.release);
+  // A run checks every step when it starts, against the cluster as it is then.
+  await checkReleaseStep(deps, { ref, step, installedEarlier: earlier !== undefined });
+  const live = await release.look();
+  const state = earlier ? { ...live, newest: live.current, pending: undefined, deployed: earlier.record } : live;
+  const { from, hops, notes } = await pinHops(release, state);
+  Object.assign(preview, { from, notes });
+  if (hops.length === 0) return;
+
+  await findWaits(future, step, release, state);
+  const uses = earlier?.uses ?? removalsIn(state.deployed?.manifest ?? '');
+  const gone = uses.filter((removal) => isGoneIn(future.kubernetes, removal));
+  if (gone.length > 0) {
+    const message =
+      `Helm cannot upgrade ${release.title} on Kubernetes ${future.kubernetes}: its stored manifest uses ` +
+      `${describeRemovals(gone)}. Upgrade it before Kubernetes, or mend it with the helm-mapkubeapis plugin.`;
+    future.block({ step: step.name, kind: 'removed-api', message });
+  }
+  await new Walk(future, release, preview, settings).take(state, hops);
+}
+
+async function findWaits(future: Future, step: ReleaseStep, release: LiveRelease, state: ReleaseState): Promise<void> {
+  const { namespace, name } = step.release;
+  const lock = lockOn(release, state);
+  const view = step.health.strategy === 'cluster' ? (await future.snapshot()).view : undefined;
+  const troubles = view ? clusterTroubles(view, step.health, { release: `${namespace}/${name}` }) : [];
+  future.wait(step.name, lock ? [lock, ...troubles] : troubles);
+}

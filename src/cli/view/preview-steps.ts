@@ -1,0 +1,121 @@
+import type { Batch, HopPreview, NodesPreview, Preview, ReleasePreview } from '../../activities/preview/report.js';
+import { plural, visible } from '../../protocol/text.js';
+import { abridged, excerpt, type Page, paragraph } from './page.js';
+import type { Colour } from './style.js';
+
+/** A longer walk names only what comes and goes. */
+const MOST_HOPS_IN_FULL = 6;
+const MOST_OBJECTS = 12;
+const MOST_BATCHES = 20;
+const MOST_NODES = 12;
+const DIFF_COLOURS: Record<string, Colour> = { '+': 'green', '-': 'red', '@': 'cyan' };
+
+export function stepLines(page: Page, preview: Preview): string[] {
+  return preview.steps.flatMap((step) => {
+    const isBlocked = preview.blockers.some((blocker) => blocker.step === step.name);
+    const summary = step.kind === 'release' ? releaseSummary(step, preview.kubernetes) : nodesSummary(step);
+    return [
+      '',
+      ...paragraph(page, `Step ${step.name}: `, `${summary}${isBlocked ? ' (blocked)' : ''}`, 'bold'),
+      ...(step.kind === 'release' ? hopLines(page, step.hops) : batchLines(page, step)),
+      ...step.notes.flatMap((note) => paragraph(page, '  Note: ', note)),
+    ];
+  });
+}
+
+function releaseSummary({ release, from, hops, kubernetes }: ReleasePreview, now: string): string {
+  const to = hops.at(-1)?.version;
+  if (to === undefined) return `release ${release}${from === undefined ? '' : `, already at ${from}`}`;
+  const walk = from === undefined ? `installed at ${to}` : `${from} → ${to} in ${plural(hops.length, 'hop')}`;
+  return `release ${release}, ${walk}${kubernetes === now ? '' : `, by then on Kubernetes ${kubernetes}`}`;
+}
+
+function hopLines(page: Page, hops: HopPreview[]): string[] {
+  const labelOf = ({ version, appVersion }: HopPreview): string =>
+    appVersion && appVersion !== version ? `${version} (app ${appVersion})` : version;
+  const width = Math.max(...hops.map((hop) => labelOf(hop).length));
+  return hops.flatMap((hop) => {
+    const list = (lead: string, titles: string[], colour?: Colour): string[] =>
+      titles.length === 0 ? [] : paragraph(page, `    ${lead} `, abridged(byKind(titles), MOST_OBJECTS), colour);
+    const isInFull = hops.length <= MOST_HOPS_IN_FULL || hop.diff !== undefined;
+    return [
+      ...paragraph(page, `  ${labelOf(hop).padEnd(width)}  `, tallyOf(hop), hop.error ? 'red' : undefined),
+      ...list('+', hop.added, 'green'),
+      ...list('-', hop.removed, 'red'),
+      ...list('left in place:', hop.kept),
+      ...(isInFull ? [...list('~', hop.changed), ...list('generated values only:', hop.regenerated, 'dim')] : []),
+      ...(hop.diff ? ['', ...hop.diff.split('\n').map((line) => diffLine(page, line)), ''] : []),
+    ];
+  });
+}
+
+/** Several objects of a kind by their count, once the list is long. */
+function byKind(titles: string[]): string[] {
+  if (titles.length <= MOST_OBJECTS) return titles;
+  const kinds = new Map<string, string[]>();
+  for (const title of titles) {
+    const [kind = ''] = title.split(' ');
+    kinds.set(kind, [...(kinds.get(kind) ?? []), title]);
+  }
+  return [...kinds].flatMap(([kind, same]) => (same.length > 2 ? `${same.length}×${kind}` : same));
+}
+
+function tallyOf({ rendered, error, added, changed, removed, kept, regenerated }: HopPreview): string {
+  if (!rendered) return error === undefined ? 'not rendered' : 'cannot be rendered';
+  const counts = { added, changed, removed, 'left in place': kept, 'with generated values': regenerated };
+  const parts = Object.entries(counts).flatMap(([word, { length }]) => (length > 0 ? `${length} ${word}` : []));
+  return parts.join(', ') || 'no object changes';
+}
+
+function diffLine(page: Page, line: string): string {
+  const colour = DIFF_COLOURS[line.slice(0, 1)];
+  return colour ? page.paint(colour, visible(line)) : visible(line);
+}
+
+function nodesSummary({ version, nodes, batches, done, ignored }: NodesPreview): string {
+  const rounds = batches.length === 1 ? '1 batch' : `${batches.length} batches`;
+  return [
+    `${plural(nodes.length, 'node')}${version === undefined ? '' : ` to ${version}`}${nodes.length > 1 ? ` in ${rounds}` : ''}`,
+    ...(done.length > 0 ? [`${done.length} done already`] : []),
+    ...(ignored.length > 0 ? [`${ignored.length} ignored`] : []),
+  ].join(', ');
+}
+
+/** Batches that follow one another in one place. */
+interface Stretch {
+  first: number;
+  place: string;
+  batches: Batch[];
+}
+
+function batchLines(page: Page, { batches, ignored }: NodesPreview): string[] {
+  const stretches: Stretch[] = [];
+  for (const [index, batch] of batches.entries()) {
+    const last = stretches.at(-1);
+    if (batches.length > MOST_BATCHES && last?.place === placeOf(batch)) last.batches.push(batch);
+    else stretches.push({ first: index + 1, place: placeOf(batch), batches: [batch] });
+  }
+  const width = Math.max(...stretches.map((stretch) => numberOf(stretch).length));
+  return [
+    ...excerpt(stretches, MOST_BATCHES, (it) => paragraph(page, `  ${numberOf(it).padStart(width)}  `, describe(it))),
+    ...(ignored.length > 0 ? paragraph(page, '  Ignored: ', abridged(ignored, MOST_NODES)) : []),
+  ];
+}
+
+function placeOf({ controlPlane, zone, hostsTidegate }: Batch): string {
+  const place = controlPlane ? 'control plane' : zone && `zone ${zone}`;
+  return [place, hostsTidegate && 'hosts Tidegate or Temporal'].filter(Boolean).join(', ');
+}
+
+function numberOf({ first, batches }: Stretch): string {
+  return batches.length > 1 ? `${first}-${first + batches.length - 1}` : `${first}`;
+}
+
+function describe({ place, batches }: Stretch): string {
+  const nodes = batches.flatMap((batch) => batch.nodes);
+  const widest = Math.max(...batches.map((batch) => batch.nodes.length));
+  const pace = widest === 1 ? 'one by one' : `up to ${widest} at a time`;
+  const remarks = [place, nodes.length > MOST_NODES && plural(nodes.length, 'node'), batches.length > 1 && pace];
+  const remark = remarks.filter(Boolean).join(', ');
+  return `${abridged(nodes, nodes.length > MOST_NODES ? 5 : MOST_NODES)}${remark && `  (${remark})`}`;
+}

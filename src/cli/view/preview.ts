@@ -1,0 +1,73 @@
+import type { Finding, Preview, WindowPreview } from '../../activities/preview/report.js';
+import { plural } from '../../protocol/text.js';
+import { describeOpening, formatLocal } from './opening.js';
+import { excerpt, type Page, paragraph } from './page.js';
+import { stepLines } from './preview-steps.js';
+import type { Colour } from './style.js';
+
+const MOST_WINDOWS = 12;
+/** Of one kind, so that a thousand undrainable nodes do not bury the one chart that cannot be rendered. */
+const MOST_FINDINGS = 10;
+
+/** What matters most comes last, where the eye lands when the output ends. */
+export function previewLines(preview: Preview, page: Page): string[] {
+  const { name, context, kubernetes, blockers, warnings } = preview;
+  const losses = warnings.filter(({ kind }) => kind === 'data-loss');
+  const others = warnings.filter(({ kind }) => kind !== 'data-loss');
+  const verdict = `${blockers.length > 0 ? plural(blockers.length, 'blocker') : 'No blockers'}, ${plural(warnings.length, 'warning')}.`;
+  return [
+    ...paragraph(page, '', `Plan ${name}${context === undefined ? '' : ` on ${context}`}, Kubernetes ${kubernetes}`),
+    ...stepLines(page, preview),
+    ...timelineLines(page, preview),
+    ...findingLines(page, 'Warnings', others, 'yellow'),
+    ...findingLines(page, 'WARNING: DATA MAY BE LOST', losses, 'red'),
+    ...findingLines(page, 'Blockers', blockers, 'red'),
+    '',
+    page.paint(blockers.length > 0 ? 'red' : 'green', `${verdict} Nothing was changed.`),
+  ];
+}
+
+function timelineLines(page: Page, { windows, ends, assumptions, blockers }: Preview): string[] {
+  const last = windows.at(-1);
+  if (!last) return blockers.length > 0 ? [] : ['', 'There is nothing to do.'];
+  const end = ends === undefined ? '' : `, ending about ${formatLocal(toMinute(ends), last.timeZone)} ${last.timeZone}`;
+  return [
+    '',
+    ...paragraph(page, 'Timeline: ', `${plural(windows.length, 'window')}${end}`, 'bold'),
+    ...excerpt(windows, MOST_WINDOWS, (window) => windowLines(page, window)),
+    ...paragraph(page, '  Assumed: ', assumptions.join(' '), 'dim'),
+  ];
+}
+
+function windowLines(page: Page, { opens, closes, timeZone, steps }: WindowPreview): string[] {
+  const opening =
+    closes === null ? { opens: toMinute(opens) } : { opens: Date.parse(opens), closes: Date.parse(closes) };
+  const dayOf = (iso: string): string => formatLocal(toMinute(iso), timeZone).slice(0, -5);
+  const timeOf = (iso: string, since: string): string =>
+    formatLocal(toMinute(iso), timeZone).slice(dayOf(iso) === dayOf(since) ? -5 : 0);
+  return [
+    ...paragraph(page, '  ', describeOpening(opening, timeZone)),
+    ...steps.flatMap(({ name, units, begins, ends }) => {
+      const what = units.length > 1 ? `${units[0]} to ${units.at(-1)} (${units.length})` : units[0];
+      const isOvernight = Date.parse(ends) - Date.parse(begins) < 86_400_000;
+      const span = `${timeOf(begins, opens)} to ${timeOf(ends, isOvernight ? ends : begins)}`;
+      return paragraph(page, `    ${span}  `, `${name}: ${what}`);
+    }),
+  ];
+}
+
+/** An estimate has no business with seconds. */
+function toMinute(iso: string): number {
+  return Math.floor(Date.parse(iso) / 60_000) * 60_000;
+}
+
+function findingLines(page: Page, title: string, findings: Finding[], colour: Colour): string[] {
+  if (findings.length === 0) return [];
+  const kinds = [...new Set(findings.map(({ kind }) => kind))];
+  const lines = kinds.flatMap((kind) => {
+    const most = kind === 'data-loss' || kind === 'removed-api' ? Infinity : MOST_FINDINGS;
+    const alike = findings.filter((finding) => finding.kind === kind);
+    return excerpt(alike, most, ({ step, message }) => paragraph(page, '  - ', `${step}: ${message}`));
+  });
+  return ['', page.paint('bold', page.paint(colour, title)), ...lines];
+}
