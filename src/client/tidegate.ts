@@ -1,11 +1,4 @@
-import {
-  Client,
-  Connection,
-  defaultGrpcRetryOptions,
-  makeGrpcRetryInterceptor,
-  WorkflowExecutionAlreadyStartedError,
-  WorkflowNotFoundError,
-} from '@temporalio/client';
+import { Client, Connection, WorkflowExecutionAlreadyStartedError, WorkflowNotFoundError } from '@temporalio/client';
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { readAllPlans } from '../protocol/all-plans.js';
@@ -20,10 +13,10 @@ import { readAudit, type AuditTrail } from './audit.js';
 import type { ControlRequest } from './grammar.js';
 import { isRunning, statusWithoutWorker, storedStatus, workerReason } from './stored-status.js';
 import type { TemporalTarget } from './target.js';
-import { explain } from './temporal-errors.js';
+import { explain, retries } from './temporal-errors.js';
 import { askWorker, mayHaveWorker, type Execution } from './workers.js';
 
-const CALL_WITHIN_MS = 6000;
+const CALL_WITHIN_MS = 8000;
 const LONG_CALL_WITHIN_MS = 120_000;
 const STATUS_WITHIN_MS = 1900;
 const RECEIPT_WITHIN_MS = 5000;
@@ -61,9 +54,7 @@ export class Tidegate {
     readonly target: TemporalTarget,
     private readonly isEmbedded = false,
   ) {
-    // The SDK's own retries would turn a refused connection into a long silence.
-    const retries = makeGrpcRetryInterceptor(defaultGrpcRetryOptions({ maxAttempts: 4, maxIntervalMs: () => 500 }));
-    const connection = Connection.lazy({ ...target.connection, interceptors: [retries] });
+    const connection = Connection.lazy({ ...target.connection, interceptors: [retries()] });
     this.temporal = new Client({ connection, namespace: target.namespace });
   }
 

@@ -6,6 +6,7 @@ export interface Stretch {
   /** Its place on the axis, from 0 to 1. */
   left: number;
   right: number;
+  isBusy: boolean;
   /** Drawn shorter than it was. */
   isSqueezed: boolean;
 }
@@ -36,7 +37,7 @@ export function axisOf({ from, to, units, windows = [], freezes, suspensions }: 
     const width = widths[index] ?? 0;
     const left = edge / total;
     edge += width;
-    return { from: part.from, to: part.to, left, right: edge / total, isSqueezed: width < part.to - part.from };
+    return { ...part, left, right: edge / total, isSqueezed: width < part.to - part.from };
   });
   function place(instant: number): number {
     const stretch = stretches.find((candidate) => instant <= candidate.to);

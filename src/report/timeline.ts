@@ -75,13 +75,16 @@ function rowOf({ label, bars }: Row, top: number, x: (instant: number) => number
   return markup`<text x="0" y="${top + 15}">${shorten(label, Math.floor(LABELS / 7))}</text>${drawn}\n`;
 }
 
+/** As many as fit, and first of all where work begins. */
 function ticks({ stretches }: Axis, x: (instant: number) => number, height: number): Markup[] {
-  const labelWidth = 78;
-  let free = 0;
-  return stretches.flatMap(({ from }) => {
-    if (x(from) < free || x(from) > WIDTH - labelWidth) return [];
-    free = x(from) + labelWidth + 20;
-    const [date, time] = timeOf(from).split(' ');
-    return markup`<line class="rule" x1="${x(from)}" x2="${x(from)}" y1="2" y2="${height}"/><text class="faint" x="${x(from) + 4}" y="11">${date}</text><text class="faint" x="${x(from) + 4}" y="24">${time}</text>`;
-  });
+  const labelWidth = 90;
+  const placed: number[] = [];
+  return stretches
+    .toSorted((a, b) => Number(b.isBusy) - Number(a.isBusy))
+    .flatMap(({ from }) => {
+      if (x(from) > WIDTH - labelWidth || placed.some((other) => Math.abs(other - x(from)) < labelWidth)) return [];
+      placed.push(x(from));
+      const [date, time] = timeOf(from).split(' ');
+      return markup`<line class="rule" x1="${x(from)}" x2="${x(from)}" y1="2" y2="${height}"/><text class="faint" x="${x(from) + 4}" y="11">${date}</text><text class="faint" x="${x(from) + 4}" y="24">${time}</text>`;
+    });
 }

@@ -3,8 +3,8 @@ import {
   CancellationScope,
   CancelledFailure,
   condition,
-  continueAsNew,
   defineQuery,
+  makeContinueAsNewFunc,
   proxyLocalActivities,
   setHandler,
   workflowInfo,
@@ -58,7 +58,10 @@ export async function upgradePlan(input: unknown): Promise<PlanStatus> {
     await runSteps(run);
     if (!run.state.abort && (currentStep(run.state) || run.state.plan.follow)) {
       run.publish();
-      await continueAsNew<typeof upgradePlan>({ continued: run.state });
+      // Left to itself, Temporal hands on the memo that this run began with.
+      await makeContinueAsNewFunc<typeof upgradePlan>({ memo: { ...workflowInfo().memo, audit: [] } })({
+        continued: run.state,
+      });
     }
     return end(run);
   });

@@ -45,6 +45,8 @@ export function continuityScenarios(bench) {
     expect(await trial.history('unit-started')).toHaveLength(30);
     const histories = await historiesOf('long');
     expect(histories.length).toBeGreaterThan(2);
+    const { status } = histories.at(-1).events[0].workflowExecutionStartedEventAttributes.memo.fields;
+    expect(JSON.parse(status.data.toString()).steps[0].units.done).toBeGreaterThan(15);
     const replays = Worker.runReplayHistories(
       { workflowBundle: bench.workflowBundle },
       histories.map((history) => ({ history, workflowId: 'plan/long' })),

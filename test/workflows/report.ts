@@ -17,7 +17,7 @@ async function winterRun(bench, name, message) {
   const takes =
     (minutes, stage, then = () => undefined) =>
     async (unit) => {
-      await trial.handle.signal('unitReport', { ticket: unit.ticket, stage, obstacles: [], at: now + MINUTE });
+      await trial.handle.signal('unitReport', { ticket: unit.ticket, stage, obstacles: [], at: now });
       await moveTo(now + minutes * MINUTE);
       await then();
     };
@@ -60,7 +60,7 @@ export function reportScenarios(bench) {
       'waiting: suspension': 2057,
       'waiting: window': 25_920,
     });
-    expect(minutesOf(report.stages)).toEqual({ starting: 6, upgrade: 35, drain: 21, recover: 24 });
+    expect(minutesOf(report.stages)).toEqual({ upgrade: 39, drain: 22, recover: 25 });
     expect([report.windows.length, report.freezes.map(({ label }) => label)]).toEqual([3, ['Easter']]);
     expect(report.suspensions).toEqual([
       {

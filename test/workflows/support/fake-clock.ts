@@ -37,8 +37,10 @@ export const interceptors: workflow.WorkflowInterceptorsFactory = () => {
           await workflow.condition(() => now >= at).finally(() => timers.delete(input.seq));
         },
         continueAsNew(input, next) {
-          if (now !== undefined) workflow.upsertMemo({ fakeNow: now });
-          return next(input);
+          return next({
+            ...input,
+            options: { ...input.options, memo: { ...input.options.memo, ...(now && { fakeNow: now }) } },
+          });
         },
       },
     ],
