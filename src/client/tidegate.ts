@@ -2,7 +2,7 @@ import { Client, Connection, WorkflowExecutionAlreadyStartedError, WorkflowNotFo
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { readAllPlans } from '../protocol/all-plans.js';
-import { reject, type ControlPayload, type Receipt, type Verb } from '../protocol/controls.js';
+import { reject, RUN_HAS_ENDED, type ControlPayload, type Receipt, type Verb } from '../protocol/controls.js';
 import { BadInput } from '../protocol/errors.js';
 import { DEFAULT_TASK_QUEUE, PLAN_WORKFLOW, planWorkflowId } from '../protocol/ids.js';
 import { EDIT_SIGNAL, RECEIPT_QUERY, STATUS_QUERY, type EditPayload } from '../protocol/messages.js';
@@ -11,6 +11,7 @@ import { namesStep, type Suspension } from '../protocol/suspensions.js';
 import { controlAllPlans } from './all-plans.js';
 import { readAudit, type AuditTrail } from './audit.js';
 import type { ControlRequest } from './grammar.js';
+import { withPulse } from './pulse.js';
 import { isRunning, statusWithoutWorker, storedStatus, workerReason } from './stored-status.js';
 import type { TemporalTarget } from './target.js';
 import { explain, retries } from './temporal-errors.js';
@@ -30,6 +31,12 @@ export interface ControlResult {
   message: string;
   /** What is still running. */
   active: ActiveStatus[];
+}
+
+export interface StartOptions {
+  by?: string;
+  taskQueue?: string;
+  requestId?: string;
 }
 
 export interface StartResult {
@@ -67,16 +74,18 @@ export class Tidegate {
     await this.call(() => mayHaveWorker(this.temporal, DEFAULT_TASK_QUEUE));
   }
 
-  /** Starts the plan, or edits it if it is running. */
-  async start(document: unknown, options: { by?: string; taskQueue?: string } = {}): Promise<StartResult> {
+  /** Starts the plan, or edits it if it is running. A request that is repeated with its `requestId` acts once. */
+  async start(document: unknown, options: StartOptions = {}): Promise<StartResult> {
     const name = nameIn(document);
-    const { by, taskQueue = DEFAULT_TASK_QUEUE } = options;
+    const { by, taskQueue = DEFAULT_TASK_QUEUE, requestId } = options;
+    const started = { name, outcome: 'started', message: 'started' } as const;
+    if (requestId && (await this.describe(name))?.memo?.startRequest === requestId) return started;
     const workflowId = planWorkflowId(name);
     const start = {
       workflowId,
       taskQueue,
       args: [document],
-      memo: by ? { startedBy: by } : {},
+      memo: { ...(by && { startedBy: by }), ...(requestId && { startRequest: requestId }) },
       staticSummary: `Upgrade plan ${name}`,
     };
     for (;;) {
@@ -85,12 +94,13 @@ export class Tidegate {
           this.temporal.workflow.start(PLAN_WORKFLOW, start),
         )
       ) {
-        return { name, outcome: 'started', message: 'started' };
+        return started;
       }
-      const edit = { document, by, requestId: randomUUID() } satisfies EditPayload;
+      const edit = { document, by, requestId: requestId ?? randomUUID() } satisfies EditPayload;
       // If the run has ended in between, the next round begins a new one.
-      if (await this.signal(name, EDIT_SIGNAL, edit))
-        return { name, ...(await this.receipt(name, edit.requestId, EDIT_WITHIN_MS)) };
+      if (!(await this.signal(name, EDIT_SIGNAL, edit))) continue;
+      const answer = await this.receipt(name, edit.requestId, EDIT_WITHIN_MS);
+      if (answer.message !== RUN_HAS_ENDED) return { name, ...answer };
     }
   }
 
@@ -101,10 +111,10 @@ export class Tidegate {
     const live = (await this.hasWorker(execution.taskQueue))
       ? await askWorker<PlanStatus>(this.temporal, execution, { name: STATUS_QUERY, withinMs })
       : undefined;
-    if (live) return live.answer;
+    if (live) return withPulse(live.answer, execution);
     const latest = await this.execution(name);
     if (!isRunning(latest)) return this.endedStatus(latest);
-    return this.call(() => statusWithoutWorker(this.temporal, latest, this.isEmbedded));
+    return withPulse(await this.call(() => statusWithoutWorker(this.temporal, latest, this.isEmbedded)), latest);
   }
 
   /** The latest run of every plan, from the memos, which Temporal lists with a short lag. */
@@ -139,7 +149,7 @@ export class Tidegate {
       requireStep(before.omitted ? await this.status(name) : before, payload.step);
     const sent = stamped(payload);
     if (!(await this.signal(name, verb, sent))) {
-      return { ...outcomeOf(reject('the run has ended; `tidegate start FILE` begins a new one')), active: [] };
+      return { ...outcomeOf(reject(RUN_HAS_ENDED)), active: [] };
     }
     const answer = await this.receipt(name, sent.requestId, RECEIPT_WITHIN_MS);
     const { active } = answer.outcome === 'queued' ? before : await this.status(name);
@@ -177,11 +187,11 @@ export class Tidegate {
     return this.call(() => mayHaveWorker(this.temporal, taskQueue));
   }
 
-  private describe(name: string): Promise<Execution | undefined> {
+  private describe(name: string): Promise<WorkflowExecutionDescription | undefined> {
     return this.unless(WorkflowNotFoundError, () => this.temporal.workflow.getHandle(planWorkflowId(name)).describe());
   }
 
-  private async execution(name: string): Promise<Execution> {
+  private async execution(name: string): Promise<WorkflowExecutionDescription> {
     const execution = await this.describe(name);
     if (execution) return execution;
     throw new BadInput(

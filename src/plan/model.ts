@@ -1,3 +1,5 @@
+import type { NoticeEvent } from '../protocol/notices.js';
+
 /**
  * A plan after reading: defaults filled in, groups unrolled, durations in milliseconds. It is plain JSON, because it
  * is stored in workflow histories: add optional fields only, and never change what a field means.
@@ -11,7 +13,24 @@ export interface Plan {
   schedule: Schedule;
   steps: Step[];
   follow?: Follow;
+  notify?: Destination[];
 }
+
+export interface Destination {
+  /** Changes whenever `service` does. */
+  id: string;
+  service: Service;
+  events: NoticeEvent[];
+}
+
+export type Service =
+  | { kind: 'slack'; url: Reference }
+  | { kind: 'slack-bot'; token: Reference; channel: string }
+  | { kind: 'mattermost'; url: Reference; buttons?: { chatops: string; signingKey: Reference } }
+  | { kind: 'webhook'; url: Reference; signingKey: Reference };
+
+/** Where the worker finds a value that must not reach Temporal. */
+export type Reference = { env: string } | { secret: ObjectRef; key: string };
 
 export interface Follow {
   intervalMs: number;
@@ -179,6 +198,16 @@ export interface Release {
   valuesFrom: ValuesSource[];
   values: Values;
   versionValues: { versions: string; values: Values }[];
+  /** These three are for a plan that follows. Without `drift`, it is `warn`. */
+  drift?: 'off' | 'warn' | 'correct';
+  driftIgnore?: DriftIgnore[];
+  minimumAgeMs?: number;
+}
+
+export interface DriftIgnore {
+  /** JSON pointers. */
+  paths: string[];
+  target?: { kind?: string; name?: string; namespace?: string; labelSelector?: string };
 }
 
 export interface Route {

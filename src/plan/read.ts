@@ -14,6 +14,7 @@ import {
   type WrittenPlan,
   type WrittenStep,
 } from './schema/document.js';
+import { findUnfollowedAges } from './schema/follow.js';
 import type { HealthSettings } from './schema/health.js';
 import { windows as windowsSchema } from './schema/schedule.js';
 import { tooLarge, unrollSteps } from './steps.js';
@@ -36,10 +37,12 @@ export function readPlan(document: unknown): Plan {
   checkPlaceholders({ health: valueAt(document, ['spec', 'health']) }, ['spec'], mistakes);
 
   const unrolled = unrollSteps(document, mistakes);
-  const steps = unrolled.flatMap(({ written: entry, path, prefix }) => {
+  const placed = unrolled.flatMap(({ written: entry, path, prefix }) => {
     const read = check(stepSchema, checkPlaceholders(entry, path, mistakes), path, mistakes);
-    return read && written ? [toStep({ ...read, name: prefix + read.name }, written.spec)] : [];
+    return read && written ? [{ step: toStep({ ...read, name: prefix + read.name }, written.spec), path }] : [];
   });
+  const steps = placed.map(({ step }) => step);
+  mistakes.push(...findUnfollowedAges(placed, written?.spec.follow !== undefined));
   const stepWindows = unrolled.map(({ written: entry, path }) => ({
     windows: windowsOf(entry),
     path: [...path, 'windows'],
@@ -47,8 +50,8 @@ export function readPlan(document: unknown): Plan {
   mistakes.push(...findNeverOpen(windowsOf(valueAt(document, ['spec'])), stepWindows));
   if (!written || mistakes.length > 0) throw new InvalidDocument(distinct(mistakes));
 
-  const { context } = written.spec;
-  const meaning = { name: written.metadata.name, context, schedule: scheduleOf(written.spec), steps };
+  const { follow, context } = written.spec;
+  const meaning = { name: written.metadata.name, notify, context, schedule: scheduleOf(written.spec), follow, steps };
   if (sizeOf(meaning) > LIMITS.planBytes) throw tooLarge();
   // Through JSON, so that the plan is the same here as after a trip through Temporal.
   return JSON.parse(JSON.stringify({ ...meaning, digest: digestOf(meaning) })) as Plan;
@@ -91,8 +94,10 @@ function toStep({ nodes, release, windows, health, delay, ...rest }: WrittenStep
   };
   // Pace and patience are not part of a target: raising a timeout or the concurrency voids no approval.
   const hooks = { before: untimed(rest.before), after: untimed(rest.after) };
-  if (release)
-    return { ...common, kind: 'release', release, targetDigest: digestOf({ ...hooks, ...untimed(release) }) };
+  if (release) {
+    const { drift, driftIgnore, minimumAgeMs, ...target } = release;
+    return { ...common, kind: 'release', release, targetDigest: digestOf({ ...hooks, ...untimed(target) }) };
+  }
   if (!nodes) throw new Error('The schema lets no step through without nodes or a release.');
   const { concurrency, maxUnavailable, drain, upgrade, ...target } = nodes;
   const targetDigest = digestOf({ ...hooks, ...target, drain: untimed(drain), upgrade: untimed<Action>(upgrade) });

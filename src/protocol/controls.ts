@@ -7,6 +7,7 @@ export type Verb = (typeof VERBS)[number];
 export const LONGEST_MESSAGE = 1000;
 export const LONGEST_NAME = 400;
 export const UNKNOWN_SENDER = 'unknown';
+export const RUN_HAS_ENDED = 'the run has ended; `tidegate start FILE` begins a new one';
 
 /** What a signal may carry. A bare string is taken as the message, and nothing at all is fine too. */
 export interface ControlPayload {
@@ -29,6 +30,8 @@ export interface ControlPayload {
   /** skip: what becomes of a node that was left cordoned. */
   uncordon?: boolean;
   ignore?: boolean;
+  /** approve, retry, abort: names the one wait that a notification told of. Once that has passed, nothing is done. */
+  occasion?: string;
 }
 
 /** A payload once read. */
@@ -38,6 +41,8 @@ export interface Control extends Omit<ControlPayload, 'for'> {
   at: string;
   /** What could not be read. Such a control is rejected, unless it is a `suspend`. */
   faults: string[];
+  /** Set from the occasion: later failures are not meant. */
+  failedBy?: string;
 }
 
 /** The plan's answer to a control or an edit. */
@@ -60,7 +65,7 @@ export function isVerb(name: string): name is Verb {
   return VERBS.some((verb) => verb === name);
 }
 
-const TEXT_FIELDS = ['message', 'by', 'at', 'requestId', 'step', 'unit', 'for', 'until', 'id'] as const;
+const TEXT_FIELDS = ['message', 'by', 'at', 'requestId', 'step', 'unit', 'for', 'until', 'id', 'occasion'] as const;
 const FLAG_FIELDS = ['everyone', 'uncordon', 'ignore'] as const;
 const KNOWN_FIELDS: readonly string[] = [...TEXT_FIELDS, ...FLAG_FIELDS, 'past'];
 // An instant must carry its offset: without one, JavaScript would read it in the worker's own zone.

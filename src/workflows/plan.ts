@@ -10,7 +10,7 @@ import {
   workflowInfo,
 } from '@temporalio/workflow';
 import type { Activities } from '../activities/index.js';
-import { isVerb } from '../protocol/controls.js';
+import { isVerb, LONGEST_MESSAGE } from '../protocol/controls.js';
 import { planWorkflowId } from '../protocol/ids.js';
 import {
   EDIT_SIGNAL,
@@ -22,8 +22,9 @@ import {
   STATUS_QUERY,
   WAKE_SIGNAL,
 } from '../protocol/messages.js';
+import { UNDELIVERED_SIGNAL } from '../protocol/notices.js';
 import type { PlanStatus } from '../protocol/status.js';
-import { plural } from '../protocol/text.js';
+import { plural, shorten } from '../protocol/text.js';
 import { brief } from './activity-options.js';
 import { rootFailure } from './failures.js';
 import { applyControl } from './plan/controls.js';
@@ -63,7 +64,9 @@ export async function upgradePlan(input: unknown): Promise<PlanStatus> {
         continued: run.state,
       });
     }
-    return end(run);
+    const last = end(run);
+    await run.notifier.handedOver();
+    return last;
   });
   if (root.consideredCancelled) throw new CancelledFailure('The plan was aborted');
   return status;
@@ -127,6 +130,7 @@ function applySignal(run: PlanRun, name: string, payload: unknown): void {
   if (isVerb(name)) applyControl(run, name, payload);
   else if (name === EDIT_SIGNAL) queueEdit(run, payload);
   else if (name === WAKE_SIGNAL) run.changed();
+  else if (name === UNDELIVERED_SIGNAL) run.note(shorten(String(payload), LONGEST_MESSAGE));
   else if (name === REPORT_SIGNAL) {
     applyReport(run.state, payload);
     run.publish();

@@ -17,6 +17,8 @@ export interface HttpRequest {
   headers?: Record<string, string>;
   /** Makes it a POST. */
   form?: URLSearchParams;
+  /** So does this. */
+  json?: string;
   /** For all of it, redirects and body included. */
   timeoutMs: number;
   /** How long the server may say nothing; `timeoutMs` unless given. */
@@ -73,8 +75,9 @@ export class HttpClient {
         request.signal?.throwIfAborted();
         throw deadline.aborted ? noAnswer(here) : failureOf(error, here, proxyFor(here, this.env));
       });
-      // A form holds secrets, so it is never sent on.
-      if (!REDIRECTS.includes(response.status) || request.form || request.stopsAtRedirect) return response;
+      // A body may hold secrets, so it is never sent on.
+      if (!REDIRECTS.includes(response.status) || (request.form ?? request.json) || request.stopsAtRedirect)
+        return response;
       url = redirectOf(response);
       if (request.staysOnHost && !isOwnHost(owner, url)) return response;
     }
@@ -104,19 +107,20 @@ export class HttpClient {
   }
 
   async #exchange(request: HttpRequest): Promise<HttpResponse> {
-    const { url, access = {}, form, silenceMs = 0 } = request;
+    const { url, access = {}, form, json, silenceMs = 0 } = request;
     if (/[^\x20-\x7e]/.test(access.authorization ?? '')) {
       throw new Problem(`the token for ${shownUrl(url)} holds a line break or other odd character; correct it`);
     }
     const answer = await this.#connections.to(url, access).request({
       origin: url.origin,
       path: url.pathname + url.search,
-      method: form ? 'POST' : 'GET',
-      body: form?.toString(),
+      method: (form ?? json) ? 'POST' : 'GET',
+      body: form?.toString() ?? json,
       headers: {
         'user-agent': 'tidegate',
         ...request.headers,
         ...(form && { 'content-type': 'application/x-www-form-urlencoded' }),
+        ...(json && { 'content-type': 'application/json; charset=utf-8' }),
         ...(access.authorization && { authorization: access.authorization }),
       },
       signal: request.signal,
@@ -160,7 +164,7 @@ function redirectOf({ url, headers: { location } }: HttpResponse): URL {
   throw new Problem(`${shownUrl(url)} redirects ${where}, which is not followed; correct the server, or the address`);
 }
 
-function isBusy(status: number): boolean {
+export function isBusy(status: number): boolean {
   return status === 408 || status === 429 || status >= 500;
 }
 
@@ -168,7 +172,7 @@ function busy({ url, status }: HttpResponse): Outage {
   return new Outage(`${shownUrl(url)} answers ${describeStatus(status)}; try again later, or check the server`);
 }
 
-function retryAfterMs({ headers }: HttpResponse): number {
+export function retryAfterMs({ headers }: HttpResponse): number {
   const value = headers['retry-after'] ?? '';
   return (/^\d+$/.test(value) ? Number(value) * 1000 : Date.parse(value) - Date.now()) || 0;
 }

@@ -57,7 +57,12 @@ async function runWithOwnWorker(
   const worker = isServed ? undefined : await startOwnWorker({ target: tidegate.target, taskQueue, plan });
   try {
     const running = runPlan(session, loaded, { ...options, taskQueue }, signal);
-    return await (worker ? Promise.race([running, worker.stopped.then(() => running)]) : running);
+    if (!worker) return await running;
+    const last = await Promise.race([running, worker.stopped.then(() => running)]);
+    const { untilNotified } = await import('../../client/notifications.js');
+    if (last && !(await untilNotified(tidegate.temporal, plan, taskQueue)))
+      printAside('Some notifications have not been delivered. They are tried again when this plan is next run.');
+    return last;
   } finally {
     const notice = setTimeout(
       () => printAside('Waiting for a running helm or command to finish. Ctrl-C again not to wait.'),

@@ -8,7 +8,7 @@ import type { Field } from './fields.js';
 type Issue = z.core.$ZodIssue;
 
 /** Keys of the format that this release cannot honour. */
-const NOT_BUILT = ['follow', 'notify', 'via', 'drift', 'minimumAge'];
+const NOT_BUILT = ['via'];
 
 /** What other tools call the same thing. */
 const SYNONYMS = new Map(
@@ -34,6 +34,7 @@ const SYNONYMS = new Map(
     items: 'for',
     foreach: 'for',
     stops: 'path',
+    notifications: 'notify',
     maintenancewindows: 'windows',
   }),
 );

@@ -4,9 +4,11 @@ import { LIMITS } from '../limits.js';
 import { quote } from '../mistakes.js';
 import { hook } from './actions.js';
 import { choice, duration, type Field, matching } from './fields.js';
+import { follow } from './follow.js';
 import { health } from './health.js';
 import { planName, stepName, versionField } from './names.js';
 import { nodes } from './nodes.js';
+import { notify } from './notify.js';
 import { release } from './release.js';
 import { freezes, windows } from './schedule.js';
 import { block, exactlyOne, list } from './structure.js';
@@ -63,6 +65,8 @@ export interface WrittenPlan {
     windows?: z.output<typeof windows>;
     freezes?: z.output<typeof freezes>;
     health?: z.output<typeof health>;
+    notify?: z.output<typeof notify>;
+    follow?: z.output<typeof follow>;
   };
 }
 
@@ -81,6 +85,8 @@ export function documentOf<T>(entry: Field<T>): Field<WrittenPlan> {
       freezes: freezes.describe('When no unit may start, whatever the windows say.'),
       health: health.describe('What must be healthy before and after each unit.'),
       steps: steps(entry).describe('Run in order.'),
+      notify: notify.describe('Who hears of starts, approvals, halts and the like.'),
+      follow: follow.optional().describe('Keeps running after the last step, and keeps the cluster at the plan.'),
     }).describe('What to do, and when.'),
   });
 }

@@ -62,7 +62,7 @@ export function url(...schemes: string[]): Field<string> {
   });
 }
 
-const secretRef = textField('namespace/name', (text): ObjectRef => {
+export const secretRef = textField('namespace/name', (text): ObjectRef => {
   const [namespace = '', name = '', ...more] = text.split('/');
   if (NAMESPACE.test(namespace) && OBJECT_NAME.test(name) && more.length === 0) return { namespace, name };
   throw new BadInput('this does not name a Secret. Write it as namespace/name.');

@@ -1,6 +1,15 @@
-import { accept, readControl, reject, type Control, type Receipt, type Verb } from '../../protocol/controls.js';
+import {
+  accept,
+  readControl,
+  reject,
+  RUN_HAS_ENDED,
+  type Control,
+  type Receipt,
+  type Verb,
+} from '../../protocol/controls.js';
 import { describeReason } from '../../protocol/status.js';
 import { addSuspension, inForce, liftSuspensions, namesStep } from '../../protocol/suspensions.js';
+import { bindToOccasion } from './occasions.js';
 import { retry, skip } from './recovery.js';
 import type { PlanRun } from './run.js';
 import type { PlanState } from './state.js';
@@ -9,6 +18,7 @@ import { standingReasons } from './status.js';
 const OVERRIDE_LASTS_MS = 3_600_000;
 const MOST_OVERRIDES = 20;
 const APPROVALS_KEPT = 600;
+const OCCASION_PASSED = 'what this was posted for is no longer waiting, so nothing was done';
 
 /** Each is synchronous, so that controls take effect in the order they were sent and none is lost to continue-as-new. */
 const REDUCERS: Record<Verb, (state: PlanState, control: Control) => Receipt> = {
@@ -25,7 +35,8 @@ export function applyControl(run: PlanRun, verb: Verb, payload: unknown): void {
   const control = readControl(verb, payload, Date.now());
   const { requestId, at, by, message, step, unit, until } = control;
   if (run.receiptFor(requestId)) return;
-  const receipt = refusalOf(run.state, control) ?? REDUCERS[verb](run.state, control);
+  const bound = bindToOccasion(run.state, control);
+  const receipt = refusalOf(run.state, control) ?? (bound ? REDUCERS[verb](run.state, bound) : reject(OCCASION_PASSED));
   run.keepReceipt(requestId, receipt);
   const { accepted, message: detail, suspensions } = receipt;
   run.record({ at, event: verb, by, message, step, unit, until, accepted, detail, suspensions });
@@ -33,6 +44,7 @@ export function applyControl(run: PlanRun, verb: Verb, payload: unknown): void {
 }
 
 function refusalOf(state: PlanState, { verb, faults }: Control): Receipt | undefined {
+  if (state.endedAt) return reject(RUN_HAS_ENDED);
   if (state.abort) return reject('the plan is being aborted');
   return faults.length > 0 && verb !== 'suspend' ? reject(faults.join('; ')) : undefined;
 }

@@ -1,7 +1,7 @@
 import { condition, isCancellation, proxyActivities, proxyLocalActivities } from '@temporalio/workflow';
 import type { Activities } from '../../activities/index.js';
 import type { Plan, Step } from '../../plan/model.js';
-import { accept, readControl, reject, type Receipt } from '../../protocol/controls.js';
+import { accept, readControl, reject, RUN_HAS_ENDED, type Receipt } from '../../protocol/controls.js';
 import type { EditPayload } from '../../protocol/messages.js';
 import { brief, patient } from '../activity-options.js';
 import { rootFailure } from '../failures.js';
@@ -17,7 +17,10 @@ export function queueEdit(run: PlanRun, payload: unknown): void {
   const { document, ...sender } = (typeof payload === 'object' && payload !== null ? payload : {}) as EditPayload;
   const { by, message, requestId } = readControl('retry', sender, Date.now());
   const edit = { document, by, message, requestId };
-  if (run.state.edits.length < MOST_QUEUED) run.state.edits.push(edit);
+  const isQueued = requestId !== undefined && run.state.edits.some((other) => other.requestId === requestId);
+  if (isQueued || run.receiptFor(requestId)) return;
+  if (run.state.endedAt) run.keepReceipt(requestId, reject(RUN_HAS_ENDED));
+  else if (run.state.edits.length < MOST_QUEUED) run.state.edits.push(edit);
   else answer(run, edit, reject(`${MOST_QUEUED} edits are waiting already; send it again in a moment`));
   run.changed();
 }
@@ -95,6 +98,8 @@ function reopen(progress: StepProgress): void {
   progress.ended = undefined;
   progress.abandoned = undefined;
   progress.round = progress.declined = undefined;
+  // What was observed of nodes is their old target.
+  progress.observed = progress.observed?.conditions && { ...progress.observed, due: undefined };
   progress.approvals = [];
   progress.reasons = progress.reasons.filter(({ kind }) => kind !== 'approval');
   progress.next = undefined;

@@ -39,7 +39,7 @@ export function skip(state: PlanState, control: Control): Receipt {
   );
 }
 
-function targetsOf({ steps }: PlanState, { unit, step }: Control): Target[] {
+function targetsOf({ steps }: PlanState, { unit, step, failedBy }: Control): Target[] {
   return steps
     .filter(({ name }) => step === undefined || namesStep(step, name))
     .flatMap((progress) => {
@@ -47,6 +47,7 @@ function targetsOf({ steps }: PlanState, { unit, step }: Control): Target[] {
       const failures = unit === undefined ? haltingFailures(progress) : [...progress.failures, ...progress.deferred];
       return failures
         .filter((failure) => unit === undefined || failure.unit === unit)
+        .filter(({ since }) => failedBy === undefined || since <= failedBy)
         .map((failure) => ({ progress, failure }));
     });
 }
@@ -93,8 +94,19 @@ function skipNode(state: PlanState, { progress, failure }: Target, { uncordon = 
 function abandonStep(progress: StepProgress): void {
   const { pin, next, estimate } = progress;
   progress.abandoned = true;
+  progress.unfinished = undefined;
+  decline(progress);
   const count = pin?.kind === 'release' ? pin.hops.length : estimate;
   progress.skipped = { count, names: next === undefined ? [] : [next] };
+}
+
+/** Following would otherwise find the same work due at once. */
+function decline(progress: StepProgress): void {
+  const { pin, round, repin, declined = [] } = progress;
+  const pinned = pin?.kind === 'release' && !repin ? (pin.keys ?? []) : [];
+  const keys = [...declined, ...pinned, ...(round?.due ? [round.due.key] : [])];
+  const latestOfEachKind = new Map(keys.map((key) => [key.split(':')[0], key]));
+  progress.declined = [...latestOfEachKind.values()];
 }
 
 function forget({ progress, failure }: Target): void {

@@ -4,6 +4,7 @@ import type { Receipt } from '../../protocol/controls.js';
 import type { AuditEntry } from '../../protocol/status.js';
 import { shorten } from '../../protocol/text.js';
 import type { RunRef } from '../../protocol/units.js';
+import { Notifier } from './notifier.js';
 import { Publisher } from './publisher.js';
 import type { PlanState, StepProgress } from './state.js';
 import { Turns } from './turns.js';
@@ -15,6 +16,7 @@ const LONGEST_DETAIL = 4000;
 /** The state of a plan within one workflow run, and the means to say that it has changed. */
 export class PlanRun {
   readonly turns = new Turns((progress) => this.changed(progress));
+  readonly notifier = new Notifier(this);
   private planChanges = 0;
   private readonly stepChanges = new Map<string, number>();
   private readonly publisher = new Publisher();
@@ -71,6 +73,7 @@ export class PlanRun {
 
   publish(): void {
     this.publisher.publish(this.state, this.unpublished);
+    this.notifier.consider(this.unpublished);
     this.unpublished = [];
   }
 }

@@ -1,11 +1,12 @@
 import type { Plan, Step } from '../../plan/model.js';
 import type { Receipt } from '../../protocol/controls.js';
-import type { Observation } from '../../protocol/follow.js';
+import type { Correction, Due, Observation } from '../../protocol/follow.js';
 import type { EditPayload } from '../../protocol/messages.js';
 import type { Obstacle, Reason } from '../../protocol/reasons.js';
 import type { OverrideStatus, PlanStatus } from '../../protocol/status.js';
 import type { Suspension } from '../../protocol/suspensions.js';
 import { hopUnitName, type NodeOffer, type Pin, type Stage } from '../../protocol/units.js';
+import type { Notices } from './notifier.js';
 
 /**
  * All that a run knows. It is handed whole to the next workflow run on continue-as-new, so it is plain JSON, every
@@ -36,6 +37,7 @@ export interface PlanState {
   estimatedFinish?: string;
   counters: { suspensions: number; tickets: number };
   following?: Following;
+  notices?: Notices;
 }
 
 export interface Following {
@@ -100,10 +102,11 @@ export interface StepProgress {
   /** The version of the hop that failed last, until it is done. */
   unfinished?: string;
   observed?: Observation;
-  /** Set while the step is open because following found work due, with that work's key. */
-  round?: { key?: string };
-  /** The key of due work that was skipped. */
-  declined?: string;
+  /** Set while the step is open because following found work due, until that work has ended or gone away. */
+  round?: { due?: Due };
+  /** The keys of work that was skipped: at most one of each kind. */
+  declined?: string[];
+  corrections?: Correction[];
 }
 
 export interface ActiveUnit {
@@ -191,7 +194,10 @@ export function mayWork(state: PlanState, progress: StepProgress): boolean {
   };
   const subject = subjectOf(progress);
   const earlier = state.steps.slice(0, state.steps.indexOf(progress)).filter(({ ended }) => !ended);
-  return !earlier.some((other) => (!other.round && !progress.round) || subjectOf(other) === subject);
+  // Steps that an edit has opened keep their order, but only a new one waits for another's failure.
+  const comesFirst = (other: StepProgress): boolean =>
+    !other.round && !progress.round && !(progress.began && other.failures.length > 0);
+  return !earlier.some((other) => comesFirst(other) || subjectOf(other) === subject);
 }
 
 /** Units that have still to start; undefined while that is not known. */

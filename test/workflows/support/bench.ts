@@ -5,6 +5,7 @@ import { Context } from '@temporalio/activity';
 import { bundleWorkflowCode, DefaultLogger, NativeConnection, Runtime, Worker } from '@temporalio/worker';
 import { randomUUID } from 'node:crypto';
 import { fileURLToPath } from 'node:url';
+import { noticeActivities } from '../../../src/activities/notices.js';
 import { report, requirePermit } from '../../../src/activities/plan-link.js';
 import { planActivities } from '../../../src/activities/plan.js';
 import { unitEnds } from '../../../src/activities/unit-ending.js';
@@ -119,7 +120,7 @@ class Trial {
   }
 }
 
-function standIns(trials) {
+function standIns(trials, env) {
   const trialOf = ({ ref }) => trials.get(ref.plan);
   const survey = (method) => async (request) => {
     const trial = trialOf(request);
@@ -174,13 +175,15 @@ function standIns(trials) {
   };
   // Each plan has a cluster of its own, unless its context names a shared one.
   const clusters = { get: (context) => ({ uid: async () => context ?? randomUUID() }), forRun: async () => undefined };
-  return { ...units, ...planActivities({ clusters }, units) };
+  return { ...units, ...planActivities({ clusters }, units), ...noticeActivities({ clusters, env }) };
 }
 
 export function useBench(temporalOptions = {}) {
   const trials = new Map();
   const stops = [];
   const bench = {
+    /** The workers' environment. */
+    env: {},
     trial(name) {
       trials.set(name, new Trial(name, bench.tidegate));
       return trials.get(name);
@@ -191,7 +194,7 @@ export function useBench(temporalOptions = {}) {
         connection,
         taskQueue,
         workflowBundle: bench.workflowBundle,
-        activities: standIns(trials),
+        activities: standIns(trials, bench.env),
         interceptors: { activity: [activityGuard] },
         maxHeartbeatThrottleInterval: '200ms',
         stickyQueueScheduleToStartTimeout: '1s',

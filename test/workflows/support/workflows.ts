@@ -3,6 +3,7 @@ import { proxyActivities } from '@temporalio/workflow';
 import { patient } from '../../../src/workflows/activity-options.js';
 import { runUnit } from '../../../src/workflows/unit.js';
 
+export { deliverNotices } from '../../../src/workflows/courier.js';
 export { upgradePlan } from '../../../src/workflows/plan.js';
 
 const { work } = proxyActivities(patient('Stand-in'));

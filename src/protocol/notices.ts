@@ -1,0 +1,72 @@
+import type { Destination } from '../plan/model.js';
+import type { Press } from './chat-message.js';
+
+export const NOTICE_EVENTS = [
+  'started',
+  'approval',
+  'suspended',
+  'resumed',
+  'stalled',
+  'halted',
+  'drift',
+  'finished',
+] as const;
+export type NoticeEvent = (typeof NOTICE_EVENTS)[number];
+
+/** One message of a plan to the people who run it. */
+export interface Notice {
+  /** The same on every try, so that a receiver can drop a repeat. */
+  id: string;
+  event: NoticeEvent;
+  at: string;
+  title: string;
+  lines: string[];
+  /** How many events it stands for. The other fields are those of the latest. */
+  count: number;
+  by?: string;
+  message?: string;
+  step?: string;
+  unit?: string;
+  /** finished: the plan's phase. */
+  result?: string;
+  buttons?: Press[];
+}
+
+/** Where a courier delivers, and for whom. */
+export interface Route {
+  plan: string;
+  /** The kubeconfig context in which Secrets are read. */
+  context?: string;
+  destination: Destination;
+}
+
+export type Delivery =
+  | { result: 'sent' }
+  /** `later` is worth another try. The problem holds no address and no token. */
+  | { result: 'later' | 'refused'; problem: string; retryAfterMs?: number };
+
+export const COURIER_WORKFLOW = 'deliverNotices';
+export const NOTICES_SIGNAL = 'notices';
+/** From a courier to its plan. Takes a line for the status. */
+export const UNDELIVERED_SIGNAL = 'undelivered';
+
+/** One courier for each destination keeps its messages in order. The queue is named, since another's may have no worker. */
+export function courierWorkflowId(plan: string, taskQueue: string, { id }: Destination): string {
+  return `notify/${plan}/${taskQueue}/${id}`;
+}
+
+const LINES_KEPT = 12;
+const MOST_WITH_BUTTONS = 3;
+
+/** Adds a notice to those that wait, folding it into one of its kind, so that the queue is short whatever happens. */
+export function enqueue(queue: Notice[], notice: Notice): Notice[] {
+  const alike = queue.filter(({ event }) => event === notice.event);
+  if (notice.buttons) {
+    const superseded = alike.find(({ buttons, step }) => buttons && step === notice.step);
+    if (superseded || alike.length < MOST_WITH_BUTTONS) return [...queue.filter((one) => one !== superseded), notice];
+  }
+  const earlier = alike.find(({ buttons }) => !buttons);
+  const lines = [...(earlier?.lines ?? []), ...notice.lines].slice(-LINES_KEPT);
+  const merged = { ...notice, lines, count: notice.count + (earlier?.count ?? 0), buttons: undefined };
+  return [...queue.filter((one) => one !== earlier), merged];
+}
