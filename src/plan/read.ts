@@ -50,7 +50,7 @@ export function readPlan(document: unknown): Plan {
   mistakes.push(...findNeverOpen(windowsOf(valueAt(document, ['spec'])), stepWindows));
   if (!written || mistakes.length > 0) throw new InvalidDocument(distinct(mistakes));
 
-  const { follow, context } = written.spec;
+  const { follow, notify, context } = written.spec;
   const meaning = { name: written.metadata.name, notify, context, schedule: scheduleOf(written.spec), follow, steps };
   if (sizeOf(meaning) > LIMITS.planBytes) throw tooLarge();
   // Through JSON, so that the plan is the same here as after a trip through Temporal.
