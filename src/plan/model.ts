@@ -198,6 +198,8 @@ export interface Release {
   valuesFrom: ValuesSource[];
   values: Values;
   versionValues: { versions: string; values: Values }[];
+  /** Each hop is a commit that Flux deploys. */
+  via?: { git: GitTarget };
   /** These three are for a plan that follows. Without `drift`, it is `warn`. */
   drift?: 'off' | 'warn' | 'correct';
   driftIgnore?: DriftIgnore[];
@@ -208,6 +210,17 @@ export interface DriftIgnore {
   /** JSON pointers. */
   paths: string[];
   target?: { kind?: string; name?: string; namespace?: string; labelSelector?: string };
+}
+
+export interface GitTarget {
+  url: string;
+  /** Default: the repository's own default. */
+  branch?: string;
+  /** From the repository's root. */
+  file: string;
+  /** Keys joined by dots. Default: the field that Flux goes by. */
+  field?: string;
+  credentials?: ObjectRef;
 }
 
 export interface Route {

@@ -11,6 +11,22 @@ export interface Condition {
   message: string;
 }
 
+export type Work = 'version' | 'values' | 'drift' | 'test' | 'nodes';
+
+/** Work for the gate. */
+export interface Due {
+  work: Work;
+  /** From `dueKey`. A key that was skipped is not taken up again; a new key voids approvals. */
+  key: string;
+  summary: string;
+  /** The deployed version that it starts from. */
+  from?: string;
+}
+
+export function dueKey(work: Work, subject: string | number): string {
+  return `${work}:${subject}`;
+}
+
 /** What one pass saw of one step. It is kept in the plan's state, so it is small, and holds no secret. */
 export interface Observation {
   step: string;
@@ -19,18 +35,40 @@ export interface Observation {
   /** The deployed version, or for nodes the target. */
   version?: string;
   revision?: number;
+  /** The newest revision, deployed or not, and whether someone else made it while the plan followed. */
+  newest?: { number: number; isForeign: boolean };
   lastDriftCheck?: string;
+  /** Names the drift that the last check found. */
+  driftKey?: string;
   /** When each version that is still ahead was first seen, for `minimumAge`. */
   firstSeen?: Record<string, string>;
-  /** Work for the gate. A key that was skipped is not taken up again; a new key voids approvals. */
-  due?: { key: string; summary: string };
+  /** What is held back and until when, or why a node step cannot be judged. */
+  remark?: string;
+  due?: Due;
+}
+
+export interface Correction {
+  key: string;
+  at: string;
+}
+
+export interface FollowedStep<T extends Step = Step> {
+  step: T;
+  last?: Observation;
+  /** The keys of work that was skipped. */
+  declined: string[];
+  /** The latest corrections of drift, oldest first. */
+  corrections: Correction[];
+  skippedNodes: string[];
+  /** The version to which the step last led. */
+  reached?: string;
 }
 
 /** The answer to the `followed` query. Large, and so kept out of the activity's input and the history. */
 export interface Followed {
   follow: Follow;
   /** Every step, in order. */
-  steps: { step: Step; last?: Observation; skippedNodes: string[] }[];
+  steps: FollowedStep[];
 }
 
 export interface FollowRequest {
@@ -41,17 +79,35 @@ export interface FollowRequest {
   stale: string[];
 }
 
-export interface FollowNews {
-  passedAt: string;
-  /** Only those that differ from `last`. */
-  observations: Observation[];
-  /** For the audit trail: drift that was found, or a revision that someone else made. */
-  events: { event: 'drift' | 'noticed'; step: string; detail: string }[];
-}
-
 /** The heartbeat of the following activity, by which a quiet plan shows that it is looking without writing history. */
 export interface FollowPulse {
-  passedAt: string;
+  passedAt?: string;
   /** By step. */
   lastDriftChecks: Record<string, string>;
+}
+
+/** For the audit trail: drift that was found, or a revision that someone else made. */
+export interface FollowEvent {
+  event: 'drift' | 'noticed';
+  step: string;
+  detail: string;
+}
+
+export interface FollowNews extends FollowPulse {
+  /** Only those that differ from `last` in more than the time of their drift check. */
+  observations: Observation[];
+  events: FollowEvent[];
+}
+
+/** The last step that names a release owns it. Nodes with no version to reach cannot fall behind. */
+export function isFollowed(step: Step, steps: readonly Step[]): boolean {
+  if (step.kind === 'nodes') return (step.nodes.version ?? step.nodes.channel) !== undefined;
+  const { name, namespace } = step.release;
+  const namesIt = (other: Step): boolean =>
+    other.kind === 'release' && other.release.name === name && other.release.namespace === namespace;
+  return steps.findLast(namesIt)?.name === step.name;
+}
+
+export function describeCondition({ type, status, reason, message }: Condition): string {
+  return `${type}=${status} (${reason}): ${message}`;
 }

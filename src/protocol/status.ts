@@ -59,6 +59,8 @@ export interface StepStatus {
   next?: string;
   /** A few of the units that were skipped or ignored. */
   skipped?: string[];
+  /** For a step that is followed: what is held back and until when, or why it cannot be judged. */
+  remark?: string;
   /** These are for a release that is followed. */
   conditions?: Condition[];
   checksum?: string;

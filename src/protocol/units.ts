@@ -1,5 +1,5 @@
 import type { NodeStep, ReleaseStep } from '../plan/model.js';
-import type { Observation } from './follow.js';
+import type { Work } from './follow.js';
 import type { Obstacle } from './reasons.js';
 
 /** One run of a plan on one cluster. */
@@ -51,6 +51,10 @@ export interface ReleasePin {
   fromRevision?: number;
   hops: Hop[];
   notes: string[];
+  /** For a step that is followed: the keys of the work in `hops`, and what `minimumAge` has seen and holds back. */
+  keys?: string[];
+  firstSeen?: Record<string, string>;
+  held?: string;
 }
 
 export type Pin = NodesPin | ReleasePin;
@@ -60,8 +64,8 @@ export interface PinReleaseRequest {
   step: ReleaseStep;
   /** The version of a hop that failed and is to be retried. If it is deployed, it is still to be finished. */
   unfinished?: string;
-  /** What was last observed, once the plan follows: more than a new version may then be due. */
-  observed?: Observation;
+  /** Given for a step that is followed. `work` is what a pass found due; without it, versions and values are. */
+  following?: { work?: Work | 'none'; firstSeen?: Record<string, string> };
 }
 
 export interface NodeOffer {
@@ -140,6 +144,8 @@ export interface HopUnit extends UnitBase {
   from?: string;
   /** The revision from which the step began, which must not be pruned. */
   keepRevision?: number;
+  /** An earlier unit at this version failed, and its values may have been mended since. */
+  isRetry?: boolean;
 }
 
 export type Unit = NodeUnit | HopUnit;

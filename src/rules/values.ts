@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import { isMapping, valueAt } from '../plan/json.js';
+import { digestOf, isMapping, valueAt } from '../plan/json.js';
 import type { Values } from '../plan/model.js';
 
 /** Values that apply only to some chart versions. */
@@ -39,6 +39,11 @@ export function valuesFor(version: string, declared: DeclaredValues, own?: HeldV
   const kept = own && !declared.reset ? withoutExpired(version, declared.scoped, own, origin) : {};
   const scoped = declared.scoped.filter((scope) => scope.appliesTo(version)).map((scope) => scope.values);
   return [declared.common, ...scoped].reduce(mergeValues, kept);
+}
+
+/** Whether an upgrade to the same version would give a release other values than it holds. */
+export function changesValues(declared: DeclaredValues, own: HeldValues): boolean {
+  return digestOf(valuesFor(own.version, declared, own)) !== digestOf(own.values);
 }
 
 /** Helm stores scoped values like any others, so they would follow the release out of their range. */

@@ -1,6 +1,7 @@
 import type { Context } from '@temporalio/activity';
 import { ApplicationFailure, TemporalFailure } from '@temporalio/common';
 import type { ActivityInterceptors } from '@temporalio/worker';
+import { heartbeat } from '../activities/heartbeat.js';
 import { dropUnsentReport, report, reportedStage } from '../activities/plan-link.js';
 import { messageOf, Outage, Problem } from '../protocol/errors.js';
 import type { RunRef, Unit } from '../protocol/units.js';
@@ -16,7 +17,7 @@ export function activityGuard(context: Context): ActivityInterceptors {
         const request = input.args[0] as { ref?: RunRef; unit?: Unit | string } | undefined;
         const unit = unitIn(request);
         names = { plan: (unit ?? request)?.ref?.plan, unit: unit?.unit };
-        const heartbeats = context.info.isLocal ? undefined : setInterval(() => context.heartbeat(), HEARTBEAT_MS);
+        const heartbeats = context.info.isLocal ? undefined : setInterval(() => heartbeat(context), HEARTBEAT_MS);
         try {
           const result = await next(input);
           if (unit) dropUnsentReport(unit);

@@ -4,7 +4,7 @@ import { sign, X509Certificate } from 'node:crypto';
 import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { resolveHops } from '../../src/activities/releases/hops.js';
+import { listHops } from '../../src/activities/releases/hops.js';
 import { ChartRepositories } from '../../src/adapters/charts/repositories.js';
 import { findProgram } from '../../src/adapters/programs/index.js';
 import { packageChart } from '../../src/sandbox/charts/chart.js';
@@ -93,7 +93,9 @@ const versionsOf = (hops) => hops.map(({ version }) => version);
   });
 
   const walk = (charts, source, route = {}) =>
-    resolveHops(charts, source, { from: '1.0.0', range: '1.*', route: { ...ROUTE, ...route } });
+    listHops(charts, source, { from: '1.0.0', range: '1.*', route: { ...ROUTE, ...route } }).then((hops) =>
+      charts.pin(source, hops),
+    );
 
   test('v tags and build metadata are walked, pinned to the digests that helm reports, and downloaded', async () => {
     const charts = client();

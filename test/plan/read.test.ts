@@ -195,7 +195,7 @@ describe('mistakes', () => {
     ['a name with a slash', { ...nodes({}), metadata: { name: 'a/b' } }, /^metadata.name: "a\/b" is not a valid name/],
     ['no steps', planWith({ steps: [] }), /there are no steps/],
     ['a repeated step', planWith({ steps: [twice, twice] }), /^spec.steps\[1\].name: "a" is a duplicate/],
-    ['a key that is not built', planWith({ follow: {} }), /^spec.follow: follow is not supported/],
+    ['a pass too often', planWith({ follow: { interval: '10ms' } }), /^spec.follow.interval: .* Use at least 1s/],
     [
       'a misspelt required key',
       release({ version: undefined, verison: '1' }),

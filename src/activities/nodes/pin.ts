@@ -87,12 +87,12 @@ export function allNodes(cluster: Cluster): Promise<readonly NodeFacts[]> {
   return cluster.watching(signal, (lookout) => new Sight(lookout).lookAfresh((view) => view.nodes(), 0));
 }
 
-function selectedBy(step: NodeStep, nodes: readonly NodeFacts[]): NodeFacts[] {
+export function selectedBy(step: NodeStep, nodes: readonly NodeFacts[]): NodeFacts[] {
   const selector = parseSelector(step.nodes.selector);
   return nodes.filter((node) => !node.deleting && matchesSelector(selector, node.labels));
 }
 
-async function versionOf({ env }: Dependencies, { ref, step }: StepRequest): Promise<string | undefined> {
+export async function versionOf({ env }: Dependencies, { ref, step }: StepRequest): Promise<string | undefined> {
   const { version, channel, verify } = step.nodes;
   if (channel === undefined) return version;
   const answer = await resolveChannel(env, channel, ref.cluster);
@@ -100,7 +100,7 @@ async function versionOf({ env }: Dependencies, { ref, step }: StepRequest): Pro
   throw new Problem(`The channel answers "${answer}", which is no Kubernetes version. Check its URL, or set verify.`);
 }
 
-async function doneHashOf(cluster: Cluster, { nodes }: NodeStep, version?: string): Promise<string | undefined> {
+export async function doneHashOf(cluster: Cluster, { nodes }: NodeStep, version?: string): Promise<string | undefined> {
   const { replacesPlan, upgrade } = nodes;
   if (!replacesPlan || version === undefined || upgrade.kind !== 'job') return undefined;
   const { namespace, serviceAccountName, secrets: mounted = [] } = upgrade.job;

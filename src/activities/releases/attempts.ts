@@ -50,6 +50,10 @@ export function attemptKey({ ref, unit, ticket }: HopUnit, purpose: string): str
   return `${purpose}-${digestOf([ref.plan, ref.run, unit, ticket])}`;
 }
 
+export function isMadeBy(unit: HopUnit, revision: Revision | undefined): boolean {
+  return revision?.mark?.attempt.startsWith(attemptKey(unit, 'upgrade')) ?? false;
+}
+
 export function hasBegunHere({ home }: { home: string }, unit: HopUnit, name: Operation['name']): boolean {
   return processKeys(home, attemptKey(unit, name)).some((key) => processState({ home, key }).state !== 'never-started');
 }
@@ -118,15 +122,20 @@ async function failureOf(
 ): Promise<string | undefined> {
   const limitMs = helmDeadlineMs(release);
   if (end?.state !== 'exited' || (end.signal && !end.timedOut)) {
-    const description = made && (await release.storage.record(made)).description;
-    if (description === undefined || description === INTERRUPTED) return undefined;
-    return errorIn(new Redactor(await secretsOf(release, [made])).redact(description));
+    return made && recordedFailure(release, made);
   }
   if (end.timedOut || end.startError) return `helm ${resultOf(end, limitMs).summary}`;
   if (end.exitCode === 0) return 'helm succeeded, but the release is not at that version now';
   const cause = errorIn(end.output) || `helm ${resultOf(end, limitMs).summary}`;
   if (!made && LOST_THE_RACE.test(cause)) throw unitEnds({ result: 'gave-back', message: cause });
   return !made && NEVER_CONNECTED.test(cause) ? undefined : cause;
+}
+
+/** With no exit code to go by, only the revision tells whether helm gave up or was killed. */
+async function recordedFailure(release: LiveRelease, revision: Revision): Promise<string | undefined> {
+  const { description } = await release.storage.record(revision);
+  if (description === INTERRUPTED) return undefined;
+  return errorIn(new Redactor(await secretsOf(release, [revision])).redact(description)) || 'helm failed';
 }
 
 async function start(release: LiveRelease, { newest }: ReleaseState, key: string, prepared: Prepared): Promise<void> {

@@ -3,7 +3,7 @@ import { errorIn, testCommand } from '../../adapters/helm/commands.js';
 import { Problem } from '../../protocol/errors.js';
 import type { HopUnit } from '../../protocol/units.js';
 import { resultOf } from '../commands.js';
-import { report } from '../plan-link.js';
+import { report, requirePermit } from '../plan-link.js';
 import { attemptKey, helmDeadlineMs } from './attempts.js';
 import { failedHookLog } from './diagnosis.js';
 import { LiveRelease, type ReleaseDependencies } from './release.js';
@@ -19,6 +19,9 @@ export async function testHop(deps: ReleaseDependencies, unit: HopUnit): Promise
     key: attemptKey(unit, 'test'),
     timeoutMs,
     secrets: await secretsOf(release, [newest]),
+    // Where the tests are all of the unit, nothing has asked yet.
+    beforeStart:
+      unit.hop.purpose === 'test' ? () => requirePermit(unit, unit.step.before ? 'continue' : 'start') : undefined,
     signal: Context.current().cancellationSignal,
   });
   const { outcome, summary, exitCode } = resultOf(end, timeoutMs);

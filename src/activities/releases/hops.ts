@@ -7,13 +7,18 @@ import { type HopRequest, planHops } from '../../rules/hop-path.js';
 
 export type HopQuery = Omit<HopRequest, 'available'> & Freshness;
 
-/** The hops from the deployed version to the range's newest match, each with its digest. */
-export async function resolveHops(charts: ChartRepositories, source: ChartSource, query: HopQuery): Promise<Hop[]> {
-  return charts.pin(source, await listHops(charts, source, query));
+/** The hops from the deployed version to the range's newest match, without the requests that pinning may take. */
+export function listHops(charts: ChartRepositories, source: ChartSource, query: HopQuery): Promise<Hop[]> {
+  return walkBy(charts, source, query, planHops);
 }
 
-/** The same hops, without the requests that pinning may take. */
-export async function listHops(charts: ChartRepositories, source: ChartSource, query: HopQuery): Promise<Hop[]> {
+/** Has `rule` choose among the versions that the repository lists. */
+export async function walkBy<T>(
+  charts: ChartRepositories,
+  source: ChartSource,
+  query: HopQuery,
+  rule: (request: HopRequest) => T,
+): Promise<T> {
   const { from, range, route } = query;
   // Bad input is refused before anything is fetched.
   for (const text of [range, ...route.exclude, ...(Array.isArray(route.path) ? route.path : [])]) parseRange(text);
@@ -24,7 +29,7 @@ export async function listHops(charts: ChartRepositories, source: ChartSource, q
   const available =
     needsAppVersions && from !== undefined ? await withAppVersions(charts, source, listed, from) : listed;
   try {
-    return planHops({ ...query, available });
+    return rule({ ...query, available });
   } catch (error) {
     if (!(error instanceof Problem) || error instanceof BadInput) throw error;
     throw new Problem(`${describeSource(source)}: ${error.message}`);

@@ -1,10 +1,14 @@
 import type { ReleaseStep } from '../../plan/model.js';
 import { Problem } from '../../protocol/errors.js';
-import type { Hop, ReleasePin, RunRef } from '../../protocol/units.js';
+import type { Hop, PinReleaseRequest, ReleasePin, RunRef } from '../../protocol/units.js';
+import { type Ages, planRipeHops } from '../../rules/hop-age.js';
 import { requireAllowed } from '../commands.js';
-import { type HopQuery, listHops, resolveHops } from './hops.js';
+import { refuseToFight } from '../flux/owner.js';
+import { checkVia } from '../flux/repository.js';
+import { type HopQuery, listHops, walkBy } from './hops.js';
 import { LiveRelease, type ReleaseDependencies, type ReleaseState } from './release.js';
 import { renderHops } from './render.js';
+import { withUpkeep } from './upkeep-pin.js';
 import { readValuesFile } from './values.js';
 
 /** Steps that share a repository, and a step's check and its pin, follow one another at once. */
@@ -27,23 +31,36 @@ export async function checkReleaseStep(deps: ReleaseDependencies, request: Check
     if (action?.kind === 'command') requireAllowed(deps, action.argv);
   }
   const release = await LiveRelease.open(deps, ref, step.release);
-  const [state] = await Promise.all([release.look(), release.helm(), ...step.release.valuesFiles.map(readValuesFile)]);
+  const { via, test, valuesFiles } = step.release;
+  if (!via) await refuseToFight(release.cluster, step.release);
+  const [state] = await Promise.all([
+    release.look(),
+    (!via || test) && release.helm(),
+    ...valuesFiles.map(readValuesFile),
+  ]);
   const query = await hopQueryFor(release, state, installedEarlier || step.release.install);
   const hops = await listHops(deps.charts, await release.chartSource(), { ...query, maxAgeMs: CHECK_MAX_AGE_MS });
+  if (via) await checkVia(release, { from: query.from, to: hops[0]?.version });
   return { total: hops.length };
 }
 
 /** Fixes a step's hops, and renders every one, so that the last hop's bad values are found before the first is taken. */
 export async function pinRelease(
   deps: ReleaseDependencies,
-  { ref, step }: StepRequest,
+  request: PinReleaseRequest,
   signal?: AbortSignal,
 ): Promise<ReleasePin> {
+  const { ref, step, following } = request;
   const release = await LiveRelease.open(deps, ref, step.release);
   const state = await release.look();
-  const pin = await pinHops(release, state);
-  if (pin.hops.length === 0) return pin;
-  for await (const { hop, error } of renderHops(release, state, pin.hops, { signal })) {
+  const ages = following && {
+    minimumAgeMs: step.release.minimumAgeMs,
+    firstSeen: following.firstSeen,
+    now: Date.now(),
+  };
+  const { pin, toRender } = await withUpkeep(release, state, request, () => pinHops(release, state, ages));
+  if (toRender.length === 0) return pin;
+  for await (const { hop, error } of renderHops(release, state, toRender, { signal })) {
     if (error !== undefined) throw new Problem(renderRefusal(release, hop, error));
   }
   return pin;
@@ -56,10 +73,12 @@ export function renderRefusal({ title }: LiveRelease, { version }: Hop, error: s
   return `${title} cannot take version ${version}: ${error}; ${remedy}`;
 }
 
-/** The hops alone, without rendering them. */
-export async function pinHops(release: LiveRelease, state: ReleaseState): Promise<ReleasePin> {
+/** The hops alone, without rendering them. `ages` is given for a step that is followed. */
+export async function pinHops(release: LiveRelease, state: ReleaseState, ages?: Ages): Promise<ReleasePin> {
   const query = await hopQueryFor(release, state, release.spec.install);
-  const hops = await resolveHops(release.deps.charts, await release.chartSource(), query);
+  const [{ charts }, source] = [release.deps, await release.chartSource()];
+  const ripe = await walkBy(charts, source, query, (request) => planRipeHops(request, ages ?? { now: Date.now() }));
+  const hops = await charts.pin(source, ripe.hops);
   const { current, newest } = state;
   const notes = [];
   if (current && newest?.status === 'failed') {
@@ -67,10 +86,10 @@ export async function pinHops(release: LiveRelease, state: ReleaseState): Promis
     notes.push(`revision ${newest.number} (${version}) failed, so the release counts as at ${query.from}`);
   }
   const { values, valuesFiles, valuesFrom, versionValues } = release.spec;
-  if (hops.length === 0 && [Object.keys(values), valuesFiles, valuesFrom, versionValues].flat().length > 0) {
+  if (!ages && hops.length === 0 && [Object.keys(values), valuesFiles, valuesFrom, versionValues].flat().length > 0) {
     notes.push('there is no hop to take, so its values are not applied');
   }
-  return { kind: 'release', from: query.from, fromRevision: current?.number, hops, notes };
+  return { ...ripe, kind: 'release', from: query.from, fromRevision: current?.number, hops, notes };
 }
 
 async function hopQueryFor(release: LiveRelease, state: ReleaseState, mayBeAbsent: boolean): Promise<HopQuery> {
@@ -80,7 +99,8 @@ async function hopQueryFor(release: LiveRelease, state: ReleaseState, mayBeAbsen
   const start = state.deployed ?? (installing && (await release.storage.record(installing)));
   if (!start && !mayBeAbsent) {
     const cause = state.newest ? `is not deployed (its last revision is ${state.newest.status})` : 'does not exist';
-    throw new Problem(`${release.title} ${cause}; check \`helm list --all-namespaces\`, or set \`install: true\``);
+    const remedy = release.spec.via ? 'let Flux install it first' : 'set `install: true`';
+    throw new Problem(`${release.title} ${cause}; check \`helm list --all-namespaces\`, or ${remedy}`);
   }
   const { version: range, route } = release.spec;
   return { from: start?.version, fromAppVersion: start?.appVersion, range, route };

@@ -4,8 +4,9 @@ import { compareVersions } from '../../plan/version-range.js';
 import { Problem } from '../../protocol/errors.js';
 import type { HopUnit } from '../../protocol/units.js';
 import { historyLimit } from '../../rules/release-state.js';
+import { refuseToFight } from '../flux/owner.js';
 import { report } from '../plan-link.js';
-import { attemptKey, carryOut } from './attempts.js';
+import { attemptKey, carryOut, isMadeBy } from './attempts.js';
 import { LiveRelease, type ReleaseDependencies, type ReleaseState } from './release.js';
 import { secretsOf } from './values.js';
 
@@ -20,10 +21,8 @@ export async function rollBackHop(deps: ReleaseDependencies, unit: HopUnit): Pro
   const before = await release.look();
   const isOurs = (revision?: Revision): boolean => !!revision?.mark?.attempt.startsWith(attemptKey(unit, 'rollback'));
   const hasBegun = before.revisions.some(isOurs);
-  if (!hasBegun && !(before.newest && (await isAt(release, before.newest, unit.hop.version)))) {
-    return 'there was nothing to roll back';
-  }
-  const target = await lastGoodRevision(release, unit, before, isOurs);
+  if (!hasBegun && !(await hasChanged(release, unit, before))) return 'there was nothing to roll back';
+  const target = await lastGoodRevision(release, unit, before, (it) => isOurs(it) || isMadeBy(unit, it));
   if (!target) return 'there is no earlier revision to roll back to';
 
   const { failure } = await carryOut(release, unit, {
@@ -31,6 +30,7 @@ export async function rollBackHop(deps: ReleaseDependencies, unit: HopUnit): Pro
     isDone: ({ current }) => isOurs(current),
     prepare: async ({ revisions, newest }) => ({
       secrets: await secretsOf(release, [target, newest]),
+      beforeStart: () => refuseToFight(release.cluster, spec),
       async command(mark, revision) {
         await storage.markRollback(target, mark, revision);
         const keep = Math.min(unit.keepRevision ?? target.number, target.number);
@@ -42,6 +42,12 @@ export async function rollBackHop(deps: ReleaseDependencies, unit: HopUnit): Pro
   if (failure !== undefined)
     throw new Problem(`${title} failed to roll back to ${place}: ${failure}; see \`helm history\``);
   return `rolled back to ${place}`;
+}
+
+/** A unit with a purpose leaves the version as it was, so only a revision's mark tells that it is that unit's. */
+async function hasChanged(release: LiveRelease, unit: HopUnit, { newest }: ReleaseState): Promise<boolean> {
+  if (!newest) return false;
+  return unit.hop.purpose ? isMadeBy(unit, newest) : isAt(release, newest, unit.hop.version);
 }
 
 async function lastGoodRevision(

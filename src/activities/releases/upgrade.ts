@@ -7,16 +7,18 @@ import { Outage, Problem } from '../../protocol/errors.js';
 import type { HopUnit } from '../../protocol/units.js';
 import { historyLimit } from '../../rules/release-state.js';
 import { valuesFor } from '../../rules/values.js';
+import { refuseToFight } from '../flux/owner.js';
 import { report, requirePermit } from '../plan-link.js';
 import { unitEnds } from '../unit-ending.js';
 import { carryOut, hasBegunHere, type Prepared } from './attempts.js';
 import { applyCrds } from './crds.js';
 import { explainFailure } from './diagnosis.js';
 import { lockOn } from './locks.js';
-import { isThere, requireThere } from './position.js';
+import { requireThere } from './position.js';
 import { hasRecovered } from './recover.js';
 import { LiveRelease, type ReleaseDependencies, type ReleaseState } from './release.js';
 import { requireStillHealthy } from './survey.js';
+import { correctDrift, isApplied, isNeeded, needsTests } from './upkeep.js';
 import { resolveValues, secretsOf } from './values.js';
 
 export interface Deployed {
@@ -27,11 +29,13 @@ export interface Deployed {
 /** Observes and pulls ahead of a `before` hook, which is not worth running for a hop that cannot or need not be taken. */
 export async function prepareHop(deps: ReleaseDependencies, unit: HopUnit): Promise<{ isDeployed: boolean }> {
   const release = await LiveRelease.open(deps, unit.ref, unit.step.release);
+  await refuseToFight(release.cluster, release.spec);
   const state = await release.look();
   const lock = lockOn(release, state);
   if (lock) throw unitEnds({ result: 'gave-back', message: lock.message });
-  if (isThere(release, unit, state)) return { isDeployed: true };
-  await Promise.all([pull(release, unit), resolveValues(release)]);
+  if (!(await isNeeded(release, unit, state))) return { isDeployed: true };
+  if (unit.hop.purpose === undefined || unit.hop.purpose === 'values')
+    await Promise.all([pull(release, unit), resolveValues(release)]);
   return { isDeployed: false };
 }
 
@@ -49,20 +53,22 @@ export async function deployHop(deps: ReleaseDependencies, unit: HopUnit): Promi
 
 async function deploy(deps: ReleaseDependencies, unit: HopUnit): Promise<Deployed> {
   const release = await LiveRelease.open(deps, unit.ref, unit.step.release);
+  if (unit.hop.purpose === 'drift') return correctDrift(release, unit);
   const { state, failure } = await carryOut(release, unit, {
     name: 'upgrade',
-    isDone: (seen) => isThere(release, unit, seen),
+    isDone: (seen) => isApplied(release, unit, seen),
     prepare: (seen) => prepareUpgrade(release, unit, seen),
   });
   if (failure !== undefined) {
-    const act = unit.from === undefined ? 'install' : `upgrade from ${unit.from} to`;
+    const move = unit.from === undefined ? 'install' : `upgrade from ${unit.from} to`;
+    const act = unit.hop.purpose ? 'take its new values at' : move;
     throw new Problem(
       `${release.title} failed to ${act} ${unit.hop.version}: ${await explainFailure(release, state, failure)}`,
     );
   }
   const record = requireThere(release, unit, state);
-  const hasTests = record.hooks.some(({ events }) => events.includes('test'));
-  return { hasRecovered: await hasRecovered(release, unit, record), hasTests };
+  const onlyTests = unit.hop.purpose === 'test' && !unit.isRetry;
+  return { hasRecovered: onlyTests || (await hasRecovered(release, unit, record)), hasTests: needsTests(state) };
 }
 
 async function prepareUpgrade(release: LiveRelease, unit: HopUnit, state: ReleaseState): Promise<Prepared> {
@@ -74,8 +80,11 @@ async function prepareUpgrade(release: LiveRelease, unit: HopUnit, state: Releas
   const secrets = await secretsOf(release, [state.current, state.newest, origin && began], declared);
   const createNamespace = !state.current && (await lacksNamespace(release));
   const historyMax = historyLimit(state.revisions, unit.keepRevision, deps.env.HELM_MAX_HISTORY);
-  // Once a hook has begun the unit, `minRemaining` has had its say.
-  const permit = (): Promise<unknown> => requirePermit(unit, unit.step.before ? 'continue' : 'start');
+  async function permit(): Promise<void> {
+    await refuseToFight(release.cluster, spec);
+    // Once a hook has begun the unit, `minRemaining` has had its say.
+    await requirePermit(unit, unit.step.before ? 'continue' : 'start');
+  }
 
   await requireStillHealthy(deps, unit);
   if (spec.crds === 'apply') await applyCrds(release, { archive, values, secrets, isUpgrade: !!state.current }, permit);

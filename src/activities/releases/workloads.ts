@@ -5,7 +5,7 @@ import type { Source } from '../../adapters/kubernetes/mirror.js';
 import type { KubeObject, Resource } from '../../adapters/kubernetes/resources.js';
 import type { Obstacle } from '../../protocol/reasons.js';
 import { unhealthy } from '../../rules/health-obstacles.js';
-import { hasReadiness, type LiveObject, type ObjectType, unreadiness } from '../../rules/readiness.js';
+import { hasReadiness, type ObjectType, unreadiness } from '../../rules/readiness.js';
 import type { LiveRelease } from './release.js';
 
 const NEVER_UNREADY = /^(ConfigMap|Secret|ServiceAccount|(Cluster)?Role(Binding)?)$/;
@@ -45,12 +45,16 @@ export async function unreadyObjects(
 }
 
 /** One look, at a copy of the cluster that is no older than the call. */
-export function unreadyNow(release: LiveRelease, record: RevisionRecord): Promise<Obstacle[]> {
+export function unreadyNow(
+  release: LiveRelease,
+  record: RevisionRecord,
+  ignore?: readonly string[],
+): Promise<Obstacle[]> {
   const askedAt = performance.now();
   return release.cluster.watching(undefined, async (lookout) => {
-    await unreadyObjects(release, record, { lookout });
+    await unreadyObjects(release, record, { lookout, ignore });
     await lookout.confirm(performance.now() - askedAt);
-    return unreadyObjects(release, record, { lookout });
+    return unreadyObjects(release, record, { lookout, ignore });
   });
 }
 
@@ -77,6 +81,6 @@ function sourceOf(resource: Resource, namespace: string | undefined): Source<{ l
     resource,
     namespace,
     labelSelector: isNumerous ? 'app.kubernetes.io/managed-by=Helm' : undefined,
-    project: (raw: KubeObject) => ({ lack: unreadiness(resource, raw as LiveObject) }),
+    project: (raw: KubeObject) => ({ lack: unreadiness(resource, raw) }),
   };
 }

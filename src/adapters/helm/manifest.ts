@@ -1,4 +1,5 @@
-import { parseDocument } from 'yaml';
+import { parseDocument, visit } from 'yaml';
+import { kubernetesScalar } from '../../plan/yaml/scalars.js';
 
 export interface ManifestObject {
   apiVersion: string;
@@ -37,7 +38,14 @@ export function crdsIn(rendered: string): ManifestObject[] {
 /** As leniently as Helm, which has accepted it. A parser's error would quote the text, which may be a Secret. */
 function read(text: string): unknown {
   try {
-    return parseDocument(text, { uniqueKeys: false, merge: true, logLevel: 'silent' }).toJS({ maxAliasCount: 10_000 });
+    const document = parseDocument(text, { uniqueKeys: false, merge: true, logLevel: 'silent' });
+    visit(document, {
+      // To Helm, `defaultMode: 0644` is 420 and `yes` is true.
+      Scalar(role, node) {
+        if (role !== 'key' && node.type === 'PLAIN' && !node.tag) node.value = kubernetesScalar(node.source ?? '');
+      },
+    });
+    return document.toJS({ maxAliasCount: 10_000 });
   } catch {
     return undefined;
   }

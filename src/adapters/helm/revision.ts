@@ -66,12 +66,12 @@ const storedHook = z.object({
   kind: z.string().default(''),
   manifest: z.string().default(''),
   events: z.array(z.string()).default([]),
-  last_run: z.object({ phase: z.string().optional() }).optional(),
+  last_run: z.object({ phase: z.string().optional(), started_at: z.string().optional() }).optional(),
 });
 
 const storedRelease = z.object({
   chart: z.object({ metadata: z.object({ name: z.string(), version: z.string(), appVersion: z.string().optional() }) }),
-  info: z.object({ description: z.string().default('') }),
+  info: z.object({ description: z.string().default(''), last_deployed: z.string().optional() }),
   config: z.custom<Values>((value) => typeof value === 'object').nullish(),
   manifest: z.string().default(''),
   hooks: z.array(storedHook).nullish(),
@@ -80,6 +80,9 @@ const storedRelease = z.object({
 /** `data` is the Secret's `release` key as the API server sends it. */
 export async function decodeRecord(data: string): Promise<RevisionRecord> {
   const { chart, info, config, manifest, hooks } = storedRelease.parse(await unpack(data));
+  // A rollback copies its target's hooks together with their last runs, which were not this revision's.
+  const isInherited = (startedAt = ''): boolean =>
+    info.description.startsWith('Rollback') && Date.parse(startedAt) < Date.parse(info.last_deployed ?? '');
   return {
     chart: chart.metadata.name,
     version: chart.metadata.version,
@@ -87,7 +90,10 @@ export async function decodeRecord(data: string): Promise<RevisionRecord> {
     description: info.description,
     values: config ?? {},
     manifest,
-    hooks: (hooks ?? []).map(({ last_run, ...hook }) => ({ ...hook, phase: last_run?.phase })),
+    hooks: (hooks ?? []).map(({ last_run, ...hook }) => ({
+      ...hook,
+      phase: isInherited(last_run?.started_at) ? undefined : last_run?.phase,
+    })),
   };
 }
 

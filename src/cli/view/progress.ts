@@ -3,6 +3,7 @@ import type { Overview } from '../../client/tidegate.js';
 import { describeReason, type PlanStatus } from '../../protocol/status.js';
 import { visible } from '../../protocol/text.js';
 import { toJson } from '../output.js';
+import { conditionFacts } from './conditions.js';
 import { overviewLines } from './overview.js';
 import { setAside, statusLines } from './status.js';
 import { PLAIN, styleFor } from './style.js';
@@ -40,6 +41,7 @@ function factsOf({ name, phase, stalled, steps, active, waitingFor, notes }: Pla
         ', ',
       ),
     ),
+    ...steps.flatMap(conditionFacts),
     ...active.map(({ unit, stage }) => `${unit}: ${stage}`),
     ...waitingFor.map((reason) => {
       const until =

@@ -3,6 +3,7 @@ import type { Reason } from '../../protocol/reasons.js';
 import { describeReason, type PlanStatus, type StepState, type StepStatus } from '../../protocol/status.js';
 import { describeSuspension } from '../../protocol/suspensions.js';
 import { visible } from '../../protocol/text.js';
+import { conditionLines } from './conditions.js';
 import { PHASE_COLOURS, type Colour, type Style } from './style.js';
 import { tableLines } from './table.js';
 import { formatRelative } from '../../client/times.js';
@@ -23,6 +24,7 @@ export function statusLines(status: PlanStatus, style: Style, now = Date.now()):
     ['Waiting for', status.waitingFor.flatMap((reason) => reasonLines(reason, style, now))],
     ['Running', activeLines(status, now)],
     ['Steps', tableLines(status.steps.map((step) => stepRow(step, style)))],
+    ['Following', conditionLines(status.steps, style, now)],
     ['Notes', notesOf(status, now).map(visible)],
   ];
   return [

@@ -2,9 +2,11 @@ import { BadInput } from '../../protocol/errors.js';
 import { quote } from '../mistakes.js';
 import type { Release } from '../model.js';
 import { parseRange } from '../version-range.js';
-import { anyMapping, choice, flag, matching, text, timeLimit } from './fields.js';
+import { anyMapping, choice, duration, flag, matching, text, timeLimit } from './fields.js';
+import { driftIgnore } from './follow.js';
 import { credentials, namespace, objectName, url, versionField } from './names.js';
 import { block, either, list, optionalList } from './structure.js';
+import { leftToFlux, via } from './via.js';
 
 const range = versionField('range', (value) => {
   parseRange(value);
@@ -81,19 +83,40 @@ export const release = block(
       .optional()
       .describe('Laid over `valuesFrom`, and read as Helm reads YAML. They are stored in Temporal.'),
     versionValues: optionalList(versionValues).describe('Values for some hops only.'),
+    via,
+    drift: choice('off', 'warn', 'correct')
+      .optional()
+      .describe('With `follow`: what to do when objects differ from the manifest. Default: `warn`.'),
+    driftIgnore: optionalList(driftIgnore).describe('Differences that are not drift.'),
+    minimumAge: duration
+      .optional()
+      .describe('With `follow`: holds back a version for this long after it is first seen.'),
   },
   ({ valid, complain }) => {
     if (valid.stopsBy === 'app' && typeof valid.path === 'string') {
       complain('stopsBy needs stops. Make path a list of ranges, or remove stopsBy.', 'stopsBy');
     }
+    for (const key of valid.via ? leftToFlux(valid) : []) {
+      complain(`with via, this is Flux's to do. Remove ${key}, and set it in the HelmRelease.`, key);
+    }
   },
 )
   .meta({ id: 'release' })
   .transform(
-    ({ path, stopsBy = 'chart', exclude = [], finishMinor, acceptMissingMinors, timeout, ...rest }): Release => ({
+    ({
+      path,
+      stopsBy = 'chart',
+      exclude = [],
+      finishMinor,
+      acceptMissingMinors,
+      timeout,
+      minimumAge,
+      ...rest
+    }): Release => ({
       ...rest,
       route: { path, stopsBy, exclude, finishMinor, acceptMissingMinors },
       timeoutMs: timeout,
+      minimumAgeMs: minimumAge,
       valuesFiles: rest.valuesFiles ?? [],
       valuesFrom: (rest.valuesFrom ?? []).map((source) => ({
         ...source,

@@ -1,12 +1,13 @@
 import { ActivityCancellationType, condition, isCancellation, proxyActivities, sleep } from '@temporalio/workflow';
 import type { Activities } from '../../activities/index.js';
-import type { Followed, FollowNews } from '../../protocol/follow.js';
+import { dueKey, type Followed, type FollowedStep, type FollowNews } from '../../protocol/follow.js';
 import { patient } from '../activity-options.js';
 import { rootFailure } from '../failures.js';
 import { Alarm } from './alarm.js';
 import { judgeIdleGate, lapses } from './gate.js';
+import { closeRound, takeUpDueWork } from './rounds.js';
 import type { PlanRun } from './run.js';
-import { mayWork, stepOf, type Following, type PlanState, type StepProgress } from './state.js';
+import { mayWork, stepOf, type Following, type StepProgress } from './state.js';
 import { StepLoop } from './step.js';
 import { Task } from './task.js';
 
@@ -58,7 +59,9 @@ export async function follow(run: PlanRun): Promise<void> {
     );
   }
   alarm.set([]);
-  if (!state.plan.follow) state.following = undefined;
+  if (state.plan.follow) return;
+  state.following = undefined;
+  for (const progress of state.steps) progress.observed = undefined;
 }
 
 async function observe(run: PlanRun, following: Following): Promise<void> {
@@ -77,51 +80,29 @@ async function observe(run: PlanRun, following: Following): Promise<void> {
 function adoptNews(run: PlanRun, following: Following, asked: string[], news: FollowNews): void {
   following.passedAt = news.passedAt;
   following.stale = following.stale.filter((name) => !asked.includes(name));
-  for (const observation of news.observations) {
-    const progress = run.state.steps.find(({ name }) => name === observation.step);
-    if (progress && !following.stale.includes(progress.name)) progress.observed = observation;
+  const observations = new Map(news.observations.map((observation) => [observation.step, observation]));
+  const checks = new Map(Object.entries(news.lastDriftChecks));
+  for (const progress of run.state.steps.filter(({ name }) => !following.stale.includes(name))) {
+    const observed = observations.get(progress.name);
+    if (observed) progress.observed = observed;
+    else if (progress.observed?.lastDriftCheck) progress.observed.lastDriftCheck = checks.get(progress.name);
+    // Drift that was skipped and has gone is new drift when it comes back.
+    if (observed?.conditions?.some(({ type, status }) => type === 'Drifted' && status === 'False'))
+      progress.declined = progress.declined?.filter((key) => !key.startsWith(dueKey('drift', '')));
   }
   for (const event of news.events) run.record(event);
 }
 
-function takeUpDueWork(run: PlanRun, progress: StepProgress): void {
-  const due = progress.observed?.due;
-  if (progress.ended) {
-    if (!due || due.key === progress.declined) return;
-    run.record({ event: 'due', step: progress.name, detail: due.summary });
-    if (progress.abandoned) progress.skipped = { count: 0, names: [] };
-    Object.assign(progress, { ended: undefined, abandoned: undefined, declined: undefined });
-  } else {
-    // Work that has not begun is pinned again when what is due changes, or goes away.
-    if (!progress.round || progress.hasStarted || progress.round.key === due?.key) return;
-    progress.failures = [];
-  }
-  Object.assign(progress, {
-    round: { key: due?.key },
-    repin: 'all',
-    approvals: [],
-    next: undefined,
-    hasStarted: undefined,
-  });
-  progress.reasons = progress.reasons.filter(({ kind }) => kind !== 'approval');
-  run.changed(progress);
-}
-
-function closeRound(following: Following, progress: StepProgress): void {
-  if (progress.abandoned) progress.declined = progress.observed?.due?.key ?? progress.round?.key;
-  progress.round = undefined;
-  if (progress.observed) progress.observed.due = undefined;
-  if (!following.stale.includes(progress.name)) following.stale.push(progress.name);
-}
-
 export function followedBy(run: PlanRun): Followed | undefined {
   const { state } = run;
-  const steps = state.steps.flatMap((progress) => followedStep(run, state, progress));
+  const steps = state.steps.flatMap((progress) => followedStep(run, progress));
   return state.plan.follow && { follow: state.plan.follow, steps };
 }
 
-function followedStep(run: PlanRun, state: PlanState, progress: StepProgress): Followed['steps'] {
-  const step = stepOf(state, progress);
-  const skippedNodes = step?.kind === 'nodes' ? progress.skipped.names.map((unit) => unit.slice('node/'.length)) : [];
-  return step ? [{ step: run.withIgnoredNodes(step), last: progress.observed, skippedNodes }] : [];
+function followedStep(run: PlanRun, progress: StepProgress): FollowedStep[] {
+  const step = stepOf(run.state, progress);
+  if (!step) return [];
+  const { observed: last, declined = [], corrections = [], skipped, ended, to } = progress;
+  const skippedNodes = step.kind === 'nodes' ? skipped.names.map((unit) => unit.slice('node/'.length)) : [];
+  return [{ step: run.withIgnoredNodes(step), last, declined, corrections, skippedNodes, reached: ended && to }];
 }

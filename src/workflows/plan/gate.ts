@@ -160,6 +160,7 @@ export function adoptVerdict(run: PlanRun, progress: StepProgress, verdict: Verd
     ({ kind, key }) => kind === 'failure' && !earlier.some((old) => old.key === key),
   )) {
     run.record({ event: 'halted', step: failure.step, unit: failure.unit, detail: failure.message ?? '' });
+    if (run.state.following) run.changed();
   }
   const kinds = [...new Set(progress.reasons.map(({ kind }) => kind))];
   if (kinds.join() === (progress.auditedKinds ?? '')) return;

@@ -1,6 +1,7 @@
 import { isCancellation, proxyActivities, type ActivityOptions } from '@temporalio/workflow';
 import type { Activities } from '../../activities/index.js';
 import type { Step } from '../../plan/model.js';
+import { isFollowed } from '../../protocol/follow.js';
 import { plural } from '../../protocol/text.js';
 import type { NodesPin, Pin } from '../../protocol/units.js';
 import { patient } from '../activity-options.js';
@@ -51,10 +52,15 @@ export async function pinStep(run: PlanRun, progress: StepProgress, step: Step):
   });
 }
 
-function makePin({ ref }: PlanRun, { pin, repin, unfinished, observed }: StepProgress, step: Step): Promise<Pin> {
-  if (step.kind === 'release')
-    return persistent(`Pin the hops of ${step.name}`).pinRelease({ ref, step, unfinished, observed });
-  const version = repin === 'roster' && pin?.kind === 'nodes' ? pin.version : undefined;
+function makePin({ ref, state: { plan } }: PlanRun, progress: StepProgress, step: Step): Promise<Pin> {
+  const { pin, repin, unfinished, observed, round } = progress;
+  if (step.kind === 'release') {
+    const work = round && (round.due?.work ?? ('none' as const));
+    const isWatched = round !== undefined || (plan.follow !== undefined && isFollowed(step, plan.steps));
+    const following = isWatched ? { work, firstSeen: observed?.firstSeen } : undefined;
+    return persistent(`Pin the hops of ${step.name}`).pinRelease({ ref, step, unfinished, following });
+  }
+  const version = repin === 'roster' && pin?.kind === 'nodes' ? pin.version : round && observed?.version;
   return persistent(`Pin the nodes of ${step.name}`).pinNodes({ ref, step, version });
 }
 
@@ -66,6 +72,9 @@ function adoptPin(progress: StepProgress, step: Step, pin: Pin): void {
     progress.next = pin.first;
     return;
   }
+  if (pin.held && !progress.round)
+    progress.observed = { ...progress.observed, step: step.name, firstSeen: pin.firstSeen, remark: pin.held };
+  pin.firstSeen = undefined;
   progress.to = pin.hops.at(-1)?.version ?? pin.from;
   progress.next = nextHopName(progress);
 }

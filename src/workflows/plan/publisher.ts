@@ -1,5 +1,6 @@
 import { defineSearchAttributeKey } from '@temporalio/common';
 import { setCurrentDetails, upsertMemo, upsertSearchAttributes } from '@temporalio/workflow';
+import { describeCondition } from '../../protocol/follow.js';
 import { PHASE_ATTRIBUTE } from '../../protocol/ids.js';
 import {
   describeReason,
@@ -80,6 +81,7 @@ function detailsOf({ phase, stalled, waitingFor, active, steps, notes }: PlanSta
     ['Waiting for', reasons],
     ['Running', active.slice(0, LISTED).map(({ unit, stage }) => `${markdownLiteral(unit)}: ${stage}`)],
     ['Notes', notes.slice(-LISTED).map(markdownLiteral)],
+    ['Conditions', followedLines(steps)],
     [
       'Steps',
       steps.map(({ name, state, units }) => `${markdownLiteral(name)}: ${state}, ${units.done} of ${units.total} done`),
@@ -91,4 +93,16 @@ function detailsOf({ phase, stalled, waitingFor, active, steps, notes }: PlanSta
   const details = [`## ${phase}${stalled ? ' (stalled)' : ''}`, ...lists].join('\n\n');
   // Cut between lines: half a code span would let its text be read as markup.
   return details.length <= LONGEST_DETAILS ? details : details.slice(0, details.lastIndexOf('\n', LONGEST_DETAILS));
+}
+
+/** Those that need attention come first. */
+function followedLines(steps: StepStatus[]): string[] {
+  const isReady = ({ conditions }: StepStatus): number => Number(conditions?.at(-1)?.status === 'True');
+  const followed = steps
+    .filter(({ conditions, remark }) => conditions ?? remark)
+    .sort((a, b) => isReady(a) - isReady(b));
+  return followed.slice(0, STEPS_STORED).map(({ name, conditions = [], checksum, remark }) => {
+    const facts = [...conditions.map(describeCondition), checksum && `checksum ${checksum}`, remark];
+    return [name, ...facts].flatMap((fact) => (fact ? [markdownLiteral(fact)] : [])).join('\n  - ');
+  });
 }

@@ -59,7 +59,7 @@ function stepStatusOf(state: PlanState, progress: StepProgress): StepStatus[] {
   const step = stepOf(state, progress);
   if (!step) return [];
   const { name, from, to, next, ended, skipped, ignored } = progress;
-  const { conditions, checksum, lastDriftCheck, version, revision } = progress.observed ?? {};
+  const { conditions, checksum, lastDriftCheck, version, revision, remark } = progress.observed ?? {};
   const examples = [...skipped.names, ...ignored.names.map((node) => `node/${node}`)].slice(0, EXAMPLES);
   return [
     {
@@ -71,6 +71,7 @@ function stepStatusOf(state: PlanState, progress: StepProgress): StepStatus[] {
       to,
       next: ended ? undefined : next,
       skipped: examples.length > 0 ? examples : undefined,
+      remark,
       ...(conditions && { conditions, checksum, lastDriftCheck, version, revision }),
     },
   ];

@@ -128,7 +128,7 @@ export class Units {
 
 function inputOf(
   run: PlanRun,
-  { pin }: StepProgress,
+  { pin, unfinished }: StepProgress,
   step: Step,
   admission: { active: ActiveUnit; askedAt: number },
 ): Unit {
@@ -147,7 +147,8 @@ function inputOf(
   const hop = pin?.kind === 'release' ? pin.hops[0] : undefined;
   if (step.kind !== 'release' || pin?.kind !== 'release' || !hop)
     throw new Error(`Step ${step.name} does not fit its pin.`);
-  return { ...base, step: run.withIgnoredNodes(step), hop, from: pin.from, keepRevision: pin.fromRevision };
+  const isRetry = unfinished === hop.version || undefined;
+  return { ...base, step: run.withIgnoredNodes(step), hop, from: pin.from, keepRevision: pin.fromRevision, isRetry };
 }
 
 function workflowIdOf(input: Unit): string {

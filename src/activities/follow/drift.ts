@@ -1,0 +1,77 @@
+import type { RevisionRecord } from '../../adapters/helm/revision.js';
+import { digestOf } from '../../plan/json.js';
+import { type Due, dueKey, type FollowEvent, type Observation } from '../../protocol/follow.js';
+import { describeDrift, few } from '../../rules/drift.js';
+import { correctionsPausedUntil, type Finding, isDriftCheckDue, no, unknown, yes } from '../../rules/follow.js';
+import { findDrift } from '../releases/drift.js';
+import { type Look, undecided } from './gaps.js';
+
+/** The reasons of a check that was completed, whose finding stands until the next. */
+const CHECKED = ['InSync', 'Drifted', 'PartlyChecked'];
+const UNSETTLED = unknown('Unsettled', 'the newest revision is not the deployed one');
+
+export interface DriftSighting {
+  finding: Finding;
+  kept?: Pick<Observation, 'lastDriftCheck' | 'driftKey'>;
+  due?: Due;
+  remark?: string;
+  events: FollowEvent[];
+}
+
+export async function seeDrift(
+  look: Look,
+  record: RevisionRecord,
+  seen: Pick<Observation, 'version' | 'revision' | 'checksum'>,
+  afresh: boolean,
+): Promise<DriftSighting> {
+  const { step, state, last, pass } = look;
+  if (step.release.drift === 'off') return { finding: unknown('Disabled', 'the step sets drift: off'), events: [] };
+  const kept = { lastDriftCheck: last?.lastDriftCheck, driftKey: last?.driftKey };
+  if (state.newest !== state.current) return { finding: UNSETTLED, kept, events: [] };
+
+  const standing = last?.conditions?.find(({ type, reason }) => type === 'Drifted' && CHECKED.includes(reason));
+  const isDue = afresh || isDriftCheckDue(last, seen, { now: pass.clock.now, everyMs: pass.clock.driftIntervalMs });
+  try {
+    const sighting = standing && !isDue ? { finding: standing, kept, events: [] } : await check(look, record);
+    return sighting
+      ? { ...sighting, ...correctionOf(look, sighting, record) }
+      : { finding: UNSETTLED, kept, events: [] };
+  } catch (error) {
+    return { ...undecided(look, 'drift', 'Unreadable', error), kept, events: [] };
+  }
+}
+
+/** Undefined if a helm began meanwhile, whose work would pass for drift. */
+async function check(
+  { release, state, step, last, pass }: Look,
+  record: RevisionRecord,
+): Promise<DriftSighting | undefined> {
+  const { drifts, unchecked } = await findDrift(release, state, record);
+  const lastDriftCheck = new Date(pass.clock.now).toISOString();
+  if (drifts.length === 0) {
+    const finding =
+      unchecked.length > 0
+        ? unknown('PartlyChecked', `not compared: ${few(unchecked, '; ')}`)
+        : no('InSync', 'the objects match the manifest');
+    return { finding, kept: { lastDriftCheck }, events: [] };
+  }
+  if ((await release.look()).newest?.secret.uid !== state.newest?.secret.uid) return undefined;
+  const detail = describeDrift(drifts);
+  const driftKey = dueKey('drift', digestOf(drifts.map(({ object, paths }) => [object, paths])));
+  const events: FollowEvent[] = driftKey === last?.driftKey ? [] : [{ event: 'drift', step: step.name, detail }];
+  return { finding: yes('Drifted', detail), kept: { lastDriftCheck, driftKey }, events };
+}
+
+function correctionOf(
+  { step: { release }, corrections, pass }: Look,
+  { kept, finding }: DriftSighting,
+  { version }: RevisionRecord,
+): Pick<DriftSighting, 'due' | 'remark'> {
+  const key = kept?.driftKey;
+  if (key === undefined || release.drift !== 'correct' || release.via) return {};
+  const until = correctionsPausedUntil(corrections, key, pass.clock.now);
+  if (until === undefined) return { due: { work: 'drift', key, summary: finding.message, from: version } };
+  return {
+    remark: `something keeps undoing its correction, which rests until ${until}; stop that, or add driftIgnore`,
+  };
+}

@@ -1,0 +1,70 @@
+import type { RevisionRecord } from '../../adapters/helm/revision.js';
+import type { ReleaseStep } from '../../plan/model.js';
+import { messageOf } from '../../protocol/errors.js';
+import { type Due, dueKey, type FollowedStep, type Work } from '../../protocol/follow.js';
+import { type Finding, no, unknown } from '../../rules/follow.js';
+import { planRipeHops, type RipeHops } from '../../rules/hop-age.js';
+import { changesValues } from '../../rules/values.js';
+import { checksumOf } from '../releases/checksum.js';
+import { walkBy } from '../releases/hops.js';
+import type { LiveRelease, ReleaseState } from '../releases/release.js';
+import { resolveValues } from '../releases/values.js';
+import type { Pass } from './pass.js';
+
+/** One release at one moment of a pass. */
+export interface Look extends FollowedStep<ReleaseStep> {
+  pass: Pass;
+  release: LiveRelease;
+  state: ReleaseState;
+}
+
+/** How a release falls short of its step. Both are absent when it does not. */
+export interface Gap {
+  finding?: Finding;
+  due?: Due;
+}
+
+export async function versionGap(look: Look): Promise<Gap & Omit<RipeHops, 'hops'>> {
+  const { pass, release, state, last } = look;
+  const { version: range, route, minimumAgeMs } = release.spec;
+  const from = state.deployed?.version;
+  try {
+    const source = await release.chartSource();
+    await pass.refresh(source);
+    const query = { from, fromAppVersion: state.deployed?.appVersion, range, route, maxAgeMs: Infinity };
+    const ages = { minimumAgeMs, firstSeen: last?.firstSeen, now: pass.clock.now };
+    const { hops, ...rest } = await walkBy(pass.deps.charts, source, query, (request) => planRipeHops(request, ages));
+    const target = hops.at(-1)?.version;
+    if (target === undefined) return rest;
+    const summary = `${from ?? 'nothing'} is deployed, and ${target} is due`;
+    const due: Due = { work: 'version', key: dueKey('version', target), summary, from };
+    return { ...rest, finding: no('UpgradeDue', summary), due };
+  } catch (error) {
+    return { ...undecided(look, 'version', 'VersionsUnknown', error), firstSeen: last?.firstSeen };
+  }
+}
+
+/** Judged against what is deployed, so that it holds after any crash, and whoever made the revision. */
+export async function valuesGap(look: Look, record: RevisionRecord): Promise<Gap & { checksum?: string }> {
+  const { release, state, last } = look;
+  try {
+    const declared = await resolveValues(release);
+    const checksum = await checksumOf(release, declared, record.version);
+    if (release.spec.via || !changesValues(declared, record)) return { checksum };
+    const summary = `the values differ from those of revision ${state.current?.number}`;
+    const due: Due = { work: 'values', key: dueKey('values', checksum), summary, from: record.version };
+    return { checksum, finding: no('ValuesChanged', summary), due };
+  } catch (error) {
+    return release.spec.via ? {} : { ...undecided(look, 'values', 'ValuesUnknown', error), checksum: last?.checksum };
+  }
+}
+
+/** What was due stays so, or every outage would void its approval. */
+export function undecided(
+  { last }: Look,
+  work: Work,
+  reason: string,
+  error: unknown,
+): Required<Pick<Gap, 'finding'>> & Gap {
+  return { finding: unknown(reason, messageOf(error)), due: last?.due?.work === work ? last.due : undefined };
+}

@@ -1,0 +1,53 @@
+import { BadInput } from '../../protocol/errors.js';
+import { isFollowed } from '../../protocol/follow.js';
+import { type Mistake, type Path, quote } from '../mistakes.js';
+import type { DriftIgnore, Follow, Step } from '../model.js';
+import { durationWithin, field, type Field, readText, text } from './fields.js';
+import { namespace, selector } from './names.js';
+import { block, list } from './structure.js';
+
+const WEEK_MS = 7 * 86_400_000;
+
+export const follow: Field<Follow> = block({
+  interval: durationWithin(1000, WEEK_MS)
+    .prefault('2m')
+    .describe('How often to look at releases, repositories, channels and nodes.'),
+  driftInterval: durationWithin(1000)
+    .prefault('1h')
+    .describe("How often to compare a release's objects with its manifest."),
+})
+  .meta({ id: 'follow' })
+  .transform(({ interval, driftInterval }) => ({ intervalMs: interval, driftIntervalMs: driftInterval }));
+
+const pointer = field({ title: 'JSON pointer', type: 'string' }, (value) => {
+  const written = readText(value).trim();
+  if (/^(\/([^~/]|~[01])+)*$/.test(written)) return written;
+  throw new BadInput(
+    `${quote(written)} is not a JSON pointer. Write it as /spec/replicas, with ~1 for a "/" in a key.`,
+  );
+});
+
+export const driftIgnore: Field<DriftIgnore> = block({
+  paths: list(pointer)
+    .min(1, 'this lists no path. Add one, or "" for the whole object.')
+    .describe('Fields that may differ, as in `/spec/replicas`; `""` is the whole object.'),
+  target: block({
+    kind: text.optional().describe('As in `Deployment`.'),
+    name: text.optional().describe("The object's name."),
+    namespace: namespace.optional().describe("The object's namespace."),
+    labelSelector: selector.optional().describe('Its labels in the manifest, as for `kubectl -l`.'),
+  })
+    .optional()
+    .describe('The objects that it holds for. Default: all.'),
+});
+
+/** A version that `minimumAge` holds back is taken only by a step that is followed. */
+export function findUnfollowedAges(steps: { step: Step; path: Path }[], follows: boolean): Mistake[] {
+  const all = steps.map(({ step }) => step);
+  const message = follows
+    ? 'minimumAge needs a step that is followed, and a later step owns this release. Move it to that step.'
+    : 'minimumAge needs a plan that follows. Add "follow: {}" to spec, or remove minimumAge.';
+  return steps
+    .filter(({ step }) => step.kind === 'release' && step.release.minimumAgeMs && !(follows && isFollowed(step, all)))
+    .map(({ path }) => ({ path: [...path, 'release', 'minimumAge'], message }));
+}
