@@ -18,6 +18,7 @@ async function midUpgrade(name, taskQueue?, release = {}) {
   const app = new Subject(stack, name, taskQueue).publish('1.0.0').publish('1.1.0', { values: { ready: false } });
   await app.install();
   await app.start(release);
+  await stack.untilStage(name, 'upgrade');
   await app.podOf('1.1.0');
   return app;
 }
@@ -46,7 +47,8 @@ test("under the cluster strategy a hop waits for others' ill health, but not for
   expect(await app.history()).toEqual(['1.0.0 superseded', '1.1.0 deployed']);
 });
 
-describe('interference', () => {
+// Apart from the busier tests below, which would starve a worker that is starting.
+describe('over time, and across workers', () => {
   test.concurrent('health that was judged over 30 s ago is judged again before helm starts', async () => {
     const app = new Subject(stack, 'stale').publish(['1.0.0', '1.1.0'], CONFIG_ONLY);
     const [health, backup] = [latch(stack, 'stale-health'), latch(stack, 'stale-backup')];
@@ -102,7 +104,9 @@ describe('interference', () => {
       expect(await app.history()).toEqual(['1.0.0 superseded', '1.1.0 failed', '1.1.0 deployed']);
     },
   );
+});
 
+describe('when others interfere', () => {
   test.concurrent.each(['tidegate', 'helm3'])(
     'a killed helm is cleared and run again by itself (%s)',
     async (queue) => {

@@ -3,7 +3,7 @@ import { capabilitiesOf } from '../../adapters/helm/capabilities.js';
 import { crdsIn, type ManifestObject } from '../../adapters/helm/manifest.js';
 import type { AnyObject, Kind } from '../../adapters/kubernetes/resources.js';
 import { Problem } from '../../protocol/errors.js';
-import { type LiveObject, unreadiness } from '../../rules/readiness.js';
+import { unreadiness } from '../../rules/readiness.js';
 import type { LiveRelease } from './release.js';
 import { render, type RenderRequest } from './render.js';
 
@@ -34,7 +34,7 @@ async function untilEstablished({ cluster, title }: LiveRelease, crd: ManifestOb
   const { apiVersion, kind, metadata } = crd;
   const deadline = Date.now() + ESTABLISHED_WITHIN_MS;
   for (;;) {
-    const lack = unreadiness(crd, (await cluster.get({ apiVersion, kind }, metadata)) as LiveObject | undefined);
+    const lack = unreadiness(crd, await cluster.get({ apiVersion, kind }, metadata));
     if (lack === undefined) return;
     if (Date.now() > deadline)
       throw new Problem(`${title}: ${kind} ${metadata.name} ${lack}; see \`kubectl describe\``);
