@@ -31,8 +31,7 @@ export async function startCluster() {
   return {
     api,
     folder,
-    /** What points the CLI at this cluster, and at an embedded Temporal of its own. */
-    env: { PATH, KUBECONFIG: controlPlane.kubeconfig, TIDEGATE_HOME: join(folder, 'home') },
+    kubeconfig: controlPlane.kubeconfig,
     async untilReady() {
       for (const [index, { name }] of NODES.entries()) {
         await machines[index].until(async () => isReady(await api.get('Node', name)));

@@ -7,6 +7,7 @@ import { fileURLToPath } from 'node:url';
 import { deployment, namespace, pdb, secret, statefulSet } from '../../src/sandbox/manifests.js';
 import { serves, trackReadyPods } from '../../src/sandbox/ready-pods.js';
 import { eventually } from '../support/eventually.js';
+import { startTemporal } from '../support/temporal.js';
 import { runCli } from '../support/tidegate.js';
 import { isReady, NODES, programs, startCluster } from './cluster.js';
 import { read } from './host-state.js';
@@ -17,6 +18,8 @@ const NAMES = NODES.map(({ name }) => name);
 const [FROM, TO] = [programs.from.version, programs.to.version];
 
 let cluster: Awaited<ReturnType<typeof startCluster>>;
+let env: Record<string, string>;
+const undo: (() => unknown)[] = [];
 
 /** Prints the nodes' logs if the work fails. */
 function explained(work: () => Promise<void>) {
@@ -45,7 +48,16 @@ async function readyPods(app: string) {
 beforeAll(
   explained(async () => {
     expect(Object.keys(networkInterfaces())).toEqual(['lo']);
-    cluster = await startCluster();
+    const [started, temporal] = await Promise.all([startCluster(), startTemporal()]);
+    cluster = started;
+    env = { ...temporal.env, KUBECONFIG: cluster.kubeconfig, TIDEGATE_HOME: join(cluster.folder, 'home') };
+    const worker = runCli(['worker'], env);
+    undo.push(
+      () => worker.kill('SIGKILL'),
+      () => worker,
+      temporal.stop,
+      cluster.stop,
+    );
     await cluster.untilReady();
     await cluster.api.apply(
       namespace('system-upgrade'),
@@ -60,7 +72,9 @@ beforeAll(
   }),
 );
 
-afterAll(() => cluster?.stop());
+afterAll(async () => {
+  for (const step of undo) await step();
+});
 
 async function importedPlan() {
   const { stdout, stderr } = await runCli(['import', SUC_PLAN, '-o', 'json']);
@@ -70,10 +84,12 @@ async function importedPlan() {
   return plan;
 }
 
-function run(plan) {
+async function run(plan) {
   const file = join(cluster.folder, `${plan.metadata.name}.yaml`);
   writeFileSync(file, JSON.stringify(plan));
-  return runCli(['run', file], cluster.env, { all: true, timeout: 400_000 });
+  const result = await runCli(['run', file], env, { all: true, timeout: 400_000 });
+  process.stderr.write(`$ tidegate run ${plan.metadata.name}.yaml\n${result.all}\n\n`);
+  return result;
 }
 
 /** Records each change of a cordon or a version, in the API server's order. */
@@ -105,6 +121,11 @@ function processes() {
   return pids.map((pid) => ({ pid, name: read(`/proc/${pid}/comm`), memory: memoryCgroupOf(pid) }));
 }
 
+function kubeletBinaries() {
+  const kubelets = processes().filter(({ name }) => name === 'kubelet');
+  return kubelets.map(({ pid }) => readlinkSync(`/proc/${pid}/exe`));
+}
+
 function memoryCgroupOf(pid: string) {
   return /:memory:(.*)/.exec(read(`/proc/${pid}/cgroup`))?.[1];
 }
@@ -121,15 +142,10 @@ test(
 
     const running = run(await importedPlan());
     const answering = await fewestAnswering(running);
-    const { exitCode, all } = await running;
-    process.stderr.write(`${all}\n`);
-    expect(exitCode).toBe(0);
+    expect((await running).exitCode).toBe(0);
 
     expect(await versions()).toEqual([TO, TO, TO]);
-    const kubelets = processes().filter(({ name }) => name === 'kubelet');
-    expect(kubelets.map(({ pid }) => readlinkSync(`/proc/${pid}/exe`))).toEqual(
-      NAMES.map(() => `/opt/releases/${TO}/kubelet`),
-    );
+    await eventually(() => expect(kubeletBinaries()).toEqual(NAMES.map(() => `/opt/releases/${TO}/kubelet`)));
     const order = [...new Set(changes.map((change) => change.split(' ')[0]))];
     expect(order.toSorted()).toEqual(NAMES);
     expect(changes).toEqual(order.flatMap((name) => [`${name} cordoned`, `${name} ${TO}`, `${name} uncordoned`]));
