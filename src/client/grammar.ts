@@ -61,6 +61,15 @@ export const CONTROLS: Record<Verb, { summary: string; options: (keyof ControlOp
   abort: { summary: 'end the run at the next safe point', options: ['message', 'unit'] },
 };
 
+/** What the CLI and chat both serve beside the controls. A terminal starts a file, and chat a plan from a folder. */
+export const OTHER_COMMANDS = {
+  status: { argument: '[NAME]', summary: 'what a plan is doing, and every reason why it waits' },
+  history: { argument: 'NAME', summary: 'who did what, when and why, and what let each unit start' },
+  start: { argument: 'NAME', summary: 'start a plan, or edit the running one, and return' },
+  help: { argument: '[COMMAND]', summary: 'the commands, or the options of one' },
+} as const;
+export type OtherCommand = keyof typeof OTHER_COMMANDS;
+
 export interface ControlRequest {
   verb: Verb;
   /** Absent for `--all`. */

@@ -34,7 +34,7 @@ const LONGEST_LINE = 1300;
 const LONGEST_BODY = 2900;
 
 /** Every text is `plain_text`, in which Slack sees no markup and makes no link. `text` is for the phone's banner. */
-export function slackMessage({ title, lines, buttons = [] }: ChatMessage): Record<string, unknown> {
+export function slackMessage({ title, lines, buttons = [] }: ChatMessage): { text: string } & Record<string, unknown> {
   const heading = title === undefined ? [] : [cutToFit(title, LONGEST_TITLE, slackLiteral)];
   const body = fitted(lines, slackLiteral).join('\n');
   return {

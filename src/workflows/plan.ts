@@ -58,6 +58,7 @@ export async function upgradePlan(input: unknown): Promise<PlanStatus> {
 
     await runSteps(run);
     if (!run.state.abort && (currentStep(run.state) || run.state.plan.follow)) {
+      await run.notifier.handedOver();
       run.publish();
       // Left to itself, Temporal hands on the memo that this run began with.
       await makeContinueAsNewFunc<typeof upgradePlan>({ memo: { ...workflowInfo().memo, audit: [] } })({
@@ -146,7 +147,8 @@ function answerQueries(run: PlanRun): void {
   setHandler(defineQuery<unknown, [string]>(RECEIPT_QUERY), (requestId) => run.receiptFor(requestId), {
     description: 'Whether a control was accepted. Takes its requestId',
   });
-  setHandler(defineQuery<unknown, [string]>(PERMIT_QUERY), (ticket) => permitFor(state, ticket), internal);
+  const permits = (tickets: string[]): unknown[] => tickets.map((ticket) => permitFor(state, ticket));
+  setHandler(defineQuery<unknown, [string[]]>(PERMIT_QUERY), permits, internal);
   setHandler(defineQuery(FOLLOWED_QUERY), () => followedBy(run), internal);
   const rosterOf = (key: string): string | undefined =>
     state.steps.flatMap(({ pin }) =>

@@ -1,4 +1,5 @@
 import type { Command } from 'commander';
+import { OTHER_COMMANDS } from '../../client/grammar.js';
 import { describeEntry } from '../../client/wording.js';
 import { visible } from '../../protocol/text.js';
 import { printAside, printResult } from '../output.js';
@@ -8,7 +9,7 @@ import { formatInstant } from '../../client/times.js';
 export function addHistoryCommand(program: Command): void {
   program
     .command('history')
-    .description('who did what, when and why, and what let each unit start')
+    .description(OTHER_COMMANDS.history.summary)
     .argument('<name>', 'the plan')
     .action(async (name: string) => {
       const trail = await withSession({ create: false }, ({ tidegate }) => tidegate.history(name));

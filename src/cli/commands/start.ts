@@ -1,4 +1,5 @@
 import type { Command } from 'commander';
+import { OTHER_COMMANDS } from '../../client/grammar.js';
 import type { StartResult } from '../../client/tidegate.js';
 import { Problem } from '../../protocol/errors.js';
 import type { PlanStatus } from '../../protocol/status.js';
@@ -14,7 +15,7 @@ const CHECKED_WITHIN_MS = 30_000;
 export function addStartCommand(program: Command): void {
   program
     .command('start')
-    .description('start a plan, or edit the running one, and return')
+    .description(OTHER_COMMANDS.start.summary)
     .argument('<file>', 'the plan, or - for standard input')
     .addOption(taskQueueOption())
     .addOption(authorOption())

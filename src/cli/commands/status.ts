@@ -1,4 +1,5 @@
 import type { Command } from 'commander';
+import { OTHER_COMMANDS } from '../../client/grammar.js';
 import { hasEnded } from '../../protocol/status.js';
 import { follow, poll } from '../follow.js';
 import { onInterruption } from '../interruption.js';
@@ -14,7 +15,7 @@ const OVERVIEW_EVERY_MS = 2000;
 export function addStatusCommand(program: Command): void {
   program
     .command('status')
-    .description('what a plan is doing, and every reason why it waits')
+    .description(OTHER_COMMANDS.status.summary)
     .argument('[name]', 'the plan; without it, all plans')
     .option('-w, --watch', 'keep showing it, until the plan ends')
     .action(async (name: string | undefined, { watch }: { watch?: boolean }) => {

@@ -1,7 +1,7 @@
 import type { Overview } from '../../client/tidegate.js';
-import { describeReason, type PlanStatus } from '../../protocol/status.js';
+import { gistOf, unitsDone } from '../../client/wording.js';
 import { describeSuspension } from '../../protocol/suspensions.js';
-import { shorten, visible } from '../../protocol/text.js';
+import { visible } from '../../protocol/text.js';
 import { PHASE_COLOURS, type Style } from './style.js';
 import { tableLines } from './table.js';
 
@@ -17,16 +17,4 @@ export function overviewLines({ plans, suspensions }: Overview, { paint }: Style
     visible(gistOf(plan)),
   ]);
   return [...held, ...tableLines([['NAME', 'PHASE', 'DONE', 'NOW'].map((title) => paint('bold', title)), ...rows])];
-}
-
-function unitsDone({ steps, omitted }: PlanStatus): string {
-  const sum = (count: 'done' | 'total'): number =>
-    steps.reduce((total, { units }) => total + units[count], omitted?.[count] ?? 0);
-  return `${sum('done')}/${sum('total')}`;
-}
-
-function gistOf({ waitingFor: [first, ...others], active, stalled }: PlanStatus): string {
-  if (!first) return active.map(({ unit }) => unit).join(', ');
-  const more = others.length > 0 ? ` (also: ${[...new Set(others.map(({ kind }) => kind))].join(', ')})` : '';
-  return `${stalled ? 'stalled; ' : ''}${shorten(describeReason(first), 120)}${more}`;
 }

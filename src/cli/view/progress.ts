@@ -1,11 +1,12 @@
 import { stripVTControlCharacters } from 'node:util';
 import type { Overview } from '../../client/tidegate.js';
+import { setAside } from '../../client/wording.js';
 import { describeReason, type PlanStatus } from '../../protocol/status.js';
 import { visible } from '../../protocol/text.js';
 import { toJson } from '../output.js';
 import { conditionFacts } from './conditions.js';
 import { overviewLines } from './overview.js';
-import { setAside, statusLines } from './status.js';
+import { statusLines } from './status.js';
 import { PLAIN, styleFor } from './style.js';
 import { formatInstant } from '../../client/times.js';
 

@@ -1,7 +1,7 @@
+import { notesOf, setAside } from '../../client/wording.js';
 import { formatDuration } from '../../protocol/duration.js';
 import type { Reason } from '../../protocol/reasons.js';
 import { describeReason, type PlanStatus, type StepState, type StepStatus } from '../../protocol/status.js';
-import { describeSuspension } from '../../protocol/suspensions.js';
 import { visible } from '../../protocol/text.js';
 import { conditionLines } from './conditions.js';
 import { PHASE_COLOURS, type Colour, type Style } from './style.js';
@@ -80,27 +80,4 @@ function stepRow(step: StepStatus, { paint, isTerminal }: Style): string[] {
   const versions = to === undefined || from === to ? to : `${from ?? ''} → ${to}`.trim();
   const remarks = [versions, ...setAside(step)].filter(Boolean).join(', ');
   return [visible(name), bar, `${units.done}/${units.total}`, paint(STATE_COLOURS[state], state), visible(remarks)];
-}
-
-export function setAside({ units, skipped = [] }: StepStatus): string[] {
-  const names = skipped.length > 0 ? ` (${skipped.join(', ')})` : '';
-  return [
-    ...(units.failed > 0 ? [`${units.failed} failed`] : []),
-    ...(units.skipped > 0 ? [`${units.skipped} skipped${names}`] : []),
-  ];
-}
-
-export function notesOf({ notes, overrides, suspensions, waitingFor, abort }: PlanStatus, now: number): string[] {
-  const ahead = suspensions.filter(
-    ({ id, step }) => step !== undefined && !waitingFor.some(({ key }) => key.startsWith(`suspension:${id}@`)),
-  );
-  return [
-    ...(abort ? [`aborted by ${abort.by}${abort.message === undefined ? '' : `: ${abort.message}`}`] : []),
-    ...ahead.map((suspension) => `suspended ahead: ${describeSuspension(suspension)}`),
-    ...overrides.map(
-      ({ by, past, message, until }) =>
-        `override by ${by} past ${past.join(', ')} (${message}), unused; lapses ${formatRelative(until, now)}`,
-    ),
-    ...notes,
-  ];
 }

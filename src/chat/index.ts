@@ -1,0 +1,61 @@
+import type { AddressInfo } from 'node:net';
+import { Desk, type DeskOptions } from './desk.js';
+import { Door, type Endpoint } from './door.js';
+import { LateReplies } from './late-replies.js';
+import { mattermostActions, mattermostCommands } from './mattermost.js';
+import { listen, type Address } from './server.js';
+import type { Services } from './services.js';
+import type { Settings } from './settings.js';
+import { signedJsonEndpoint } from './signed-json.js';
+
+export interface ChatOptions extends DeskOptions {
+  settings: Settings;
+  address: Address;
+  /** Stops it. */
+  signal: AbortSignal;
+}
+
+export interface Chat {
+  url: string;
+  paths: string[];
+  /** Settles once it has stopped, and has answered what it took. */
+  stopped: Promise<void>;
+}
+
+export async function startChat({ settings, address, signal, ...options }: ChatOptions): Promise<Chat> {
+  const { log } = options;
+  const desk = new Desk({ ...options, grants: [settings.operators, ...options.grants] });
+  const services = { desk, door: new Door(desk), late: new LateReplies(log), log };
+  const endpoints = await endpointsFor(settings, services);
+  const server = await listen(address, endpoints, log);
+
+  async function serve(): Promise<void> {
+    try {
+      if (settings.slackSocket)
+        await (await import('./slack-socket.js')).serveSocketMode(settings.slackSocket, services, signal);
+      if (!signal.aborted) await new Promise((resolve) => signal.addEventListener('abort', resolve));
+    } finally {
+      await new Promise((resolve) => server.close(resolve));
+      await services.late.allSent();
+    }
+  }
+
+  const { address: host, port } = server.address() as AddressInfo;
+  return {
+    url: `http://${host.includes(':') ? `[${host}]` : host}:${port}`,
+    paths: [...endpoints.keys()],
+    stopped: serve(),
+  };
+}
+
+async function endpointsFor(settings: Settings, services: Services): Promise<Map<string, Endpoint>> {
+  const { slackSigningSecret, mattermostTokens, mattermostButtonKey, keys } = settings;
+  const endpoints = new Map<string, Endpoint>();
+  if (slackSigningSecret)
+    endpoints.set('/slack/events', (await import('./slack-http.js')).slackEndpoint(slackSigningSecret, services));
+  if (mattermostTokens.length > 0)
+    endpoints.set('/mattermost/commands', mattermostCommands(mattermostTokens, services));
+  if (mattermostButtonKey) endpoints.set('/mattermost/actions', mattermostActions(mattermostButtonKey, services));
+  if (keys.length > 0) endpoints.set('/commands', signedJsonEndpoint(keys, services));
+  return endpoints;
+}

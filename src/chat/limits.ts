@@ -1,0 +1,42 @@
+export const FRESH_FOR_MS = 300_000;
+
+const MOST_REMEMBERED = 100_000;
+const BURST = 60;
+const REFILL_MS = 500;
+
+/** Keeps each value for as long as a request could stay fresh: its timestamp may be early or late. */
+export class Memory<T> {
+  private readonly entries = new Map<string, { value: T; until: number }>();
+
+  get(key: string): T | undefined {
+    const entry = this.entries.get(key);
+    return entry && entry.until > Date.now() ? entry.value : undefined;
+  }
+
+  set(key: string, value: T): void {
+    this.entries.delete(key);
+    for (const [oldest, { until }] of this.entries) {
+      if (until > Date.now() && this.entries.size < MOST_REMEMBERED) break;
+      this.entries.delete(oldest);
+    }
+    this.entries.set(key, { value, until: Date.now() + 2 * FRESH_FOR_MS });
+  }
+
+  delete(key: string): void {
+    this.entries.delete(key);
+  }
+}
+
+/** A burst for each key, and then a steady rate. */
+export class Allowances {
+  /** When each allowance is whole again. */
+  private readonly wholeAt = new Memory<number>();
+
+  take(key: string): boolean {
+    const now = Date.now();
+    const wholeAt = Math.max(now, this.wholeAt.get(key) ?? 0) + REFILL_MS;
+    if (wholeAt - now > BURST * REFILL_MS) return false;
+    this.wholeAt.set(key, wholeAt);
+    return true;
+  }
+}

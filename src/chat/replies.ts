@@ -1,0 +1,101 @@
+import type { AuditTrail } from '../client/audit.js';
+import { CONTROL_OPTIONS, CONTROLS, OTHER_COMMANDS } from '../client/grammar.js';
+import type { Overview } from '../client/tidegate.js';
+import { formatInstant, formatRelative } from '../client/times.js';
+import { describeEntry, gistOf, notesOf, setAside, unitsDone } from '../client/wording.js';
+import type { ChatMessage } from '../protocol/chat-message.js';
+import { isVerb, VERBS, type Verb } from '../protocol/controls.js';
+import { formatDuration } from '../protocol/duration.js';
+import type { Reason } from '../protocol/reasons.js';
+import { describeReason, hasEnded, type PlanStatus, type StepStatus } from '../protocol/status.js';
+import { describeSuspension } from '../protocol/suspensions.js';
+import { shorten } from '../protocol/text.js';
+
+// For a phone: short lines, no columns, and what matters most first.
+
+const LISTED = 5;
+const PLANS_LISTED = 15;
+const ENTRIES_LISTED = 12;
+
+export function statusReply(status: PlanStatus, now: number): ChatMessage {
+  const { name, phase, stalled, waitingFor, active, steps, estimatedFinish } = status;
+  const open = steps.filter(({ state }) => state !== 'Done' && state !== 'Skipped');
+  const sections = [
+    section('Waiting for', waitingFor, (reason) => reasonLines(reason, now)),
+    section('Running', active, ({ unit, stage }) => [`• ${unit}: ${stage}`]),
+    section(
+      `Steps (${unitsDone(status)} units done)`,
+      steps.length > LISTED && open.length > 0 ? open : steps,
+      stepLines,
+    ),
+    section('Notes', notesOf(status, now), (note) => [`• ${note}`]),
+    estimatedFinish && Date.parse(estimatedFinish) > now
+      ? ['', `Estimated finish: ${formatRelative(estimatedFinish, now)}`]
+      : [],
+  ];
+  return { title: `${name}: ${phase}${stalled ? ', stalled' : ''}`, lines: sections.flat().slice(1) };
+}
+
+function section<T>(title: string, items: T[], linesOf: (item: T) => string[]): string[] {
+  if (items.length === 0) return [];
+  const more = items.length > LISTED ? [`and ${items.length - LISTED} more`] : [];
+  return ['', `${title}:`, ...items.slice(0, LISTED).flatMap(linesOf), ...more];
+}
+
+function reasonLines(reason: Reason, now: number): string[] {
+  const { kind, since, until, clear } = reason;
+  const text = `• ${shorten(describeReason(reason), 500)}`;
+  const age = formatDuration(Math.round((now - Date.parse(since)) / 1000) * 1000);
+  return [
+    ...(kind === 'failure' ? text.split('\n') : [text]),
+    `  for ${age}${until === undefined ? '' : `, until ${formatRelative(until, now)}`}`,
+    ...(clear === undefined ? [] : [`  to clear: ${clear}`]),
+  ];
+}
+
+function stepLines(step: StepStatus): string[] {
+  const { name, state, units, conditions = [] } = step;
+  const unready = conditions.filter(({ type, status }) => type === 'Ready' && status !== 'True');
+  const remarks = [...setAside(step), ...unready.map(({ message }) => shorten(message, 200))];
+  return [[`• ${name}: ${state}`, `${units.done}/${units.total}`, ...remarks].join(', ')];
+}
+
+export function overviewReply({ plans, suspensions }: Overview): ChatMessage {
+  const held = suspensions.map((suspension) => `All plans are suspended: ${describeSuspension(suspension)}`);
+  const shown = plans.toSorted((a, b) => Number(hasEnded(a)) - Number(hasEnded(b))).slice(0, PLANS_LISTED);
+  const rows = shown.flatMap((plan) => {
+    const gist = gistOf(plan);
+    return [`• ${plan.name}: ${plan.phase}, ${unitsDone(plan)}`, ...(gist === '' ? [] : [`  ${gist}`])];
+  });
+  const more = plans.length > shown.length ? [`and ${plans.length - shown.length} more`] : [];
+  return { title: 'Plans', lines: [...held, ...(plans.length === 0 ? ['No plans.'] : rows), ...more] };
+}
+
+export function historyReply({ name, entries }: AuditTrail): ChatMessage {
+  const latest = entries.filter(({ event }) => event !== 'waiting').slice(-ENTRIES_LISTED);
+  const lines = latest.map(
+    (entry) => `• ${formatInstant(entry.at)} ${entry.event} ${shorten(describeEntry(entry), 170)}`,
+  );
+  const more =
+    entries.length > latest.length
+      ? [`For all ${entries.length} entries, at a terminal: tidegate history ${name}`]
+      : [];
+  return { title: `${name}: history`, lines: [...lines, ...more] };
+}
+
+export function helpReply(topic: string | undefined): ChatMessage {
+  if (topic !== undefined && isVerb(topic)) {
+    const { summary, options } = CONTROLS[topic];
+    const lines = options.map((option) => `• ${CONTROL_OPTIONS[option].flags}: ${CONTROL_OPTIONS[option].help}`);
+    return { title: usageOf(topic), lines: [summary, ...lines] };
+  }
+  const controls = VERBS.map((verb) => `• ${usageOf(verb)}: ${CONTROLS[verb].summary}`);
+  const others = Object.entries(OTHER_COMMANDS).map(
+    ([verb, { argument, summary }]) => `• ${verb} ${argument}: ${summary}`,
+  );
+  return { title: 'Tidegate', lines: [...controls, ...others, '', 'To stop everything: suspend --all WHY'] };
+}
+
+function usageOf(verb: Verb): string {
+  return verb === 'suspend' ? 'suspend NAME WHY' : `${verb} NAME`;
+}

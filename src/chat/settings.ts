@@ -1,0 +1,64 @@
+import { BadInput } from '../protocol/errors.js';
+import { CHANGES, PERSON_REMEDY, readPerson, type Grant } from '../protocol/grants.js';
+import { SHORTEST_KEY } from '../signing.js';
+
+/** What the environment says. A service without its secret is not served. */
+export interface Settings {
+  slackSigningSecret?: string;
+  slackSocket?: { appToken: string; apiUrl?: string };
+  mattermostTokens: string[];
+  mattermostButtonKey?: string;
+  /** For the JSON endpoint. Whoever signs with a key is the person that it is listed under. */
+  keys: { id: string; key: string }[];
+  operators: Grant;
+}
+
+export function readSettings(env: NodeJS.ProcessEnv): Settings {
+  const given = (name: string): string | undefined => env[name]?.trim() || undefined;
+  const listed = (name: string): string[] => (env[name] ?? '').split(/[\s,]+/).filter(Boolean);
+  const appToken = given('SLACK_APP_TOKEN');
+  const buttonKey = given('MATTERMOST_BUTTON_KEY');
+  const secrets = {
+    slackSigningSecret: given('SLACK_SIGNING_SECRET'),
+    slackSocket: appToken === undefined ? undefined : { appToken, apiUrl: given('SLACK_API_URL') },
+    mattermostTokens: listed('MATTERMOST_TOKEN'),
+    mattermostButtonKey: buttonKey && longEnough('MATTERMOST_BUTTON_KEY', buttonKey),
+    keys: readKeys(listed('TIDEGATE_CHAT_KEYS')),
+  };
+  if (!Object.values(secrets).flat().some(Boolean)) {
+    throw new BadInput(
+      'No chat secret is configured, so nobody could be authenticated. Set SLACK_SIGNING_SECRET, SLACK_APP_TOKEN, MATTERMOST_TOKEN or TIDEGATE_CHAT_KEYS.',
+    );
+  }
+  return {
+    ...secrets,
+    operators: { who: listed('TIDEGATE_CHAT_OPERATORS').map(readOperator), verbs: CHANGES, plans: ['*'] },
+  };
+}
+
+function readOperator(text: string): string {
+  const id = readPerson(text);
+  if (id === undefined) throw new BadInput(`TIDEGATE_CHAT_OPERATORS: "${text}" is not an id. ${PERSON_REMEDY}`);
+  return id;
+}
+
+function readKeys(entries: string[]): Settings['keys'] {
+  const keys = entries.map((entry, index) => {
+    const place = `TIDEGATE_CHAT_KEYS, entry ${index + 1}`;
+    const [, name = '', key = ''] = /^([^:]*):(.*)$/.exec(entry) ?? [];
+    const id = readPerson(`api:${name}`);
+    if (id === undefined) throw new BadInput(`${place}: this is not NAME:KEY. Write it as in deploy-bot:KEY.`);
+    return { id, key: longEnough(place, key) };
+  });
+  if (new Set(keys.map(({ key }) => key)).size === keys.length) return keys;
+  throw new BadInput(
+    'TIDEGATE_CHAT_KEYS: two entries have the same key, so the author would be unknown. Give each its own.',
+  );
+}
+
+function longEnough(place: string, key: string): string {
+  if (key.length >= SHORTEST_KEY) return key;
+  throw new BadInput(
+    `${place}: the key has fewer than ${SHORTEST_KEY} characters. Make one with: openssl rand -hex 32`,
+  );
+}

@@ -1,0 +1,75 @@
+import { Option, type Command } from 'commander';
+import { BadInput } from '../../protocol/errors.js';
+import type { ChatConfig } from '../../protocol/grants.js';
+import { visible } from '../../protocol/text.js';
+import { onInterruption } from '../interruption.js';
+import { toJson, wantsJson } from '../output.js';
+import { taskQueueOption, withSession } from '../session.js';
+
+interface Options {
+  listen: string;
+  config?: string;
+  taskQueue?: string;
+}
+
+const ENVIRONMENT = `
+Set at least one secret:
+  SLACK_SIGNING_SECRET     Slack, at POST /slack/events
+  SLACK_APP_TOKEN          Slack, in Socket Mode
+  MATTERMOST_TOKEN         Mattermost, at POST /mattermost/commands
+  TIDEGATE_CHAT_KEYS       NAME:KEY,... for signed JSON, at POST /commands
+Only those in TIDEGATE_CHAT_OPERATORS (slack:U123,mattermost:ID,api:NAME), or in a grant, may change anything.`;
+
+export function addChatopsCommand(program: Command): void {
+  program
+    .command('chatops')
+    .description('serve the controls to Slack, Mattermost and other bots')
+    .option('--listen <host:port>', 'where to listen', '127.0.0.1:3000')
+    .addOption(
+      new Option('--config <file>', 'finer grants, and the plans that may be started').env('TIDEGATE_CHAT_CONFIG'),
+    )
+    .addOption(taskQueueOption())
+    .addHelpText('after', ENVIRONMENT)
+    .action(serve);
+}
+
+async function serve({ listen, config: file, taskQueue }: Options): Promise<void> {
+  const address = readAddress(listen);
+  const settings = (await import('../../chat/settings.js')).readSettings(process.env);
+  const config: ChatConfig = file
+    ? await (await import('../../plan/chat-config.js')).loadChatConfig(file)
+    : { grants: [] };
+  const { startChat } = await import('../../chat/index.js');
+  const signal = onInterruption();
+  await withSession({ create: true }, async ({ tidegate, embedded }) => {
+    const chat = await startChat({
+      ...config,
+      settings,
+      address,
+      signal,
+      tidegate,
+      taskQueue,
+      log,
+      loadPlan: async (path) => (await import('../../plan/file.js')).loadPlanFile(path),
+    });
+    const temporal = embedded ? 'the embedded Temporal' : `Temporal at ${tidegate.target.connection.address}`;
+    log(`Listening on ${chat.url} for ${[...chat.paths, '/healthz'].join(', ')}; using ${temporal}`);
+    if (settings.operators.who.length + config.grants.length === 0)
+      log('Nobody may change anything. To let someone, set TIDEGATE_CHAT_OPERATORS.');
+    await chat.stopped;
+  });
+}
+
+/** Without a host it is loopback. */
+function readAddress(text: string): { host: string; port: number } {
+  const [, ipv6, host, port] = /^(?:(?:\[([\da-f:.]+)\]|([\w.-]*)):)?(\d{1,5})$/i.exec(text) ?? [];
+  if (Number(port) <= 65_535) return { host: ipv6 ?? (host || '127.0.0.1'), port: Number(port) };
+  throw new BadInput(
+    `--listen: "${text}" is not an address. Write it as in 127.0.0.1:3000, 0.0.0.0:3000 or [::]:3000.`,
+  );
+}
+
+function log(message: string): void {
+  const time = new Date().toISOString();
+  process.stdout.write(`${wantsJson() ? toJson({ time, message }) : `${time} ${visible(message)}`}\n`);
+}
