@@ -1,8 +1,11 @@
 import { Command, Option } from 'commander';
 import { readFileSync } from 'node:fs';
 import { builtFile } from '../built-file.js';
+import { OTHER_COMMANDS } from '../client/grammar.js';
 import { visible } from '../protocol/text.js';
+import { addChatopsCommand } from './commands/chatops.js';
 import { addControlCommands } from './commands/controls.js';
+import { addFluxCommand } from './commands/flux.js';
 import { addHistoryCommand } from './commands/history.js';
 import { addImportCommand } from './commands/import.js';
 import { addPreviewCommand } from './commands/preview.js';
@@ -30,6 +33,7 @@ export function createProgram(): Command {
     .addOption(new Option('-o, --output <format>', 'how to print').choices(['text', 'json']).default('text'))
     .configureHelp({ showGlobalOptions: true })
     .configureOutput({ outputError: (text, write) => write(text.split('\n').map(visible).join('\n')) })
+    .helpCommand('help [command]', OTHER_COMMANDS.help.summary)
     .showHelpAfterError('Add --help for usage.')
     .addHelpText('after', EPILOGUE)
     .exitOverride()
@@ -51,9 +55,11 @@ export function createProgram(): Command {
 
   program.commandsGroup('Controls:');
   addControlCommands(program);
+  addFluxCommand(program);
 
   program.commandsGroup('Processes:');
   addWorkerCommand(program);
+  addChatopsCommand(program);
   addSandboxCommand(program);
   return program;
 }

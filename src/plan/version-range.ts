@@ -48,6 +48,11 @@ export function parseVersion(text: string): SemVer | undefined {
   return semver.parse(`${Number(major)}.${Number(minor)}.${Number(patch)}${suffix}`) ?? undefined;
 }
 
+/** One version, as opposed to a range: to Helm, `1.2` is any 1.2.x. */
+export function isExact(text: string): boolean {
+  return /^=?\s*v?\d+\.\d+\.\d+([-+_][\w.+-]+)?$/.test(text);
+}
+
 export function requireVersion(text: string): SemVer {
   const version = parseVersion(text);
   if (!version) throw new BadInput(`${quoted(text)} is not a version; write one such as 1.7.5`);

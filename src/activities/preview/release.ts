@@ -16,8 +16,8 @@ export async function previewRelease(
   preview: ReleasePreview,
   settings: WalkSettings,
 ): Promise<void> {
-  const { deps, ref, cluster } = future;
-  const release = new LiveRelease(deps, cluster, step.release);
+  const { deps, ref } = future;
+  const release = await LiveRelease.open(deps, ref, step.release);
   const earlier = future.releases.get(preview.release);
   // A run checks every step when it starts, against the cluster as it is then.
   await checkReleaseStep(deps, { ref, step, installedEarlier: earlier !== undefined });

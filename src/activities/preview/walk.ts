@@ -1,4 +1,5 @@
 import { crdsIn, type ManifestObject, objectsIn } from '../../adapters/helm/manifest.js';
+import type { RevisionRecord } from '../../adapters/helm/revision.js';
 import { secretsIn } from '../../adapters/process/environment.js';
 import { Redactor } from '../../adapters/redaction.js';
 import { entriesOf, valueAt } from '../../plan/json.js';
@@ -44,8 +45,9 @@ export class Walk {
     const record = { chart: release.spec.chart, version, appVersion, description: '', values, manifest, hooks: [] };
     this.objects = objectsIn(manifest).filter((object) => !isHook(object));
     preview.hops = hops.map(unrendered);
-    if (!this.awaitsValues()) {
-      await future.attempt(preview.name, async () => Object.assign(record, await this.render(state, hops)));
+    if (release.spec.via) this.warn('render', `${release.title} is not rendered: its values are Flux's.`);
+    else if (!this.awaitsValues()) {
+      await future.attempt(preview.name, () => this.render(state, hops, record));
     }
     this.blockOnErrors();
     const uses = removalsAmong(this.objects).filter((removal) => !isGoneIn(future.kubernetes, removal));
@@ -67,21 +69,21 @@ export class Walk {
   }
 
   /** Every hop is rendered twice, to tell what the chart generates. The twin also brings the chart's crds/. */
-  private async render(state: ReleaseState, hops: Hop[]): Promise<object> {
+  private async render(state: ReleaseState, hops: Hop[], record: RevisionRecord): Promise<void> {
     const { future, release, preview, settings } = this;
     await this.learnSecrets(state);
     const { secrets } = this.redactor;
     const options = { kubeVersion: future.kubernetes, apiVersions: [...future.apiVersions], secrets };
     const twins = renderHops(release, state, hops, { ...options, includeCrds: true });
-    const left = {};
     let last = '';
     for await (const { hop, values, manifest, error } of renderHops(release, state, hops, options)) {
       const index = hops.indexOf(hop);
       settings.onProgress?.(`${preview.name}: hop ${index + 1} of ${hops.length}`);
       const twin = await twins.next();
-      Object.assign(left, { values }, manifest !== undefined && { manifest });
+      record.values = values;
       preview.hops[index] = { ...unrendered(hop), error };
       if (manifest !== undefined) {
+        record.manifest = manifest;
         last = (twin.done ? undefined : twin.value.manifest) ?? manifest;
         preview.hops[index] = this.compare(hop, manifest, last);
       } else if (error === undefined) {
@@ -91,7 +93,6 @@ export class Walk {
     const appliesCrds = release.spec.crds === 'apply' || !state.deployed;
     const crds = [...this.objects.filter(({ kind }) => kind === CRD), ...(appliesCrds ? crdsIn(last) : [])];
     for (const apiVersion of crds.flatMap(apiVersionsOf)) future.apiVersions.add(apiVersion);
-    return left;
   }
 
   private async learnSecrets(state: ReleaseState): Promise<void> {

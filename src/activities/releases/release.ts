@@ -1,5 +1,6 @@
 import type { ChartRepositories } from '../../adapters/charts/repositories.js';
 import type { ChartSource } from '../../adapters/charts/source.js';
+import type { FluxObject } from '../../adapters/flux/objects.js';
 import { Helm } from '../../adapters/helm/helm.js';
 import type { Revision, RevisionRecord } from '../../adapters/helm/revision.js';
 import { ReleaseStorage } from '../../adapters/helm/storage.js';
@@ -9,6 +10,7 @@ import { Problem } from '../../protocol/errors.js';
 import type { RunRef } from '../../protocol/units.js';
 import { type Standing, standingOf } from '../../rules/release-state.js';
 import type { Dependencies } from '../dependencies.js';
+import { requireOwner } from '../flux/owner.js';
 
 export interface ReleaseDependencies extends Dependencies {
   charts: ChartRepositories;
@@ -31,13 +33,23 @@ export class LiveRelease {
     readonly deps: ReleaseDependencies,
     readonly cluster: Cluster,
     readonly spec: Release,
+    /** The HelmRelease of a `via` step. */
+    readonly owner?: FluxObject,
   ) {
-    this.storage = new ReleaseStorage(cluster, spec);
+    const namespace = owner?.release?.storageNamespace ?? spec.namespace;
+    this.storage = new ReleaseStorage(cluster, { name: spec.name, namespace });
     this.title = `release ${spec.namespace}/${spec.name}`;
   }
 
   static async open(deps: ReleaseDependencies, ref: RunRef, spec: Release): Promise<LiveRelease> {
-    return new LiveRelease(deps, await deps.clusters.forRun(ref), spec);
+    const cluster = await deps.clusters.forRun(ref);
+    const owner = spec.via && (await requireOwner(cluster, spec));
+    return new LiveRelease(
+      deps,
+      cluster,
+      { ...spec, namespace: owner?.release?.targetNamespace ?? spec.namespace },
+      owner,
+    );
   }
 
   async look(): Promise<ReleaseState> {

@@ -1,6 +1,7 @@
 import type { HopUnit, ReleaseSurveyRequest, Survey } from '../../protocol/units.js';
 import { describeObstacles, unwaived } from '../../rules/health-obstacles.js';
 import { standingOf } from '../../rules/release-state.js';
+import { fluxObstacles } from '../flux/survey.js';
 import { surveyHop } from '../health.js';
 import { unitEnds } from '../unit-ending.js';
 import { lockOn } from './locks.js';
@@ -10,6 +11,7 @@ const VERDICT_HOLDS_MS = 30_000;
 
 /** What keeps a hop from starting: ill health outside its release, failing checks, and another helm's lock. */
 export function surveyRelease(deps: ReleaseDependencies, request: ReleaseSurveyRequest): Promise<Survey> {
+  if (request.step.release.via) return surveyHop(deps, request, fluxObstacles(deps, request));
   return surveyHop(deps, request, async ({ lookout }, cluster) => {
     const release = new LiveRelease(deps, cluster, request.step.release);
     const { storage } = release;

@@ -37,9 +37,12 @@ export async function withUpkeep(
   const target = walk.hops.at(-1)?.version;
   const pin = { ...walk, keys: following && target !== undefined ? [dueKey('version', target)] : [] };
   const plain = { pin, toRender: pin.hops };
-  if (!deployed || release.spec.via) return plain;
+  if (!deployed) return plain;
 
   const isUnfinished = unfinished !== undefined && compareVersions(unfinished, deployed.version) === 0;
+  // Through Git the values are Flux's, so there is nothing to apply, and a rendering here would prove nothing.
+  if (release.spec.via)
+    return { pin: isUnfinished ? { ...pin, hops: [{ version: unfinished }, ...pin.hops] } : pin, toRender: [] };
   if (isUnfinished) return withValues(release, state, pin, { isUnfinished, isFollowed: following !== undefined });
   if (work === 'drift' || work === 'test')
     return { pin: { ...pin, hops: [{ version: deployed.version, purpose: work }] }, toRender: [] };

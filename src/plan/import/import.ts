@@ -6,13 +6,19 @@ import { readPlan } from '../read.js';
 import { check } from '../schema/check.js';
 import { API_VERSION, KIND } from '../schema/document.js';
 import { namespace, PLAN_NAME, planName } from '../schema/names.js';
+import { gitBranch, gitUrl } from '../schema/via.js';
 import type { NamedText } from '../yaml/text.js';
+import { isFluxSource, isHelmRelease } from './flux-release.js';
+import { type FluxOptions, fluxSteps } from './flux-steps.js';
 import { type Manifest, manifestsOf } from './manifests.js';
 import { orderPlans, preparesByWaiting } from './suc-order.js';
 import { isSucPlan, readSucPlan, type SucPlan } from './suc-plan.js';
 import { stepOf } from './suc-step.js';
 
-export interface ImportOptions {
+const FLUX_MUST_YIELD =
+  'These steps run helm themselves, and are refused while Flux has the release. Import with --git URL to hop through Git, or first: tidegate flux suspend helmrelease/NAME -n NAMESPACE';
+
+export interface ImportOptions extends FluxOptions {
   /** Of the new plan. Default: what the names of the imported objects begin with. */
   name?: string;
   /** For objects that name none. */
@@ -32,32 +38,61 @@ interface ImportedStep {
   source: Manifest;
 }
 
-/** Turns system-upgrade-controller Plans into one valid plan. Throws BadInput if there are none, or one is broken. */
+/** Turns system-upgrade-controller Plans and HelmReleases into one valid plan. Throws BadInput if there are none, or one is broken. */
 export function importPlans(inputs: NamedText[], options: ImportOptions = {}): Imported {
   checkOptions(options);
   const notes: Mistake[] = [];
   const manifests = withoutRepeats(gather(inputs, manifestsOf).flat(), notes);
-  const steps = sucSteps(manifests.filter(isSucPlan), options, notes);
-  if (steps.length === 0) {
-    const where = inputs.length === 1 ? inputs[0]?.name : `these ${inputs.length} files`;
-    throw new BadInput(
-      printable(
-        `There is no system-upgrade-controller Plan in ${where}. Give files with "apiVersion: upgrade.cattle.io/v1" and "kind: Plan".`,
-      ),
-    );
-  }
-  for (const other of manifests.filter((manifest) => !isSucPlan(manifest)))
+  const nodeSteps = sucSteps(manifests.filter(isSucPlan), options, notes);
+  const steps = [...nodeSteps, ...releaseSteps(manifests, options, notes, nodeSteps)];
+  if (steps.length === 0) throw nothingToImport(inputs, manifests, notes);
+  // Beside HelmReleases, a repository is full of other objects, and nobody expects a step for them.
+  const isUsed = (manifest: Manifest): boolean => isImportable(manifest) || isFluxSource(manifest);
+  for (const other of nodeSteps.length > 0 ? manifests.filter((manifest) => !isUsed(manifest)) : [])
     notes.push(other.locate({ path: [], message: leftOut(other) }));
 
   const document = documentOf(options.name ?? commonName(steps), steps);
   validate(document, steps);
-  return { yaml: print(document), document, warnings: notes.sort(byPlace).map(formatMistake) };
+  const warnings = [...new Set(notes.sort(byPlace).map(formatMistake))];
+  if (steps.length > nodeSteps.length && options.git === undefined) warnings.push(FLUX_MUST_YIELD);
+  return { yaml: print(document), document, warnings };
 }
 
-function checkOptions({ name, namespace: given }: ImportOptions): void {
+function isImportable(manifest: Manifest): boolean {
+  return isSucPlan(manifest) || isHelmRelease(manifest);
+}
+
+function nothingToImport(inputs: NamedText[], manifests: Manifest[], notes: Mistake[]): BadInput {
+  if (manifests.some(isHelmRelease)) return new InvalidDocument(notes.sort(byPlace));
+  const where = inputs.length === 1 ? inputs[0]?.name : `these ${inputs.length} files`;
+  return new BadInput(
+    printable(
+      `There is no system-upgrade-controller Plan in ${where}, and no Flux HelmRelease. Give files with a Plan of upgrade.cattle.io, or a HelmRelease of helm.toolkit.fluxcd.io.`,
+    ),
+  );
+}
+
+function releaseSteps(
+  all: Manifest[],
+  options: ImportOptions,
+  notes: Mistake[],
+  earlier: ImportedStep[],
+): ImportedStep[] {
+  const taken = new Set(earlier.map(({ step }) => String(step.name)));
+  return fluxSteps(all, options, notes).map(({ step, source }) => ({
+    step: { name: freeName(source.name.slice(0, 63).replace(/[-.]+$/, ''), taken), ...step },
+    source,
+  }));
+}
+
+function checkOptions({ name, namespace: given, git, branch }: ImportOptions): void {
   const mistakes: Mistake[] = [];
   check(planName.optional(), name, ['--name'], mistakes);
   check(namespace.optional(), given, ['--namespace'], mistakes);
+  check(gitUrl.optional(), git, ['--git'], mistakes);
+  check(gitBranch.optional(), branch, ['--branch'], mistakes);
+  if (branch !== undefined && git === undefined)
+    mistakes.push({ path: ['--branch'], message: 'this needs --git. Add it.' });
   if (mistakes.length > 0) throw new InvalidDocument(mistakes);
 }
 
@@ -102,9 +137,12 @@ function withoutRepeats(manifests: Manifest[], notes: Mistake[]): Manifest[] {
   const seen = new Set<string>();
   return manifests.filter((manifest) => {
     const digest = digestOf(manifest.body);
-    if (!isSucPlan(manifest) || !seen.has(digest)) return seen.add(digest);
+    if (!isImportable(manifest) || !seen.has(digest)) return seen.add(digest);
     notes.push(
-      manifest.locate({ path: [], message: `Plan ${manifest.name} is in the input twice, and is imported once.` }),
+      manifest.locate({
+        path: [],
+        message: `${manifest.kind} ${manifest.name} is in the input twice, and is imported once.`,
+      }),
     );
     return false;
   });

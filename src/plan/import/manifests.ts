@@ -18,7 +18,17 @@ export interface Manifest {
 }
 
 /** The API has only text here, so people's unquoted numbers and booleans keep their spelling. */
-const TEXT_KEYS = new Set<unknown>(['version', 'command', 'args', 'value', 'values', 'startTime', 'endTime']);
+const TEXT_KEYS = new Set<unknown>([
+  'version',
+  'tag',
+  'semver',
+  'command',
+  'args',
+  'value',
+  'values',
+  'startTime',
+  'endTime',
+]);
 const LABEL_KEYS = new Set<unknown>(['matchLabels', 'postCompleteLabels']);
 
 export function manifestsOf(input: NamedText): Manifest[] {
@@ -53,7 +63,7 @@ function dialectAt(path: Path): Dialect {
   return TEXT_KEYS.has(key) || LABEL_KEYS.has(key) || LABEL_KEYS.has(path.at(-2)) ? 'text' : 'kubernetes';
 }
 
-function textAt(body: Mapping, ...path: string[]): string | undefined {
+export function textAt(body: unknown, ...path: string[]): string | undefined {
   const value = valueAt(body, path);
   return (typeof value === 'string' || typeof value === 'number') && value !== '' ? String(value) : undefined;
 }

@@ -96,6 +96,12 @@ export const release = block(
     if (valid.stopsBy === 'app' && typeof valid.path === 'string') {
       complain('stopsBy needs stops. Make path a list of ranges, or remove stopsBy.', 'stopsBy');
     }
+    if (valid.via && valid.drift === 'correct') {
+      complain(
+        'with via, only Flux may correct drift. Use "warn", and set driftDetection in the HelmRelease.',
+        'drift',
+      );
+    }
     for (const key of valid.via ? leftToFlux(valid) : []) {
       complain(`with via, this is Flux's to do. Remove ${key}, and set it in the HelmRelease.`, key);
     }

@@ -1,0 +1,140 @@
+import { Context } from '@temporalio/activity';
+import type { RevisionRecord } from '../../adapters/helm/revision.js';
+import type { Lookout } from '../../adapters/kubernetes/lookout.js';
+import { oneLine, Redactor } from '../../adapters/redaction.js';
+import { formatDuration } from '../../protocol/duration.js';
+import { Problem } from '../../protocol/errors.js';
+import type { HopUnit } from '../../protocol/units.js';
+import { failureOf, isSameVersion, lackAt, suspensionsOf, titleOf, troublesOf } from '../../rules/flux.js';
+import { unhealthy } from '../../rules/health-obstacles.js';
+import { FRESH_MS } from '../health-sight.js';
+import { POLL_MS } from '../health.js';
+import { report } from '../plan-link.js';
+import { hasRecovered } from '../releases/recover.js';
+import { LiveRelease, type ReleaseDependencies } from '../releases/release.js';
+import type { Deployed } from '../releases/upgrade.js';
+import { secretsOf } from '../releases/values.js';
+import { type Chain, linksOf, watched } from './chain.js';
+import { type Asked, changed } from './commit.js';
+import { throughFlux } from './repository.js';
+
+const LONGEST_MESSAGE = 2000;
+/** For Flux to take up a request to try again. */
+const RESET_WITHIN_MS = 20_000;
+/** For a wait that was interrupted, and so does not know how much of its time was spent suspended. */
+const RESUMED_WAIT_MS = 60_000;
+
+export interface FluxWait {
+  unit: HopUnit;
+  asked: Asked;
+}
+
+/** Waits until Flux has the release deployed and Ready at the hop's version. A suspension restarts the time limit. */
+export async function awaitFlux(deps: ReleaseDependencies, { unit, asked }: FluxWait): Promise<Deployed> {
+  report(unit, 'upgrade');
+  const { release, chain } = await throughFlux(await LiveRelease.open(deps, unit.ref, unit.step.release));
+  const record = await release.cluster.watching(Context.current().cancellationSignal, (lookout) =>
+    new Wait(release, unit, asked).untilReady(lookout, chain),
+  );
+  const hasTests = chain.helmRelease.tests !== 'required' && record.hooks.some(({ events }) => events.includes('test'));
+  return { hasRecovered: await hasRecovered(release, unit, record), hasTests };
+}
+
+class Wait {
+  private deadline: number;
+  private declared?: string;
+  private told?: { words: string; redacted: string };
+
+  constructor(
+    private readonly release: LiveRelease,
+    private readonly unit: HopUnit,
+    private readonly asked: Asked,
+  ) {
+    const { timeoutMs } = release.spec;
+    const { scheduledTimestampMs } = Context.current().info;
+    this.deadline = Math.max(scheduledTimestampMs + timeoutMs, Date.now() + Math.min(timeoutMs, RESUMED_WAIT_MS));
+    this.declared = asked.declared;
+  }
+
+  async untilReady(lookout: Lookout, known: Chain): Promise<RevisionRecord> {
+    const { unit, release } = this;
+    await watched(lookout, known);
+    await lookout.confirm(0);
+    for (;;) {
+      let chain = await watched(lookout, known);
+      if (lackAt(unit.hop.version, chain.helmRelease) === undefined) {
+        await lookout.confirm(FRESH_MS);
+        chain = await watched(lookout, known);
+      }
+      this.requireUnchanged(chain);
+      const lack = lackAt(unit.hop.version, chain.helmRelease);
+      const record = lack === undefined ? await this.deployedRecord() : undefined;
+      if (record) return record;
+
+      const suspensions = suspensionsOf(linksOf(chain));
+      if (suspensions.length > 0) this.deadline = Date.now() + release.spec.timeoutMs;
+      await this.requireNoFailure(chain);
+      const own = `${titleOf(chain.helmRelease)} ${lack ?? "is Ready, but Helm's records do not show that version"}`;
+      const words = await this.redacted([own, ...troublesOf(chain.feeders)].join('; '));
+      if (suspensions.length === 0 && Date.now() >= this.deadline) throw this.timedOut(chain, words);
+      report(unit, 'upgrade', suspensions.length > 0 ? suspensions : [unhealthy('flux', words)]);
+      await lookout.changed(Math.min(POLL_MS, this.deadline - Date.now()));
+    }
+  }
+
+  /** Flux's status is only its word for it. */
+  private async deployedRecord(): Promise<RevisionRecord | undefined> {
+    const { deployed, current, newest } = await this.release.look();
+    const isThere = current?.status === 'deployed' && current === newest;
+    return isThere && isSameVersion(deployed?.version, this.unit.hop.version) ? deployed : undefined;
+  }
+
+  /** The declared version may move once: to ours. */
+  private requireUnchanged({ holder }: Chain): void {
+    const { declared } = holder;
+    if (declared === this.declared) return;
+    if (!isSameVersion(declared, this.unit.hop.version)) {
+      throw changed(`${titleOf(holder)} now asks for ${declared ?? 'any version'}`, this.unit);
+    }
+    this.declared = declared;
+  }
+
+  private async requireNoFailure({ helmRelease }: Chain): Promise<void> {
+    const { failureId, isReset } = this.asked;
+    const failure = failureOf(helmRelease);
+    if (!failure) return;
+    const isIgnored = isReset && Date.now() > Context.current().info.scheduledTimestampMs + RESET_WITHIN_MS;
+    if (failure.id === failureId && (!isIgnored || helmRelease.isSuspended)) return;
+    const { from, hop } = this.unit;
+    throw new Problem(
+      `Flux failed to upgrade from ${from} to ${hop.version}: ${titleOf(helmRelease)} ` +
+        `${await this.redacted(failure.message)}; the commit stays: mend the cause and retry, or revert it`,
+    );
+  }
+
+  private timedOut({ holder }: Chain, words: string): Problem {
+    const { version } = this.unit.hop;
+    const remedy = isSameVersion(holder.declared, version)
+      ? 'mend the cause, then retry'
+      : `the commit has not reached ${titleOf(holder)}: check that Flux applies this branch and file, then retry`;
+    const limit = formatDuration(this.release.spec.timeoutMs);
+    return new Problem(`Flux did not have ${version} Ready within ${limit} (timeout): ${words}; ${remedy}`);
+  }
+
+  /** Flux quotes Helm, which may quote values. */
+  private async redacted(words: string): Promise<string> {
+    if (this.told?.words !== words) {
+      const { current, newest, revisions } = await this.release.look();
+      const secrets = await secretsOf(this.release, [current, newest, revisions.at(-2)]);
+      const hidden = new Redactor([...secrets, ...(await this.valuesFromSecrets())]).redact(words);
+      this.told = { words, redacted: oneLine(hidden, LONGEST_MESSAGE) };
+    }
+    return this.told.redacted;
+  }
+
+  /** A chart that fails to render leaves no revision to learn its secrets from. */
+  private async valuesFromSecrets(): Promise<string[]> {
+    const { deps, cluster, spec, owner } = this.release;
+    return secretsOf(new LiveRelease(deps, cluster, { ...spec, valuesFrom: owner?.valuesFrom ?? [] }), []);
+  }
+}

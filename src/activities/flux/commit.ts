@@ -1,0 +1,121 @@
+import { Context } from '@temporalio/activity';
+import { getFlux, requestReconcile } from '../../adapters/flux/objects.js';
+import type { Branch, Head } from '../../adapters/git/branch.js';
+import { Outage } from '../../protocol/errors.js';
+import type { HopUnit } from '../../protocol/units.js';
+import { failureOf, hasAttempted, isSameVersion, judgeDeclared, suspensionsOf } from '../../rules/flux.js';
+import { describeObstacles, unwaived } from '../../rules/health-obstacles.js';
+import type { VersionSpot } from '../../rules/version-edit.js';
+import { report, requirePermit } from '../plan-link.js';
+import { attemptKey } from '../releases/attempts.js';
+import { LiveRelease, type ReleaseDependencies } from '../releases/release.js';
+import { requireStillHealthy } from '../releases/survey.js';
+import { unitEnds } from '../unit-ending.js';
+import { linksOf, readersOf } from './chain.js';
+import { type FluxRelease, onBranch, requirePinned, throughFlux, versionIn } from './repository.js';
+
+const MOST_PUSHES = 10;
+/** A push that is refused although the branch has not moved lost no race. */
+const MOST_REFUSALS = 3;
+const PAUSE_MS = 500;
+
+/** How Flux stood before it was asked, so that the wait does not take old news for an answer. */
+export interface Asked {
+  declared?: string;
+  failureId?: string;
+  /** That failure was of this very version, and Flux has been asked to try again. */
+  isReset: boolean;
+}
+
+/** Observes ahead of a `before` hook, which is not worth running for a hop that cannot or need not be taken. */
+export async function prepareCommit(deps: ReleaseDependencies, unit: HopUnit): Promise<{ isDeployed: boolean }> {
+  const flux = await throughFlux(await LiveRelease.open(deps, unit.ref, unit.step.release));
+  await onBranch(flux, async (branch) => isCommitted(flux, unit, versionIn(flux, await branch.head())));
+  return { isDeployed: isSameVersion(await requireOnPath(flux, unit), unit.hop.version) };
+}
+
+/** Puts the hop's version in Git, unless it is there already, and asks Flux to look. */
+export async function commitHop(deps: ReleaseDependencies, unit: HopUnit): Promise<Asked> {
+  report(unit, 'upgrade');
+  const flux = await throughFlux(await LiveRelease.open(deps, unit.ref, unit.step.release));
+  const { release, git, chain } = flux;
+  const author = await onBranch(flux, (branch) => land(flux, unit, branch));
+
+  const failure = failureOf(chain.helmRelease);
+  const isOfThisVersion = failure !== undefined && author !== 'us' && hasAttempted(unit.hop.version, chain.helmRelease);
+  // A person's `retry` gives Flux another attempt. A crash of ours does not.
+  const isReset = isOfThisVersion && author === 'others';
+  const readers = chain.holder.appliedBy ? [] : await readersOf(release.cluster, git.url);
+  for (const feeder of [...readers, ...chain.feeders]) await requestReconcile(release.cluster, feeder);
+  if (isReset) await requireOpenGate(flux, unit);
+  await requestReconcile(release.cluster, chain.helmRelease, { reset: isReset });
+  const isAnswer = isOfThisVersion && !isReset;
+  return { declared: chain.holder.declared, failureId: isAnswer ? undefined : failure?.id, isReset };
+}
+
+/** Returns who committed the version: this try of the activity, an earlier one, or another admission or person. */
+async function land(flux: FluxRelease, unit: HopUnit, branch: Branch): Promise<'us' | 'earlier-try' | 'others'> {
+  const trailer = `Tidegate-Attempt: ${attemptKey(unit, 'commit')}`;
+  const isRetried = Context.current().info.attempt > 1;
+  const refused: Head[] = [];
+  while (refused.length < MOST_PUSHES) {
+    const head = await branch.head();
+    const spot = versionIn(flux, head);
+    // A push whose answer was lost may have landed, and may even have been reverted since.
+    const hasLanded = (isRetried || refused.length > 0) && (await branch.mentions(trailer));
+    if (isCommitted(flux, unit, spot)) {
+      if (!hasLanded) return 'others';
+      return refused.length > 0 ? 'us' : 'earlier-try';
+    }
+    if (hasLanded) throw changed(`${spot.field} in ${flux.git.file} is back at ${spot.value}`, unit);
+
+    const commit = await branch.commit(head, spot.replacedBy(unit.hop.version), messageOf(unit, trailer));
+    await requireOnPath(flux, unit);
+    await requireOpenGate(flux, unit);
+    const failure = await branch.push(head, commit);
+    if (!failure) return 'us';
+    refused.push(head);
+    if (refused.filter((it) => it.commit === head.commit).length >= MOST_REFUSALS) throw failure;
+    await Context.current().sleep(PAUSE_MS * (1 + Math.random()));
+  }
+  throw new Outage(`${branch.title} has moved before each of ${MOST_PUSHES} pushes`);
+}
+
+function isCommitted(flux: FluxRelease, unit: HopUnit, spot: VersionSpot): boolean {
+  const hop = { from: unit.from ?? '', to: unit.hop.version };
+  requirePinned(flux, spot, hop);
+  const verdict = judgeDeclared(spot.value, hop);
+  if (verdict === 'changed') throw changed(`${spot.field} in ${flux.git.file} is ${spot.value}`, unit);
+  return verdict === 'there';
+}
+
+/** The deployed version. From any other than the hop's two, the commit would be a jump or a downgrade. */
+async function requireOnPath({ release }: FluxRelease, unit: HopUnit): Promise<string | undefined> {
+  const state = await release.look();
+  release.requireFit(state);
+  const version = state.deployed?.version;
+  if (isSameVersion(version, unit.from) || isSameVersion(version, unit.hop.version)) return version;
+  throw changed(`${release.title} is ${version === undefined ? 'not installed' : `at ${version}`}`, unit);
+}
+
+async function requireOpenGate({ release, chain }: FluxRelease, unit: HopUnit): Promise<void> {
+  await requireStillHealthy(release.deps, unit);
+  const links = await Promise.all(linksOf(chain).map((link) => getFlux(release.cluster, link)));
+  const suspensions = unwaived(suspensionsOf(links.flatMap((it) => it ?? [])), unit.waived);
+  if (suspensions.length > 0) throw unitEnds({ result: 'gave-back', message: describeObstacles(suspensions) });
+  // Once a hook has begun the unit, `minRemaining` has had its say.
+  await requirePermit(unit, unit.step.before ? 'continue' : 'start');
+}
+
+export function changed(finding: string, { from, hop }: HopUnit): Error {
+  const message =
+    `${finding}, but the hop is from ${from} to ${hop.version}: someone has changed it; ` +
+    'once Git and the release agree, retry to plan the hops anew';
+  return unitEnds({ result: 'failed', message, stalePin: true });
+}
+
+function messageOf({ ref, step, from, hop }: HopUnit, trailer: string): string {
+  const { namespace, name } = step.release;
+  const subject = `Upgrade ${namespace}/${name} from ${from} to ${hop.version}`;
+  return `${subject}\n\nTidegate-Plan: ${ref.plan}\nTidegate-Step: ${step.name}\n${trailer}\n`;
+}

@@ -1,0 +1,19 @@
+import type { HopUnit } from '../../protocol/units.js';
+import type { ReleaseDependencies } from '../releases/release.js';
+import type { Deployed } from '../releases/upgrade.js';
+import { awaitFlux, type FluxWait } from './await-flux.js';
+import { type Asked, commitHop, prepareCommit } from './commit.js';
+
+export interface FluxActivities {
+  prepareCommit: (unit: HopUnit) => Promise<{ isDeployed: boolean }>;
+  commitHop: (unit: HopUnit) => Promise<Asked>;
+  awaitFlux: (wait: FluxWait) => Promise<Deployed>;
+}
+
+export function fluxActivities(deps: ReleaseDependencies): FluxActivities {
+  return {
+    prepareCommit: (unit) => prepareCommit(deps, unit),
+    commitHop: (unit) => commitHop(deps, unit),
+    awaitFlux: (wait) => awaitFlux(deps, wait),
+  };
+}

@@ -1,0 +1,35 @@
+import { type FluxObject, listFlux } from '../../adapters/flux/objects.js';
+import type { Api } from '../../adapters/kubernetes/api.js';
+import type { ObjectRef } from '../../plan/model.js';
+import { Problem } from '../../protocol/errors.js';
+import { addressOf, isSplit, ownersOf, titleOf } from '../../rules/flux.js';
+
+/** The HelmRelease that deploys a `via` step's release. */
+export async function requireOwner(cluster: Api, release: ObjectRef): Promise<FluxObject> {
+  const [owner, rival] = ownersOf(release, await listFlux(cluster, 'HelmRelease'));
+  if (owner && !rival) return owner;
+  const title = `release ${release.namespace}/${release.name}`;
+  throw new Problem(
+    owner && rival
+      ? `${title} belongs to both ${titleOf(owner)} and ${titleOf(rival)}; remove one of them`
+      : `${title} belongs to no HelmRelease, so nothing would deploy its commits; correct its \`name\` and ` +
+          '`namespace` (with a targetNamespace, Flux calls it TARGET-NAME), or remove `via`',
+  );
+}
+
+/** Flux undoes whatever a second writer does to its release. */
+export async function refuseToFight(cluster: Api, release: ObjectRef): Promise<void> {
+  const owners = ownersOf(release, await listFlux(cluster, 'HelmRelease'));
+  const title = `release ${release.namespace}/${release.name}`;
+  const split = owners.find(isSplit);
+  const active = owners.find(({ isSuspended }) => !isSuspended);
+  const apart = 'helm cannot upgrade a release whose storageNamespace is not its targetNamespace';
+  if (active) {
+    throw new Problem(
+      `${title} belongs to Flux's ${titleOf(active)}, which would undo the upgrade; either hop through Git with ` +
+        `\`via.git\`, or suspend it first: tidegate flux suspend ${addressOf(active)} -m WHY` +
+        (split ? ` (here only the first will do: ${apart})` : ''),
+    );
+  }
+  if (split) throw new Problem(`${title} belongs to ${titleOf(split)}, and ${apart}; hop through Git with \`via.git\``);
+}

@@ -1,0 +1,73 @@
+import type { FluxObject } from '../../adapters/flux/objects.js';
+import { type Branch, type Head, withBranch } from '../../adapters/git/branch.js';
+import type { GitTarget } from '../../plan/model.js';
+import { isExact } from '../../plan/version-range.js';
+import { Problem } from '../../protocol/errors.js';
+import { shorten } from '../../protocol/text.js';
+import { isSplit, judgeDeclared, titleOf } from '../../rules/flux.js';
+import { findVersion, type VersionSpot } from '../../rules/version-edit.js';
+import type { LiveRelease } from '../releases/release.js';
+import { type Chain, chainOf } from './chain.js';
+
+/** A release with what `via` adds to it. */
+export interface FluxRelease {
+  release: LiveRelease;
+  git: GitTarget;
+  chain: Chain;
+}
+
+export async function throughFlux(release: LiveRelease): Promise<FluxRelease> {
+  const { owner, spec, cluster } = release;
+  if (!owner || !spec.via) throw new Problem(`${release.title} has no \`via\`; add it`);
+  return { release, git: spec.via.git, chain: await chainOf(cluster, owner) };
+}
+
+export async function onBranch<T>({ release, git }: FluxRelease, work: (branch: Branch) => Promise<T>): Promise<T> {
+  const { credentials } = git;
+  if (!credentials) return withBranch(git, release.deps, work);
+  const title = `Secret ${credentials.namespace}/${credentials.name} in via.git.credentials`;
+  const data = await release.cluster.readSecret(credentials);
+  if (!data) throw new Problem(`${title} does not exist; create it, or correct the name`);
+  return withBranch(git, { env: release.deps.env, login: { title, data } }, work);
+}
+
+export function versionIn({ git, chain }: FluxRelease, { content }: Head): VersionSpot {
+  return findVersion(content, { file: git.file, field: git.field, holder: chain.holder });
+}
+
+/** Refuses a text in Git that no hop can start from. */
+export function requirePinned({ git }: FluxRelease, spot: VersionSpot, hop: { from: string; to: string }): void {
+  const verdict = judgeDeclared(spot.value, hop);
+  const pin = `commit the deployed version, ${hop.from}, there`;
+  // What is no version is not quoted: `field` may point at anything.
+  if (verdict === 'unreadable') {
+    throw new Problem(`${spot.field} in ${git.file} is not a version; ${pin}, or correct via.git.field`);
+  }
+  if (verdict !== 'open') return;
+  const range = `${spot.field} in ${git.file} is the range ${shorten(spot.value, 80)}`;
+  throw new Problem(`${range}, which Flux follows by itself, past any gate; ${pin}`);
+}
+
+/** What can be known to be wrong with a `via` step before the run changes anything. */
+export async function checkVia(
+  release: LiveRelease,
+  { from, to = from }: { from?: string; to?: string },
+): Promise<void> {
+  const flux = await throughFlux(release);
+  if (release.spec.test) requireTestable(flux.chain.helmRelease);
+  await onBranch(flux, async (branch) => {
+    const head = await branch.head();
+    const spot = versionIn(flux, head);
+    if (from && to && !isExact(spot.value)) requirePinned(flux, spot, { from, to });
+    await branch.requireWritable(head);
+  });
+}
+
+/** `helm test` would start its pods in the storage namespace. */
+function requireTestable(helmRelease: FluxObject): void {
+  if (!isSplit(helmRelease) || helmRelease.tests === 'required') return;
+  throw new Problem(
+    `helm cannot test the release of ${titleOf(helmRelease)}, whose storageNamespace is not its targetNamespace; ` +
+      'set spec.test.enable there, so that Flux does, or remove `test`',
+  );
+}

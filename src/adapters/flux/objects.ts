@@ -1,0 +1,131 @@
+import { type ReleaseNames, releaseNamesOf, VERSION_FIELDS } from '../../plan/flux-names.js';
+import { valueAt } from '../../plan/json.js';
+import type { ObjectRef, ValuesSource } from '../../plan/model.js';
+import { tolerate } from '../kubernetes/api-errors.js';
+import type { Api } from '../kubernetes/api.js';
+import type { Source } from '../kubernetes/mirror.js';
+import type { KubeObject, Resource } from '../kubernetes/resources.js';
+import { fluxResource } from './kinds.js';
+import { type SuspensionNote, suspensionNoteOf } from './suspension.js';
+
+export interface FluxRef extends ObjectRef {
+  kind: string;
+}
+
+export interface FluxCondition {
+  type: string;
+  status: string;
+  reason?: string;
+  message?: string;
+  observedGeneration?: number;
+  lastTransitionTime?: string;
+}
+
+export interface FluxStatus {
+  observedGeneration?: number;
+  conditions?: FluxCondition[];
+  history?: { version: number; status: string; chartVersion: string }[];
+  lastAttemptedRevision?: string;
+  /** Before Flux 2.2, which kept no history. */
+  lastAppliedRevision?: string;
+}
+
+/** What Tidegate needs of one of Flux's objects. A HelmRelease's values are not in it. */
+export interface FluxObject extends FluxRef {
+  resource: Resource;
+  generation: number;
+  isSuspended: boolean;
+  note?: SuspensionNote;
+  /** The Kustomization that applies it. */
+  appliedBy?: FluxRef;
+  /** Where it gets its chart or its manifests. */
+  source?: FluxRef;
+  url?: string;
+  /** The chart version, range or tag that it asks for. */
+  declared?: string;
+  /** For a HelmRelease whose release is in this cluster. */
+  release?: ReleaseNames;
+  valuesFrom: ValuesSource[];
+  tests: 'off' | 'required' | 'ignored';
+  status: FluxStatus;
+}
+
+type SourceRef = Omit<FluxRef, 'namespace'> & { namespace?: string };
+
+interface Spec extends Partial<ReleaseNames> {
+  suspend?: boolean;
+  url?: string;
+  kubeConfig?: object;
+  sourceRef?: SourceRef;
+  chartRef?: SourceRef;
+  chart?: { spec?: { sourceRef?: SourceRef } };
+  valuesFrom?: (Pick<ValuesSource, 'kind' | 'name'> & Partial<ValuesSource>)[];
+  test?: { enable?: boolean; ignoreFailures?: boolean };
+}
+
+/** None on a cluster without Flux. */
+export async function listFlux(api: Api, kind: string, namespace?: string): Promise<FluxObject[]> {
+  const resource = await fluxResource(api, kind);
+  if (!resource) return [];
+  const found = await api.list(resource, { namespace }).catch(tolerate(404));
+  return (found ?? []).map((raw) => project(resource, raw));
+}
+
+export async function getFlux(api: Api, ref: FluxRef | undefined): Promise<FluxObject | undefined> {
+  const resource = ref && (await fluxResource(api, ref.kind));
+  const raw = resource && (await api.get(resource, ref));
+  return raw && project(resource, raw);
+}
+
+/** For a watch on this object alone. */
+export function watchOn({ resource, namespace, name }: FluxObject): Source<FluxObject> {
+  const scope = { namespace, fieldSelector: `metadata.name=${name}` };
+  return { name: 'flux', resource, ...scope, project: (raw) => project(resource, raw) };
+}
+
+/** With `reset`, a HelmRelease also forgets its failures, and so tries once more. */
+export async function requestReconcile(api: Api, object: FluxObject, { reset = false } = {}): Promise<void> {
+  const now = new Date().toISOString();
+  const annotations = { 'reconcile.fluxcd.io/requestedAt': now, ...(reset && { 'reconcile.fluxcd.io/resetAt': now }) };
+  await api.patch(object.resource, object, { metadata: { annotations } }).catch(tolerate(404));
+}
+
+function project(resource: Resource, raw: KubeObject & { spec?: Spec; status?: FluxStatus }): FluxObject {
+  const { kind } = resource;
+  const { name = '', namespace = '', generation = 0, labels = {} } = raw.metadata ?? {};
+  const { spec = {}, status = {} } = raw;
+  const { observedGeneration, conditions, history, lastAttemptedRevision, lastAppliedRevision } = status;
+  const declared = VERSION_FIELDS[kind]?.map((field) => valueAt(raw, field.split('.'))).find(Boolean);
+  return {
+    resource,
+    kind,
+    namespace,
+    name,
+    generation,
+    isSuspended: spec.suspend === true,
+    note: suspensionNoteOf(raw, spec.suspend === true),
+    appliedBy: kustomizationIn(labels),
+    source: sourceIn(spec, namespace),
+    url: spec.url,
+    declared: typeof declared === 'string' ? declared : undefined,
+    release: kind === 'HelmRelease' && !spec.kubeConfig ? releaseNamesOf({ name, namespace }, spec) : undefined,
+    valuesFrom: (spec.valuesFrom ?? []).map((it) => ({ valuesKey: 'values.yaml', optional: false, ...it, namespace })),
+    tests: testsIn(spec),
+    status: { observedGeneration, conditions, history, lastAttemptedRevision, lastAppliedRevision },
+  };
+}
+
+function kustomizationIn(labels: Record<string, string>): FluxRef | undefined {
+  const [name, namespace] = ['name', 'namespace'].map((key) => labels[`kustomize.toolkit.fluxcd.io/${key}`]);
+  return name && namespace ? { kind: 'Kustomization', name, namespace } : undefined;
+}
+
+function sourceIn({ chartRef, chart, sourceRef }: Spec, namespace: string): FluxRef | undefined {
+  const ref = chartRef ?? chart?.spec?.sourceRef ?? sourceRef;
+  return ref && { kind: ref.kind, name: ref.name, namespace: ref.namespace || namespace };
+}
+
+function testsIn({ test }: Spec): FluxObject['tests'] {
+  if (!test?.enable) return 'off';
+  return test.ignoreFailures ? 'ignored' : 'required';
+}

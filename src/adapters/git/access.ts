@@ -1,0 +1,78 @@
+import { writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { Problem } from '../../protocol/errors.js';
+import { environmentForPrograms } from '../process/environment.js';
+
+/** These would send git to another repository than ours, or have it print its credentials. */
+const REDIRECTING =
+  /^GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|NAMESPACE|\w*OBJECT_DIRECTOR\w+|\w+_PATHSPECS|TRACE\w*|CURL_VERBOSE)$/;
+/** Git hands this to a shell, so it is a constant: the paths come from the environment. */
+const SSH_WITH_KEY =
+  'ssh -o BatchMode=yes -o IdentitiesOnly=yes -o StrictHostKeyChecking=yes ' +
+  '-i "$TIDEGATE_KEYS/identity" -o "UserKnownHostsFile=\\"$TIDEGATE_KEYS/known_hosts\\""';
+
+export interface Login {
+  /** As messages name it. */
+  title: string;
+  /** With the keys of Flux's own Git Secrets. */
+  data: Record<string, string>;
+}
+
+/** The worker's git setup, without prompts, and with a Secret's credentials laid over it. None goes in an argument. */
+export async function gitEnvironment(
+  worker: NodeJS.ProcessEnv,
+  { url, folder, login }: { url: string; folder: string; login?: Login },
+): Promise<NodeJS.ProcessEnv> {
+  const env = {
+    ...Object.fromEntries(Object.entries(environmentForPrograms(worker)).filter(([name]) => !REDIRECTING.test(name))),
+    GIT_DIR: join(folder, 'repository'),
+    GIT_ALLOW_PROTOCOL: 'https:http:ssh:git:file',
+    GIT_LITERAL_PATHSPECS: '1',
+    GIT_TERMINAL_PROMPT: '0',
+    GCM_INTERACTIVE: 'never',
+    SSH_ASKPASS_REQUIRE: 'never',
+    LC_ALL: 'C',
+  };
+  if (!login) return env;
+  return { ...env, ...(/^https?:/.test(url) ? await httpLogin(worker, folder, login) : await sshLogin(folder, login)) };
+}
+
+async function httpLogin(
+  worker: NodeJS.ProcessEnv,
+  folder: string,
+  { title, data }: Login,
+): Promise<NodeJS.ProcessEnv> {
+  const authority = data['ca.crt'] ?? data.caFile;
+  const authorization = authorizationOf(data);
+  if (!authorization && !authority) throw new Problem(`${title} has no password, token or bearerToken; add one`);
+  if (/\p{Cc}/u.test(authorization ?? '')) throw new Problem(`${title} has a line break in its token; remove it`);
+  const env: NodeJS.ProcessEnv = authority ? { GIT_SSL_CAINFO: await keep(folder, 'ca.crt', authority) } : {};
+  if (!authorization) return env;
+  // Git would send the header on to wherever it is redirected.
+  const settings = { 'http.extraHeader': `Authorization: ${authorization}`, 'http.followRedirects': 'false' };
+  let count = Number(worker.GIT_CONFIG_COUNT) || 0;
+  for (const [key, value] of Object.entries(settings)) {
+    env[`GIT_CONFIG_KEY_${count}`] = key;
+    env[`GIT_CONFIG_VALUE_${count++}`] = value;
+  }
+  return { ...env, GIT_CONFIG_COUNT: String(count) };
+}
+
+function authorizationOf({ username = 'git', password, token, bearerToken }: Login['data']): string | undefined {
+  if (bearerToken) return `Bearer ${bearerToken.trim()}`;
+  const secret = (password ?? token)?.replace(/\r?\n$/, '');
+  return secret && `Basic ${Buffer.from(`${username.trim()}:${secret}`).toString('base64')}`;
+}
+
+async function sshLogin(folder: string, { title, data }: Login): Promise<NodeJS.ProcessEnv> {
+  const identity = data.identity ?? data['ssh-privatekey'];
+  if (!identity || !data.known_hosts) throw new Problem(`${title} needs identity and known_hosts for SSH; add them`);
+  await keep(folder, 'identity', identity);
+  await keep(folder, 'known_hosts', data.known_hosts);
+  return { GIT_SSH_COMMAND: SSH_WITH_KEY, TIDEGATE_KEYS: folder };
+}
+
+async function keep(folder: string, name: string, text: string): Promise<string> {
+  await writeFile(join(folder, name), `${text.trimEnd()}\n`, { mode: 0o600 });
+  return join(folder, name);
+}

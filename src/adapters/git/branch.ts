@@ -1,0 +1,121 @@
+import { formatSize, LIMITS } from '../../plan/limits.js';
+import type { GitTarget } from '../../plan/model.js';
+import { Problem } from '../../protocol/errors.js';
+import { secretsIn } from '../process/environment.js';
+import { Redactor } from '../redaction.js';
+import { scratchFolder } from '../servers/scratch-folder.js';
+import { gitEnvironment, type Login } from './access.js';
+import { Git, remoteFailure } from './git.js';
+
+const CHECK_ACCESS = "check via.git's url and branch, and the credentials";
+const COMMITS_SEARCHED = 200;
+const FALLBACK_AUTHOR = { 'user.name': 'Tidegate', 'user.email': 'tidegate@localhost' };
+
+/** The file at the head of the branch. */
+export interface Head {
+  commit: string;
+  mode: string;
+  content: Buffer;
+}
+
+export async function withBranch<T>(
+  target: GitTarget,
+  { env, login }: { env: NodeJS.ProcessEnv; login?: Login },
+  work: (branch: Branch) => Promise<T>,
+): Promise<T> {
+  const folder = await scratchFolder('git');
+  try {
+    const { username, known_hosts, ...secrets } = login?.data ?? {};
+    const redactor = new Redactor([...Object.values(secrets), ...secretsIn(env)]);
+    const git = new Git(await gitEnvironment(env, { url: target.url, folder: folder.path, login }), redactor);
+    await git.run(['init', '--quiet', '--bare', '--template=']);
+    return await work(new Branch(git, { ...target, branch: target.branch ?? (await defaultBranch(git, target.url)) }));
+  } finally {
+    await folder.remove();
+  }
+}
+
+async function defaultBranch(git: Git, url: string): Promise<string> {
+  const { stdout, error } = await git.attempt(['ls-remote', '--symref', '--', url, 'HEAD']);
+  if (error !== undefined) throw remoteFailure(`read ${url}`, error, CHECK_ACCESS);
+  const branch = /^ref: refs\/heads\/(\S+)\tHEAD$/m.exec(stdout.toString())?.[1];
+  if (branch === undefined) throw new Problem(`${url} has no default branch; set via.git.branch`);
+  return branch;
+}
+
+/**
+ * One file on a remote branch. Nothing is checked out: commits are made from Git's objects alone, so no link, filter
+ * or line-ending rule of the repository has a say in what is read or written.
+ */
+export class Branch {
+  /** As messages name it. */
+  readonly title: string;
+  private readonly ref: string;
+
+  constructor(
+    private readonly git: Git,
+    private readonly target: GitTarget & { branch: string },
+  ) {
+    this.title = `branch ${target.branch} of ${target.url}`;
+    this.ref = `refs/heads/${target.branch}`;
+  }
+
+  async head(): Promise<Head> {
+    const { file } = this.target;
+    const commit = await this.fetch(1);
+    const entry = await this.git.run(['ls-tree', '--long', commit, '--', file]);
+    const [mode = '', , blob = '', size] = entry.split(/\s+/);
+    if (entry === '') throw new Problem(`there is no ${file} on ${this.title}; correct via.git.file`);
+    if (!mode.startsWith('100')) {
+      throw new Problem(`${file} on ${this.title} is a folder or a link; name the file itself in via.git.file`);
+    }
+    if (Number(size) > LIMITS.fileBytes) {
+      throw new Problem(`${file} on ${this.title} is larger than ${formatSize(LIMITS.fileBytes)}; split it up`);
+    }
+    const { stdout, error } = await this.git.attempt(['cat-file', 'blob', blob]);
+    if (error !== undefined) throw remoteFailure(`read ${file}`, error, CHECK_ACCESS);
+    return { commit, mode, content: stdout };
+  }
+
+  /** Whether the message of a recent commit holds this text. */
+  async mentions(text: string): Promise<boolean> {
+    const commit = await this.fetch(COMMITS_SEARCHED);
+    return (await this.git.run(['rev-list', '--max-count=1', '--fixed-strings', `--grep=${text}`, commit])) !== '';
+  }
+
+  /** Makes a commit here, as the worker's git user, and signed if that user signs. */
+  async commit(head: Head, content: Uint8Array, message: string): Promise<string> {
+    const { git } = this;
+    const blob = await git.run(['hash-object', '-w', '--no-filters', '--stdin'], content);
+    await git.run(['read-tree', head.commit]);
+    await git.run(['update-index', '--add', '--cacheinfo', head.mode, blob, this.target.file]);
+    const tree = await git.run(['write-tree']);
+    const settings = (await git.attempt(['config', '--get-regexp', '^(user\\.|commit\\.gpgsign)'])).stdout.toString();
+    const author = Object.entries(FALLBACK_AUTHOR).filter(([key]) => !settings.includes(`${key} `));
+    const signs = /^(true|yes|on|1)?$/i.test([...settings.matchAll(/^commit\.gpgsign ?(.*)/gm)].at(-1)?.[1] ?? 'no');
+    for (const setting of author) await git.run(['config', ...setting]);
+    return git.run(['commit-tree', ...(signs ? ['--gpg-sign'] : []), '-p', head.commit, tree], message);
+  }
+
+  /** Moves the branch from that head, and from no other. Returns why it may not have, or undefined. */
+  async push(head: Head, commit: string, ...flags: string[]): Promise<Problem | undefined> {
+    const lease = `--force-with-lease=${this.ref}:${head.commit}`;
+    const args = ['push', '--quiet', '--no-verify', lease, ...flags, '--', this.target.url, `${commit}:${this.ref}`];
+    const { error } = await this.git.attempt(args);
+    if (error === undefined) return undefined;
+    return remoteFailure(`push to ${this.title}`, error, "let the worker's credentials push there");
+  }
+
+  /** Finds credentials that may only read. A branch's own protection shows only at a real push. */
+  async requireWritable(head: Head): Promise<void> {
+    const failure = await this.push(head, head.commit, '--dry-run');
+    if (failure && !failure.message.includes('(stale info)')) throw failure;
+  }
+
+  private async fetch(depth: number): Promise<string> {
+    const flags = ['--quiet', '--no-tags', '--no-auto-gc', '--no-recurse-submodules', `--depth=${depth}`];
+    const { error } = await this.git.attempt(['fetch', ...flags, '--', this.target.url, `+${this.ref}:refs/fetched`]);
+    if (error !== undefined) throw remoteFailure(`fetch ${this.title}`, error, CHECK_ACCESS);
+    return this.git.run(['rev-parse', 'refs/fetched']);
+  }
+}

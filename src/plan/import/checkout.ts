@@ -1,0 +1,32 @@
+import { existsSync, readFileSync, realpathSync } from 'node:fs';
+import { basename, dirname, join, relative } from 'node:path';
+import type { NamedText } from '../yaml/text.js';
+
+/** Where a file is in its Git repository. */
+export interface Checkout {
+  /** From the repository's root. */
+  file: string;
+  /** The one that is checked out. */
+  branch?: string;
+  /** False for a file outside any repository, whose path is then taken from the working directory. */
+  isCertain: boolean;
+}
+
+/** By the input's name. Standard input has none. */
+export function checkoutsOf(inputs: readonly NamedText[]): Map<string, Checkout> {
+  const files = inputs.map(({ name }) => name).filter((name) => name !== 'stdin' && existsSync(name));
+  return new Map(files.map((name) => [name, checkoutOf(realpathSync(name))]));
+}
+
+function checkoutOf(path: string): Checkout {
+  for (let root = dirname(path); root !== dirname(root); root = dirname(root)) {
+    if (!existsSync(join(root, '.git'))) continue;
+    const head = join(root, '.git', 'HEAD');
+    const branch = existsSync(head)
+      ? /^ref: refs\/heads\/(?!\.)(\S+)/.exec(readFileSync(head, 'utf8'))?.[1]
+      : undefined;
+    return { file: relative(root, path), branch, isCertain: true };
+  }
+  const file = relative(process.cwd(), path);
+  return { file: file.startsWith('..') ? basename(path) : file, isCertain: false };
+}
