@@ -1,6 +1,6 @@
-import type { Rollout } from './node-progress.js';
 import type { NodeFacts } from './health-facts.js';
 import { isControlPlane } from './node-order.js';
+import type { Rollout } from './node-progress.js';
 import { compareToTarget, minorsBehind } from './node-version.js';
 
 /** A kind in an API version that Kubernetes stops serving. */
@@ -16,9 +16,10 @@ export interface Removal {
 type Row = [removedIn: string, apiVersion: string, kinds: string, successor?: string];
 
 const FLOW_CONTROL = 'FlowSchema PriorityLevelConfiguration';
+const DEVICES = 'DeviceClass ResourceClaim ResourceClaimTemplate ResourceSlice';
 const REVIEWS = 'LocalSubjectAccessReview SelfSubjectAccessReview SubjectAccessReview SelfSubjectRulesReview';
 
-/** The facts of Kubernetes' Deprecated API Migration Guide. */
+/** To v1.32 by Kubernetes' Deprecated API Migration Guide, and after that by the lifecycle marks in k8s.io/api. */
 const ROWS: Row[] = [
   ['v1.16', 'extensions/v1beta1', 'DaemonSet Deployment ReplicaSet', 'apps/v1'],
   ['v1.16', 'extensions/v1beta1', 'NetworkPolicy', 'networking.k8s.io/v1'],
@@ -48,6 +49,13 @@ const ROWS: Row[] = [
   ['v1.27', 'storage.k8s.io/v1beta1', 'CSIStorageCapacity'],
   ['v1.29', 'flowcontrol.apiserver.k8s.io/v1beta2', FLOW_CONTROL],
   ['v1.32', 'flowcontrol.apiserver.k8s.io/v1beta3', FLOW_CONTROL],
+  ['v1.33', 'authentication.k8s.io/v1beta1', 'SelfSubjectReview'],
+  ['v1.34', 'admissionregistration.k8s.io/v1beta1', 'ValidatingAdmissionPolicy ValidatingAdmissionPolicyBinding'],
+  ['v1.37', 'networking.k8s.io/v1beta1', 'IPAddress ServiceCIDR'],
+  ['v1.37', 'storage.k8s.io/v1beta1', 'VolumeAttributesClass'],
+  ['v1.38', 'resource.k8s.io/v1beta1', DEVICES],
+  ['v1.39', 'resource.k8s.io/v1beta2', DEVICES],
+  ['v1.40', 'admissionregistration.k8s.io/v1beta1', 'MutatingAdmissionPolicy MutatingAdmissionPolicyBinding'],
 ];
 
 /** Unless its row says otherwise, a kind lives on in its group's v1. */
@@ -62,6 +70,12 @@ export const REMOVALS: readonly Removal[] = ROWS.flatMap(([removedIn, apiVersion
 
 export function isGoneIn(kubernetes: string, { removedIn }: Removal): boolean {
   return minorsBehind(removedIn, kubernetes) >= 0;
+}
+
+/** Of a chart's `.Capabilities.APIVersions`, those that this Kubernetes has not removed. */
+export function survivingIn(kubernetes: string, apiVersions: readonly string[]): string[] {
+  const gone = REMOVALS.filter((removal) => isGoneIn(kubernetes, removal));
+  return apiVersions.filter((each) => !gone.some(({ apiVersion, kind }) => each === `${apiVersion}/${kind}`));
 }
 
 /** The removals, of any Kubernetes version, that concern some objects. */

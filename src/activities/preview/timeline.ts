@@ -48,10 +48,10 @@ function workOf(step: Step, preview: StepPreview | undefined, { hopMs, nodeMs }:
 
 function assumptionsOf(plan: Plan, busy: Step[], { hopMs, nodeMs }: Pace): string[] {
   const has = (kind: Step['kind']): boolean => busy.some((step) => step.kind === kind);
-  const rest = 'hooks included, plus health.stableFor and the delay';
   return [
-    has('release') && `A hop takes ${formatDuration(hopMs)} (--hop-time), ${rest}.`,
-    has('nodes') && `A batch of nodes takes ${formatDuration(nodeMs)} (--node-time), ${rest}.`,
+    has('release') && `A hop takes ${formatDuration(hopMs)} (--hop-time).`,
+    has('nodes') && `A batch of nodes takes ${formatDuration(nodeMs)} (--node-time).`,
+    busy.length > 0 && 'That includes hooks; health.stableFor and delays are added.',
     busy.some(({ approval }) => approval !== 'never') && 'Every approval is given at once.',
     busy.length > 0 && 'Nothing fails, nobody suspends the run, and health and checks never hold it.',
     plan.follow !== undefined && 'The plan then follows, and what falls due later is not shown.',

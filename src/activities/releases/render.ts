@@ -3,6 +3,7 @@ import { type Capabilities, capabilitiesOf } from '../../adapters/helm/capabilit
 import { errorIn } from '../../adapters/helm/commands.js';
 import type { Values } from '../../plan/model.js';
 import type { Hop } from '../../protocol/units.js';
+import { survivingIn } from '../../rules/removed-apis.js';
 import { type HeldValues, valuesFor } from '../../rules/values.js';
 import type { LiveRelease, ReleaseState } from './release.js';
 import { resolveValues, secretsOf } from './values.js';
@@ -57,7 +58,7 @@ export async function* renderHops(
   const secrets = [...known, ...(await secretsOf(release, [state.current], declared))];
   const capabilities = {
     kubeVersion: kubeVersion ?? served.kubeVersion,
-    apiVersions: [...served.apiVersions, ...apiVersions],
+    apiVersions: [...(kubeVersion ? survivingIn(kubeVersion, served.apiVersions) : served.apiVersions), ...apiVersions],
   };
   let held: HeldValues | undefined = state.deployed;
   const walk = hops.map((hop) => {

@@ -25,7 +25,7 @@ export function paragraph(page: Page, lead: string, text: string, colour?: Colou
 /** A long list by its ends. */
 export function abridged(items: readonly string[], most: number): string {
   if (items.length <= most) return items.join(', ');
-  return `${items.slice(0, most - 2).join(', ')}, … ${items.at(-1)}`;
+  return `${items.slice(0, most - 2).join(', ')}, … ${items.at(-1)} (${items.length} in all)`;
 }
 
 /** Many entries by their first and last, with a line that says where the rest are. */

@@ -1,4 +1,11 @@
-import type { Batch, HopPreview, NodesPreview, Preview, ReleasePreview } from '../../activities/preview/report.js';
+import type {
+  Batch,
+  HopPreview,
+  NodesPreview,
+  Preview,
+  ReleasePreview,
+  StepPreview,
+} from '../../activities/preview/report.js';
 import { plural, visible } from '../../protocol/text.js';
 import { abridged, excerpt, type Page, paragraph } from './page.js';
 import type { Colour } from './style.js';
@@ -18,9 +25,15 @@ export function stepLines(page: Page, preview: Preview): string[] {
       '',
       ...paragraph(page, `Step ${step.name}: `, `${summary}${isBlocked ? ' (blocked)' : ''}`, 'bold'),
       ...(step.kind === 'release' ? hopLines(page, step.hops) : batchLines(page, step)),
-      ...step.notes.flatMap((note) => paragraph(page, '  Note: ', note)),
+      ...notesOf(step).flatMap((note) => paragraph(page, '  Note: ', note)),
     ];
   });
+}
+
+function notesOf(step: StepPreview): string[] {
+  const regenerates = step.kind === 'release' && step.hops.some(({ regenerated }) => regenerated.length > 0);
+  const meaning = 'a regenerated object differs only in values that the chart makes up each time, such as passwords';
+  return regenerates ? [...step.notes, meaning] : step.notes;
 }
 
 function releaseSummary({ release, from, hops, kubernetes }: ReleasePreview, now: string): string {
@@ -36,33 +49,32 @@ function hopLines(page: Page, hops: HopPreview[]): string[] {
   const width = Math.max(...hops.map((hop) => labelOf(hop).length));
   return hops.flatMap((hop) => {
     const list = (lead: string, titles: string[], colour?: Colour): string[] =>
-      titles.length === 0 ? [] : paragraph(page, `    ${lead} `, abridged(byKind(titles), MOST_OBJECTS), colour);
+      titles.length === 0 ? [] : paragraph(page, `    ${lead} `, byKind(titles), colour);
     const isInFull = hops.length <= MOST_HOPS_IN_FULL || hop.diff !== undefined;
     return [
       ...paragraph(page, `  ${labelOf(hop).padEnd(width)}  `, tallyOf(hop), hop.error ? 'red' : undefined),
       ...list('+', hop.added, 'green'),
       ...list('-', hop.removed, 'red'),
-      ...list('left in place:', hop.kept),
-      ...(isInFull ? [...list('~', hop.changed), ...list('generated values only:', hop.regenerated, 'dim')] : []),
+      ...list('Left in place:', hop.kept),
+      ...(isInFull ? [...list('~', hop.changed), ...list('Regenerated:', hop.regenerated, 'dim')] : []),
       ...(hop.diff ? ['', ...hop.diff.split('\n').map((line) => diffLine(page, line)), ''] : []),
     ];
   });
 }
 
-/** Several objects of a kind by their count, once the list is long. */
-function byKind(titles: string[]): string[] {
-  if (titles.length <= MOST_OBJECTS) return titles;
+/** As in `Deployment core, portal; Service core`. */
+function byKind(titles: string[]): string {
   const kinds = new Map<string, string[]>();
   for (const title of titles) {
-    const [kind = ''] = title.split(' ');
-    kinds.set(kind, [...(kinds.get(kind) ?? []), title]);
+    const [kind = '', ...name] = title.split(' ');
+    kinds.set(kind, [...(kinds.get(kind) ?? []), name.join(' ')]);
   }
-  return [...kinds].flatMap(([kind, same]) => (same.length > 2 ? `${same.length}×${kind}` : same));
+  return [...kinds].map(([kind, names]) => `${kind} ${abridged(names, MOST_OBJECTS)}`).join('; ');
 }
 
 function tallyOf({ rendered, error, added, changed, removed, kept, regenerated }: HopPreview): string {
   if (!rendered) return error === undefined ? 'not rendered' : 'cannot be rendered';
-  const counts = { added, changed, removed, 'left in place': kept, 'with generated values': regenerated };
+  const counts = { added, changed, removed, 'left in place': kept, regenerated: regenerated };
   const parts = Object.entries(counts).flatMap(([word, { length }]) => (length > 0 ? `${length} ${word}` : []));
   return parts.join(', ') || 'no object changes';
 }
@@ -115,7 +127,7 @@ function describe({ place, batches }: Stretch): string {
   const nodes = batches.flatMap((batch) => batch.nodes);
   const widest = Math.max(...batches.map((batch) => batch.nodes.length));
   const pace = widest === 1 ? 'one by one' : `up to ${widest} at a time`;
-  const remarks = [place, nodes.length > MOST_NODES && plural(nodes.length, 'node'), batches.length > 1 && pace];
+  const remarks = [place, batches.length > 1 && pace];
   const remark = remarks.filter(Boolean).join(', ');
-  return `${abridged(nodes, nodes.length > MOST_NODES ? 5 : MOST_NODES)}${remark && `  (${remark})`}`;
+  return `${abridged(nodes, nodes.length > MOST_NODES ? 5 : MOST_NODES)}${remark && `; ${remark}`}`;
 }

@@ -6,6 +6,7 @@ import { stepLines } from './preview-steps.js';
 import type { Colour } from './style.js';
 
 const MOST_WINDOWS = 12;
+const WEEKDAY_IS_CLEAR_MS = 6 * 86_400_000;
 /** Of one kind, so that a thousand undrainable nodes do not bury the one chart that cannot be rendered. */
 const MOST_FINDINGS = 10;
 
@@ -42,16 +43,15 @@ function timelineLines(page: Page, { windows, ends, assumptions, blockers }: Pre
 function windowLines(page: Page, { opens, closes, timeZone, steps }: WindowPreview): string[] {
   const opening =
     closes === null ? { opens: toMinute(opens) } : { opens: Date.parse(opens), closes: Date.parse(closes) };
-  const dayOf = (iso: string): string => formatLocal(toMinute(iso), timeZone).slice(0, -5);
-  const timeOf = (iso: string, since: string): string =>
-    formatLocal(toMinute(iso), timeZone).slice(dayOf(iso) === dayOf(since) ? -5 : 0);
+  function timeOf(iso: string): string {
+    const local = formatLocal(toMinute(iso), timeZone);
+    return Date.parse(iso) - opening.opens < WEEKDAY_IS_CLEAR_MS ? local.replace(/ \S+/, '') : local;
+  }
   return [
     ...paragraph(page, '  ', describeOpening(opening, timeZone)),
     ...steps.flatMap(({ name, units, begins, ends }) => {
       const what = units.length > 1 ? `${units[0]} to ${units.at(-1)} (${units.length})` : units[0];
-      const isOvernight = Date.parse(ends) - Date.parse(begins) < 86_400_000;
-      const span = `${timeOf(begins, opens)} to ${timeOf(ends, isOvernight ? ends : begins)}`;
-      return paragraph(page, `    ${span}  `, `${name}: ${what}`);
+      return paragraph(page, `    ${timeOf(begins)} to ${timeOf(ends)}  `, `${name}: ${what}`);
     }),
   ];
 }
