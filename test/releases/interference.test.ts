@@ -28,7 +28,7 @@ async function pinned(name, step = {}) {
   const app = new Subject(stack, name).publish(['1.0.0', '1.1.0', '1.2.0'], CONFIG_ONLY);
   await app.install();
   await app.start({}, { approval: 'once', ...step });
-  await stack.until(name, ({ steps }) => steps[0].to === '1.2.0');
+  await stack.until(name, ({ steps }) => steps[0]?.to === '1.2.0');
   await stack.untilReason(name, 'approval');
   return app;
 }
