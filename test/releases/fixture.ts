@@ -6,7 +6,7 @@ import { eventually } from '../support/eventually.js';
 import { DEFAULT_TEMPLATES, namespace } from '../support/sandbox.js';
 import type { Stack } from '../support/tidegate.js';
 
-const HELM_3 = '3.19.0';
+export const HELM_3 = '3.19.0';
 
 /** For scenarios that need no pods, and so run faster. */
 export const CONFIG_ONLY = { templates: { 'configmap.yaml': DEFAULT_TEMPLATES['configmap.yaml'] } };

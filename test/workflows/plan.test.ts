@@ -1,6 +1,7 @@
 import { describe } from '@jest/globals';
 import { controlScenarios } from './controls.js';
 import { continuityScenarios } from './continuity.js';
+import { followingScenarios } from './following.js';
 import { recoveryScenarios } from './recovery.js';
 import { reportScenarios } from './report.js';
 import { useBench } from './support/bench.js';
@@ -13,4 +14,5 @@ describe('over weeks, on the fake clock', () => timeScenarios(bench));
 describe('controls', () => controlScenarios(bench));
 describe('failures and edits', () => recoveryScenarios(bench));
 describe('reports', () => reportScenarios(bench));
+describe('following', () => followingScenarios(bench));
 describe('continuity', () => continuityScenarios(bench));

@@ -156,6 +156,7 @@ function standIns(trials, env) {
       const ahead = hops.filter((version) => !worked.some((unit) => unit.endsWith(`@${version}`)));
       return { kind: 'release', from: '1.0.0', hops: ahead.map((version) => ({ version })), notes: [] };
     },
+    followPlan: (request) => trialOf(request).followPlan(request),
     async releaseNode(request) {
       trialOf(request).released.push([request.node.name, request.why, request.uncordon]);
       return { leftCordoned: !request.uncordon };
