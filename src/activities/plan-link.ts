@@ -1,13 +1,13 @@
 import { Context } from '@temporalio/activity';
-import { readAllPlans } from '../protocol/all-plans.js';
 import { messageOf, Outage } from '../protocol/errors.js';
-import type { GateFacts, Permit } from '../protocol/gate.js';
+import type { GateFacts } from '../protocol/gate.js';
 import { planWorkflowId } from '../protocol/ids.js';
-import { PERMIT_QUERY, REPORT_SIGNAL, ROSTER_QUERY } from '../protocol/messages.js';
+import { REPORT_SIGNAL, ROSTER_QUERY } from '../protocol/messages.js';
 import { MOST_OBSTACLES, type Obstacle } from '../protocol/reasons.js';
 import { describeReason } from '../protocol/status.js';
 import type { NodesPin, RunRef, Stage, Unit, UnitReport } from '../protocol/units.js';
 import { judgeGate } from '../rules/gate.js';
+import { askPlan } from './permit-queue.js';
 import { unitEnds } from './unit-ending.js';
 
 const ANSWER_WITHIN_MS = 15_000;
@@ -19,20 +19,15 @@ const ROSTERS_KEPT = 50;
  */
 export async function requirePermit(unit: Unit, moment: GateFacts['moment']): Promise<{ waived: string[] }> {
   const { client } = Context.current();
-  const plan = client.workflow.getHandle(planWorkflowId(unit.ref.plan));
-  const [permit, allPlans] = await client
-    .withDeadline(Date.now() + ANSWER_WITHIN_MS, async () => {
-      // The plan may be slow to answer, and the marker never is: read second, it is the fresher of the two.
-      const answer = await plan.query<Permit, [string]>(PERMIT_QUERY, unit.ticket);
-      return [answer, await readAllPlans(client, Date.now())] as const;
-    })
-    .catch((error: unknown) => giveBack(`the plan did not answer: ${messageOf(error)}`));
+  const { permit, allPlans } = await askPlan(client, unit.ref.plan, unit.ticket).catch((error: unknown) =>
+    giveBack(`the plan did not answer: ${messageOf(error)}`),
+  );
   if ('refused' in permit) giveBack(permit.refused);
 
   const now = Date.now();
   const hasLapsed = moment === 'start' && permit.waivedUntil !== undefined && Date.parse(permit.waivedUntil) <= now;
   const waived = hasLapsed ? [] : permit.facts.waived;
-  const suspensions = [...permit.facts.suspensions, ...allPlans.suspensions];
+  const suspensions = [...permit.facts.suspensions, ...allPlans];
   const [reason] = judgeGate({ ...permit.facts, suspensions, waived, moment }, now).reasons;
   if (reason) giveBack(describeReason(reason));
   return { waived };

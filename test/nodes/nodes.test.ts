@@ -5,7 +5,7 @@ import { WebServers } from '../support/web-server.js';
 import { clientOnARealServer } from './client.js';
 import { drainsAndHealth, wholeCluster } from './drains.js';
 import { reportedBudgetFailures, reportedFailures } from './reports.js';
-import { apiOutage, ordersAndUpgrades } from './upgrades.js';
+import { apiOutage, ordersAndUpgrades, wideRollout } from './upgrades.js';
 
 const stack = useStack();
 const servers = new WebServers();
@@ -14,6 +14,7 @@ afterAll(() => servers.stop());
 describe('with the cluster to itself', () => {
   wholeCluster(stack);
   reportedBudgetFailures(stack);
+  wideRollout(stack);
 });
 
 describe('side by side', () => {

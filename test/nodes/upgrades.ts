@@ -250,6 +250,8 @@ export function ordersAndUpgrades(stack: Stack) {
       expect(it.attempts()).toEqual(['crash-2', 'crash-1']);
       await it.expectClean();
     },
+    // It starts two workers while every other scene is running.
+    240_000,
   );
 
   /** Marks the node as a worker would have that died just before it started the upgrade. */
@@ -280,6 +282,19 @@ export function ordersAndUpgrades(stack: Stack) {
     const it = await diedAfterMarking('elsewhere', 'another home', { command: stack.sandbox.command(), timeout: '1s' });
     expect(await it.halts()).toMatch(/may have been started by a worker that is gone.* is left cordoned/);
     expect(it.attempts()).toEqual([]);
+  });
+}
+
+export function wideRollout(stack: Stack) {
+  test('twenty nodes go at once, and none is given back for want of an answer from its plan', async () => {
+    const it = await scene(stack, 'wide', { count: 20 });
+    await it.start({ concurrency: '100%' });
+    await it.succeeds();
+
+    const { entries } = await stack.tidegate.history('wide');
+    const results = entries.filter(({ event }) => event === 'unit-ended').map(({ detail }) => detail);
+    expect(results).toEqual(Array(20).fill('done'));
+    expect(it.attempts().sort()).toEqual(it.nodes.toSorted());
   });
 }
 

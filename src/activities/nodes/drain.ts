@@ -57,12 +57,12 @@ export class NodeDrain {
 
   /** A look that would evict or end the drain is taken again on fresh mirrors, and evicts only with a permit. */
   private async lookToAct(isTimeToAsk: boolean): Promise<Look> {
-    const first = await this.look();
-    if (first.lanes.length > 0 || first.leaving.length === 0) await this.visit.sight.lookout.confirm(FRESH_MS);
-    if (first.lanes.length === 0 && !isTimeToAsk) {
-      const second = first.leaving.length === 0 ? await this.look() : first;
-      if (second.lanes.length === 0) return second;
+    let look = await this.look();
+    if (look.lanes.length > 0 || look.leaving.length === 0) {
+      await this.visit.sight.lookout.confirm(FRESH_MS);
+      look = await this.look();
     }
+    if (look.leaving.length === 0 || (look.lanes.length === 0 && !isTimeToAsk)) return look;
     ({ waived: this.waived } = await requirePermit(this.visit.unit, 'continue'));
     this.askedAt = Date.now();
     return this.look();

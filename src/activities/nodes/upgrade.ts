@@ -14,9 +14,6 @@ import { report, requirePermit } from '../plan-link.js';
 import { launcherId } from './launcher.js';
 import { giveBack, type Visit } from './visit.js';
 
-/** A permit older than this when the upgrade is about to start is asked for again. */
-const PERMIT_LASTS_MS = 250;
-
 /** Runs the node's upgrade, or follows the attempt that is under way. Undefined when neither is needed. */
 export async function runUpgrade(visit: Visit, node: NodeFacts): Promise<ActionEnd | undefined> {
   const { rollout, unit } = visit;
@@ -88,7 +85,6 @@ async function byJob(
 async function begin(visit: Visit, launcher?: string): Promise<void> {
   const { unit, rollout } = visit;
   await requireStillFit(visit);
-  await requirePermit(unit, 'continue');
   const at = Date.now();
   await visit.change((node) => {
     const claim = visit.claimOn(node);
@@ -96,12 +92,11 @@ async function begin(visit: Visit, launcher?: string): Promise<void> {
     const attempt = { target: rollout.target, run: unit.ref.run, ticket: unit.ticket, at, bootId, heartbeat };
     return recording({ ...claim, upgrade: { ...attempt, launcher, again: isUnverified(claim) || undefined } });
   });
-  if (Date.now() - at > PERMIT_LASTS_MS) {
-    await requirePermit(unit, 'continue').catch(async (refusal: unknown) => {
-      await retract(visit);
-      throw refusal;
-    });
-  }
+  // Last, so that nothing but the start itself comes after the permit.
+  await requirePermit(unit, 'continue').catch(async (refusal: unknown) => {
+    await retract(visit);
+    throw refusal;
+  });
   visit.announce('UpgradeStarted', unit.pin.version ? `upgrading to ${unit.pin.version}` : 'upgrading');
 }
 

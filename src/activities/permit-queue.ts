@@ -1,0 +1,54 @@
+import type { Client } from '@temporalio/client';
+import { readAllPlans } from '../protocol/all-plans.js';
+import type { Permit } from '../protocol/gate.js';
+import { planWorkflowId } from '../protocol/ids.js';
+import { PERMIT_QUERY } from '../protocol/messages.js';
+import type { Suspension } from '../protocol/suspensions.js';
+
+const ANSWER_WITHIN_MS = 15_000;
+
+interface Batch {
+  tickets: string[];
+  isSent: boolean;
+  answer: Promise<{ permits: Permit[]; allPlans: Suspension[] }>;
+}
+
+const latest = new WeakMap<Client, Map<string, Batch>>();
+
+/**
+ * Temporal holds only one query for a busy workflow, and refuses the rest. So a plan's units ask together: each joins
+ * the next query to be sent, never one on its way, which could miss a suspension.
+ */
+export async function askPlan(
+  client: Client,
+  plan: string,
+  ticket: string,
+): Promise<{ permit: Permit; allPlans: Suspension[] }> {
+  const batches = latest.get(client) ?? new Map<string, Batch>();
+  latest.set(client, batches);
+  const last = batches.get(plan);
+  const batch = last && !last.isSent ? last : batchAfter(last, client, plan);
+  batches.set(plan, batch);
+  const place = batch.tickets.push(ticket) - 1;
+  const { permits, allPlans } = await batch.answer.finally(() => batches.get(plan) === batch && batches.delete(plan));
+  return { permit: permits[place] ?? { refused: 'the plan gave no answer for this unit' }, allPlans };
+}
+
+function batchAfter(last: Batch | undefined, client: Client, plan: string): Batch {
+  const answer = Promise.allSettled([last?.answer]).then(() => {
+    batch.isSent = true;
+    // A signal of its own, or the query would be cancelled with the activity that happened to ask first.
+    return client.withAbortSignal(new AbortController().signal, () =>
+      client.withDeadline(Date.now() + ANSWER_WITHIN_MS, () => query(client, plan, batch.tickets)),
+    );
+  });
+  const batch: Batch = { tickets: [], isSent: false, answer };
+  return batch;
+}
+
+async function query(client: Client, plan: string, tickets: string[]): Batch['answer'] {
+  const handle = client.workflow.getHandle(planWorkflowId(plan));
+  // The plan may be slow to answer, and the marker never is: read second, it is the fresher of the two.
+  const permits = await handle.query<Permit[], [string[]]>(PERMIT_QUERY, tickets);
+  return { permits, allPlans: (await readAllPlans(client, Date.now())).suspensions };
+}
