@@ -7,6 +7,8 @@ import { listen, type Address } from './server.js';
 import type { Services } from './services.js';
 import type { Settings } from './settings.js';
 import { signedJsonEndpoint } from './signed-json.js';
+import { slackEndpoint } from './slack-http.js';
+import { serveSocketMode } from './slack-socket.js';
 
 export interface ChatOptions extends DeskOptions {
   settings: Settings;
@@ -26,13 +28,12 @@ export async function startChat({ settings, address, signal, ...options }: ChatO
   const { log } = options;
   const desk = new Desk({ ...options, grants: [settings.operators, ...options.grants] });
   const services = { desk, door: new Door(desk), late: new LateReplies(log), log };
-  const endpoints = await endpointsFor(settings, services);
+  const endpoints = endpointsFor(settings, services);
   const server = await listen(address, endpoints, log);
 
   async function serve(): Promise<void> {
     try {
-      if (settings.slackSocket)
-        await (await import('./slack-socket.js')).serveSocketMode(settings.slackSocket, services, signal);
+      if (settings.slackSocket) await serveSocketMode(settings.slackSocket, services, signal);
       if (!signal.aborted) await new Promise((resolve) => signal.addEventListener('abort', resolve));
     } finally {
       await new Promise((resolve) => server.close(resolve));
@@ -48,11 +49,10 @@ export async function startChat({ settings, address, signal, ...options }: ChatO
   };
 }
 
-async function endpointsFor(settings: Settings, services: Services): Promise<Map<string, Endpoint>> {
+function endpointsFor(settings: Settings, services: Services): Map<string, Endpoint> {
   const { slackSigningSecret, mattermostTokens, mattermostButtonKey, keys } = settings;
   const endpoints = new Map<string, Endpoint>();
-  if (slackSigningSecret)
-    endpoints.set('/slack/events', (await import('./slack-http.js')).slackEndpoint(slackSigningSecret, services));
+  if (slackSigningSecret) endpoints.set('/slack/events', slackEndpoint(slackSigningSecret, services));
   if (mattermostTokens.length > 0)
     endpoints.set('/mattermost/commands', mattermostCommands(mattermostTokens, services));
   if (mattermostButtonKey) endpoints.set('/mattermost/actions', mattermostActions(mattermostButtonKey, services));

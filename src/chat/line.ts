@@ -14,7 +14,7 @@ import { shorten } from '../protocol/text.js';
 
 export type Command = ControlRequest | { verb: OtherCommand; argument?: string };
 
-export const LONGEST_LINE = 4000;
+const LONGEST_LINE = 4000;
 
 interface Word {
   text: string;

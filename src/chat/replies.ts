@@ -1,7 +1,7 @@
 import type { AuditTrail } from '../client/audit.js';
 import { CONTROL_OPTIONS, CONTROLS, OTHER_COMMANDS } from '../client/grammar.js';
 import type { Overview } from '../client/tidegate.js';
-import { formatInstant, formatRelative } from '../client/times.js';
+import { formatInstant, formatRelative } from '../protocol/times.js';
 import { describeEntry, gistOf, notesOf, setAside, unitsDone } from '../client/wording.js';
 import type { ChatMessage } from '../protocol/chat-message.js';
 import { isVerb, VERBS, type Verb } from '../protocol/controls.js';

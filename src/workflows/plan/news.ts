@@ -40,8 +40,10 @@ function newsIn(state: PlanState, { event, detail, by, message, step, accepted }
       const lines = [...(by === undefined ? [] : [said]), `${detail}: ${steps.map((one) => one.name).join(', ')}`];
       return [{ event, by, title: `${name} has started`, lines: lines.map((line) => shorten(line, LONGEST_CAUSE)) }];
     }
-    case 'suspend':
-      return [{ event: 'suspended', by, message, step, title: `${name} is suspended`, lines: [said, `(${detail})`] }];
+    case 'suspend': {
+      const title = `${name}${step === undefined ? '' : `/${step}`} is suspended`;
+      return [{ event: 'suspended', by, message, step, title, lines: [said, `(${detail})`] }];
+    }
     case 'resume':
       return [{ event: 'resumed', by, message, step, title: resumedTitle(state), lines: [said, `(${detail})`] }];
     case 'stalled':
