@@ -49,14 +49,14 @@ export function report(unit: Unit, stage: Stage, obstacles: Obstacle[] = []): vo
   if (last?.stage === stage && JSON.stringify(last.obstacles) === JSON.stringify(next.obstacles)) return;
   lastReports.set(unit, next);
 
-  const { client, log } = Context.current();
+  const context = Context.current();
   function send(): void {
     const latest = unsent.get(unit.ticket)?.report;
     unsent.delete(unit.ticket);
-    client.workflow
+    context.client.workflow
       .getHandle(planWorkflowId(unit.ref.plan))
       .signal(REPORT_SIGNAL, latest)
-      .catch((error: unknown) => log.debug('A report was not delivered', { error: messageOf(error) }));
+      .catch((error: unknown) => context.log.debug('A report was not delivered', { error }));
   }
   // Most stages are over in a moment. Only what lasts is worth events in the plan's history.
   const holdMs = !unit.reportsStages ? 20_000 : last?.stage === stage ? 1000 : 200;

@@ -4,6 +4,7 @@ import { configuredTarget } from '../client/target.js';
 import type { Tidegate } from '../client/tidegate.js';
 import { tidegateHome } from '../home.js';
 import { BadInput } from '../protocol/errors.js';
+import { printAside } from './output.js';
 
 export interface Session {
   tidegate: Tidegate;
@@ -42,6 +43,7 @@ export class NoPlansYet extends BadInput {}
 async function useEmbedded(
   create: boolean,
 ): Promise<{ address: string; uiUrl?: string; release(): unknown } | undefined> {
+  if (create && process.stderr.isTTY) printAside('Starting the embedded Temporal...');
   const { useEmbeddedTemporal } = await import('../worker/embedded/index.js');
   return useEmbeddedTemporal({ home: tidegateHome(), env: process.env, create });
 }

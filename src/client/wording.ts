@@ -3,7 +3,7 @@ import { describeSuspension } from '../protocol/suspensions.js';
 import { shorten } from '../protocol/text.js';
 import type { ControlRequest } from './grammar.js';
 import type { ControlResult } from './tidegate.js';
-import { formatRelative } from './times.js';
+import { formatRelative } from '../protocol/times.js';
 
 // Plain text that the CLI and chat share. Each face escapes it in its own way.
 

@@ -132,7 +132,7 @@ const AT_WORK = 'units at work';
 const BETWEEN = 'checks and hand-overs';
 
 function timeSpent(entries: AuditEntry[], units: Span[], run: { from: number; to: number }): Share[] {
-  const moments = [
+  const moments: { at: number; units: number; idle?: string }[] = [
     ...units.flatMap(({ from, to }) => [
       { at: from, units: 1 },
       { at: to, units: -1 },
@@ -142,14 +142,15 @@ function timeSpent(entries: AuditEntry[], units: Span[], run: { from: number; to
       return idle === undefined ? [] : [{ at: Date.parse(entry.at), units: 0, idle }];
     }),
     { at: run.to, units: 0 },
-  ].sort((a, b) => a.at - b.at);
+  ];
+  moments.sort((a, b) => a.at - b.at);
 
   const shares: [string, number][] = [];
   let [since, running, idle] = [run.from, 0, BETWEEN];
   for (const moment of moments) {
     const at = Math.min(Math.max(moment.at, since), run.to);
     shares.push([running > 0 ? AT_WORK : idle, at - since]);
-    [since, running, idle] = [at, running + moment.units, 'idle' in moment ? (moment.idle ?? idle) : idle];
+    [since, running, idle] = [at, running + moment.units, moment.idle ?? idle];
   }
   return largestFirst(shares);
 }

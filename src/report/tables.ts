@@ -1,4 +1,4 @@
-import { formatInstant } from '../client/times.js';
+import { formatInstant } from '../protocol/times.js';
 import { describeEntry } from '../client/wording.js';
 import { formatDuration } from '../protocol/duration.js';
 import { describeReason } from '../protocol/status.js';

@@ -2,7 +2,7 @@ import type { Command } from 'commander';
 import type { FluxObject } from '../../adapters/flux/objects.js';
 import type { Scope } from '../../adapters/flux/selection.js';
 import type { Cluster } from '../../adapters/kubernetes/clusters.js';
-import { formatInstant } from '../../client/times.js';
+import { formatInstant } from '../../protocol/times.js';
 import { BadInput, messageOf } from '../../protocol/errors.js';
 import { visible } from '../../protocol/text.js';
 import { EXIT, printAside, printResult } from '../output.js';

@@ -4,7 +4,7 @@ import { describeEntry } from '../../client/wording.js';
 import { visible } from '../../protocol/text.js';
 import { printAside, printResult } from '../output.js';
 import { withSession } from '../session.js';
-import { formatInstant } from '../../client/times.js';
+import { formatInstant } from '../../protocol/times.js';
 
 export function addHistoryCommand(program: Command): void {
   program

@@ -59,6 +59,7 @@ async function runWithOwnWorker(
     const running = runPlan(session, loaded, { ...options, taskQueue }, signal);
     if (!worker) return await running;
     const last = await Promise.race([running, worker.stopped.then(() => running)]);
+    if (!last) await warnOfUnits(session, plan.name);
     const { untilNotified } = await import('../../client/notifications.js');
     if (last && !(await untilNotified(tidegate.temporal, plan, taskQueue)))
       printAside('Some notifications have not been delivered. They are tried again when this plan is next run.');
@@ -71,6 +72,12 @@ async function runWithOwnWorker(
     await worker?.stop().finally(() => clearTimeout(notice));
     clearTimeout(notice);
   }
+}
+
+async function warnOfUnits({ tidegate }: Session, name: string): Promise<void> {
+  const nodes = (await tidegate.status(name)).active.map(({ unit }) => unit).filter((unit) => unit.startsWith('node/'));
+  if (nodes.length > 0)
+    printAside(`Under way, and so perhaps cordoned until the plan is run again: ${nodes.join(', ')}.`);
 }
 
 async function isUnanswered({ tidegate }: Session, name: string): Promise<boolean> {

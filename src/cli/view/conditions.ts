@@ -1,4 +1,4 @@
-import { formatRelative } from '../../client/times.js';
+import { formatRelative } from '../../protocol/times.js';
 import { type Condition, CONDITION_TYPES, describeCondition } from '../../protocol/follow.js';
 import type { StepStatus } from '../../protocol/status.js';
 import { visible } from '../../protocol/text.js';

@@ -1,14 +1,14 @@
 import { stripVTControlCharacters } from 'node:util';
 import type { Overview } from '../../client/tidegate.js';
 import { setAside } from '../../client/wording.js';
-import { describeReason, type PlanStatus } from '../../protocol/status.js';
+import type { PlanStatus } from '../../protocol/status.js';
 import { visible } from '../../protocol/text.js';
 import { toJson } from '../output.js';
 import { conditionFacts } from './conditions.js';
 import { overviewLines } from './overview.js';
-import { statusLines } from './status.js';
+import { linesOfReason, statusLines } from './status.js';
 import { PLAIN, styleFor } from './style.js';
-import { formatInstant } from '../../client/times.js';
+import { formatInstant } from '../../protocol/times.js';
 
 /** Shows something that changes: redrawn on a terminal, and as a line for each change elsewhere. */
 export interface Progress<T> {
@@ -44,11 +44,12 @@ function factsOf({ name, phase, stalled, steps, active, waitingFor, notes }: Pla
     ),
     ...steps.flatMap(conditionFacts),
     ...active.map(({ unit, stage }) => `${unit}: ${stage}`),
-    ...waitingFor.map((reason) => {
+    ...waitingFor.flatMap((reason) => {
       const until =
         reason.until === undefined || reason.kind === 'window' ? '' : `, until ${formatInstant(reason.until)}`;
       const isForPeople = ['failure', 'approval', 'suspension', 'lock', 'worker'].includes(reason.kind);
-      return `waiting for ${describeReason(reason)}${until}${isForPeople && reason.clear ? ` [${reason.clear}]` : ''}`;
+      const [first, ...log] = linesOfReason(reason);
+      return [`waiting for ${first}${until}${isForPeople && reason.clear ? ` [${reason.clear}]` : ''}`, ...log];
     }),
     ...notes.map((note) => `note: ${note}`),
     `${name}: ${phase}${stalled ? ', stalled' : ''}`,

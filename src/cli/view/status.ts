@@ -6,7 +6,7 @@ import { visible } from '../../protocol/text.js';
 import { conditionLines } from './conditions.js';
 import { PHASE_COLOURS, type Colour, type Style } from './style.js';
 import { tableLines } from './table.js';
-import { formatRelative } from '../../client/times.js';
+import { formatRelative } from '../../protocol/times.js';
 
 const BAR_WIDTH = 20;
 const UNITS_LISTED = 10;
@@ -51,15 +51,22 @@ function headline(status: PlanStatus, { paint }: Style, now: number): string {
 
 export function reasonLines(reason: Reason, { paint }: Style, now: number): string[] {
   const { kind, since, until, clear } = reason;
-  // Only a failure's lines are its own, the end of a log. In anything that a person typed, a line break is shown.
-  const [first = '', ...log] = kind === 'failure' ? describeReason(reason).split('\n') : [describeReason(reason)];
+  const [first = '', ...log] = linesOfReason(reason);
   const period = `since ${formatRelative(since, now)}${until === undefined ? '' : `, until ${formatRelative(until, now)}`}`;
   return [
     paint(kind === 'failure' ? 'red' : 'yellow', visible(first)),
-    ...log.map((line) => `  | ${visible(line)}`),
+    ...log.map(visible),
     paint('dim', `  ${period}`),
     ...(clear === undefined ? [] : [`${paint('dim', '  to clear:')} ${visible(clear)}`]),
   ];
+}
+
+/** Only a failure's lines are its own, the end of a log. In anything that a person typed, a line break is shown. */
+export function linesOfReason(reason: Reason): string[] {
+  if (reason.kind !== 'failure') return [describeReason(reason)];
+  return describeReason(reason)
+    .split('\n')
+    .map((line, index) => (index === 0 ? line : `  | ${line}`));
 }
 
 function activeLines({ active }: PlanStatus, now: number): string[] {

@@ -61,7 +61,7 @@ function failureOf(
   { message, leftCordoned, stalePin }: UnitOutcome,
   longest: number,
 ): Failure {
-  const cordon = leftCordoned ? ` (${unit} is left cordoned)` : '';
+  const cordon = leftCordoned ? `${unit} is left cordoned: ` : '';
   const since = new Date().toISOString();
   return {
     of: 'unit',
@@ -70,7 +70,7 @@ function failureOf(
     since,
     leftCordoned,
     stalePin,
-    message: `${shorten(message ?? 'failed', longest)}${cordon}`,
+    message: `${cordon}${shorten(message ?? 'failed', longest)}`,
   };
 }
 

@@ -12,9 +12,11 @@ import {
   type StepStatus,
 } from '../../protocol/status.js';
 import { markdownLiteral, shorten } from '../../protocol/text.js';
+import { formatInstant } from '../../protocol/times.js';
 import type { PlanState } from './state.js';
 import { statusOf } from './status.js';
 
+const LINE_BREAK = '  \n';
 const LISTED = 10;
 const STEPS_STORED = 20;
 const LONGEST_DETAILS = 19_000;
@@ -70,12 +72,12 @@ function abridged(status: PlanStatus): PlanStatus {
   };
 }
 
-/** Lists, because the web UI runs a table's cells together. */
+/** Paragraphs, because the web UI runs a table's cells together, and a nested list's items too. */
 function detailsOf({ phase, stalled, waitingFor, active, steps, notes }: PlanStatus): string {
   const reasons = waitingFor.slice(0, LISTED).map((reason) => {
-    const until = reason.until === undefined ? '' : `, until ${reason.until}`;
-    const clear = reason.clear === undefined ? '' : `\n  - to clear: ${markdownLiteral(reason.clear)}`;
-    return `${markdownLiteral(shorten(describeReason(reason), 1200))}\n  - since ${reason.since}${until}${clear}`;
+    const until = reason.until === undefined ? '' : `, until ${formatInstant(reason.until)}`;
+    const clear = reason.clear === undefined ? '' : `${LINE_BREAK}to clear: ${markdownLiteral(reason.clear)}`;
+    return `${markdownLiteral(shorten(describeReason(reason), 1200))}${LINE_BREAK}since ${formatInstant(reason.since)}${until}${clear}`;
   });
   const sections: [string, string[]][] = [
     ['Waiting for', reasons],
@@ -89,7 +91,7 @@ function detailsOf({ phase, stalled, waitingFor, active, steps, notes }: PlanSta
   ];
   const lists = sections
     .filter(([, lines]) => lines.length > 0)
-    .map(([title, lines]) => `**${title}**\n\n${lines.map((line) => `- ${line}`).join('\n')}`);
+    .map(([title, lines]) => `### ${title}\n\n${lines.join('\n\n')}`);
   const details = [`## ${phase}${stalled ? ' (stalled)' : ''}`, ...lists].join('\n\n');
   // Cut between lines: half a code span would let its text be read as markup.
   return details.length <= LONGEST_DETAILS ? details : details.slice(0, details.lastIndexOf('\n', LONGEST_DETAILS));
@@ -103,6 +105,6 @@ function followedLines(steps: StepStatus[]): string[] {
     .sort((a, b) => isReady(a) - isReady(b));
   return followed.slice(0, STEPS_STORED).map(({ name, conditions = [], checksum, remark }) => {
     const facts = [...conditions.map(describeCondition), checksum && `checksum ${checksum}`, remark];
-    return [name, ...facts].flatMap((fact) => (fact ? [markdownLiteral(fact)] : [])).join('\n  - ');
+    return [name, ...facts].flatMap((fact) => (fact ? [markdownLiteral(fact)] : [])).join(LINE_BREAK);
   });
 }

@@ -1,4 +1,4 @@
-import { formatDuration } from '../protocol/duration.js';
+import { formatDuration } from './duration.js';
 
 /** In UTC, so that everyone in an incident reads the same time. */
 export function formatInstant(iso: string): string {
