@@ -1,5 +1,6 @@
 import { openingsFrom } from '../plan/calendar/openings.js';
-import type { Step } from '../plan/model.js';
+import type { Span } from '../plan/calendar/spans.js';
+import type { Schedule, Step } from '../plan/model.js';
 import { listOpenings, type Opening } from './schedule.js';
 
 /** A step's units, in rounds that start together and each take `roundMs`. */
@@ -28,14 +29,11 @@ export function timelineOf(works: readonly Work[], from: number): Timeline {
   let ends: number | undefined;
   let at = from;
   for (const { step, rounds, roundMs } of works) {
-    let startsUntil = -Infinity;
+    let startable: Span | undefined;
     for (const units of rounds) {
-      if (at >= startsUntil) {
-        const [startable] = openingsFrom(step.schedule, at, true);
-        if (!startable) return { windows, stranded: step.name };
-        [at, startsUntil] = [startable.opens, startable.closes];
-        enter(windows, listOpenings(step.schedule, at, 1)[0] ?? startable);
-      }
+      if (!startable || at >= startable.closes) startable = enter(windows, step.schedule, at);
+      if (!startable) return { windows, stranded: step.name };
+      at = Math.max(at, startable.opens);
       ends = at + roundMs;
       book(windows.at(-1)?.steps ?? [], { name: step.name, units: [...units], begins: at, ends });
       at = ends + step.delayMs;
@@ -44,10 +42,14 @@ export function timelineOf(works: readonly Work[], from: number): Timeline {
   return { windows, ends };
 }
 
-/** Steps share a window when it closes for both at once. */
-function enter(windows: UsedWindow[], opening: Opening): void {
+/** The next time in which units may start. Its window joins the list, unless the step before has it too. */
+function enter(windows: UsedWindow[], schedule: Schedule, from: number): Span | undefined {
+  const [startable] = openingsFrom(schedule, from, true);
+  if (!startable) return undefined;
+  const [opening = startable] = listOpenings(schedule, startable.opens, 1);
   const last = windows.at(-1);
   if (!last || last.closes !== opening.closes) windows.push({ ...opening, steps: [] });
+  return startable;
 }
 
 function book(steps: UsedWindow['steps'], round: UsedWindow['steps'][number]): void {

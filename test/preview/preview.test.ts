@@ -275,6 +275,12 @@ test.concurrent("a chart finds the CRDs that an earlier step's install brings", 
   expect(found.steps.map(({ hops }) => hops[0].added)).toEqual([['ConfigMap operator'], ['Widget one']]);
 });
 
+test.concurrent('a plan that follows shows new values for the version that is deployed', async () => {
+  const step = { name: 'shop', release: release('shop', { version: '1.0.0', values: { colour: 'red' } }) };
+  const { steps } = await preview([step], { follow: {} });
+  expect(steps[0].hops).toMatchObject([{ version: '1.0.0', purpose: 'values', changed: ['ConfigMap shop'] }]);
+});
+
 test('no preview has changed the cluster', async () => {
   expect(await contents()).toEqual(before);
 });

@@ -1,6 +1,7 @@
 import { ChartRepositories } from '../../adapters/charts/repositories.js';
 import { Clusters } from '../../adapters/kubernetes/clusters.js';
 import type { Plan, Step } from '../../plan/model.js';
+import { isFollowed } from '../../protocol/follow.js';
 import type { Dependencies } from '../dependencies.js';
 import { Future } from './future.js';
 import { previewNodes } from './nodes.js';
@@ -23,7 +24,7 @@ export async function previewPlan(plan: Plan, options: PreviewOptions): Promise<
     const deps = { env, home, clusters, charts: new ChartRepositories(options), allowsCommand: () => true };
     const future = new Future(deps, ref, cluster, kubernetes);
     const steps: StepPreview[] = [];
-    for (const step of plan.steps) steps.push(await previewStep(future, step, options));
+    for (const step of plan.steps) steps.push(await previewStep(future, plan, step, options));
     const forecast = forecastWindows(future, plan, steps, options);
     const { blockers, warnings } = future;
     return { name: plan.name, context: cluster.context, kubernetes, steps, blockers, warnings, ...forecast };
@@ -32,7 +33,7 @@ export async function previewPlan(plan: Plan, options: PreviewOptions): Promise<
   }
 }
 
-async function previewStep(future: Future, step: Step, settings: WalkSettings): Promise<StepPreview> {
+async function previewStep(future: Future, plan: Plan, step: Step, settings: WalkSettings): Promise<StepPreview> {
   const { name } = step;
   settings.onProgress?.(name);
   if (step.kind === 'nodes') {
@@ -59,6 +60,7 @@ async function previewStep(future: Future, step: Step, settings: WalkSettings): 
     hops: [],
     notes: [],
   };
-  await future.attempt(name, () => previewRelease(future, step, preview, settings));
+  const follows = plan.follow !== undefined && isFollowed(step, plan.steps);
+  await future.attempt(name, () => previewRelease(future, step, preview, { ...settings, isFollowed: follows }));
   return preview;
 }

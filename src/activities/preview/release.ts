@@ -1,10 +1,14 @@
 import type { ReleaseStep } from '../../plan/model.js';
+import type { ReleasePin } from '../../protocol/units.js';
+import { suspensionsOf } from '../../rules/flux.js';
 import { clusterTroubles } from '../../rules/health-cluster.js';
 import { describeRemovals, isGoneIn } from '../../rules/removed-apis.js';
+import { chainOf, linksOf } from '../flux/chain.js';
 import { lockOn } from '../releases/locks.js';
 import { checkReleaseStep, pinHops } from '../releases/pin.js';
 import { LiveRelease, type ReleaseState } from '../releases/release.js';
 import { removalsIn } from '../releases/removed-apis.js';
+import { withUpkeep } from '../releases/upkeep-pin.js';
 import type { Future } from './future.js';
 import type { ReleasePreview } from './report.js';
 import { Walk, type WalkSettings } from './walk.js';
@@ -14,7 +18,7 @@ export async function previewRelease(
   future: Future,
   step: ReleaseStep,
   preview: ReleasePreview,
-  settings: WalkSettings,
+  settings: WalkSettings & { isFollowed: boolean },
 ): Promise<void> {
   const { deps, ref } = future;
   const release = await LiveRelease.open(deps, ref, step.release);
@@ -23,7 +27,10 @@ export async function previewRelease(
   await checkReleaseStep(deps, { ref, step, installedEarlier: earlier !== undefined });
   const live = await release.look();
   const state = earlier ? { ...live, newest: live.current, pending: undefined, deployed: earlier.record } : live;
-  const { from, hops, notes } = await pinHops(release, state);
+  const following = settings.isFollowed ? {} : undefined;
+  // Without `minimumAge`, which only puts off the same hops.
+  const walk = (): Promise<ReleasePin> => pinHops(release, state, following && { now: Date.now() });
+  const { from, hops, notes } = (await withUpkeep(release, state, { ref, step, following, onlyReads: true }, walk)).pin;
   Object.assign(preview, { from, notes });
   if (hops.length === 0) return;
 
@@ -44,5 +51,6 @@ async function findWaits(future: Future, step: ReleaseStep, release: LiveRelease
   const lock = lockOn(release, state);
   const view = step.health.strategy === 'cluster' ? (await future.snapshot()).view : undefined;
   const troubles = view ? clusterTroubles(view, step.health, { release: `${namespace}/${name}` }) : [];
-  future.wait(step.name, lock ? [lock, ...troubles] : troubles);
+  const suspensions = release.owner ? suspensionsOf(linksOf(await chainOf(release.cluster, release.owner))) : [];
+  future.wait(step.name, [...suspensions, ...(lock ? [lock] : []), ...troubles]);
 }

@@ -1,3 +1,5 @@
+import type { Hop } from '../../protocol/units.js';
+
 /** What `tidegate preview -o json` prints. Times are ISO instants. It holds no secret. */
 export interface Preview {
   name: string;
@@ -38,10 +40,7 @@ export interface ReleasePreview {
 }
 
 /** Objects are named as in `StatefulSet db`. */
-export interface HopPreview {
-  version: string;
-  appVersion?: string;
-  digest?: string;
+export interface HopPreview extends Hop {
   /** Without a rendering the lists are empty. */
   rendered: boolean;
   error?: string;

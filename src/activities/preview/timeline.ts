@@ -54,7 +54,7 @@ function assumptionsOf(plan: Plan, busy: Step[], { hopMs, nodeMs }: Pace): strin
     busy.length > 0 && 'That includes hooks; health.stableFor and delays are added.',
     busy.some(({ approval }) => approval !== 'never') && 'Every approval is given at once.',
     busy.length > 0 && 'Nothing fails, nobody suspends the run, and health and checks never hold it.',
-    plan.follow !== undefined && 'The plan then follows, and what falls due later is not shown.',
+    plan.follow !== undefined && 'No hop waits for minimumAge, and what falls due later is not shown.',
   ].filter((text) => text !== false);
 }
 

@@ -168,7 +168,9 @@ export class Walk {
       if (first?.error === undefined) continue;
       const more = others.length > 0 ? ` (${plural(others.length, 'later hop')} likewise)` : '';
       const message = renderRefusal(this.release, first, first.error) + more;
-      this.future.block({ step: this.preview.name, kind: 'render', message });
+      // Through Git, Flux may give the chart other values than those that the release holds.
+      if (this.release.spec.via) this.warn('render', message);
+      else this.future.block({ step: this.preview.name, kind: 'render', message });
     }
   }
 
@@ -182,11 +184,12 @@ export class Walk {
   }
 }
 
-function unrendered({ version, appVersion, digest }: Hop): HopPreview {
+function unrendered({ version, appVersion, digest, purpose }: Hop): HopPreview {
   return {
     version,
     appVersion,
     digest,
+    purpose,
     rendered: false,
     added: [],
     changed: [],

@@ -10,6 +10,11 @@ import { resolveValues } from './values.js';
 /** The repository was asked a moment ago, by the pass or the pin. */
 const LIST_MAX_AGE_MS = 300_000;
 
+interface UpkeepRequest extends PinReleaseRequest {
+  /** For a preview, which needs no checksum: the first one creates a Secret. */
+  onlyReads?: boolean;
+}
+
 export interface Pinned {
   pin: ReleasePin;
   /** Those of its hops that will run helm. */
@@ -20,22 +25,14 @@ export interface Pinned {
 export async function withUpkeep(
   release: LiveRelease,
   state: ReleaseState,
-  { unfinished, following }: PinReleaseRequest,
+  { unfinished, following, onlyReads }: UpkeepRequest,
   pinHops: () => Promise<ReleasePin>,
 ): Promise<Pinned> {
-  const { deployed, current } = state;
+  const { deployed } = state;
   const work = following?.work ?? 'version';
   release.requireFit(state);
-  const atRest: ReleasePin = {
-    kind: 'release',
-    from: deployed?.version,
-    fromRevision: current?.number,
-    hops: [],
-    notes: [],
-  };
-  const walk = work === 'version' ? await pinHops() : atRest;
-  const target = walk.hops.at(-1)?.version;
-  const pin = { ...walk, keys: following && target !== undefined ? [dueKey('version', target)] : [] };
+  const walk = work === 'version' ? await pinHops() : atRest(state);
+  const pin = { ...walk, keys: following && walk.hops.slice(-1).map(({ version }) => dueKey('version', version)) };
   const plain = { pin, toRender: pin.hops };
   if (!deployed) return plain;
 
@@ -46,8 +43,12 @@ export async function withUpkeep(
   if (isUnfinished) return withValues(release, state, pin, { isUnfinished, isFollowed: following !== undefined });
   if (work === 'drift' || work === 'test')
     return { pin: { ...pin, hops: [{ version: deployed.version, purpose: work }] }, toRender: [] };
-  const wantsValues = following !== undefined && work !== 'none' && target === undefined;
-  return wantsValues ? withValues(release, state, pin, { isUnfinished, isFollowed: true }) : plain;
+  const wantsValues = following !== undefined && work !== 'none' && pin.hops.length === 0;
+  return wantsValues ? withValues(release, state, pin, { isUnfinished, isFollowed: !onlyReads }) : plain;
+}
+
+function atRest({ deployed, current }: ReleaseState): ReleasePin {
+  return { kind: 'release', from: deployed?.version, fromRevision: current?.number, hops: [], notes: [] };
 }
 
 /** An unfinished hop is taken up even if no value has changed: its recovery and its tests are still to be judged. */

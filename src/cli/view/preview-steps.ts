@@ -39,6 +39,7 @@ function notesOf(step: StepPreview): string[] {
 function releaseSummary({ release, from, hops, kubernetes }: ReleasePreview, now: string): string {
   const to = hops.at(-1)?.version;
   if (to === undefined) return `release ${release}${from === undefined ? '' : `, already at ${from}`}`;
+  if (hops.every(({ purpose }) => purpose)) return `release ${release}, new values at ${to}`;
   const walk = from === undefined ? `installed at ${to}` : `${from} → ${to} in ${plural(hops.length, 'hop')}`;
   return `release ${release}, ${walk}${kubernetes === now ? '' : `, by then on Kubernetes ${kubernetes}`}`;
 }
