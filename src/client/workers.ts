@@ -1,4 +1,5 @@
 import type { Client, WorkflowExecutionInfo } from '@temporalio/client';
+import { hostname } from 'node:os';
 
 /** A plan's workflow, as it is described or listed. */
 export type Execution = Omit<WorkflowExecutionInfo, 'raw'>;
@@ -10,7 +11,19 @@ export async function mayHaveWorker(client: Client, taskQueue: string): Promise<
   const { namespace } = client.options;
   const request = { namespace, taskQueue: { name: taskQueue }, taskQueueType: WORKFLOW_TASK_QUEUE };
   const { pollers } = await client.workflowService.describeTaskQueue(request);
-  return pollers.length > 0;
+  return pollers.some(({ identity }) => !hasDiedHere(identity ?? ''));
+}
+
+/** A worker calls itself PID@HOST, so on its own host its death shows at once. */
+function hasDiedHere(identity: string): boolean {
+  const [, pid, host] = /^([1-9]\d*)@(.*)$/.exec(identity) ?? [];
+  if (host !== hostname()) return false;
+  try {
+    process.kill(Number(pid), 0);
+    return false;
+  } catch (error) {
+    return (error as NodeJS.ErrnoException).code === 'ESRCH';
+  }
 }
 
 /** A query that only a worker can answer: undefined if none does in time. */

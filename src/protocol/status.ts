@@ -25,7 +25,7 @@ export interface PlanStatus {
   startedAt: string;
   endedAt?: string;
   estimatedFinish?: string;
-  /** The plan, or the step that is beginning, is being checked against the cluster and its repositories. */
+  /** The plan, an edit, or the step that is beginning, is being checked against the cluster and its repositories. */
   checking?: boolean;
   /** Set once the plan is asked to abort, also while it waits for what cannot be interrupted. */
   abort?: { by: string; at: string; message?: string };

@@ -1,4 +1,5 @@
 import type { Command } from 'commander';
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { LoadedPlan } from '../../plan/file.js';
 import { hasEnded, type PlanStatus } from '../../protocol/status.js';
 import { follow, lacksWorker } from '../follow.js';
@@ -50,12 +51,10 @@ async function runWithOwnWorker(
   if (embedded?.uiUrl) printAside(`Temporal web UI: ${embedded.uiUrl}`);
   const taskQueue = (await tidegate.taskQueueOf(plan.name)) ?? options.taskQueue ?? `embedded/${plan.name}`;
   // On a shared queue, a worker that runs only this file's commands would fail other plans' units.
-  const isServed =
-    !taskQueue.startsWith('embedded/') &&
-    (await tidegate.hasWorker(taskQueue)) &&
-    !(await isUnanswered(session, plan.name));
+  const isServed = !taskQueue.startsWith('embedded/') && (await tidegate.hasWorker(taskQueue));
   const worker = isServed ? undefined : await startOwnWorker({ target: tidegate.target, taskQueue, plan });
   try {
+    await untilPolling(session, taskQueue);
     const running = runPlan(session, loaded, { ...options, taskQueue }, signal);
     if (!worker) return await running;
     const last = await Promise.race([running, worker.stopped.then(() => running)]);
@@ -80,8 +79,10 @@ async function warnOfUnits({ tidegate }: Session, name: string): Promise<void> {
     printAside(`Under way, and so perhaps cordoned until the plan is run again: ${nodes.join(', ')}.`);
 }
 
-async function isUnanswered({ tidegate }: Session, name: string): Promise<boolean> {
-  return (await tidegate.taskQueueOf(name)) !== undefined && lacksWorker(await tidegate.status(name));
+/** Until Temporal has seen the worker, status would say that there is none. */
+async function untilPolling({ tidegate }: Session, taskQueue: string): Promise<void> {
+  const deadline = Date.now() + 10_000;
+  while (Date.now() < deadline && !(await tidegate.hasWorker(taskQueue))) await sleep(20);
 }
 
 async function runPlan(
@@ -100,7 +101,10 @@ async function runPlan(
 
 /** Without a worker, a stored `Halted` may have a `retry` waiting behind it. */
 function isOver(status: PlanStatus): boolean {
-  return hasEnded(status) || (status.phase === 'Halted' && status.active.length === 0 && !lacksWorker(status));
+  return (
+    hasEnded(status) ||
+    (status.phase === 'Halted' && status.active.length === 0 && !status.checking && !lacksWorker(status))
+  );
 }
 
 function conclude(status: PlanStatus): void {

@@ -4,7 +4,7 @@ import type { Step } from '../../plan/model.js';
 import type { FoundReason, GateFacts, Permit, Verdict } from '../../protocol/gate.js';
 import { MOST_OBSTACLES, type Reason } from '../../protocol/reasons.js';
 import { describeReason } from '../../protocol/status.js';
-import { describeSuspension, inForce, namesStep, type Suspension } from '../../protocol/suspensions.js';
+import { inForce, namesStep, type Suspension } from '../../protocol/suspensions.js';
 import { brief } from '../activity-options.js';
 import type { WakeUp } from './alarm.js';
 import { hasSameTarget } from './edits.js';
@@ -132,7 +132,7 @@ function dropLapsed(run: PlanRun): void {
     run.record({
       at: suspension.until,
       event: 'lapsed',
-      detail: `suspension ${describeSuspension(suspension)} expired`,
+      detail: `suspension ${suspension.id} by ${suspension.by} expired`,
     });
   }
   state.suspensions = standing;

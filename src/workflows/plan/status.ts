@@ -27,12 +27,14 @@ export function statusOf(state: PlanState): PlanStatus {
     startedAt,
     endedAt,
     estimatedFinish: phase === 'Running' || phase === 'Waiting' ? state.estimatedFinish : undefined,
-    checking: (!isOver && phase !== 'Halted' && !state.following && isBeginning(currentStep(state))) || undefined,
+    checking: (!isOver && isChecking(state, phase)) || undefined,
     abort,
   };
 }
 
-function isBeginning(progress: StepProgress | undefined): boolean {
+function isChecking(state: PlanState, phase: Phase): boolean {
+  if (state.edits.length > 0) return true;
+  const progress = phase === 'Halted' || state.following ? undefined : currentStep(state);
   return progress !== undefined && progress.active.length === 0 && (!progress.pin || progress.repin === 'all');
 }
 
