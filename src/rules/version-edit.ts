@@ -55,7 +55,8 @@ function spelled(version: string, old: string, field: string): string {
 function rewritten(source: string, { type, value }: Scalar<string>, version: string): string {
   const at = source.lastIndexOf(value.trim());
   const wouldBeNumber = type === 'PLAIN' && !Number.isNaN(Number(version));
-  if (at === -1 || wouldBeNumber) return `"${version}"${/\s*$/.exec(source)?.[0] ?? ''}`;
+  if (at === -1 || wouldBeNumber || (type === 'QUOTE_DOUBLE' && source.includes('\\')))
+    return `"${version}"${/\s*$/.exec(source)?.[0] ?? ''}`;
   return source.slice(0, at) + version + source.slice(at + value.trim().length);
 }
 

@@ -32,11 +32,15 @@ export function readSelection(target: string | undefined, scope: Scope): Selecti
       'Name one object as KIND/NAME, such as helmrelease/podinfo, with -n for its namespace; or add --all.',
     );
   }
+  checkScope(scope);
+  return { ...scope, kinds, name: name || undefined };
+}
+
+function checkScope(scope: Scope): void {
   if (scope.allNamespaces && (!scope.all || scope.namespace !== undefined)) {
     throw new BadInput('--all-namespaces goes with --all, and without -n. Leave one out.');
   }
   if (scope.namespace === '') throw new BadInput('-n is empty. Name a namespace.');
-  return { ...scope, kinds, name: name || undefined };
 }
 
 /** At least one. A name without a namespace that is not in flux-system is looked for in the others. */
