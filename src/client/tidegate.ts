@@ -118,8 +118,8 @@ export class Tidegate {
     return withPulse(await this.call(() => statusWithoutWorker(this.temporal, latest, this.isEmbedded)), latest);
   }
 
-  /** The latest run of every plan, from the memos, which Temporal lists with a short lag. */
-  list(): Promise<Overview> {
+  /** The latest run of every plan, or of those on one task queue. From the memos, which Temporal lists with a short lag. */
+  list(options: { taskQueue?: string; withinMs?: number } = {}): Promise<Overview> {
     return this.call(async () => {
       const latest = new Map<string, Execution>();
       const query = `WorkflowType = '${PLAN_WORKFLOW}' AND ExecutionStatus != 'ContinuedAsNew'`;
@@ -132,6 +132,7 @@ export class Tidegate {
       const plans: PlanStatus[] = [];
       for (const execution of latest.values()) {
         const { taskQueue } = execution;
+        if (taskQueue !== (options.taskQueue ?? taskQueue)) continue;
         if (isRunning(execution) && !polled.has(taskQueue))
           polled.set(taskQueue, await mayHaveWorker(this.temporal, taskQueue));
         const isServed = !isRunning(execution) || polled.get(taskQueue);
@@ -141,7 +142,7 @@ export class Tidegate {
       }
       const { suspensions } = await readAllPlans(this.temporal, Date.now());
       return { plans: plans.sort((a, b) => a.name.localeCompare(b.name)), suspensions };
-    }, LONG_CALL_WITHIN_MS);
+    }, options.withinMs ?? LONG_CALL_WITHIN_MS);
   }
 
   async control(name: string, verb: Verb, payload: ControlPayload = {}): Promise<ControlResult> {
@@ -204,7 +205,7 @@ export class Tidegate {
     const status = storedStatus(execution);
     if (execution.status.name !== 'FAILED') return status;
     const handle = this.temporal.workflow.getHandle(execution.workflowId, execution.runId);
-    const failure = await this.call(() => handle.result().catch((error: Error) => error.cause));
+    const failure: unknown = await this.call(() => handle.result().catch((error: Error) => error.cause));
     return failure instanceof Error ? { ...status, notes: failure.message.split('\n') } : status;
   }
 

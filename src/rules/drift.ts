@@ -17,7 +17,7 @@ export interface Drift {
 }
 
 /** The JSON pointers at which an object may differ from its manifest. */
-export function ignoredPaths(object: ManifestObject, live: unknown, rules: readonly DriftIgnore[]): string[] {
+export function ignoredPaths(object: ManifestObject, live: unknown, rules: readonly DriftIgnore[] = []): string[] {
   const optsOut = [object, live].some((it) =>
     ['labels', 'annotations'].some((where) => valueAt(it, ['metadata', where, OPT_OUT]) === 'disabled'),
   );

@@ -1,4 +1,4 @@
-import { beforeAll, describe } from '@jest/globals';
+import { beforeAll, describe, jest } from '@jest/globals';
 import { useStack } from '../support/tidegate.js';
 import { driftScenarios } from './drift.js';
 import { startCountedWorkers } from './fixture.js';
@@ -6,6 +6,8 @@ import { nodeScenarios } from './nodes.js';
 import { releaseScenarios } from './releases.js';
 import { scaleScenarios } from './scale.js';
 
+// The scenarios share two workers, so each takes about as long as all of them.
+jest.setTimeout(300_000);
 const stack = useStack({ worker: false });
 beforeAll(() =>
   Promise.all([stack.sandbox.addNodes({ count: 2, labels: { pool: 'apps' } }), startCountedWorkers(stack)]),

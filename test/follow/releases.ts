@@ -187,4 +187,14 @@ export function releaseScenarios(stack) {
       expect((await app.revisions())[2].hooks[0].last_run.phase).toBe('Succeeded');
     },
   );
+
+  scenario('a hop that was skipped on the first walk is not taken by following', 'skipped', async (app) => {
+    await app.publish(['1.0.0', '1.1.0', '1.2.0'], CONFIG_ONLY).install();
+    await app.follow(NO_DRIFT_CHECK_DUE, [app.step({}, { before: { command: ['false'] } })]);
+    await app.halted();
+    await app.control('skip');
+    await app.until({ Released: 'False UpgradeDue' });
+    await app.passes();
+    expect(await app.audit('unit-started')).toHaveLength(1);
+  });
 }

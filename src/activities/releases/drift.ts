@@ -78,10 +78,10 @@ class Comparison {
     const resource = await cluster.discover(written);
     const namespace = resource?.namespaced === false ? undefined : written.metadata.namespace || spec.namespace;
     const wanted = asApplied(written, namespace);
-    const object = `${wanted.kind} ${namespace ? `${namespace}/` : ''}${wanted.metadata.name}`;
+    const object = nameOf(wanted);
     for (let looks = 1; ; looks += 1) {
       const live = resource && (await cluster.get(resource, wanted.metadata));
-      const ignored = ignoredPaths(wanted, live, spec.driftIgnore ?? []);
+      const ignored = ignoredPaths(wanted, live, spec.driftIgnore);
       if (ignored.includes(WHOLE_OBJECT)) return undefined;
       if (!live) return removesItself(wanted) ? undefined : { object, paths: [], remedy: wanted };
       if (await this.isAutoscaled(wanted)) ignored.push('/spec/replicas');
@@ -104,6 +104,10 @@ class Comparison {
       valueAt(autoscaler, ['spec', 'scaleTargetRef', key]);
     return all.some((it) => target(it, 'kind') === object.kind && target(it, 'name') === name);
   }
+}
+
+function nameOf({ kind, metadata: { namespace, name } }: ManifestObject): string {
+  return `${kind} ${namespace ? `${namespace}/` : ''}${name}`;
 }
 
 function removesItself(object: ManifestObject): boolean {

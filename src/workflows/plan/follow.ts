@@ -38,6 +38,13 @@ export async function follow(run: PlanRun): Promise<void> {
     });
   }
 
+  function advance(): void {
+    // A step that has ended may still be winding down, with the work that it has just done as due.
+    for (const progress of state.steps) if (!(progress.ended && working.has(progress))) takeUpDueWork(run, progress);
+    for (const progress of state.steps) if (!working.has(progress) && mayWork(state, progress)) work(progress);
+    observer.start(() => observe(run, following));
+  }
+
   let [judged, digest] = [-1, state.plan.digest];
   while (!mustStop() || working.size > 0 || observer.isRunning) {
     const [seen, seenOwn, wasStopping] = [run.changesFor(), ownChanges, mustStop()];
@@ -47,11 +54,7 @@ export async function follow(run: PlanRun): Promise<void> {
     if (digest !== state.plan.digest) following.passedAt = undefined;
     if (mustStop() || digest !== state.plan.digest) observer.cancel();
     digest = state.plan.digest;
-    if (!mustStop()) {
-      for (const progress of state.steps) takeUpDueWork(run, progress);
-      for (const progress of state.steps) if (!working.has(progress) && mayWork(state, progress)) work(progress);
-      observer.start(() => observe(run, following));
-    }
+    if (!mustStop()) advance();
     run.publish();
     const isOver = (): boolean => mustStop() && working.size === 0 && !observer.isRunning;
     await condition(

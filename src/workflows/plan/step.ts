@@ -85,8 +85,7 @@ export class StepLoop {
     const isHeld = this.mustMakeWay || progress.failures.length + run.state.edits.length > 0;
     const chore = this.nextChore(step, verdict, isHeld);
     const isOpen = verdict.reasons.every(({ key }) => key === progress.setback?.lock?.key) && !this.isSetBack;
-    const wantsTurn = !this.isIdle || chore !== undefined || (isOpen && !isHeld);
-    if (!run.turns.claim(progress, wantsTurn) && wantsTurn) return lookout.stop();
+    if (this.mustQueue(chore !== undefined, isOpen, isHeld)) return lookout.stop();
     if (chore) this.task.start(chore);
 
     const wantsSurvey = !isHeld && !this.task.isRunning && this.wantsSurvey(verdict);
@@ -95,6 +94,11 @@ export class StepLoop {
     if (!request) this.forgetObstacles();
     else if (isOpen) this.startUnits(step, verdict, request);
     else lookout.watch(request);
+  }
+
+  private mustQueue(hasChore: boolean, isOpen: boolean, isHeld: boolean): boolean {
+    const wantsTurn = !this.isIdle || hasChore || (isOpen && !isHeld);
+    return !this.run.turns.claim(this.progress, wantsTurn) && wantsTurn;
   }
 
   /** Units start only on a look that was taken since the gate opened. */
