@@ -1,14 +1,13 @@
-// How long a 50 MB index takes to read, in how much memory, and the longest that the event loop stands still meanwhile.
-// After `npm run build`: node bench/chart-index.js
 import { execa } from 'execa';
+import { dump } from 'js-yaml';
 import { createHash } from 'node:crypto';
 import { once } from 'node:events';
-import { readFileSync } from 'node:fs';
 import { createServer } from 'node:http';
-import { tmpdir } from 'node:os';
-import { monitorEventLoopDelay } from 'node:perf_hooks';
-import { dump } from 'js-yaml';
+import { join } from 'node:path';
 
+export const title = 'reading a 50 MB chart index over loopback';
+
+const READER = join(import.meta.dirname, '../rig/index-reader.js');
 const SIZE = 50e6;
 
 function entryOf(name, number) {
@@ -40,25 +39,7 @@ function indexOf(charts, write) {
   return Buffer.from(write(documentOf(Math.ceil((20 * SIZE) / write(documentOf(20)).length))));
 }
 
-async function measure(repository) {
-  const { ChartRepositories } = await import('../dist/adapters/charts/repositories.js');
-  const delay = monitorEventLoopDelay();
-  const began = performance.now();
-  delay.enable();
-  const versions = await new ChartRepositories({ env: {}, home: tmpdir() }).versions({ repository, chart: 'chart0' });
-  const seconds = (performance.now() - began) / 1000;
-  await new Promise((resolve) => setTimeout(resolve, 30));
-  // Not getrusage, whose peak a child inherits from its parent.
-  const peakKb = Number(/VmHWM:\s*(\d+)/.exec(readFileSync('/proc/self/status', 'utf8'))[1]);
-  return {
-    versions: versions.length,
-    seconds: +seconds.toFixed(1),
-    peakMB: Math.round(peakKb / 1000),
-    stallMs: Math.round(delay.max / 1e6),
-  };
-}
-
-async function compare() {
+export async function* run() {
   const yaml = (document) => dump(document, { noArrayIndent: true, noRefs: true });
   const shapes = {
     'YAML, 200 charts': () => indexOf(200, yaml),
@@ -66,20 +47,13 @@ async function compare() {
     'JSON, 200 charts': () => indexOf(200, JSON.stringify),
     'YAML that must be parsed whole': () => indexOf(200, (document) => `%YAML 1.1\n---\n${yaml(document)}`),
   };
-  const results = {};
-  for (const [shape, make] of Object.entries(shapes)) {
+  for (const [what, make] of Object.entries(shapes)) {
     const index = make();
     const server = createServer((_, response) => response.end(index)).listen(0, '127.0.0.1');
     await once(server, 'listening');
-    const { stdout } = await execa(process.execPath, [
-      import.meta.filename,
-      `http://127.0.0.1:${server.address().port}`,
-    ]);
-    server.close();
-    results[shape] = { MB: Math.round(index.length / 1e6), ...JSON.parse(stdout) };
+    const reading = execa(process.execPath, [READER, `http://127.0.0.1:${server.address().port}`]);
+    const { versions, seconds, megabytes, stallMs } = JSON.parse((await reading.finally(() => server.close())).stdout);
+    const detail = `${versions} versions; peak memory ${megabytes} MB; longest stall of the event loop ${stallMs} ms`;
+    yield { what, value: seconds, unit: 's', detail };
   }
-  console.table(results);
 }
-
-if (process.argv[2]) console.log(JSON.stringify(await measure(process.argv[2])));
-else await compare();

@@ -1,0 +1,91 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { hasEnded } from '../../dist/protocol/status.js';
+import { largestFirst, median, range, ratio, secondsOf, sideBySide, sum } from '../rig/figures.js';
+import { Pool } from '../rig/pool.js';
+import { Rig, until } from '../rig/rig.js';
+
+export const title = 'many simulated nodes, 10% at a time';
+
+const REPLICAS = 20;
+const STATUS_EVERY_MS = 5000;
+const MEMORY_TARGET_NODES = 1000;
+
+function deploymentsFor(pods) {
+  const replicasOf = (n) => Math.min(REPLICAS, pods - n * REPLICAS);
+  return Array.from({ length: Math.ceil(pods / REPLICAS) }, (_, n) => ({ name: `app${n}`, replicas: replicasOf(n) }));
+}
+
+/** Times `tidegate status` now and then, until the signal. */
+async function statusTimes(rig, name, signal) {
+  const times = [];
+  while (await sleep(STATUS_EVERY_MS, true, { signal }).catch(() => false))
+    times.push(await secondsOf(() => rig.cli(['status', name])));
+  return times;
+}
+
+/** On a rig of its own, so that no size inherits another's objects or memory. */
+async function rollOut(nodes, { pods = 10, profile }) {
+  const rig = await Rig.start({ profile });
+  const ended = new AbortController();
+  try {
+    const pool = await Pool.create(rig.sandbox, `scale${nodes}`, nodes, deploymentsFor(nodes * pods));
+    const step = pool.step({ concurrency: '10%' });
+    const [cost, status] = await Promise.all([
+      rig.measure(() => rig.runPlan(pool.name, step, nodes)).finally(() => ended.abort()),
+      statusTimes(rig, pool.name, ended.signal),
+    ]);
+    await pool.requireUpgraded();
+    // Temporal lists a run as ended a moment after it has.
+    await until(async () => (await rig.tidegate.list()).plans.every(hasEnded), 500);
+    return { ...cost, status, histories: await rig.endedRuns() };
+  } finally {
+    await rig.stop();
+  }
+}
+
+function* figuresOf(nodes, runs) {
+  const perNode = (amountOf) => median(runs.map(amountOf)) / nodes;
+  const [{ cpu, kinds }] = runs;
+  const histories = runs.flatMap((run) => run.histories);
+  const status = runs.flatMap((run) => run.status);
+  const megabytes = Math.max(...histories.map(({ historySize }) => historySize)) / 1e6;
+  yield { what: 'time per node', value: perNode(({ seconds }) => seconds * 1000), unit: 'ms' };
+  yield { what: 'worker CPU per node', value: perNode((run) => run.cpu.worker), unit: 'ms' };
+  const allCpu = perNode((run) => sum(Object.values(run.cpu)));
+  yield { what: 'all CPU per node', value: allCpu, unit: 'ms', detail: largestFirst(cpu, nodes) };
+  yield { what: 'API requests per node', value: perNode((run) => run.requests), detail: largestFirst(kinds, nodes) };
+  yield { what: 'new connections per node', value: perNode((run) => run.connections) };
+  const peak = Math.max(...runs.map((run) => run.peakMegabytes));
+  yield {
+    what: 'worker memory, peak',
+    value: peak,
+    unit: 'MB',
+    atMost: nodes <= MEMORY_TARGET_NODES ? 512 : undefined,
+  };
+  yield {
+    what: 'longest history, in events',
+    value: Math.max(...histories.map(({ historyLength }) => historyLength)),
+    atMost: 10_000,
+    detail: `largest ${megabytes.toFixed(1)} MB; workflow runs: ${runs[0].histories.length}`,
+  };
+  if (status.length > 0)
+    yield { what: '`status` meanwhile', value: median(status), unit: 's', atMost: 1, detail: `${range(status)} s` };
+}
+
+export async function* run({ nodes: sizes = [100, 1000], pairs = 1, ...options }) {
+  const runs = await sideBySide(pairs, Object.fromEntries(sizes.map((size) => [size, () => rollOut(size, options)])));
+  const perNode = (size, key) => runs[size].map((cost) => cost[key] / size);
+  for (const size of sizes) {
+    for (const figure of figuresOf(size, runs[size])) yield { ...figure, what: `${size} nodes: ${figure.what}` };
+  }
+  const [yardstick, ...others] = sizes;
+  for (const size of others) {
+    const against = (what, key, unit) =>
+      ratio(`${size} against ${yardstick}: ${what}`, perNode(size, key), perNode(yardstick, key), {
+        atMost: 1.3,
+        unit,
+      });
+    yield against('time per node', 'seconds', 's');
+    yield against('API requests per node', 'requests', 'requests');
+  }
+}

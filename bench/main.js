@@ -1,0 +1,75 @@
+// `npm run bench -- [CASE...] [options]`. See docs/measurements.md.
+import { cpus, totalmem } from 'node:os';
+import { resolve } from 'node:path';
+import { parseArgs } from 'node:util';
+
+const CASES = ['drain', 'hops', 'gap', 'scale', 'asleep', 'startup', 'chart-index'];
+
+const USAGE = `Usage: npm run bench -- [CASE...] [options]
+
+Cases (default: all): ${CASES.join(', ')}
+
+  --pairs N       how often the two sides of a ratio are run (default: 3; scale 1; startup 20)
+  --nodes N,N     scale: the sizes to run, the first being the yardstick (default: 100,1000)
+  --pods N        scale: pods on each node (default: 10)
+  --plans N       asleep: how many plans (default: 1000)
+  --profile DIR   keep the worker's CPU profile and the plans' histories there
+  --json          print a line of JSON for each figure
+
+Exit codes: 0 every target met; 1 one missed, or a case failed; 2 bad usage.`;
+
+function count(flag, text, least = 1) {
+  if (text === undefined) return undefined;
+  if (/^\d{1,5}$/.test(text) && Number(text) >= least) return Number(text);
+  throw new Error(`--${flag} is ${JSON.stringify(text)}; give a whole number from ${least} to 99999`);
+}
+
+function readArguments() {
+  const texts = ['pairs', 'nodes', 'pods', 'plans', 'profile'].map((name) => [name, { type: 'string' }]);
+  const options = { ...Object.fromEntries(texts), json: { type: 'boolean' }, help: { type: 'boolean', short: 'h' } };
+  const { values, positionals } = parseArgs({ options, allowPositionals: true });
+  const unknown = positionals.find((name) => !CASES.includes(name));
+  if (unknown) throw new Error(`There is no case ${JSON.stringify(unknown)}; choose from ${CASES.join(', ')}`);
+  return {
+    ...values,
+    names: positionals.length > 0 ? positionals : CASES,
+    pairs: count('pairs', values.pairs),
+    nodes: values.nodes?.split(',').map((text) => count('nodes', text, 10)),
+    pods: count('pods', values.pods, 0),
+    plans: count('plans', values.plans),
+    profile: values.profile && resolve(values.profile),
+  };
+}
+
+function lineOf({ what, value, unit = '', atMost, detail }) {
+  const shown = `${value >= 100 ? Math.round(value) : Number(value.toPrecision(3))} ${unit}`;
+  const verdict = atMost === undefined ? '' : `${value <= atMost ? 'met' : 'MISSED'} (at most ${atMost})`;
+  return `  ${what.padEnd(58)}${shown.padEnd(12)}${verdict.padEnd(24)}${detail ?? ''}`.trimEnd();
+}
+
+/** A case yields figures: `{ what, value, unit, atMost, detail }`. */
+async function runCase(name, options) {
+  const { title, run } = await import(`./cases/${name}.js`);
+  if (!options.json) console.log(`\n${name}: ${title}`);
+  for await (const figure of run(options)) {
+    console.log(options.json ? JSON.stringify({ case: name, ...figure }) : lineOf(figure));
+    if (figure.value > figure.atMost) process.exitCode = 1;
+  }
+}
+
+let options;
+try {
+  options = readArguments();
+} catch (error) {
+  console.error(`${error.message}. Add --help for usage.`);
+  process.exit(2);
+}
+
+if (options.help) {
+  console.log(USAGE);
+} else {
+  console.error(
+    `${cpus().length} × ${cpus()[0].model}, ${Math.round(totalmem() / 2 ** 30)} GB, Node ${process.version}`,
+  );
+  for (const name of options.names) await runCase(name, options);
+}

@@ -1,0 +1,39 @@
+import { deployment, namespace } from '../../dist/sandbox/manifests.js';
+import { until } from './rig.js';
+
+export const UPGRADE_IMAGE = 'sandbox/upgrade';
+
+/** Fresh nodes, with a namespace of the same name whose Deployments run only on them. */
+export class Pool {
+  constructor(sandbox, name, nodes) {
+    Object.assign(this, { sandbox, name, nodes });
+  }
+
+  static async create(sandbox, name, count, deployments) {
+    const nodeSelector = { pool: name };
+    await sandbox.apply(namespace(name));
+    const pool = new Pool(sandbox, name, await sandbox.addNodes({ prefix: name, count, labels: nodeSelector }));
+    await sandbox.apply(deployments.map((options) => deployment({ ...options, namespace: name, nodeSelector })));
+    await pool.untilAvailable();
+    return pool;
+  }
+
+  untilAvailable() {
+    const isAvailable = ({ spec, status }) => status.availableReplicas === spec.replicas;
+    return until(async () => (await this.sandbox.list('Deployment', { namespace: this.name })).every(isAvailable), 500);
+  }
+
+  /** A plan's step that upgrades them all by a Job. */
+  step(more) {
+    const version = this.sandbox.versions.server;
+    return { nodes: { selector: `pool=${this.name}`, version, job: { image: UPGRADE_IMAGE }, ...more } };
+  }
+
+  /** A time counts only for work that was done. */
+  async requireUpgraded() {
+    const nodes = await this.sandbox.list('Node', { labels: `pool=${this.name}` });
+    const version = this.sandbox.versions.server;
+    const left = nodes.find(({ spec, status }) => spec.unschedulable || status.nodeInfo.kubeletVersion !== version);
+    if (left) throw new Error(`Node ${left.metadata.name} is cordoned, or not at ${version}.`);
+  }
+}
