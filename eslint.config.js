@@ -12,6 +12,7 @@ const MAY_IMPORT = {
   worker: ['workflows', 'activities', 'adapters', 'plan', 'protocol'],
   client: ['protocol'],
   report: ['client', 'rules', 'protocol'],
+  setup: ['client', 'adapters', 'rules', 'plan', 'protocol'],
   chat: ['client', 'protocol'],
   // The CLI reaches everything else with import(), so that a command loads only what it uses.
   cli: ['client', 'protocol'],

@@ -1,9 +1,9 @@
-import type { AddressInfo } from 'node:net';
+import { listenAt, type ListenAddress } from '../listen.js';
 import { Desk, type DeskOptions } from './desk.js';
 import { Door, type Endpoint } from './door.js';
 import { LateReplies } from './late-replies.js';
 import { mattermostActions, mattermostCommands } from './mattermost.js';
-import { listen, type Address } from './server.js';
+import { createChatServer } from './server.js';
 import type { Services } from './services.js';
 import type { Settings } from './settings.js';
 import { signedJsonEndpoint } from './signed-json.js';
@@ -12,7 +12,7 @@ import { serveSocketMode } from './slack-socket.js';
 
 export interface ChatOptions extends DeskOptions {
   settings: Settings;
-  address: Address;
+  address: ListenAddress;
   /** Stops it. */
   signal: AbortSignal;
 }
@@ -29,7 +29,8 @@ export async function startChat({ settings, address, signal, ...options }: ChatO
   const desk = new Desk({ ...options, grants: [settings.operators, ...options.grants] });
   const services = { desk, door: new Door(desk), late: new LateReplies(log), log };
   const endpoints = endpointsFor(settings, services);
-  const server = await listen(address, endpoints, log);
+  const server = createChatServer(endpoints, log);
+  const url = await listenAt(server, address);
 
   async function serve(): Promise<void> {
     try {
@@ -41,12 +42,7 @@ export async function startChat({ settings, address, signal, ...options }: ChatO
     }
   }
 
-  const { address: host, port } = server.address() as AddressInfo;
-  return {
-    url: `http://${host.includes(':') ? `[${host}]` : host}:${port}`,
-    paths: [...endpoints.keys()],
-    stopped: serve(),
-  };
+  return { url, paths: [...endpoints.keys()], stopped: serve() };
 }
 
 function endpointsFor(settings: Settings, services: Services): Map<string, Endpoint> {

@@ -1,6 +1,5 @@
-import { once } from 'node:events';
 import { createServer, type IncomingMessage, type Server } from 'node:http';
-import { messageOf, Problem } from '../protocol/errors.js';
+import { messageOf } from '../protocol/errors.js';
 import { Refusal, type Endpoint, type Response } from './door.js';
 import { Allowances } from './limits.js';
 
@@ -8,16 +7,7 @@ import { Allowances } from './limits.js';
 const LONGEST_BODY_BYTES = 128 * 1024;
 const RECEIVE_WITHIN_MS = 10_000;
 
-export interface Address {
-  host: string;
-  port: number;
-}
-
-export async function listen(
-  { host, port }: Address,
-  endpoints: Map<string, Endpoint>,
-  log: (line: string) => void,
-): Promise<Server> {
+export function createChatServer(endpoints: Map<string, Endpoint>, log: (line: string) => void): Server {
   const refusals = new Allowances();
 
   /** Only what was going to be refused anyway is counted here, so no flood of it can shut out an operator. */
@@ -43,9 +33,6 @@ export async function listen(
         if (!server.listening) response.setHeader('connection', 'close');
         response.writeHead(status).end(JSON.stringify(json));
       });
-  });
-  await once(server.listen(port, host), 'listening').catch((error: NodeJS.ErrnoException) => {
-    throw new Problem(`Cannot listen on ${host}:${port} (${error.code}). Give another address with --listen.`);
   });
   return server;
 }

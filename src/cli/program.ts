@@ -4,14 +4,18 @@ import { builtFile } from '../built-file.js';
 import { OTHER_COMMANDS } from '../client/grammar.js';
 import { visible } from '../protocol/text.js';
 import { addChatopsCommand } from './commands/chatops.js';
+import { addCompletionCommand } from './commands/completion.js';
 import { addControlCommands } from './commands/controls.js';
+import { addDoctorCommand } from './commands/doctor.js';
 import { addFluxCommand } from './commands/flux.js';
 import { addHistoryCommand } from './commands/history.js';
 import { addImportCommand } from './commands/import.js';
+import { addInitCommand } from './commands/init.js';
 import { addPreviewCommand } from './commands/preview.js';
 import { addReportCommand } from './commands/report.js';
 import { addRunCommand } from './commands/run.js';
 import { addSandboxCommand } from './commands/sandbox.js';
+import { addSchemaCommand } from './commands/schema.js';
 import { addStartCommand } from './commands/start.js';
 import { addStatusCommand } from './commands/status.js';
 import { addValidateCommand } from './commands/validate.js';
@@ -40,6 +44,7 @@ export function createProgram(): Command {
     .hook('preAction', (root) => setOutputFormat(root.opts<{ output: OutputFormat }>().output));
 
   program.commandsGroup('Before a run:');
+  addInitCommand(program);
   addValidateCommand(program);
   addPreviewCommand(program);
   addWindowsCommand(program);
@@ -61,5 +66,15 @@ export function createProgram(): Command {
   addWorkerCommand(program);
   addChatopsCommand(program);
   addSandboxCommand(program);
+
+  program.commandsGroup('Setting up:');
+  addDoctorCommand(program);
+  addSchemaCommand(program);
+  addCompletionCommand(program);
+
+  // A running plan knows its own task queue, but a script may well pass the same flags to every command.
+  for (const command of program.commands.filter(({ options }) => !options.some(({ long }) => long === '--task-queue'))) {
+    command.addOption(new Option('--task-queue <name>').hideHelp());
+  }
   return program;
 }

@@ -6,4 +6,11 @@ export type { ActiveStatus, AuditEntry, Phase, PlanStatus, StepStatus } from '..
 export type { Suspension } from '../protocol/suspensions.js';
 export type { AuditTrail } from './audit.js';
 export { configuredTarget, type TemporalTarget } from './target.js';
-export { Tidegate, type ControlResult, type Outcome, type Overview, type StartResult } from './tidegate.js';
+export {
+  Tidegate,
+  type ControlResult,
+  type Outcome,
+  type Overview,
+  type StartOptions,
+  type StartResult,
+} from './tidegate.js';

@@ -4,7 +4,7 @@ import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { readAllPlans } from '../protocol/all-plans.js';
 import { reject, RUN_HAS_ENDED, type ControlPayload, type Receipt, type Verb } from '../protocol/controls.js';
-import { BadInput } from '../protocol/errors.js';
+import { BadInput, Problem } from '../protocol/errors.js';
 import { DEFAULT_TASK_QUEUE, PLAN_WORKFLOW, planWorkflowId } from '../protocol/ids.js';
 import { EDIT_SIGNAL, RECEIPT_QUERY, STATUS_QUERY, type EditPayload } from '../protocol/messages.js';
 import type { ActiveStatus, PlanStatus } from '../protocol/status.js';
@@ -102,6 +102,7 @@ export class Tidegate {
       if (!(await this.signal(name, EDIT_SIGNAL, edit))) continue;
       const answer = await this.receipt(name, edit.requestId, EDIT_WITHIN_MS);
       if (answer.message !== RUN_HAS_ENDED) return { name, ...answer };
+      await this.untilEnded(name);
     }
   }
 
@@ -187,6 +188,12 @@ export class Tidegate {
 
   hasWorker(taskQueue: string): Promise<boolean> {
     return this.call(() => mayHaveWorker(this.temporal, taskQueue));
+  }
+
+  private async untilEnded(name: string): Promise<void> {
+    for (const deadline = Date.now() + EDIT_WITHIN_MS; await this.taskQueueOf(name); await sleep(200)) {
+      if (Date.now() > deadline) throw new Problem(`Plan ${name} is being aborted, and waits for an upgrade. Start it again once it has ended.`);
+    }
   }
 
   private describe(name: string): Promise<WorkflowExecutionDescription | undefined> {

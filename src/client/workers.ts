@@ -5,13 +5,28 @@ import { hostname } from 'node:os';
 export type Execution = Omit<WorkflowExecutionInfo, 'raw'>;
 
 const WORKFLOW_TASK_QUEUE = 1;
+/** A living worker asks for work at least once a minute. */
+const POLLS_WITHIN_MS = 90_000;
 
 /** Temporal remembers a poller for some minutes after it has died, so only `false` is certain. */
 export async function mayHaveWorker(client: Client, taskQueue: string): Promise<boolean> {
+  return (await pollersOf(client, taskQueue)).length > 0;
+}
+
+/** The identities of the workers that have asked for work lately. */
+export async function recentPollers(client: Client, taskQueue: string): Promise<string[]> {
+  return (await pollersOf(client, taskQueue))
+    .filter(({ at }) => Date.now() - at < POLLS_WITHIN_MS)
+    .map(({ identity }) => identity);
+}
+
+async function pollersOf(client: Client, taskQueue: string): Promise<{ identity: string; at: number }[]> {
   const { namespace } = client.options;
   const request = { namespace, taskQueue: { name: taskQueue }, taskQueueType: WORKFLOW_TASK_QUEUE };
   const { pollers } = await client.workflowService.describeTaskQueue(request);
-  return pollers.some(({ identity }) => !hasDiedHere(identity ?? ''));
+  return pollers
+    .map(({ identity, lastAccessTime }) => ({ identity: identity ?? '', at: Number(lastAccessTime?.seconds) * 1000 }))
+    .filter(({ identity }) => !hasDiedHere(identity));
 }
 
 /** A worker calls itself PID@HOST, so on its own host its death shows at once. */

@@ -4,7 +4,8 @@ import type { Reason, ReasonKind } from './reasons.js';
 import type { Suspension } from './suspensions.js';
 import type { Stage } from './units.js';
 
-export type Phase = 'Running' | 'Waiting' | 'Suspended' | 'Halted' | 'Following' | 'Succeeded' | 'Aborted';
+export const PHASES = ['Running', 'Waiting', 'Suspended', 'Halted', 'Following', 'Succeeded', 'Aborted'] as const;
+export type Phase = (typeof PHASES)[number];
 
 export interface PlanStatus {
   name: string;

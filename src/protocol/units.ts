@@ -111,6 +111,8 @@ export interface NodeSurveyRequest extends SurveyRequest {
   inFlight: string[];
   /** Nodes that are deferred, skipped or failed: never offered. */
   excluded: string[];
+  /** The node that an override names: only it is judged. */
+  only?: string;
 }
 
 export interface ReleaseSurveyRequest extends SurveyRequest {
@@ -150,19 +152,21 @@ export interface HopUnit extends UnitBase {
 
 export type Unit = NodeUnit | HopUnit;
 
-export type Stage =
-  | 'starting'
-  | 'before'
-  | 'prepare'
-  | 'cordon'
-  | 'drain'
-  | 'upgrade'
-  | 'verify'
-  | 'uncordon'
-  | 'recover'
-  | 'test'
-  | 'after'
-  | 'rollback';
+export const STAGES = [
+  'starting',
+  'before',
+  'prepare',
+  'cordon',
+  'drain',
+  'upgrade',
+  'verify',
+  'uncordon',
+  'recover',
+  'test',
+  'after',
+  'rollback',
+] as const;
+export type Stage = (typeof STAGES)[number];
 
 export interface UnitOutcome {
   /**

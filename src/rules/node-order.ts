@@ -1,6 +1,8 @@
 import type { NodeFacts } from './health-facts.js';
 
-const CONTROL_PLANE_LABELS = ['control-plane', 'master', 'etcd'].map((role) => `node-role.kubernetes.io/${role}`);
+export const CONTROL_PLANE_LABELS = ['control-plane', 'master', 'etcd'].map(
+  (role) => `node-role.kubernetes.io/${role}`,
+);
 const ZONE_LABEL = 'topology.kubernetes.io/zone';
 
 /** The nodes that host the worker or Temporal. */

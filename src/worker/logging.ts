@@ -8,7 +8,8 @@ export interface LogOptions {
   write: (line: string) => void;
 }
 
-const FIELDS = ['plan', 'unit', 'activityType', 'workflowId', 'attempt', 'taskQueue', 'state', 'signal', 'error'];
+const OWN_FIELDS = ['plan', 'step', 'unit', 'stage', 'result', 'by', 'detail'];
+const FIELDS = [...OWN_FIELDS, 'activityType', 'workflowId', 'attempt', 'taskQueue', 'state', 'signal', 'error'];
 
 /** Once per process, before the first worker. Signals are left to the caller. */
 export function installLogging({ level, format, write }: LogOptions): Logger {

@@ -5,10 +5,12 @@ import { Clusters } from '../adapters/kubernetes/clusters.js';
 import { builtFile } from '../built-file.js';
 import type { TemporalTarget } from '../client/target.js';
 import { activityGuard } from './activity-guard.js';
+import { journalSinks, type EntryListener } from './journal.js';
 
 export interface WorkerOptions extends Omit<Dependencies, 'clusters'> {
   target: TemporalTarget;
   taskQueue: string;
+  onEntry?: EntryListener;
 }
 
 export interface RunningWorker {
@@ -21,7 +23,7 @@ export interface RunningWorker {
 /** The widest rollout has 500 units, and most of their activities only wait. */
 const ACTIVITY_SLOTS = 1500;
 
-export async function startWorker({ target, taskQueue, ...deps }: WorkerOptions): Promise<RunningWorker> {
+export async function startWorker({ target, taskQueue, onEntry, ...deps }: WorkerOptions): Promise<RunningWorker> {
   const connection = await NativeConnection.connect(target.connection);
   const clusters = new Clusters(deps.env);
   const worker = await Worker.create({
@@ -30,6 +32,7 @@ export async function startWorker({ target, taskQueue, ...deps }: WorkerOptions)
     taskQueue,
     workflowBundle: { codePath: builtFile('workflow-bundle.js') },
     activities: createActivities({ ...deps, clusters }),
+    sinks: journalSinks(onEntry),
     interceptors: { activity: [activityGuard] },
     maxConcurrentActivityTaskExecutions: ACTIVITY_SLOTS,
     maxConcurrentLocalActivityExecutions: ACTIVITY_SLOTS,

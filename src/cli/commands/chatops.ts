@@ -1,5 +1,5 @@
 import { Option, type Command } from 'commander';
-import { BadInput } from '../../protocol/errors.js';
+import { readListenAddress } from '../../listen.js';
 import type { ChatConfig } from '../../protocol/grants.js';
 import { visible } from '../../protocol/text.js';
 import { onInterruption } from '../interruption.js';
@@ -34,7 +34,7 @@ export function addChatopsCommand(program: Command): void {
 }
 
 async function serve({ listen, config: file, taskQueue }: Options): Promise<void> {
-  const address = readAddress(listen);
+  const address = readListenAddress(listen);
   const settings = (await import('../../chat/settings.js')).readSettings(process.env);
   const config: ChatConfig = file
     ? await (await import('../../plan/chat-config.js')).loadChatConfig(file)
@@ -58,15 +58,6 @@ async function serve({ listen, config: file, taskQueue }: Options): Promise<void
       log('Nobody may change anything. To let someone, set TIDEGATE_CHAT_OPERATORS.');
     await chat.stopped;
   });
-}
-
-/** Without a host it is loopback. */
-function readAddress(text: string): { host: string; port: number } {
-  const [, ipv6, host, port] = /^(?:(?:\[([\da-f:.]+)\]|([\w.-]*)):)?(\d{1,5})$/i.exec(text) ?? [];
-  if (Number(port) <= 65_535) return { host: ipv6 ?? (host || '127.0.0.1'), port: Number(port) };
-  throw new BadInput(
-    `--listen: "${text}" is not an address. Write it as in 127.0.0.1:3000, 0.0.0.0:3000 or [::]:3000.`,
-  );
 }
 
 function log(message: string): void {

@@ -1,13 +1,16 @@
 import { Option, type Command } from 'commander';
 import { tidegateHome } from '../../home.js';
+import { readListenAddress, type ListenAddress } from '../../listen.js';
 import { DEFAULT_TASK_QUEUE } from '../../protocol/ids.js';
+import type { Monitor } from '../../worker/monitor.js';
 import { onInterruption } from '../interruption.js';
 import { wantsJson } from '../output.js';
-import { taskQueueOption, withSession } from '../session.js';
+import { taskQueueOption, withSession, type Session } from '../session.js';
 
 interface Options {
   allowCommands?: boolean;
   taskQueue?: string;
+  listen?: ListenAddress;
   logLevel: 'debug' | 'info' | 'warn' | 'error';
 }
 
@@ -19,35 +22,57 @@ export function addWorkerCommand(program: Command): void {
     .description('run plans: the one process that holds the keys to the cluster')
     .option('--allow-commands', "run plans' commands; whoever can start a workflow can then run programs here")
     .addOption(taskQueueOption())
+    .option(
+      '--listen <host:port>',
+      'serve /healthz, /readyz and /metrics; a bare port is on loopback',
+      readListenAddress,
+    )
     .addOption(new Option('--log-level <level>', 'how much to log').choices(Object.keys(LEVELS)).default('info'))
-    .action(({ allowCommands = false, taskQueue = DEFAULT_TASK_QUEUE, logLevel }: Options) =>
-      withSession({ create: true }, async ({ tidegate, embedded }) => {
-        const signal = onInterruption();
-        await tidegate.ping();
-        const { installLogging } = await import('../../worker/logging.js');
-        const { startWorker } = await import('../../worker/worker.js');
-        const log = installLogging({
-          level: LEVELS[logLevel],
-          format: wantsJson() ? 'json' : 'text',
-          write: (line) => process.stdout.write(line),
-        });
-        const { target } = tidegate;
-        const worker = await startWorker({
-          target,
-          taskQueue,
-          env: process.env,
-          home: tidegateHome(),
-          allowsCommand: () => allowCommands,
-        });
-        const ui = embedded?.uiUrl ? `; web UI: ${embedded.uiUrl}` : '';
-        log.info(
-          `Polling task queue ${taskQueue} in namespace ${target.namespace} at ${target.connection.address}${ui}`,
-        );
+    .action((options: Options) => withSession({ create: true }, (session) => work(session, options)));
+}
 
-        const stop = (): void => void worker.stop().catch(() => undefined);
-        if (signal.aborted) stop();
-        else signal.addEventListener('abort', stop);
-        await worker.stopped;
-      }),
-    );
+async function work({ tidegate, embedded }: Session, options: Options): Promise<void> {
+  const { allowCommands = false, taskQueue = DEFAULT_TASK_QUEUE, listen, logLevel } = options;
+  const signal = onInterruption();
+  await tidegate.ping();
+  const { installLogging } = await import('../../worker/logging.js');
+  const { startWorker } = await import('../../worker/worker.js');
+  const log = installLogging({
+    level: LEVELS[logLevel],
+    format: wantsJson() ? 'json' : 'text',
+    write: (line) => process.stdout.write(line),
+  });
+
+  let hasStarted = false;
+  let monitor: Monitor | undefined;
+  if (listen) {
+    const { startMonitor } = await import('../../worker/monitor.js');
+    const isPolling = (): boolean => hasStarted && !signal.aborted;
+    monitor = await startMonitor({ address: listen, tidegate, taskQueue, log, isPolling });
+    log.info(`Listening on ${monitor.url} for /healthz, /readyz, /metrics`);
+  }
+  try {
+    const { target } = tidegate;
+    const worker = await startWorker({
+      target,
+      taskQueue,
+      env: process.env,
+      home: tidegateHome(),
+      allowsCommand: () => allowCommands,
+      onEntry: monitor?.onEntry,
+    });
+    hasStarted = true;
+    const ui = embedded?.uiUrl ? `; web UI: ${embedded.uiUrl}` : '';
+    log.info(`Polling task queue ${taskQueue} in namespace ${target.namespace} at ${target.connection.address}${ui}`);
+
+    const stop = (): void => {
+      log.info('Stopping, once any running helm or command has finished. A second signal ends the wait.');
+      worker.stop().catch(() => undefined);
+    };
+    if (signal.aborted) stop();
+    else signal.addEventListener('abort', stop);
+    await worker.stopped;
+  } finally {
+    monitor?.close();
+  }
 }

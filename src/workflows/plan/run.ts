@@ -1,6 +1,7 @@
-import { workflowInfo } from '@temporalio/workflow';
+import { proxySinks, workflowInfo } from '@temporalio/workflow';
 import type { Step } from '../../plan/model.js';
 import type { Receipt } from '../../protocol/controls.js';
+import type { JournalSinks } from '../../protocol/journal.js';
 import type { AuditEntry } from '../../protocol/status.js';
 import { shorten } from '../../protocol/text.js';
 import type { RunRef } from '../../protocol/units.js';
@@ -8,6 +9,8 @@ import { Notifier } from './notifier.js';
 import { Publisher } from './publisher.js';
 import type { PlanState, StepProgress } from './state.js';
 import { Turns } from './turns.js';
+
+const { journal } = proxySinks<JournalSinks>();
 
 const RECEIPTS_KEPT = 100;
 const NOTES_KEPT = 50;
@@ -74,6 +77,7 @@ export class PlanRun {
   publish(): void {
     this.publisher.publish(this.state, this.unpublished);
     this.notifier.consider(this.unpublished);
+    for (const entry of this.unpublished) journal.record(this.state.plan.name, entry);
     this.unpublished = [];
   }
 }

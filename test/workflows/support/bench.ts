@@ -196,6 +196,7 @@ export function useBench(temporalOptions = {}) {
         taskQueue,
         workflowBundle: bench.workflowBundle,
         activities: standIns(trials, bench.env),
+        sinks: { journal: { record: { fn: () => undefined } } },
         interceptors: { activity: [activityGuard] },
         maxHeartbeatThrottleInterval: '200ms',
         stickyQueueScheduleToStartTimeout: '1s',

@@ -1,0 +1,88 @@
+import { helmOnPath, vetHelm } from '../adapters/helm/helm.js';
+import { Clusters } from '../adapters/kubernetes/clusters.js';
+import { searchPath } from '../adapters/programs/search-path.js';
+import { configuredTarget } from '../client/target.js';
+import { Tidegate } from '../client/tidegate.js';
+import { recentPollers } from '../client/workers.js';
+import { tidegateHome } from '../home.js';
+import type { Plan } from '../plan/model.js';
+import { DEFAULT_TASK_QUEUE } from '../protocol/ids.js';
+import { plural } from '../protocol/text.js';
+import { failure, type Finding } from './finding.js';
+import { checkRights } from './rights.js';
+
+const ANSWER_WITHIN_MS = 8000;
+
+export interface Examination {
+  env: NodeJS.ProcessEnv;
+  plan?: Plan;
+  context?: string;
+  taskQueue?: string;
+}
+
+/** Changes nothing, and starts and installs nothing. */
+export async function examine(examination: Examination): Promise<Finding[]> {
+  return (await Promise.all([checkTemporal, checkCluster, checkHelm].map((check) => check(examination)))).flat();
+}
+
+async function checkTemporal({ env, taskQueue = DEFAULT_TASK_QUEUE }: Examination): Promise<Finding[]> {
+  let tidegate: Tidegate | undefined;
+  try {
+    const target = await configuredTarget(env);
+    if (!target) return embeddedFindings(env);
+    tidegate = new Tidegate(target);
+    await tidegate.ping();
+    const message = `${target.connection.address} answers, and has namespace ${target.namespace}`;
+    return [{ name: 'temporal', status: 'ok', message }, await checkWorkers(tidegate, taskQueue)];
+  } catch (error) {
+    return [failure('temporal', error), { name: 'workers', status: 'skipped', message: 'Temporal must answer first' }];
+  } finally {
+    await tidegate?.close();
+  }
+}
+
+function embeddedFindings(env: NodeJS.ProcessEnv): Finding[] {
+  const program = searchPath('temporal', env) ?? 'a `temporal` that is installed on first use';
+  const message = `none is configured, so the embedded one is used: ${program}, with its data in ${tidegateHome(env)}`;
+  return [
+    { name: 'temporal', status: 'ok', message },
+    { name: 'workers', status: 'skipped', message: 'with the embedded Temporal, `tidegate run` brings its own' },
+  ];
+}
+
+async function checkWorkers({ temporal }: Tidegate, taskQueue: string): Promise<Finding> {
+  const workers = await temporal.withDeadline(Date.now() + ANSWER_WITHIN_MS, () => recentPollers(temporal, taskQueue));
+  if (workers.length > 0) {
+    const message = `${plural(workers.length, 'worker')} polled task queue ${taskQueue} lately: ${workers.slice(0, 5).join(', ')}`;
+    return { name: 'workers', status: 'ok', message };
+  }
+  const remedy = `Start one: tidegate worker${taskQueue === DEFAULT_TASK_QUEUE ? '' : ` --task-queue ${taskQueue}`}`;
+  return { name: 'workers', status: 'failed', message: `no worker is polling task queue ${taskQueue}`, remedy };
+}
+
+async function checkCluster({ env, plan, context = plan?.context }: Examination): Promise<Finding[]> {
+  const clusters = new Clusters(env);
+  try {
+    const cluster = clusters.get(context);
+    const where = cluster.context === undefined ? "the pod's own cluster" : `context ${cluster.context}`;
+    const message = `${cluster.server} (${where}) runs ${await cluster.serverVersion()}`;
+    const rights = await checkRights(cluster, plan).catch((error: unknown) => [failure('rbac', error)]);
+    return [{ name: 'cluster', status: 'ok', message }, ...rights];
+  } catch (error) {
+    return [failure('cluster', error), { name: 'rbac', status: 'skipped', message: 'the cluster must answer first' }];
+  } finally {
+    clusters.close();
+  }
+}
+
+async function checkHelm({ env, plan }: Examination): Promise<Finding[]> {
+  if (plan?.steps.every(({ kind }) => kind !== 'release')) {
+    return [{ name: 'helm', status: 'skipped', message: 'the plan has no release step' }];
+  }
+  try {
+    const program = helmOnPath(env);
+    return [{ name: 'helm', status: 'ok', message: `${program} is version ${await vetHelm(program, env)}` }];
+  } catch (error) {
+    return [failure('helm', error)];
+  }
+}

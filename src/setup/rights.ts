@@ -1,0 +1,117 @@
+import type { Api } from '../adapters/kubernetes/api.js';
+import type { Plan, Step } from '../plan/model.js';
+import type { Finding } from './finding.js';
+
+const REVIEWS = {
+  apiVersion: 'authorization.k8s.io/v1',
+  kind: 'SelfSubjectAccessReview',
+  plural: 'selfsubjectaccessreviews',
+  namespaced: false,
+};
+const DEFAULT_JOB_NAMESPACE = 'kube-system';
+const NAMED = 6;
+
+/** `resource` is written as for `kubectl auth can-i`: `jobs.batch`, `pods/eviction`. No namespace means all. */
+interface Right {
+  verb: string;
+  resource: string;
+  namespace?: string;
+}
+
+/** What one part of the work needs, and the value of the chart that grants it. */
+interface Need {
+  purpose: string;
+  rights: Right[];
+  grant: string;
+  /** Without a plan, it is not known that anything will ask for this. */
+  isOptional?: boolean;
+}
+
+function rights(verbs: string, resources: string, namespace?: string): Right[] {
+  return resources.split(' ').flatMap((resource) => verbs.split(' ').map((verb) => ({ verb, resource, namespace })));
+}
+
+const WORKLOADS = 'deployments.apps statefulsets.apps daemonsets.apps replicasets.apps';
+
+const HEALTH: Need = {
+  purpose: 'judge health',
+  rights: [
+    ...rights('get', 'namespaces nodes'),
+    ...rights('list watch', `nodes pods ${WORKLOADS} poddisruptionbudgets.policy`),
+  ],
+  grant: 'rbac.create: true',
+};
+
+const NODES: Need = {
+  purpose: 'upgrade nodes',
+  rights: [
+    ...rights('patch', 'nodes'),
+    ...rights('create', 'pods/eviction'),
+    ...rights('create', 'events', 'default'),
+    ...rights('list watch', 'leases.coordination.k8s.io', 'kube-node-lease'),
+  ],
+  grant: 'rbac.nodes.enabled: true',
+};
+
+const DELETION: Need = {
+  purpose: 'delete pods',
+  rights: rights('delete', 'pods'),
+  grant: 'rbac.nodes.deletePods: true',
+};
+
+function jobsIn(namespace: string): Need {
+  return {
+    purpose: `run Jobs in ${namespace}`,
+    rights: [
+      ...rights('create get list watch delete', 'jobs.batch', namespace),
+      ...rights('get', 'pods/log', namespace),
+    ],
+    grant: `rbac.nodes.jobNamespaces: [${namespace}]`,
+  };
+}
+
+/** Helm's own records. What a chart creates can be known only by rendering it. */
+function releasesIn(namespace: string | undefined): Need {
+  return {
+    purpose: `keep Helm's records in ${namespace ?? 'every namespace'}`,
+    rights: rights('get list watch create update patch delete', 'secrets', namespace),
+    grant: `rbac.releases.namespaces: [${namespace ?? 'NAMESPACE'}]`,
+    isOptional: namespace === undefined,
+  };
+}
+
+function needsOf(step: Step): Need[] {
+  const actions = [step.before, step.after, step.kind === 'nodes' ? step.nodes.upgrade : undefined];
+  const jobs = actions.flatMap((action) => (action?.kind === 'job' ? [jobsIn(action.job.namespace)] : []));
+  if (step.kind === 'release') return [releasesIn(step.release.namespace), ...jobs];
+  return [NODES, ...(step.nodes.drain.disableEviction ? [DELETION] : []), ...jobs];
+}
+
+/** Asks the API server what our account may do: for this plan, or else for the usual one. */
+export async function checkRights(api: Api, plan: Plan | undefined): Promise<Finding[]> {
+  const needs = plan ? plan.steps.flatMap(needsOf) : [NODES, jobsIn(DEFAULT_JOB_NAMESPACE), releasesIn(undefined)];
+  const distinct = new Map([HEALTH, ...needs].map((need) => [need.purpose, need]));
+  return Promise.all([...distinct.values()].map((need) => checkNeed(api, need)));
+}
+
+async function checkNeed(api: Api, { purpose, rights: wanted, grant, isOptional }: Need): Promise<Finding> {
+  const answers = await Promise.all(wanted.map((right) => isAllowed(api, right)));
+  const lacking = wanted.filter((_, index) => !answers[index]).map(({ verb, resource }) => `${verb} ${resource}`);
+  if (lacking.length === 0) return { name: 'rbac', status: 'ok', message: `may ${purpose}` };
+  const more = lacking.length > NAMED + 1 ? [`and ${lacking.splice(NAMED).length} more`] : [];
+  return {
+    name: 'rbac',
+    status: isOptional ? 'warning' : 'failed',
+    message: `may not ${purpose}: it lacks ${[...lacking, ...more].join(', ')}`,
+    remedy: isOptional
+      ? `Release steps need that in their own namespaces (in the chart, ${grant}). To check those: tidegate doctor FILE`
+      : `Grant that to the worker's account (in the chart, ${grant}).`,
+  };
+}
+
+async function isAllowed(api: Api, { verb, resource: written, namespace }: Right): Promise<boolean> {
+  const [, resource, group, subresource] = /^(\w+)(?:\.([\w.]+))?(?:\/(\w+))?$/.exec(written) ?? [];
+  const spec = { resourceAttributes: { verb, resource, group, subresource, namespace } };
+  const review = await api.create<{ kind?: string; status?: { allowed?: boolean } }>(REVIEWS, { spec });
+  return review.status?.allowed === true;
+}

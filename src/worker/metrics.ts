@@ -1,0 +1,97 @@
+import { collectDefaultMetrics, Counter, Gauge, Histogram, Registry } from 'prom-client';
+import { PLAN_NAME } from '../plan/schema/names.js';
+import { REASON_KINDS } from '../protocol/reasons.js';
+import { hasEnded, PHASES, type AuditEntry, type PlanStatus, type StepStatus } from '../protocol/status.js';
+import { STAGES } from '../protocol/units.js';
+
+const STAGE_BUCKETS = [1, 5, 15, 30, 60, 120, 300, 600, 1200, 1800, 3600, 7200];
+
+export interface Snapshot {
+  isReady: boolean;
+  /** Undefined when Temporal did not answer. */
+  plans?: PlanStatus[];
+}
+
+/**
+ * Gauges are read from Temporal for each scrape, so every worker of a queue gives the same, also after a restart.
+ * Counters are this process's own. A label holds a plan's name, the task queue, or a word from a fixed list.
+ */
+export class Metrics {
+  private readonly registry = new Registry();
+  readonly contentType = this.registry.contentType;
+
+  private readonly gauges: Gauge[] = [];
+  private readonly ready = this.gauge('worker_ready', 'Whether this worker takes work and reaches Temporal.');
+  private readonly phase = this.gauge('plan_phase', '1 for the phase that the plan is in.', 'plan', 'phase');
+  private readonly stalled = this.gauge('plan_stalled', 'Whether health or budget has held it too long.', 'plan');
+  private readonly reasons = this.gauge('plan_reasons', 'Reasons why the gate is shut.', 'plan', 'kind');
+  private readonly age = this.gauge('plan_reason_age_seconds', 'The age of the oldest of a kind.', 'plan', 'kind');
+  private readonly units = this.gauge('plan_units', "The run's units.", 'plan', 'state');
+  private readonly window = this.gauge('plan_next_window_timestamp_seconds', 'When its window opens.', 'plan');
+
+  private readonly unitsEnded = new Counter({
+    name: 'tidegate_units_ended_total',
+    help: 'Units whose end this worker recorded.',
+    labelNames: ['plan', 'result'],
+    registers: [this.registry],
+  });
+  private readonly stageSeconds = new Histogram({
+    name: 'tidegate_stage_duration_seconds',
+    help: 'The time that those units spent in each stage.',
+    labelNames: ['plan', 'stage'],
+    buckets: STAGE_BUCKETS,
+    registers: [this.registry],
+  });
+
+  constructor(taskQueue: string) {
+    this.registry.setDefaultLabels({ task_queue: taskQueue });
+    collectDefaultMetrics({ register: this.registry });
+  }
+
+  count(plan: string, { event, result, stages = {} }: AuditEntry): void {
+    if (event !== 'unit-ended') return;
+    this.unitsEnded.inc({ plan, result });
+    for (const stage of STAGES) {
+      const ms = stages[stage];
+      if (ms !== undefined) this.stageSeconds.observe({ plan, stage }, ms / 1000);
+    }
+  }
+
+  render({ isReady, plans }: Snapshot, now: number): Promise<string> {
+    for (const gauge of this.gauges) gauge.reset();
+    this.ready.set(Number(isReady && plans !== undefined));
+    // A workflow's id is anyone's text until a worker has read its plan.
+    for (const status of plans ?? []) if (PLAN_NAME.test(status.name)) this.describe(status, now);
+    return this.registry.metrics();
+  }
+
+  private describe(status: PlanStatus, now: number): void {
+    const { name: plan, waitingFor } = status;
+    for (const phase of PHASES) this.phase.set({ plan, phase }, Number(phase === status.phase));
+    for (const [state, count] of Object.entries(unitsOf(status))) this.units.set({ plan, state }, count);
+    if (hasEnded(status)) return;
+
+    this.stalled.set({ plan }, Number(status.stalled));
+    for (const kind of REASON_KINDS) {
+      const starts = waitingFor.filter((reason) => reason.kind === kind).map(({ since }) => Date.parse(since));
+      this.reasons.set({ plan, kind }, starts.length);
+      if (starts.length > 0) this.age.set({ plan, kind }, Math.max(0, now - Math.min(...starts)) / 1000);
+    }
+    const opens = waitingFor.flatMap(({ kind, until }) => (kind === 'window' && until ? [Date.parse(until)] : []));
+    if (opens.length > 0) this.window.set({ plan }, Math.min(...opens) / 1000);
+  }
+
+  private gauge(name: string, help: string, ...labelNames: string[]): Gauge {
+    const gauge = new Gauge({ name: `tidegate_${name}`, help, labelNames, registers: [this.registry] });
+    this.gauges.push(gauge);
+    return gauge;
+  }
+}
+
+function unitsOf({ steps, omitted }: PlanStatus): Record<string, number> {
+  const sum = (count: keyof StepStatus['units']): number => steps.reduce((all, { units }) => all + units[count], 0);
+  const done = sum('done') + (omitted?.done ?? 0);
+  const total = sum('total') + (omitted?.total ?? 0);
+  const [skipped, failed] = [sum('skipped'), sum('failed')];
+  return { done, skipped, failed, left: Math.max(0, total - done - skipped - failed) };
+}
