@@ -8,6 +8,9 @@ import { eventually } from '../support/eventually.js';
 import { ChartRepository, secret } from '../support/sandbox.js';
 import type { Stack } from '../support/tidegate.js';
 
+/** A status is a query, which the worker answers in between the passes of every scenario. */
+const POLL_MS = 700;
+
 export const OFTEN = { interval: '1s', driftInterval: '1s' };
 export const NO_DRIFT_CHECK_DUE = { interval: '1s', driftInterval: '1h' };
 
@@ -91,14 +94,14 @@ export class Followed extends Subject {
         expect(status.phase).toMatch(/Following|Suspended/);
         return found;
       },
-      { intervalMs: 300 },
+      { intervalMs: POLL_MS },
     );
   }
 
   /** Waits until the step has done this many units in all, and is at rest. */
   untilDone(units: number, step = this.name) {
-    const isDone = (it) => it.name === step && it.state === 'Done' && it.units.done === units;
-    return this.stack.until(this.name, ({ steps }) => steps.some(isDone), 60_000);
+    const isDone = async () => expect(await this.status(step)).toMatchObject({ state: 'Done', units: { done: units } });
+    return eventually(isDone, { intervalMs: POLL_MS });
   }
 
   get indexFetches() {
