@@ -9,7 +9,7 @@ import { Sight } from './health-sight.js';
 import { nodeFacts } from './health-sources.js';
 import { POLL_MS } from './health.js';
 import { type ActionEnd, JobRun, orderOf, withLog } from './jobs.js';
-import { report, requirePermit } from './plan-link.js';
+import { report, requirePermit, underPermit } from './plan-link.js';
 
 type Purpose = 'before' | 'prepare' | 'after';
 
@@ -75,7 +75,7 @@ async function byJob(
       throw new Problem(`${purpose}: ${run.title} may have run and expired while no worker ran, and is not run twice`);
     }
     await permit(unit, purpose);
-    await run.create();
+    await (purpose === 'after' ? run.create() : underPermit(unit, () => run.create()));
   }
   const deadline = (createdAt ?? Date.now()) + timeoutMs;
   return cluster.watching(cancellationSignal, async (lookout) => {

@@ -56,7 +56,7 @@ export function orderOf(
   if (!node || !('node' in unit)) return order;
   const isWindows = node.labels['kubernetes.io/os'] === 'windows';
   const planName = unit.step.nodes.replacesPlan?.name ?? plan;
-  return { ...order, node: { name: node.name, isWindows, planName, doneHash: unit.pin.doneHash } };
+  return { ...order, node: { name: node.name, uid: unit.node.uid, isWindows, planName, doneHash: unit.pin.doneHash } };
 }
 
 export async function requireNamespace(cluster: Cluster, { namespace }: Job): Promise<void> {

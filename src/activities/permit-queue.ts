@@ -1,9 +1,10 @@
-import type { Client } from '@temporalio/client';
+import { type Client, QueryRejectedError, WorkflowClient } from '@temporalio/client';
 import { readAllPlans } from '../protocol/all-plans.js';
 import type { Permit } from '../protocol/gate.js';
 import { planWorkflowId } from '../protocol/ids.js';
 import { PERMIT_QUERY } from '../protocol/messages.js';
 import type { Suspension } from '../protocol/suspensions.js';
+import type { Unit } from '../protocol/units.js';
 
 const ANSWER_WITHIN_MS = 15_000;
 
@@ -21,8 +22,7 @@ const latest = new WeakMap<Client, Map<string, Batch>>();
  */
 export async function askPlan(
   client: Client,
-  plan: string,
-  ticket: string,
+  { ref: { plan }, ticket, unit }: Pick<Unit, 'ticket' | 'unit'> & { ref: { plan: string } },
 ): Promise<{ permit: Permit; allPlans: Suspension[] }> {
   const batches = latest.get(client) ?? new Map<string, Batch>();
   latest.set(client, batches);
@@ -31,7 +31,10 @@ export async function askPlan(
   batches.set(plan, batch);
   const place = batch.tickets.push(ticket) - 1;
   const { permits, allPlans } = await batch.answer.finally(() => batches.get(plan) === batch && batches.delete(plan));
-  return { permit: permits[place] ?? { refused: 'the plan gave no answer for this unit' }, allPlans };
+  const permit = permits[place] ?? { refused: 'the plan gave no answer for this unit' };
+  // Reset winds the plan's counter back, so the ticket of a unit that it has cut off is given out again.
+  const isAnothers = 'unit' in permit && permit.unit !== unit;
+  return { permit: isAnothers ? { refused: 'the plan no longer knows this unit' } : permit, allPlans };
 }
 
 function batchAfter(last: Batch | undefined, client: Client, plan: string): Batch {
@@ -47,8 +50,14 @@ function batchAfter(last: Batch | undefined, client: Client, plan: string): Batc
 }
 
 async function query(client: Client, plan: string, tickets: string[]): Batch['answer'] {
-  const handle = client.workflow.getHandle(planWorkflowId(plan));
+  // Left to itself Temporal replays a terminated plan for a query, and the plan answers as if it still ran.
+  const { connection, options } = client;
+  const workflows = new WorkflowClient({ connection, namespace: options.namespace, queryRejectCondition: 'NOT_OPEN' });
+  const handle = workflows.getHandle(planWorkflowId(plan));
   // The plan may be slow to answer, and the marker never is: read second, it is the fresher of the two.
-  const permits = await handle.query<Permit[], [string[]]>(PERMIT_QUERY, tickets);
+  const permits = await handle.query<Permit[], [string[]]>(PERMIT_QUERY, tickets).catch((error: unknown) => {
+    if (error instanceof QueryRejectedError) return tickets.map(() => ({ refused: 'the plan has ended' }));
+    throw error;
+  });
   return { permits, allPlans: (await readAllPlans(client, Date.now())).suspensions };
 }

@@ -1,4 +1,5 @@
 import { Context } from '@temporalio/activity';
+import { withLastWord } from '../adapters/kubernetes/last-word.js';
 import { messageOf, Outage } from '../protocol/errors.js';
 import type { GateFacts } from '../protocol/gate.js';
 import { planWorkflowId } from '../protocol/ids.js';
@@ -12,6 +13,12 @@ import { unitEnds } from './unit-ending.js';
 
 const ANSWER_WITHIN_MS = 15_000;
 const ROSTERS_KEPT = 50;
+/** An answer that took longer, or was kept longer, may be from before a suspension. */
+const SLOW_ANSWER_MS = 1500;
+const PERMIT_LASTS_MS = 1000;
+
+/** By the activity's own copy of its unit. */
+const lastPermits = new WeakMap<Unit, { at: number; moment: GateFacts['moment'] }>();
 
 /**
  * An activity can run hours after it was scheduled, so it asks its plan just before it disrupts anything. A query
@@ -19,7 +26,11 @@ const ROSTERS_KEPT = 50;
  */
 export async function requirePermit(unit: Unit, moment: GateFacts['moment']): Promise<{ waived: string[] }> {
   const { client } = Context.current();
-  const { permit, allPlans } = await askPlan(client, unit.ref.plan, unit.ticket).catch((error: unknown) =>
+  const askedAt = Date.now();
+  const answer = askPlan(client, unit).then((first) =>
+    Date.now() - askedAt > SLOW_ANSWER_MS ? askPlan(client, unit) : first,
+  );
+  const { permit, allPlans } = await answer.catch((error: unknown) =>
     giveBack(`the plan did not answer: ${messageOf(error)}`),
   );
   if ('refused' in permit) giveBack(permit.refused);
@@ -30,7 +41,16 @@ export async function requirePermit(unit: Unit, moment: GateFacts['moment']): Pr
   const suspensions = [...permit.facts.suspensions, ...allPlans];
   const [reason] = judgeGate({ ...permit.facts, suspensions, waived, moment }, now).reasons;
   if (reason) giveBack(describeReason(reason));
+  lastPermits.set(unit, { at: now, moment });
   return { waived };
+}
+
+/** For what follows a permit through a queue or a slow API server: each write asks again if the permit has grown old. */
+export function underPermit<T>(unit: Unit, work: () => Promise<T>): Promise<T> {
+  return withLastWord(async () => {
+    const { at = 0, moment = 'continue' } = lastPermits.get(unit) ?? {};
+    if (Date.now() - at > PERMIT_LASTS_MS) await requirePermit(unit, moment);
+  }, work);
 }
 
 function giveBack(message: string): never {

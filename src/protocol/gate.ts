@@ -36,4 +36,4 @@ export interface Verdict {
 }
 
 /** The plan's answer to a unit that is about to disrupt something. The unit judges the facts by its own clock. */
-export type Permit = { refused: string } | { facts: Omit<GateFacts, 'moment'>; waivedUntil?: string };
+export type Permit = { refused: string } | { unit: string; facts: Omit<GateFacts, 'moment'>; waivedUntil?: string };

@@ -21,7 +21,7 @@ export interface JobOrder {
   timeoutMs: number;
   version?: string;
   /** With it the Job is privileged and runs on that node, as system-upgrade-controller's do. */
-  node?: { name: string; isWindows: boolean; planName: string; doneHash?: string };
+  node?: { name: string; uid: string; isWindows: boolean; planName: string; doneHash?: string };
 }
 
 type Manifest = Record<string, unknown>;
@@ -52,8 +52,10 @@ export function jobManifest(order: JobOrder): Manifest {
     containers: [{ ...containerOf(order, container), volumeMounts: volumes.map(({ mount }) => mount) }],
     ...(node && onNode(job, node.name)),
   };
+  // The Job goes with its Node, even while no worker runs: its next pod would land on a new machine of the same name.
+  const ownerReferences = node && [{ apiVersion: 'v1', kind: 'Node', name: node.name, uid: node.uid }];
   return {
-    metadata: { name: jobName(order), namespace: job.namespace, labels },
+    metadata: { name: jobName(order), namespace: job.namespace, labels, ownerReferences },
     spec: {
       // A reboot kills the pod, and upgrade images count on a second one that finds nothing to do. Hooks run once.
       backoffLimit: job.backoffLimit ?? (isUpgradeImage(order) ? UPGRADE_BACKOFF_LIMIT : 0),

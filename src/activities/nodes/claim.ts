@@ -11,7 +11,7 @@ import { claiming, cordoning } from '../../rules/node-claim.js';
 import { needsNoDisruption, progressOf } from '../../rules/node-progress.js';
 import { FRESH_MS } from '../health-sight.js';
 import { Checks } from '../health.js';
-import { report, requirePermit } from '../plan-link.js';
+import { report, requirePermit, underPermit } from '../plan-link.js';
 import { unitEnds } from '../unit-ending.js';
 import { giveBack, type Visit } from './visit.js';
 
@@ -76,7 +76,9 @@ export async function cordon(visit: Visit, moment: 'start' | 'continue'): Promis
   report(visit.unit, 'cordon');
   const hosted = await confirmClaim(visit, moment);
   const isWanted = visit.unit.step.nodes.drain.mode !== 'none';
-  const after = await visit.change((node) => cordoning(node, { ...visit.claimOn(node), hosted }, isWanted));
+  const after = await underPermit(visit.unit, () =>
+    visit.change((node) => cordoning(node, { ...visit.claimOn(node), hosted }, isWanted)),
+  );
   if (after.cordoned && !before.cordoned) visit.announce('Cordoned', 'cordoned for its upgrade');
 }
 

@@ -10,7 +10,7 @@ import { condensed, describeObstacles } from '../../rules/health-obstacles.js';
 import { hostedOn, sharesOf } from '../../rules/health-workloads.js';
 import { recording } from '../../rules/node-claim.js';
 import { FRESH_MS } from '../health-sight.js';
-import { report, requirePermit } from '../plan-link.js';
+import { report, requirePermit, underPermit } from '../plan-link.js';
 import { unitEnds } from '../unit-ending.js';
 import { giveBack, type Visit } from './visit.js';
 
@@ -102,7 +102,9 @@ export class NodeDrain {
     for (const pod of lane) {
       sight.lookout.signal?.throwIfAborted();
       try {
-        await (disableEviction ? cluster.delete(PODS, pod, options) : cluster.evict(pod, options));
+        await underPermit(unit, () =>
+          disableEviction ? cluster.delete(PODS, pod, options) : cluster.evict(pod, options),
+        );
         this.evicted.add(pod.uid);
       } catch (error) {
         const refusal = refusalOf(error);

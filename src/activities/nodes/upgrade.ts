@@ -10,7 +10,7 @@ import { commandHasBegun, runCommand } from '../commands.js';
 import { FRESH_MS } from '../health-sight.js';
 import { outOfSight, POLL_MS } from '../health.js';
 import { type ActionEnd, JobRun, type JobState, orderOf } from '../jobs.js';
-import { report, requirePermit } from '../plan-link.js';
+import { report, requirePermit, underPermit } from '../plan-link.js';
 import { launcherId } from './launcher.js';
 import { giveBack, type Visit } from './visit.js';
 
@@ -74,7 +74,7 @@ async function byJob(
   }
   const run = new JobRun(visit.cluster, order);
   await begin(visit);
-  await run.create().catch(async (error: unknown) => {
+  await underPermit(visit.unit, () => run.create()).catch(async (error: unknown) => {
     if (!(error instanceof Outage)) await retract(visit);
     throw error;
   });

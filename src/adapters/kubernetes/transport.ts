@@ -4,6 +4,7 @@ import { text } from 'node:stream/consumers';
 import { Outage, Problem } from '../../protocol/errors.js';
 import { readRefusal, refused, unreachable } from './api-errors.js';
 import type { Connection, Credentials } from './credentials.js';
+import { lastWord } from './last-word.js';
 import type { RateLimit } from './rate-limit.js';
 
 const CONNECT_DEADLINE_MS = 5000;
@@ -70,7 +71,9 @@ export class Transport {
   private async open(request: ApiRequest): Promise<IncomingMessage> {
     for (let attempt = 1; ; attempt++) {
       await this.limit.turn(request.signal);
-      const response = await send(await this.credentials.connection(), request).catch((error: unknown) => {
+      const connection = await this.credentials.connection();
+      if (request.method !== undefined && request.method !== 'GET') await lastWord();
+      const response = await send(connection, request).catch((error: unknown) => {
         throw this.lost(error, request);
       });
       const code = response.statusCode ?? 0;

@@ -202,5 +202,5 @@ export function permitFor(state: PlanState, ticket: string): Permit {
   if (!step || !progress.pinned || !hasSameTarget(step, progress.pinned)) return { refused: 'its step was edited' };
   const [failure] = progress.failures;
   if (failure) return { refused: `the plan has halted on ${failure.unit ?? 'a failure'}` };
-  return { facts: { ...timeFacts(state, step), waived: unit.waived }, waivedUntil: unit.waivedUntil };
+  return { unit: unit.unit, facts: { ...timeFacts(state, step), waived: unit.waived }, waivedUntil: unit.waivedUntil };
 }

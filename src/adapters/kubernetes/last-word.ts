@@ -1,0 +1,15 @@
+import { AsyncLocalStorage } from 'node:async_hooks';
+
+const checks = new AsyncLocalStorage<() => Promise<unknown>>();
+
+/**
+ * Runs `work`, and awaits `check` just before each of its writes is sent: after the rate limit, a rest that the server
+ * asked for, or a conflict has had its time. If `check` throws, the write is not sent.
+ */
+export function withLastWord<T>(check: () => Promise<unknown>, work: () => Promise<T>): Promise<T> {
+  return checks.run(check, work);
+}
+
+export async function lastWord(): Promise<void> {
+  await checks.getStore()?.();
+}
