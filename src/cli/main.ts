@@ -1,16 +1,7 @@
 #!/usr/bin/env node
-import { CommanderError } from 'commander';
-import { EXIT, printFailure } from './output.js';
-import { createProgram } from './program.js';
+import { bundleFor, loadBundle } from './bundle.js';
+import type * as Cli from './execute.js';
 
-// `tidegate history NAME | head` is no error.
-process.stdout.on('error', (error: NodeJS.ErrnoException) =>
-  process.exit(error.code === 'EPIPE' ? process.exitCode : EXIT.failed),
-);
-
-try {
-  await createProgram().parseAsync();
-} catch (error) {
-  if (error instanceof CommanderError) process.exitCode = error.exitCode === 0 ? EXIT.done : EXIT.badInput;
-  else printFailure(error);
-}
+const bundle = bundleFor(process.argv.slice(2));
+const { execute } = bundle ? loadBundle<typeof Cli>(bundle) : await import('./execute.js');
+await execute();
