@@ -9,6 +9,7 @@ import { describeReason } from '../protocol/status.js';
 import type { NodesPin, RunRef, Stage, Unit, UnitReport } from '../protocol/units.js';
 import { judgeGate } from '../rules/gate.js';
 import { askPlan } from './permit-queue.js';
+import { ReportQueue } from './report-queue.js';
 import { unitEnds } from './unit-ending.js';
 
 const ANSWER_WITHIN_MS = 15_000;
@@ -59,7 +60,7 @@ function giveBack(message: string): never {
 
 /** By the activity's own copy of its unit, so that each attempt starts afresh. */
 const lastReports = new WeakMap<Unit, UnitReport>();
-const unsent = new Map<string, { report: UnitReport; timer: NodeJS.Timeout }>();
+const reports = new ReportQueue();
 
 /** Tells the plan what a unit is doing, for status only: a report that is lost changes nothing. */
 export function report(unit: Unit, stage: Stage, obstacles: Obstacle[] = []): void {
@@ -70,17 +71,18 @@ export function report(unit: Unit, stage: Stage, obstacles: Obstacle[] = []): vo
   lastReports.set(unit, next);
 
   const context = Context.current();
-  function send(): void {
-    const latest = unsent.get(unit.ticket)?.report;
-    unsent.delete(unit.ticket);
-    context.client.workflow
-      .getHandle(planWorkflowId(unit.ref.plan))
-      .signal(REPORT_SIGNAL, latest)
+  const { client } = context;
+  if (last?.stage !== stage) context.log.info('stage', { step: unit.step.name, stage });
+  function send(batch: UnitReport[]): void {
+    const plan = client.workflow.getHandle(planWorkflowId(unit.ref.plan));
+    // A batch must not be cancelled with the activity that happened to report first.
+    client
+      .withAbortSignal(new AbortController().signal, () => plan.signal(REPORT_SIGNAL, batch))
       .catch((error: unknown) => context.log.debug('A report was not delivered', { error }));
   }
   // Most stages are over in a moment. Only what lasts is worth events in the plan's history.
-  const holdMs = !unit.reportsStages ? 20_000 : last?.stage === stage ? 1000 : 200;
-  unsent.set(unit.ticket, { report: next, timer: unsent.get(unit.ticket)?.timer ?? setTimeout(send, holdMs).unref() });
+  if (unit.reportsStages) reports.hold(next, last?.stage === stage ? 1000 : 200, send);
+  else reports.holdForBatch(unit.ref.plan, next, 20_000, send);
 }
 
 /** The stage that this activity last reported. */
@@ -90,21 +92,23 @@ export function reportedStage(unit: Unit): Stage | undefined {
 
 /** For when an activity is over, and what it had to say with it. */
 export function dropUnsentReport(unit: Unit): void {
-  clearTimeout(unsent.get(unit.ticket)?.timer);
-  unsent.delete(unit.ticket);
+  reports.drop(unit.ticket);
 }
 
 const rosters = new Map<string, string>();
 
 /** A roster of thousands of nodes would swell the history if every activity took it as input. */
-export async function rosterOf(ref: RunRef, { rosterKey }: Pick<NodesPin, 'rosterKey'>): Promise<string> {
-  const known = rosters.get(rosterKey);
+export async function rosterOf(
+  ref: RunRef,
+  { rosterKey, total }: Pick<NodesPin, 'rosterKey' | 'total'>,
+): Promise<string> {
+  const known = total === 0 ? '' : rosters.get(rosterKey);
   if (known !== undefined) return known;
   const { client } = Context.current();
   const roster = await client.withDeadline(Date.now() + ANSWER_WITHIN_MS, () =>
-    client.workflow.getHandle(planWorkflowId(ref.plan)).query<string, [string]>(ROSTER_QUERY, rosterKey),
+    client.workflow.getHandle(planWorkflowId(ref.plan)).query<string | undefined, [string]>(ROSTER_QUERY, rosterKey),
   );
-  if (roster === '') throw new Outage(`Plan ${ref.plan} no longer holds this list of nodes.`);
+  if (!roster) throw new Outage(`Plan ${ref.plan} no longer holds this list of nodes.`);
   rememberRoster({ rosterKey, roster });
   return roster;
 }

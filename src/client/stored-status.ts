@@ -79,7 +79,8 @@ export async function statusWithoutWorker(
   let count = (execution.memo as PlanMemo | undefined)?.suspensionsSoFar ?? 0;
   for (const control of unhandled.controls) {
     if (control.verb === 'suspend') own = addSuspension(own, control, `s${++count}`).suspensions;
-    else if (control.faults.length === 0) own = liftSuspensions(inForce(own, now), control).suspensions;
+    else if (control.faults.length === 0)
+      own = liftSuspensions(inForce(own, Date.parse(control.at)), control).suspensions;
   }
 
   const suspensions = [...inForce(own, now), ...allPlans.suspensions];

@@ -192,7 +192,8 @@ export class Tidegate {
 
   private async untilEnded(name: string): Promise<void> {
     for (const deadline = Date.now() + EDIT_WITHIN_MS; await this.taskQueueOf(name); await sleep(200)) {
-      if (Date.now() > deadline) throw new Problem(`Plan ${name} is being aborted, and waits for an upgrade. Start it again once it has ended.`);
+      if (Date.now() > deadline)
+        throw new Problem(`Plan ${name} is being aborted, and waits for an upgrade. Start it again once it has ended.`);
     }
   }
 

@@ -18,6 +18,8 @@ export interface Situation {
   inFlight: readonly string[];
   excluded: readonly string[];
   waived: readonly string[];
+  /** An override names this node, so no other may be offered on its strength. */
+  only?: string;
   failingChecks: readonly Obstacle[];
   now: number;
 }
@@ -40,7 +42,7 @@ export function surveyOf(view: ClusterView, rollout: Rollout, situation: Situati
   const done = Math.max(0, situation.roster.size - queue.length - ignored.length - taken);
   return {
     offers: offers.map(({ name, uid }) => ({ name, uid })),
-    next: (offers[0] ?? queue[0])?.name,
+    next: (offers[0] ?? queue.find(({ name }) => name === situation.only) ?? queue[0])?.name,
     obstacles: holds
       .filter((hold) => !hold.isOwn)
       .map(({ kind, key, message, clear }) => ({ kind, key, message, clear })),
@@ -85,9 +87,10 @@ function choose(view: ClusterView, rollout: Rollout, situation: Situation, fleet
     ...(candidates.some(isControlPlane) ? [] : controlPlaneLeftBehind(rollout, fleet)),
   ];
   const isOverridden = waived.some((key) => /^(health|budget):/.test(key));
+  const named = candidates.filter(({ name }) => name === situation.only);
   const { offers, holds } = pick(view, rollout, situation, {
     ...fleet,
-    queue: candidates,
+    queue: named.length > 0 ? named : candidates,
     free: isOverridden ? 1 : free,
   });
   return { offers: unwaived(general, waived).length > 0 ? [] : offers, holds: [...general, ...holds] };
@@ -158,14 +161,15 @@ function locksBehind(view: ClusterView, { ref }: Rollout, holds: readonly Hold[]
 }
 
 /** No kubelet may pass an API server, as it would if a control plane node had been deferred or skipped. */
-function controlPlaneLeftBehind({ step, version }: Rollout, { excluded }: Fleet): Obstacle[] {
+function controlPlaneLeftBehind({ ref, step, version }: Rollout, { excluded }: Fleet): Obstacle[] {
   if (step.nodes.verify !== 'kubelet-version' || version === undefined) return [];
   return excluded
     .filter((node) => isControlPlane(node) && minorsBehind(node.kubeletVersion, version) > 0)
-    .map(({ name, kubeletVersion }) =>
-      unhealthy(
+    .map(({ name, kubeletVersion }) => ({
+      ...unhealthy(
         `skew/Node/${name}`,
         `Control plane node ${name} still runs ${kubeletVersion}, so no kubelet may go to ${version}`,
       ),
-    );
+      clear: `tidegate retry ${ref.plan} --unit node/${name}, or upgrade it by hand`,
+    }));
 }

@@ -10,7 +10,7 @@ import {
   workflowInfo,
 } from '@temporalio/workflow';
 import type { Activities } from '../activities/index.js';
-import { isVerb, LONGEST_MESSAGE } from '../protocol/controls.js';
+import { isVerb, reject, RUN_HAS_ENDED, LONGEST_MESSAGE } from '../protocol/controls.js';
 import { planWorkflowId } from '../protocol/ids.js';
 import {
   EDIT_SIGNAL,
@@ -133,7 +133,7 @@ function applySignal(run: PlanRun, name: string, payload: unknown): void {
   else if (name === WAKE_SIGNAL) run.changed();
   else if (name === UNDELIVERED_SIGNAL) run.note(shorten(String(payload), LONGEST_MESSAGE));
   else if (name === REPORT_SIGNAL) {
-    applyReport(run.state, payload);
+    for (const report of [payload].flat()) applyReport(run.state, report);
     run.publish();
   }
 }
@@ -154,11 +154,12 @@ function answerQueries(run: PlanRun): void {
     state.steps.flatMap(({ pin }) =>
       pin?.kind === 'nodes' && pin.rosterKey === key && pin.roster ? [pin.roster] : [],
     )[0];
-  setHandler(defineQuery<unknown, [string]>(ROSTER_QUERY), (key) => rosterOf(key) ?? '', internal);
+  setHandler(defineQuery<unknown, [string]>(ROSTER_QUERY), (key) => rosterOf(key), internal);
 }
 
 function end(run: PlanRun): PlanStatus {
   run.state.endedAt = new Date().toISOString();
+  for (const { requestId } of run.state.edits) run.keepReceipt(requestId, reject(RUN_HAS_ENDED));
   const status = statusOf(run.state);
   run.record({ event: 'ended', result: status.phase, detail: status.phase });
   run.publish();

@@ -153,6 +153,15 @@ export function ordersAndUpgrades(stack: Stack) {
     },
   );
 
+  test.concurrent('a skipped node that was never cordoned keeps no claim, and so none of the budget', async () => {
+    const it = await scene(stack, 'undrained');
+    await it.start({ drain: 'none', job: it.job('sandbox/fail', { backoffLimit: 0 }) });
+    await it.halts();
+    await it.control('skip');
+    await it.succeeds();
+    await it.expectClean();
+  });
+
   test.concurrent(
     "system-upgrade-controller's image gets its Job, and nodes with its done label are not redone",
     async () => {

@@ -72,6 +72,13 @@ describe('the budget', () => {
     expect(rolloutFor(stepOf({ concurrency }), total).slots).toBe(slots);
   });
 
+  test('an override that names a node is judged for it alone, so the next in line stays the same', () => {
+    const view = viewOf({ nodes: [node('a'), node('b', { ready: false })] });
+    const waived = ['health:Node/b'];
+    expect(survey(view, stepOf(), { waived }).offers).toEqual(['b']);
+    expect(survey(view, stepOf(), { waived, only: 'a' })).toMatchObject({ offers: [], next: 'a' });
+  });
+
   test('an override lets one node past, whatever the concurrency', () => {
     const view = viewOf({ nodes: [...abc(), node('d', { ready: false }), node('e', { ready: false })] });
     const step = stepOf({ concurrency: 2 });

@@ -127,6 +127,51 @@ export function controlScenarios(bench) {
     expect(trial.worked).toEqual(['one:node/a', 'one:node/b', 'one:node/c', 'two:node/a']);
   });
 
+  test.concurrent('a control that names one step never acts on another', async () => {
+    const trial = bench.trial('named-step');
+    await trial.start({ steps: [...AWAITING.steps, { name: 'os', nodes: nodes() }] });
+    await trial.untilWaiting('approval');
+    for (const verb of ['approve', 'override', 'abort']) {
+      expect(await trial.send(verb, { step: 'os', past: ['approval'], message: 'go' })).toMatchObject({
+        accepted: false,
+      });
+    }
+    expect(trial.worked).toEqual([]);
+  });
+
+  test.concurrent(
+    "a resume that waited for a worker is judged as of when it was sent, and lifts nobody else's",
+    async () => {
+      const trial = bench.trial('late-resume');
+      const ago = (minutes) => new Date(Date.now() - minutes * 60_000).toISOString();
+      await trial.start(AWAITING, { taskQueue: 'late-resume' });
+      await trial.handle.signal('suspend', { by: 'dba', for: '1h', at: ago(120) });
+      await trial.handle.signal('suspend', { by: 'net', at: ago(110) });
+      await trial.handle.signal('resume', { by: 'dba', at: ago(100) });
+      expect((await bench.tidegate.status('late-resume')).suspensions).toMatchObject([{ by: 'net' }]);
+      await bench.startWorker('late-resume');
+      expect((await trial.untilWaiting('suspension', 'approval')).suspensions).toMatchObject([{ by: 'net' }]);
+    },
+  );
+
+  test.concurrent('starting a plan that is being aborted waits for its end, and begins a new run', async () => {
+    const trial = bench.trial('aborting');
+    let isUpgrading = false;
+    let finish;
+    trial.script.set('hop/app@1.1.0', () => new Promise((resolve) => ([isUpgrading, finish] = [true, resolve])));
+    await trial.start({ steps: [{ name: 'app', release: release() }] });
+    await eventually(() => isUpgrading);
+    await trial.send('abort');
+    const starting = trial.edit(AWAITING);
+    expect(await trial.send('edit', { document: {} })).toMatchObject({
+      accepted: false,
+      message: expect.stringContaining('has ended'),
+    });
+    finish();
+    expect(await starting).toMatchObject({ outcome: 'started' });
+    await trial.untilWaiting('approval');
+  });
+
   test.concurrent('a control that is delivered twice acts once', async () => {
     const trial = bench.trial('redelivered');
     await trial.start(AWAITING);

@@ -1,4 +1,5 @@
 import { expect, test } from '@jest/globals';
+import { eventually } from '../support/eventually.js';
 import { planOf } from '../support/tidegate.js';
 import { nodes, release } from './support/bench.js';
 
@@ -58,6 +59,44 @@ export function recoveryScenarios(bench) {
     const { steps } = await trial.untilPhase('Succeeded');
     expect(steps[0]).toMatchObject({ state: 'Skipped', units: { done: 1, skipped: 2, total: 3 } });
     expect(trial.worked).toEqual(['app:hop/app@1.1.0', 'os:node/a', 'os:node/b', 'os:node/c']);
+  });
+
+  test.concurrent('skip also abandons the steps that would jump the hop, or run without it', async () => {
+    const of = (name) => ({ name, release: release({ name, version: '{{item}}.*' }) });
+    const steps = [{ name: 'rook', for: ['1', '2'], steps: [of('app'), of('cluster')] }, ...ROLLOUT.steps];
+    const { trial } = await halted('skipped-group', { steps }, 'hop/app@1.1.0', { result: 'failed', message: 'no' });
+    expect((await trial.send('skip')).message).toContain(
+      'rook/1/app, rook/1/cluster, rook/2/app, rook/2/cluster is abandoned',
+    );
+    await trial.untilPhase('Succeeded');
+    expect(trial.worked).toEqual(['os:node/a', 'os:node/b', 'os:node/c']);
+  });
+
+  test.concurrent.each(['abort', 'skip'])(
+    'a cordoned node that is retried behind a shut gate stays in sight, also for %s',
+    async (verb) => {
+      const { trial } = await halted(`leftover-${verb}`);
+      await trial.send('suspend');
+      await trial.send('retry');
+      expect((await trial.untilWaiting('suspension')).notes).toEqual([
+        expect.stringContaining('node/b is left cordoned'),
+      ]);
+      expect(await trial.send('skip', { unit: 'node/b' })).toMatchObject({ accepted: false });
+      await trial.send(verb, verb === 'skip' ? { unit: 'node/b', uncordon: true } : {});
+      await eventually(() => expect(trial.released).toEqual([['b', verb, verb === 'skip']]));
+    },
+  );
+
+  test.concurrent('an edit of a delay changes the wait that stands, in which a deferred node is named', async () => {
+    const trial = bench.trial('impatient');
+    trial.script.set('node/a', { result: 'deferred', message: 'its drain timed out' });
+    await trial.start({ steps: [{ name: 'os', delay: '24h', nodes: nodes() }] });
+    expect((await trial.untilWaiting('delay')).notes).toEqual([
+      expect.stringMatching(/node\/a is deferred.*retry impatient --unit node\/a/),
+    ]);
+    await trial.edit(ROLLOUT);
+    await trial.untilPhase('Halted');
+    expect(trial.worked).toEqual(['os:node/b', 'os:node/c']);
   });
 
   test.concurrent('a deferred node waits its turn, and halts the run once only it remains', async () => {

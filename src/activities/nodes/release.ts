@@ -50,9 +50,9 @@ export async function releaseNode(deps: Dependencies, request: ReleaseRequest): 
   return { leftCordoned: isLeftCordoned(ref, after) };
 }
 
-function released({ ref, uncordon, why }: ReleaseRequest, { claim }: NodeFacts): NodeChange | undefined {
+function released({ ref, uncordon, why }: ReleaseRequest, { claim, cordoned }: NodeFacts): NodeChange | undefined {
   if (claim?.plan !== ref.plan) return undefined;
-  if (!claim.upgrade || claim.upgrade.verified || uncordon) return releasing(claim);
+  if (!claim.upgrade || claim.upgrade.verified || uncordon || (why === 'skip' && !cordoned)) return releasing(claim);
   // Whatever happens to a skipped node later, such as a reboot, is no proof of the upgrade that was given up.
   const upgrade = why === 'skip' ? { ...claim.upgrade, target: '', ended: 'failed' as const } : claim.upgrade;
   return recording({ ...claim, upgrade, halted: true });

@@ -10,7 +10,7 @@ import { workerHost } from './own-hosts.js';
 const FRESH_ENOUGH_MS = 5000;
 
 export async function surveyNodes(deps: Dependencies, request: NodeSurveyRequest): Promise<NodeSurvey> {
-  const { ref, step, pin, inFlight, excluded, waived, known } = request;
+  const { ref, step, pin, inFlight, excluded, waived, only, known } = request;
   const rollout = rolloutOf(ref, step, pin);
   const roster = unpackRoster(await rosterOf(ref, pin));
   const hosts = [...(pin.hosts ?? []), workerHost(deps.env)];
@@ -18,7 +18,7 @@ export async function surveyNodes(deps: Dependencies, request: NodeSurveyRequest
   return survey<Omit<NodeSurvey, 'digest'>>(deps, request, {
     async look(sight) {
       const failingChecks = await checks.failing();
-      const situation = { roster, hosts, inFlight, excluded, waived, failingChecks, now: Date.now() };
+      const situation = { roster, hosts, inFlight, excluded, waived, only, failingChecks, now: Date.now() };
       const answer = await sight.look((view) => surveyOf(view, rollout, situation));
       const passes = answer.counts.pending === 0 || (known === undefined && answer.offers.length > 0);
       if (!passes) return answer;

@@ -6,6 +6,8 @@ import { visible } from '../../protocol/text.js';
 import { EXIT, printAside, printResult, wantsJson } from '../output.js';
 import { authorOf, authorOption, withSession } from '../session.js';
 
+type Given = ControlOptions & { by?: string; taskQueue?: string };
+
 export function addControlCommands(program: Command): void {
   for (const verb of VERBS) {
     const { summary, options } = CONTROLS[verb];
@@ -14,15 +16,14 @@ export function addControlCommands(program: Command): void {
       .description(summary)
       .argument(options.includes('all') ? '[name[/step]]' : '<name>', 'the plan');
     for (const option of options) command.option(CONTROL_OPTIONS[option].flags, CONTROL_OPTIONS[option].help);
-    command
-      .addOption(authorOption())
-      .action((target: string | undefined, given: ControlOptions & { by?: string }) => send(verb, target, given));
+    command.addOption(authorOption()).action((target: string | undefined, given: Given) => send(verb, target, given));
   }
 }
 
-async function send(verb: Verb, target: string | undefined, options: ControlOptions & { by?: string }): Promise<void> {
+async function send(verb: Verb, target: string | undefined, given: Given): Promise<void> {
+  const { by, taskQueue, ...options } = given;
   const request = readControlRequest(verb, target, options);
-  const payload = { ...request.payload, by: authorOf(options) };
+  const payload = { ...request.payload, by: authorOf({ by }) };
   // `suspend --all` also holds plans that are yet to be run.
   const create = verb === 'suspend' && request.plan === undefined;
   const result = await withSession({ create }, ({ tidegate }) => tidegate.send({ ...request, payload }));

@@ -43,9 +43,10 @@ export function applyControl(run: PlanRun, verb: Verb, payload: unknown): void {
   run.changed();
 }
 
-function refusalOf(state: PlanState, { verb, faults }: Control): Receipt | undefined {
+function refusalOf(state: PlanState, { verb, step, faults }: Control): Receipt | undefined {
   if (state.endedAt) return reject(RUN_HAS_ENDED);
   if (state.abort) return reject('the plan is being aborted');
+  if (verb === 'abort' && step !== undefined) return reject('abort ends the whole run, so it takes no step; see skip');
   return faults.length > 0 && verb !== 'suspend' ? reject(faults.join('; ')) : undefined;
 }
 
@@ -64,7 +65,7 @@ function suspend(state: PlanState, control: Control): Receipt {
 }
 
 function resume(state: PlanState, control: Control): Receipt {
-  const { suspensions, receipt } = liftSuspensions(inForce(state.suspensions, Date.now()), control);
+  const { suspensions, receipt } = liftSuspensions(inForce(state.suspensions, Date.parse(control.at)), control);
   state.suspensions = suspensions;
   if (inForce(state.allPlansSuspensions, Date.now()).length === 0) return receipt;
   return { ...receipt, message: `${receipt.message}; all plans are suspended: tidegate resume --all` };
@@ -90,15 +91,16 @@ function approve(state: PlanState, { unit, step, by }: Control): Receipt {
   return accept(`approved ${reason.unit ?? `step ${progress.name}`}`);
 }
 
-function override(state: PlanState, { past, message, by, at, until, unit }: Control): Receipt {
+function override(state: PlanState, { past, message, by, at, until, step, unit }: Control): Receipt {
   if (!past) return reject('an override must say what it passes, as in {"past": ["window"], "message": "why"}');
   if (message === undefined) return reject('an override needs a message that says why');
   if (state.overrides.length >= MOST_OVERRIDES) return reject(`${MOST_OVERRIDES} overrides are unused already`);
 
-  const steps = state.steps.filter(({ next }) => unit === undefined || unit === next);
+  const named = state.steps.filter(({ name }) => namesStep(step ?? name, name));
+  const steps = named.filter(({ next }) => unit === undefined || unit === next);
   const atGate = steps.flatMap(({ reasons }) => reasons).filter(({ kind }) => past.includes(kind) && kind !== 'drain');
   // A blocked drain belongs to a unit that is under way, so that unit is the one let past.
-  const draining = state.steps
+  const draining = named
     .flatMap(({ active }) => active)
     .filter((active) => past.includes('drain') && (unit === undefined || unit === active.unit))
     .find(({ reasons }) => reasons.some(({ kind }) => kind === 'drain'));
@@ -111,7 +113,7 @@ function override(state: PlanState, { past, message, by, at, until, unit }: Cont
   draining?.waived.push(...inDrain.map(({ key }) => key));
   if (atGate.length > 0) {
     const lapses = until ?? new Date(Date.parse(at) + OVERRIDE_LASTS_MS).toISOString();
-    state.overrides.push({ by, message, past, until: lapses, keys: atGate.map(({ key }) => key), unit });
+    state.overrides.push({ by, message, past, until: lapses, keys: atGate.map(({ key }) => key), step, unit });
   }
   return accept(`one unit may pass ${[...atGate, ...inDrain].map(describeReason).join('; ')}`);
 }

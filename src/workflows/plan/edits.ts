@@ -19,7 +19,7 @@ export function queueEdit(run: PlanRun, payload: unknown): void {
   const edit = { document, by, message, requestId };
   const isQueued = requestId !== undefined && run.state.edits.some((other) => other.requestId === requestId);
   if (isQueued || run.receiptFor(requestId)) return;
-  if (run.state.endedAt) run.keepReceipt(requestId, reject(RUN_HAS_ENDED));
+  if (run.state.endedAt || run.state.abort) run.keepReceipt(requestId, reject(RUN_HAS_ENDED));
   else if (run.state.edits.length < MOST_QUEUED) run.state.edits.push(edit);
   else answer(run, edit, reject(`${MOST_QUEUED} edits are waiting already; send it again in a moment`));
   run.changed();
@@ -59,7 +59,7 @@ async function applyEdit(run: PlanRun, { document }: EditPayload): Promise<Recei
   const tryAgain = (): void => {
     for (const progress of state.steps) progress.failures = progress.failures.filter(({ of }) => of === 'unit');
   };
-  if (plan.digest === state.plan.digest) {
+  if (plan.digest === state.plan.digest && !state.abort) {
     tryAgain();
     return UNCHANGED;
   }
@@ -69,6 +69,7 @@ async function applyEdit(run: PlanRun, { document }: EditPayload): Promise<Recei
   const needsCheck = state.cluster !== undefined && (steps.length > 0 || plan.context !== state.plan.context);
   const checked = needsCheck ? await checkPlan({ plan, run: state.run, cluster: state.cluster, steps }) : undefined;
 
+  if (state.abort) return reject(RUN_HAS_ENDED);
   const description = describeEdit(state.plan, plan, steps);
   adopt(state, plan, steps);
   for (const { name, total } of checked?.estimates ?? []) {
@@ -91,6 +92,11 @@ function adopt(state: PlanState, plan: Plan, retargeted: string[]): void {
   if (retargeted.length > 0) state.overrides = [];
   state.steps = [...removed, ...kept];
   state.plan = plan;
+  const { delay } = state;
+  const delayMs = plan.steps.find(({ name }) => name === delay?.step)?.delayMs;
+  if (delay && delayMs !== undefined && Date.parse(delay.until) > Date.now()) {
+    state.delay = { ...delay, until: new Date(Date.parse(delay.since) + delayMs).toISOString() };
+  }
 }
 
 function reopen(progress: StepProgress): void {

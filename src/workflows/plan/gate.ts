@@ -68,8 +68,8 @@ function timeFacts(state: PlanState, step: Step): Pick<GateFacts, 'plan' | 'sche
 }
 
 /** The overrides that the step's next unit may use. */
-export function overridesFor({ overrides }: PlanState, { next }: StepProgress): Override[] {
-  return overrides.filter(({ unit }) => unit === undefined || unit === next);
+export function overridesFor({ overrides }: PlanState, { name, next }: StepProgress): Override[] {
+  return overrides.filter(({ step = name, unit = next }) => namesStep(step, name) && unit === next);
 }
 
 export function approvalOf(

@@ -27,6 +27,7 @@ export function settleUnit(
     detail: message === undefined ? result : `${result}: ${message}`,
   });
 
+  trackLeftover(progress, active, outcome);
   if (result === 'done') advance(run, progress, active, delayMs);
   else if (result === 'failed') progress.failures.push(failureOf(active, outcome, LONGEST_FAILURE));
   else if (result === 'deferred') progress.deferred.push(failureOf(active, outcome, LONGEST_DEFERRAL));
@@ -37,6 +38,25 @@ export function settleUnit(
   if (active.node) progress.toRelease.push({ node: active.node, uncordon: false });
   if (!run.state.abort)
     applyControl(run, 'abort', { by: 'temporal', message: `the workflow of ${unit} was cancelled` });
+}
+
+/** A node that is given back while unverified keeps its cordon, and must stay in sight. */
+function trackLeftover(
+  progress: StepProgress,
+  { unit, node }: ActiveUnit,
+  { result, leftCordoned }: UnitOutcome,
+): void {
+  if (result === 'gave-back' && !leftCordoned) return;
+  progress.leftovers = progress.leftovers?.filter((other) => other.unit !== unit);
+  if (result !== 'gave-back') return;
+  (progress.leftovers ??= []).push({
+    of: 'unit',
+    unit,
+    node,
+    leftCordoned,
+    message: '',
+    since: new Date().toISOString(),
+  });
 }
 
 function advance({ state }: PlanRun, progress: StepProgress, { unit, since }: ActiveUnit, delayMs: number): void {
@@ -52,7 +72,12 @@ function advance({ state }: PlanRun, progress: StepProgress, { unit, since }: Ac
     progress.next = undefined;
   }
   if (delayMs > 0 && !(state.delay && Date.parse(state.delay.until) > now + delayMs)) {
-    state.delay = { after: unit, since: new Date(now).toISOString(), until: new Date(now + delayMs).toISOString() };
+    state.delay = {
+      after: unit,
+      step: progress.name,
+      since: new Date(now).toISOString(),
+      until: new Date(now + delayMs).toISOString(),
+    };
   }
 }
 

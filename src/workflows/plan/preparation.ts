@@ -143,9 +143,11 @@ export async function releaseNodes(run: PlanRun, progress: StepProgress, why: 's
 /** Takes our marks off the nodes of a step that will start no more units. */
 export async function windDown(run: PlanRun, progress: StepProgress): Promise<void> {
   if (!progress.ended) {
-    progress.toRelease.push(...progress.failures.flatMap(({ node }) => (node ? [{ node, uncordon: false }] : [])));
+    const claimed = [...progress.failures, ...(progress.leftovers ?? [])];
+    progress.toRelease.push(...claimed.flatMap(({ node }) => (node ? [{ node, uncordon: false }] : [])));
     for (const failure of progress.failures) failure.node = undefined;
   }
+  progress.leftovers = undefined;
   await releaseNodes(run, progress, progress.ended ? 'skip' : 'abort');
   if (progress.tainted) await setTaint(run, progress, false);
   // A roster is large, and of no more use.

@@ -1,7 +1,7 @@
 import { accept, reject, type Control, type Receipt } from '../../protocol/controls.js';
 import { namesStep } from '../../protocol/suspensions.js';
 import { plural } from '../../protocol/text.js';
-import { haltingFailures, type Failure, type PlanState, type StepProgress } from './state.js';
+import { haltingFailures, subjectOf, type Failure, type PlanState, type StepProgress } from './state.js';
 
 const MOST_SKIPPED = 1000;
 
@@ -15,9 +15,11 @@ export function retry(state: PlanState, control: Control): Receipt {
   if (targets.length === 0) return reject(nothingFailed(control));
   for (const target of targets) {
     const { progress, failure } = target;
+    const isDeferred = progress.deferred.includes(failure);
     forget(target);
     if (failure.stalePin) progress.repin = 'all';
     if (failure.node && progress.pending !== undefined) progress.pending += 1;
+    if (failure.node && !isDeferred) (progress.leftovers ??= []).push({ ...failure, message: '' });
   }
   return accept(`retrying ${namesOf(targets)}`);
 }
@@ -28,15 +30,29 @@ export function skip(state: PlanState, control: Control): Receipt {
   const refusal = targets.map((target) => whyNotSkip(target, control)).find(Boolean);
   if (refusal !== undefined) return reject(refusal);
 
+  const abandoned = new Set<StepProgress>();
   for (const target of targets) {
     if (target.failure.unit?.startsWith('node/')) skipNode(state, target, control);
-    else abandonStep(target.progress);
+    else for (const progress of withDependants(state, target.progress)) abandoned.add(progress);
     forget(target);
   }
-  const abandoned = targets.filter(({ progress }) => progress.abandoned).map(({ progress }) => progress.name);
-  return accept(
-    `skipped ${namesOf(targets)}${abandoned.length > 0 ? `; the rest of step ${abandoned.join(', ')} is abandoned` : ''}`,
-  );
+  abandoned.forEach(abandonStep);
+  const names = [...abandoned].map(({ name }) => name).join(', ');
+  return accept(`skipped ${namesOf(targets)}${names && `; what is left of ${names} is abandoned`}`);
+}
+
+/** A later step on the same release would jump the skipped hop, and the rest of a group's item would run without it. */
+function withDependants(state: PlanState, skipped: StepProgress): StepProgress[] {
+  const itemOf = ({ name }: StepProgress): string => name.slice(0, name.lastIndexOf('/') + 1);
+  const given = [skipped];
+  for (const later of state.steps.slice(state.steps.indexOf(skipped) + 1)) {
+    const subject = subjectOf(state, later);
+    const buildsOn = (earlier: StepProgress): boolean =>
+      (subject !== 'nodes' && subject === subjectOf(state, earlier)) ||
+      (itemOf(later) !== '' && itemOf(later) === itemOf(earlier));
+    if (!later.ended && later.active.length === 0 && given.some(buildsOn)) given.push(later);
+  }
+  return given;
 }
 
 function targetsOf({ steps }: PlanState, { unit, step, failedBy }: Control): Target[] {
@@ -55,13 +71,14 @@ function targetsOf({ steps }: PlanState, { unit, step, failedBy }: Control): Tar
 /** The unit that the gate is holding can be skipped too, but only by name. */
 function waitingTarget({ steps }: PlanState, { unit, at }: Control): Target[] {
   const progress = steps.find(
-    ({ ended, next, active, failures, deferred }) =>
+    ({ ended, next, active, failures, deferred, leftovers = [] }) =>
       !ended &&
       unit !== undefined &&
-      next === unit &&
+      (next === unit || leftovers.some((other) => other.unit === unit)) &&
       ![...active, ...failures, ...deferred].some((other) => other.unit === unit),
   );
-  return progress ? [{ progress, failure: { of: 'unit', unit, message: '', since: at } }] : [];
+  const leftover = progress?.leftovers?.find((other) => other.unit === unit);
+  return progress ? [{ progress, failure: leftover ?? { of: 'unit', unit, message: '', since: at } }] : [];
 }
 
 function whyNotSkip({ progress, failure }: Target, { uncordon, ignore }: Control): string | undefined {
@@ -86,7 +103,8 @@ function skipNode(state: PlanState, { progress, failure }: Target, { uncordon = 
     progress.skipped = { count: progress.skipped.count + 1, names: [...progress.skipped.names, unit] };
   }
   if (node) progress.toRelease.push({ node, uncordon });
-  else if (progress.pending) progress.pending -= 1;
+  const wasInLine = ![...progress.failures, ...progress.deferred].includes(failure);
+  if (wasInLine && progress.pending) progress.pending -= 1;
   if (progress.next === unit) progress.next = undefined;
 }
 
@@ -112,6 +130,7 @@ function decline(progress: StepProgress): void {
 function forget({ progress, failure }: Target): void {
   progress.failures = progress.failures.filter((other) => other !== failure);
   progress.deferred = progress.deferred.filter((other) => other !== failure);
+  progress.leftovers = progress.leftovers?.filter((other) => other !== failure);
 }
 
 function nothingFailed({ unit }: Control): string {

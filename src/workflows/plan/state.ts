@@ -27,7 +27,7 @@ export interface PlanState {
   /** As last read from the `suspend --all` marker. */
   allPlansSuspensions: Suspension[];
   overrides: Override[];
-  delay?: { after: string; since: string; until: string };
+  delay?: { after: string; step?: string; since: string; until: string };
   abort?: PlanStatus['abort'];
   edits: EditPayload[];
   receipts: (Receipt & { requestId: string })[];
@@ -51,7 +51,8 @@ export interface Following {
 export interface Override extends OverrideStatus {
   /** The reasons as they stood when it was sent. */
   keys: string[];
-  /** When given, no other unit may use it. */
+  /** When given, no other step or unit may use it. */
+  step?: string;
   unit?: string;
 }
 
@@ -81,6 +82,8 @@ export interface StepProgress {
   active: ActiveUnit[];
   failures: Failure[];
   deferred: Failure[];
+  /** Nodes that still carry our claim from an attempt that failed, and are waiting for the gate again. */
+  leftovers?: Failure[];
   /** Failed nodes that were skipped, and still carry our claim. */
   toRelease: { node: NodeOffer; uncordon: boolean }[];
   tainted?: boolean;
@@ -188,16 +191,12 @@ export function currentStep(state: PlanState): StepProgress | undefined {
 export function mayWork(state: PlanState, progress: StepProgress): boolean {
   if (progress.ended) return false;
   if (!state.following || !state.plan.follow) return currentStep(state) === progress;
-  const subjectOf = (other: StepProgress): string => {
-    const step = stepOf(state, other) ?? other.pinned;
-    return step?.kind === 'release' ? `${step.release.namespace}/${step.release.name}` : 'nodes';
-  };
-  const subject = subjectOf(progress);
+  const subject = subjectOf(state, progress);
   const earlier = state.steps.slice(0, state.steps.indexOf(progress)).filter(({ ended }) => !ended);
   // Steps that an edit has opened keep their order, but only a new one waits for another's failure.
   const comesFirst = (other: StepProgress): boolean =>
     !other.round && !progress.round && !(progress.began && other.failures.length > 0);
-  return !earlier.some((other) => comesFirst(other) || subjectOf(other) === subject);
+  return !earlier.some((other) => comesFirst(other) || subjectOf(state, other) === subject);
 }
 
 /** Units that have still to start; undefined while that is not known. */
@@ -210,6 +209,12 @@ export function unitsToCome({ pin, pending, active, failures, abandoned }: StepP
 export function nextHopName({ pin, pinned }: StepProgress): string | undefined {
   const hop = pin?.kind === 'release' ? pin.hops[0] : undefined;
   return hop && pinned?.kind === 'release' ? hopUnitName(pinned.release.name, hop) : undefined;
+}
+
+/** What a step works on: steps with the same subject build on one another. */
+export function subjectOf(state: PlanState, progress: StepProgress): string {
+  const step = stepOf(state, progress) ?? progress.pinned;
+  return step?.kind === 'release' ? `${step.release.namespace}/${step.release.name}` : 'nodes';
 }
 
 const MOST_DEFERRED = 200;

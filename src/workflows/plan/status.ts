@@ -23,13 +23,31 @@ export function statusOf(state: PlanState): PlanStatus {
     steps: state.steps.flatMap((progress) => stepStatusOf(state, progress)),
     suspensions: isOver ? [] : inForce([...state.suspensions, ...state.allPlansSuspensions], Date.now()),
     overrides: isOver ? [] : state.overrides.map(({ by, message, past, until }) => ({ by, message, past, until })),
-    notes,
+    notes: isOver ? notes : [...notes, ...state.steps.flatMap((progress) => nodesSetAside(plan.name, progress))],
     startedAt,
     endedAt,
     estimatedFinish: phase === 'Running' || phase === 'Waiting' ? state.estimatedFinish : undefined,
     checking: (!isOver && isChecking(state, phase)) || undefined,
     abort,
   };
+}
+
+/** Nodes that need an eye kept on them, although they halt nothing yet. */
+function nodesSetAside(plan: string, progress: StepProgress): string[] {
+  const { deferred, leftovers = [], active } = progress;
+  const halting = haltingFailures(progress);
+  const cordoned = leftovers.filter(
+    ({ unit, leftCordoned }) => leftCordoned && !active.some((other) => other.unit === unit),
+  );
+  return [
+    ...cordoned.map(
+      ({ unit }) => `${unit} is left cordoned, its upgrade not verified, until the gate lets it be tried again`,
+    ),
+    ...deferred
+      .filter((failure) => !halting.includes(failure))
+      .slice(0, EXAMPLES)
+      .map(({ unit, message }) => `${unit} is deferred: ${message}; tidegate retry ${plan} --unit ${unit}`),
+  ];
 }
 
 function isChecking(state: PlanState, phase: Phase): boolean {

@@ -16,8 +16,18 @@ export function surveyRequest(run: PlanRun, progress: StepProgress, step: Step):
   }
   if (pin?.kind !== 'nodes') return undefined;
   const nodesOf = (units: { node?: { name: string } }[]): string[] => units.flatMap(({ node }) => node?.name ?? []);
+  const only = overridesFor(run.state, progress)
+    .find(({ unit }) => unit !== undefined)
+    ?.unit?.slice('node/'.length);
   const excluded = [...nodesOf(deferred), ...skipped.names.map((unit) => unit.slice('node/'.length))];
-  return { ...base, step: run.withIgnoredNodes(step), pin: withoutRoster(pin), inFlight: nodesOf(active), excluded };
+  return {
+    ...base,
+    step: run.withIgnoredNodes(step),
+    pin: withoutRoster(pin),
+    inFlight: nodesOf(active),
+    excluded,
+    only,
+  };
 }
 
 export function adoptSurvey(progress: StepProgress, step: Step, survey: Survey | NodeSurvey): void {
