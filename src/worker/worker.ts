@@ -1,4 +1,5 @@
 import { NativeConnection, Worker } from '@temporalio/worker';
+import { setFlagsFromString } from 'node:v8';
 import type { Dependencies } from '../activities/dependencies.js';
 import { createActivities } from '../activities/index.js';
 import { Clusters } from '../adapters/kubernetes/clusters.js';
@@ -24,6 +25,8 @@ export interface RunningWorker {
 const ACTIVITY_SLOTS = 1500;
 
 export async function startWorker({ target, taskQueue, onEntry, ...deps }: WorkerOptions): Promise<RunningWorker> {
+  // On a machine with memory to spare, V8 would let each heap grow to four times what is in use before collecting it.
+  setFlagsFromString('--heap-growing-percent=40');
   const connection = await NativeConnection.connect(target.connection);
   const clusters = new Clusters(deps.env);
   const worker = await Worker.create({
