@@ -12,6 +12,7 @@ Cases (default: all): ${CASES.join(', ')}
   --pairs N       how often the two sides of a ratio are run (default: 3; scale 1; startup 20)
   --nodes N,N     scale: the sizes to run, the first being the yardstick (default: 100,1000)
   --pods N        scale: pods on each node (default: 10)
+  --pending N     scale: for a shorter run, only so many nodes need the upgrade (default: all)
   --plans N       asleep: how many plans (default: 1000)
   --profile DIR   keep the worker's CPU profile and the plans' histories there
   --json          print a line of JSON for each figure
@@ -25,7 +26,7 @@ function count(flag, text, least = 1) {
 }
 
 function readArguments() {
-  const texts = ['pairs', 'nodes', 'pods', 'plans', 'profile'].map((name) => [name, { type: 'string' }]);
+  const texts = ['pairs', 'nodes', 'pods', 'pending', 'plans', 'profile'].map((name) => [name, { type: 'string' }]);
   const options = { ...Object.fromEntries(texts), json: { type: 'boolean' }, help: { type: 'boolean', short: 'h' } };
   const { values, positionals } = parseArgs({ options, allowPositionals: true });
   const unknown = positionals.find((name) => !CASES.includes(name));
@@ -36,6 +37,7 @@ function readArguments() {
     pairs: count('pairs', values.pairs),
     nodes: values.nodes?.split(',').map((text) => count('nodes', text, 10)),
     pods: count('pods', values.pods, 0),
+    pending: count('pending', values.pending),
     plans: count('plans', values.plans),
     profile: values.profile && resolve(values.profile),
   };

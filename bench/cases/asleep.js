@@ -27,7 +27,7 @@ async function putToSleep(rig, name, spec) {
 }
 
 export const run = onRig(async function* (rig, { plans = 1000 }) {
-  const pool = await Pool.create(rig.sandbox, 'asleep', 4, []);
+  const pool = await Pool.create(rig.sandbox, 'asleep', { nodes: 4 });
   const spec = { windows: [windowInHalfADay()], steps: [{ name: 'nodes', ...pool.step() }] };
   const names = Array.from({ length: plans }, (_, n) => `asleep${n}`).values();
   await Promise.all(

@@ -21,7 +21,7 @@ async function kubectlLoop({ sandbox, name: namespace, nodes }) {
 
 async function rollOut(rig, name, upgrade) {
   const { sandbox } = rig;
-  const pool = await Pool.create(sandbox, name, NODES, DEPLOYMENTS);
+  const pool = await Pool.create(sandbox, name, { nodes: NODES, deployments: DEPLOYMENTS });
   await sandbox.apply(pdb({ name: 'guarded', namespace: name, maxUnavailable: 1 }));
   const cost = await rig.measure(() => upgrade(pool));
   await pool.requireUpgraded();

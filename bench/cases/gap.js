@@ -10,7 +10,8 @@ const NODES = 8;
 /** An evicted pod can return only to its own node, so a node has recovered at the moment that a pod turns Ready. */
 async function gapsOfRollout(rig, name) {
   const { sandbox } = rig;
-  const pool = await Pool.create(sandbox, name, NODES, [{ name, replicas: NODES, onePerNode: true, start: '500ms' }]);
+  const deployments = [{ name, replicas: NODES, onePerNode: true, start: '500ms' }];
+  const pool = await Pool.create(sandbox, name, { nodes: NODES, deployments });
   const [ready, cordoned, gaps] = [new Set(), new Set(), []];
   let recoveredAt;
   await sandbox.watch('Pod', { namespace: name }, (pod) => {

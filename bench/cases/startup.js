@@ -9,7 +9,7 @@ export const title = 'the CLI, from start to exit';
 const PLAN_FILE = join(import.meta.dirname, '../../examples/harbor.yaml');
 
 export const run = onRig(async function* (rig, { pairs = 20 }) {
-  const pool = await Pool.create(rig.sandbox, 'startup', 4, []);
+  const pool = await Pool.create(rig.sandbox, 'startup', { nodes: 4 });
   await rig.startPlan('startup', { steps: [{ name: 'nodes', approval: 'once', ...pool.step() }] });
   await until(async () => (await rig.tidegate.status('startup')).phase === 'Waiting');
   const timed = (work) => async () => 1000 * (await secondsOf(work));

@@ -9,10 +9,13 @@ export class Pool {
     Object.assign(this, { sandbox, name, nodes });
   }
 
-  static async create(sandbox, name, count, deployments) {
+  /** Only the first `pending` of the nodes need the upgrade. */
+  static async create(sandbox, name, { nodes, pending = nodes, deployments = [] }) {
     const nodeSelector = { pool: name };
     await sandbox.apply(namespace(name));
-    const pool = new Pool(sandbox, name, await sandbox.addNodes({ prefix: name, count, labels: nodeSelector }));
+    const add = (count, version) => sandbox.addNodes({ prefix: name, count, version, labels: nodeSelector });
+    const pool = new Pool(sandbox, name, await add(pending));
+    await add(nodes - pending, sandbox.versions.server);
     await sandbox.apply(deployments.map((options) => deployment({ ...options, namespace: name, nodeSelector })));
     await pool.untilAvailable();
     return pool;
@@ -20,7 +23,10 @@ export class Pool {
 
   untilAvailable() {
     const isAvailable = ({ spec, status }) => status.availableReplicas === spec.replicas;
-    return until(async () => (await this.sandbox.list('Deployment', { namespace: this.name })).every(isAvailable), 500);
+    return until(
+      async () => (await this.sandbox.list('Deployment', { namespace: this.name })).every(isAvailable),
+      2000,
+    );
   }
 
   /** A plan's step that upgrades them all by a Job. */
