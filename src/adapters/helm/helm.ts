@@ -45,10 +45,9 @@ export class Helm {
   ) {}
 
   static async find(host: Host, cluster: Cluster, release: ObjectRef): Promise<Helm> {
-    const program = searchPath('helm', host.env);
-    if (!program) throw new Problem(`there is no helm on the worker's PATH; ${INSTALL_HELM}`);
+    const program = helmOnPath(host.env);
     const target = await targetOf(cluster, host);
-    if (!vetted.has(program)) await requireRecent(program, target.env);
+    if (!vetted.has(program)) await vetHelm(program, target.env);
     vetted.add(program);
     return new Helm(program, target, host, { ...release, cluster: await cluster.uid() });
   }
@@ -109,11 +108,18 @@ export class Helm {
   }
 }
 
-async function requireRecent(program: string, env: NodeJS.ProcessEnv): Promise<void> {
+export function helmOnPath(env: NodeJS.ProcessEnv): string {
+  const program = searchPath('helm', env);
+  if (program) return program;
+  throw new Problem(`there is no helm on the worker's PATH; ${INSTALL_HELM}`);
+}
+
+/** Returns its version, unless that is too old. */
+export async function vetHelm(program: string, env: NodeJS.ProcessEnv): Promise<string> {
   const options = { env, extendEnv: false, stdin: 'ignore', timeout: VERSION_DEADLINE_MS, reject: false } as const;
   const { stdout = '' } = await execa(program, ['version', '--template', '{{.Version}}'], options);
   const version = parseVersion(stdout);
-  if (version && version.compareMain(OLDEST_HELM) >= 0) return;
+  if (version && version.compareMain(OLDEST_HELM) >= 0) return version.version;
   const cause = version ? `is version ${oneLine(stdout, 40)}` : 'does not tell its version';
   throw new Problem(`${program} ${cause}; ${INSTALL_HELM}`);
 }
