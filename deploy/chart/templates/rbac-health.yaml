@@ -1,0 +1,13 @@
+{{- if .Values.rbac.create }}
+# What every plan reads to judge health.
+{{ include "tidegate.boundRole" (dict "root" . "purpose" "health") }}
+rules:
+  - { apiGroups: [''], resources: [namespaces], verbs: [get] }
+  - { apiGroups: [''], resources: [nodes], verbs: [get, list, watch] }
+  - { apiGroups: [''], resources: [pods], verbs: [list, watch] }
+  - { apiGroups: [apps], resources: [deployments, statefulsets, daemonsets, replicasets], verbs: [list, watch] }
+  - { apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, watch] }
+  {{- range .Values.rbac.extraRules }}
+  - {{ toJson . }}
+  {{- end }}
+{{- end }}
