@@ -11,5 +11,7 @@ function isInstalled([name, version]) {
 
 if (!Object.entries({ ...dependencies, ...devDependencies }).every(isInstalled)) {
   console.error('Installing npm packages...');
-  process.exit(spawnSync('npm', ['ci', '--include=dev', '--ignore-scripts'], { stdio: 'inherit' }).status ?? 1);
+  // `npm install --global GIT_URL` and `npm pack --dry-run` hand their settings down to this npm.
+  const args = ['ci', '--include=dev', '--ignore-scripts', '--global=false', '--dry-run=false'];
+  process.exit(spawnSync('npm', args, { stdio: ['inherit', 2, 2] }).status ?? 1);
 }

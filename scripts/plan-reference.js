@@ -1,8 +1,9 @@
 // Writes the tables of docs/plan.md, and docs/plan.schema.json, from the built schema. With --check it only compares.
-import { readFile, writeFile } from 'node:fs/promises';
+import { readFile } from 'node:fs/promises';
 import { format, resolveConfig } from 'prettier';
 import { formatSize, LIMITS } from '../dist/plan/limits.js';
 import { planJsonSchema } from '../dist/plan/schema/document.js';
+import { table, writeOrCheck } from './reference-pages.js';
 
 const PAGE = 'docs/plan.md';
 const SCHEMA = 'docs/plan.schema.json';
@@ -59,10 +60,6 @@ function rowsOf(mapping, prefix = '') {
   });
 }
 
-function table(head, rows) {
-  return [head, head.map(() => '---'), ...rows].map((cells) => `| ${cells.join(' | ')} |`).join('\n');
-}
-
 function section(name, mapping) {
   return `### ${name[0].toUpperCase()}${name.slice(1)}\n\n${table(['Key', 'Type', 'Default', 'Meaning'], rowsOf(mapping))}`;
 }
@@ -95,10 +92,4 @@ const page = [
 
 const json = await format(JSON.stringify(schema), { ...(await resolveConfig(SCHEMA)), filepath: SCHEMA });
 
-for (const [file, text] of Object.entries({ [PAGE]: `${page}\n`, [SCHEMA]: json })) {
-  if (!process.argv.includes('--check')) await writeFile(file, text);
-  else if (text !== (await readFile(file, 'utf8'))) {
-    console.error(`${file} is out of step with the schema. Run "npm run docs".`);
-    process.exitCode = 1;
-  }
-}
+await writeOrCheck({ [PAGE]: `${page}\n`, [SCHEMA]: json }, 'the schema');
