@@ -10,7 +10,7 @@ import { taskQueueOption, withSession, type Session } from '../session.js';
 interface Options {
   allowCommands?: boolean;
   taskQueue?: string;
-  listen?: ListenAddress;
+  listen?: string;
   logLevel: 'debug' | 'info' | 'warn' | 'error';
 }
 
@@ -22,17 +22,16 @@ export function addWorkerCommand(program: Command): void {
     .description('run plans: the one process that holds the keys to the cluster')
     .option('--allow-commands', "run plans' commands; whoever can start a workflow can then run programs here")
     .addOption(taskQueueOption())
-    .option(
-      '--listen <host:port>',
-      'serve /healthz, /readyz and /metrics; a bare port is on loopback',
-      readListenAddress,
-    )
+    .option('--listen <host:port>', 'serve /healthz, /readyz and /metrics; a bare port is on loopback')
     .addOption(new Option('--log-level <level>', 'how much to log').choices(Object.keys(LEVELS)).default('info'))
-    .action((options: Options) => withSession({ create: true }, (session) => work(session, options)));
+    .action(({ listen, ...options }: Options) => {
+      const address = listen === undefined ? undefined : readListenAddress(listen);
+      return withSession({ create: true }, (session) => work(session, options, address));
+    });
 }
 
-async function work({ tidegate, embedded }: Session, options: Options): Promise<void> {
-  const { allowCommands = false, taskQueue = DEFAULT_TASK_QUEUE, listen, logLevel } = options;
+async function work({ tidegate, embedded }: Session, options: Options, address?: ListenAddress): Promise<void> {
+  const { allowCommands = false, taskQueue = DEFAULT_TASK_QUEUE, logLevel } = options;
   const signal = onInterruption();
   await tidegate.ping();
   const { installLogging } = await import('../../worker/logging.js');
@@ -45,10 +44,10 @@ async function work({ tidegate, embedded }: Session, options: Options): Promise<
 
   let hasStarted = false;
   let monitor: Monitor | undefined;
-  if (listen) {
+  if (address) {
     const { startMonitor } = await import('../../worker/monitor.js');
     const isPolling = (): boolean => hasStarted && !signal.aborted;
-    monitor = await startMonitor({ address: listen, tidegate, taskQueue, log, isPolling });
+    monitor = await startMonitor({ address, tidegate, taskQueue, log, isPolling });
     log.info(`Listening on ${monitor.url} for /healthz, /readyz, /metrics`);
   }
   try {
