@@ -95,7 +95,7 @@ export function ordersAndUpgrades(stack: Stack) {
       const it = await scene(stack, 'proof', { annotations: { 'sandbox/fault': 'no-effect' } });
       await it.start({ timeout: '3s', command: it.noting('ran') });
       expect(await it.halts()).toMatch(
-        /exited with code 0, but node proof-1 still runs v1\.33\.4, not .* is left cordoned/,
+        /is left cordoned: .*exited with code 0, but node proof-1 still runs v1\.33\.4, not /,
       );
       await it.control('retry');
       await eventually(() => it.notes().length === 2);
@@ -124,7 +124,7 @@ export function ordersAndUpgrades(stack: Stack) {
     async () => {
       const it = await scene(stack, 'gone');
       await it.start({ timeout: '4s', job: it.job('sandbox/power-off') });
-      expect(await it.halts()).toMatch(/did not end within 4s.* still runs .*is left cordoned/s);
+      expect(await it.halts()).toMatch(/is left cordoned: .*did not end within 4s.* still runs /s);
 
       await stack.start('gone-too', { steps: [it.step({ maxUnavailable: 1 })] });
       const { message, clear } = await stack.untilReason('gone-too', 'lock', /gone-1/);
@@ -289,7 +289,7 @@ export function ordersAndUpgrades(stack: Stack) {
 
   test.concurrent('a command that another host may have started is not run again, and halts the run', async () => {
     const it = await diedAfterMarking('elsewhere', 'another home', { command: stack.sandbox.command(), timeout: '1s' });
-    expect(await it.halts()).toMatch(/may have been started by a worker that is gone.* is left cordoned/);
+    expect(await it.halts()).toMatch(/is left cordoned: .*may have been started by a worker that is gone/);
     expect(it.attempts()).toEqual([]);
   });
 }

@@ -7,6 +7,8 @@ const PINNED_PROGRAMS = [['helm', '3.19.0'], ['helm'], ['prometheus'], ['docker-
 export default async function setUp() {
   execFileSync(process.execPath, ['scripts/build.js'], { stdio: 'inherit' });
   const { cacheFolder, findProgram, pinnedProgram } = await import('../../dist/adapters/programs/index.js');
+  // Helm and kubectl live for a moment, and spend much of it collecting garbage.
+  process.env.GOGC ??= '800';
   // Tests that give a subprocess another HOME still share this cache.
   process.env.TIDEGATE_CACHE = cacheFolder();
   for (const name of PROGRAMS) await findProgram(name);

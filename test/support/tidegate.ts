@@ -21,6 +21,8 @@ import { eventually } from './eventually.js';
 import { type Sandbox, startSandbox } from './sandbox.js';
 import { startTemporal, type TestTemporal } from './temporal.js';
 
+const POLL_MS = 300;
+
 export const CLI = builtFile('cli/main.js');
 
 /** A plan document. `stableFor` is 0s unless the spec says otherwise. */
@@ -48,7 +50,15 @@ export async function untilStatus(
   timeoutMs = 100_000,
 ) {
   const deadline = Date.now() + timeoutMs;
-  for (;;) {
+  for (let round = 0; ; round += 1) {
+    // The bare query costs a third of the whole status, which is read only now and then, and at the end.
+    const glance = round % 8 === 0 ? undefined : await queryStatus(tidegate, name);
+    const isDull = glance && !matches(glance) && glance.phase !== 'Halted' && !hasEnded(glance);
+    if (isDull) {
+      await sleep(POLL_MS);
+      continue;
+    }
+    if (glance && matches(glance) && !hasEnded(glance)) return glance;
     const status = await tidegate.status(name, 15_000);
     if (matches(status)) return status;
     const isStuck =
@@ -58,8 +68,13 @@ export async function untilStatus(
     if (hasEnded(status) || isStuck || Date.now() > deadline) {
       throw new Error(`Plan ${name} did not come to ${matches}:\n${JSON.stringify(status, undefined, 2)}`);
     }
-    await sleep(200);
+    await sleep(POLL_MS);
   }
+}
+
+async function queryStatus({ temporal }: Tidegate, name: string): Promise<PlanStatus | undefined> {
+  const ask = () => temporal.workflow.getHandle(`plan/${name}`).query<PlanStatus>('status');
+  return temporal.withDeadline(Date.now() + 2000, ask).catch(() => undefined);
 }
 
 export class Stack {

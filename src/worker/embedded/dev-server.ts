@@ -47,7 +47,7 @@ export function startDevServer(options: DevServerOptions): Promise<DevServer> {
       // The database's name becomes part of a URL, so its folder, which may hold any character, is kept out of it.
       cwd: database ? dirname(database) : folder,
       logFile: join(folder, 'temporal.log'),
-      env: { PATH: process.env.PATH, HOME: folder, TEMPORAL_VERSION_CHECK_DISABLED: '1' },
+      env: { PATH: process.env.PATH, HOME: folder, TEMPORAL_VERSION_CHECK_DISABLED: '1', GOGC: '300' },
       holds,
     });
     try {
