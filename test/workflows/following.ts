@@ -16,7 +16,7 @@ function followOnFakeClock(trial) {
     return untilNews(await trial.handle.query('followed'), request, {
       now: () => now,
       async sleep(ms) {
-        while (now + ms > trial.horizon) await context.sleep(5);
+        while (now + ms > trial.horizon) await context.sleep(50);
         context.cancellationSignal.throwIfAborted();
         trial.clock = now += ms;
       },
@@ -42,7 +42,7 @@ export function followingScenarios(bench) {
     await trial.start(spec, { now: new Date(MONDAY).toISOString() });
     async function passUntil(instant) {
       trial.horizon = instant;
-      await eventually(() => Date.parse(trial.pulse?.passedAt) > instant - INTERVAL, { intervalMs: 10 });
+      await eventually(() => Date.parse(trial.pulse?.passedAt) > instant - INTERVAL, { intervalMs: 25 });
     }
     const position = async () =>
       (({ runId, historyLength }) => ({ runId, historyLength }))(await trial.handle.describe());

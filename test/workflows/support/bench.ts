@@ -129,7 +129,7 @@ function standIns(trials, env) {
       const answer = trial[method](request);
       const digest = JSON.stringify(answer);
       if (digest !== request.known) return { ...answer, digest };
-      await Context.current().sleep(20);
+      await Context.current().sleep(100);
     }
   };
   const check = (list) => async (request) => {
@@ -164,7 +164,7 @@ function standIns(trials, env) {
     async work(unit) {
       const trial = trialOf(unit);
       if (!trial.isOnFakeClock) report(unit, 'cordon');
-      while (trial.isHeld) await Context.current().sleep(20);
+      while (trial.isHeld) await Context.current().sleep(100);
       // A permit is judged by the worker's clock, which is real.
       if (!trial.isOnFakeClock) await requirePermit(unit, 'start');
       const scripted = trial.script.get(unit.unit);
