@@ -11,7 +11,7 @@ function isInstalled([name, version]) {
 
 if (!Object.entries({ ...dependencies, ...devDependencies }).every(isInstalled)) {
   console.error('Installing npm packages...');
-  // `npm install --global GIT_URL` and `npm pack --dry-run` hand their settings down to this npm.
-  const args = ['ci', '--include=dev', '--ignore-scripts', '--global=false', '--dry-run=false'];
+  // `npm pack` hands its --dry-run down to this npm, and its --json needs standard output to itself.
+  const args = ['ci', '--include=dev', '--ignore-scripts', '--dry-run=false'];
   process.exit(spawnSync('npm', args, { stdio: ['inherit', 2, 2] }).status ?? 1);
 }
