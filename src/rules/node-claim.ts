@@ -131,6 +131,19 @@ export function cordoning(node: NodeFacts, claim: Claim, wanted: boolean): NodeC
   return isNew ? { ...change, unschedulable: true } : change;
 }
 
+/** Undefined if the unit has an upgrade marked already: Temporal can run an activity while it thinks an earlier try dead. */
+export function beginning(claim: Claim, attempt: Upgrade): NodeChange | undefined {
+  if (claim.upgrade?.ticket === attempt.ticket && !claim.upgrade.ended) return undefined;
+  return recording({ ...claim, upgrade: { ...attempt, again: isUnverified(claim) || undefined } });
+}
+
+/** Takes back the mark that was made at that time, and never a later try's. */
+export function retracting(claim: Claim, at: number | undefined): NodeChange | undefined {
+  const { upgrade } = claim;
+  if (!upgrade || upgrade.at !== at) return undefined;
+  return recording({ ...claim, upgrade: upgrade.again ? { ...upgrade, ended: 'failed' } : undefined });
+}
+
 /** Undoes what the claim did, and nothing else. */
 export function releasing(claim: Claim): NodeChange {
   const shields = Object.fromEntries(Object.entries(claim.shields).filter(([key]) => SHIELDS.includes(key)));

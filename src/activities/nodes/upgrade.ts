@@ -4,7 +4,7 @@ import { evicts } from '../../rules/drain-filters.js';
 import type { NodeFacts } from '../../rules/health-facts.js';
 import { describeObstacles, unwaived } from '../../rules/health-obstacles.js';
 import { Admission } from '../../rules/node-admission.js';
-import { isUnverified, recording, type Upgrade } from '../../rules/node-claim.js';
+import { beginning, retracting, type Upgrade } from '../../rules/node-claim.js';
 import { hasRebooted, isProven, isUnderWay, upgradeOf } from '../../rules/node-progress.js';
 import { commandHasBegun, runCommand } from '../commands.js';
 import { FRESH_MS } from '../health-sight.js';
@@ -39,7 +39,8 @@ async function byCommand(
     followed.launcher === launcher &&
     Date.now() < followed.at + timeoutMs &&
     !commandHasBegun(deps, { unit, purpose: 'upgrade' });
-  if (neverStarted) await retract(visit);
+  let markedAt = followed?.at;
+  if (neverStarted) await retract(visit, markedAt);
   const result = await runCommand(deps, {
     unit: followed ? { ...unit, ref: { ...unit.ref, run: followed.run }, ticket: followed.ticket } : unit,
     purpose: 'upgrade',
@@ -48,10 +49,10 @@ async function byCommand(
     argv,
     timeoutMs,
     mayHaveBegun: followed !== undefined && !neverStarted,
-    beforeStart: () => begin(visit, launcher),
+    beforeStart: async () => (markedAt = await begin(visit, launcher)),
     signal: sight.lookout.signal,
   });
-  if (result.neverRan) await retract(visit);
+  if (result.neverRan) await retract(visit, markedAt);
   // ssh ends with 255 when its connection drops, as it does when the node reboots.
   const isCutOff = result.outcome === 'failed' && !result.neverRan && (result.exitCode ?? 255) === 255;
   const summary = `${argv[0]} ${result.summary}`;
@@ -70,34 +71,36 @@ async function byJob(
     if ((await run.find()) !== undefined) return follow(visit, run, followed.at + timeoutMs);
     if (isProven(visit.rollout, node) || run.mayHaveExpired(followed.at)) return run.endOf(undefined);
     // The worker died between marking the node and creating the Job.
-    await retract(visit);
+    await retract(visit, followed.at);
   }
   const run = new JobRun(visit.cluster, order);
-  await begin(visit);
+  const markedAt = await begin(visit);
   await underPermit(visit.unit, () => run.create()).catch(async (error: unknown) => {
-    if (!(error instanceof Outage)) await retract(visit);
+    if (!(error instanceof Outage)) await retract(visit, markedAt);
     throw error;
   });
   return follow(visit, run, Date.now() + timeoutMs);
 }
 
-/** The point of no return: from here on the node keeps its cordon until it is verified. */
-async function begin(visit: Visit, launcher?: string): Promise<void> {
+/** The point of no return: from here on the node keeps its cordon until it is verified. Returns the mark's time. */
+async function begin(visit: Visit, launcher?: string): Promise<number> {
   const { unit, rollout } = visit;
   await requireStillFit(visit);
   const at = Date.now();
   await visit.change((node) => {
-    const claim = visit.claimOn(node);
     const { bootId, heartbeat } = node;
     const attempt = { target: rollout.target, run: unit.ref.run, ticket: unit.ticket, at, bootId, heartbeat };
-    return recording({ ...claim, upgrade: { ...attempt, launcher, again: isUnverified(claim) || undefined } });
+    const change = beginning(visit.claimOn(node), { ...attempt, launcher });
+    if (!change) throw new Outage(`Another worker has just begun to upgrade node ${node.name}.`);
+    return change;
   });
   // Last, so that nothing but the start itself comes after the permit.
   await requirePermit(unit, 'continue').catch(async (refusal: unknown) => {
-    await retract(visit);
+    await retract(visit, at);
     throw refusal;
   });
   visit.announce('UpgradeStarted', unit.pin.version ? `upgrading to ${unit.pin.version}` : 'upgrading');
+  return at;
 }
 
 /** Hours may have passed since the drain. Where there was none, it is the upgrade that disrupts the node's pods. */
@@ -118,11 +121,8 @@ async function requireStillFit(visit: Visit): Promise<void> {
 }
 
 /** Takes back the mark of an attempt that provably never started. */
-async function retract(visit: Visit): Promise<void> {
-  await visit.change((node) => {
-    const claim = visit.claimOn(node);
-    return recording({ ...claim, upgrade: claim.upgrade?.again ? { ...claim.upgrade, ended: 'failed' } : undefined });
-  });
+async function retract(visit: Visit, markedAt: number | undefined): Promise<void> {
+  await visit.change((node) => retracting(visit.claimOn(node), markedAt));
 }
 
 /** The API server may be away meanwhile, since the Job may be upgrading it. */
