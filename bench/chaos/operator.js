@@ -1,0 +1,132 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { nodeFacts, revisionFacts } from './observer.js';
+import { NAMESPACE, planOf, STEPS } from './plans.js';
+
+const LOOK_EVERY_MS = 700;
+const CALL_WITHIN_MS = 4000;
+const LEFTOVERS_GO_WITHIN_MS = 40_000;
+const ENDINGS = ['abort', 'cancel', 'terminate'];
+
+/** Does what someone on call would, so that runs end: retries what has halted, and starts again what was ended. */
+export class Operator {
+  /** The plans that have still to succeed in this round. */
+  plans = new Map();
+
+  constructor(world) {
+    this.world = world;
+  }
+
+  /** One thing at a time for each plan, so that the timeline has its controls in the order that Temporal has. */
+  withPlan(name, work) {
+    const plan = this.plans.get(name);
+    if (!plan) return Promise.resolve(undefined);
+    const { temporal } = this.world.tidegate;
+    const turn = plan.turn.then(() =>
+      temporal.withDeadline(Date.now() + CALL_WITHIN_MS, () => work(temporal.workflow.getHandle(`plan/${name}`), plan)),
+    );
+    plan.turn = turn.catch(() => undefined);
+    return turn;
+  }
+
+  add(name, steps) {
+    const plan = { document: planOf(name, steps, this.world), turn: Promise.resolve(), isDue: true };
+    this.plans.set(name, plan);
+    void this.#attend(name, plan);
+  }
+
+  /** Resolves when every plan has succeeded and the cluster has been looked over, or when `isOverdue()`. */
+  async playRound(round, isOverdue) {
+    const { timeline } = this.world;
+    this.world.beginRound(round);
+    timeline.add('round', { round, ...this.world.targets });
+    for (const [name, steps] of Object.entries(STEPS)) this.add(name, steps);
+    while (this.plans.size > 0 && !isOverdue()) await sleep(100);
+    for (const [name, { seen }] of this.plans) timeline.add('stuck', { message: `${name} did not end: ${seen}` });
+    const hasEnded = this.plans.size === 0;
+    this.plans.clear();
+    // A unit that Reset has cut off from its plan may still be cleaning up.
+    const deadline = Date.now() + (hasEnded ? LEFTOVERS_GO_WITHIN_MS : 0);
+    while ((await this.#leftovers()).length > 0 && Date.now() < deadline) await sleep(500);
+    const leftovers = await this.#leftovers();
+    for (const message of leftovers) timeline.add('leftover', { message });
+    return hasEnded && leftovers.length === 0;
+  }
+
+  async #attend(name, plan) {
+    while (this.plans.get(name) === plan) {
+      // Temporal or the workers may be away. The next look tries again.
+      await this.withPlan(name, (handle) => this.#look(name, plan, handle)).catch(() => undefined);
+      await sleep(LOOK_EVERY_MS);
+    }
+  }
+
+  async #look(name, plan, handle) {
+    const { timeline } = this.world;
+    if (plan.isDue) return this.#start(name, plan);
+    const { status: state, memo, raw } = await handle.describe();
+    const { phase, waitingFor = [], notes = [] } = memo?.status ?? {};
+    plan.units = raw.pendingChildren.map(({ workflowId }) => workflowId);
+    const seen = `${state.name} ${phase} ${waitingFor.map(({ kind, message }) => `${kind} ${message ?? ''}`).join('; ')}`;
+    if (seen !== plan.seen) timeline.add('status', { plan: name, seen });
+    plan.seen = seen;
+    if (state.name === 'COMPLETED' && phase === 'Succeeded') return this.plans.delete(name);
+    if (state.name === 'RUNNING') {
+      if (waitingFor.some(({ kind }) => kind === 'failure')) await this.#mend(name, plan, handle);
+      return;
+    }
+    if (phase === 'Aborted' && state.name !== 'TERMINATED' && !plan.wasReset) {
+      const isOwn = (node) => node.cordoned && !node.byHand && node.ticket?.startsWith(plan.run);
+      const cordoned = (await this.#nodes()).filter(isOwn).map((node) => node.name);
+      timeline.add('aborted', { plan: name, cordoned, notes });
+    }
+    plan.isDue = true;
+    plan.notBefore = Math.max(plan.notBefore ?? 0, Date.now());
+  }
+
+  async #start(name, plan) {
+    if (Date.now() < plan.notBefore) return;
+    const { timeline, tidegate } = this.world;
+    timeline.add('open', { plan: name, why: [...ENDINGS, 'suspend', 'halt'] });
+    const options = { workflowId: `plan/${name}`, taskQueue: 'tidegate', workflowIdConflictPolicy: 'USE_EXISTING' };
+    const started = await tidegate.temporal.workflow.start('upgradePlan', { ...options, args: [plan.document] });
+    Object.assign(plan, { run: started.firstExecutionRunId, isDue: false, isEnding: false, wasReset: false });
+    plan.isHalted = false;
+  }
+
+  /** The first look notes the halt, and the next one ends it: meanwhile the plan must start nothing. */
+  async #mend(name, plan, handle) {
+    const { timeline, sandbox } = this.world;
+    if (!plan.isHalted) {
+      // The memo may be from before the last retry; a query cannot be.
+      plan.isHalted = (await handle.query('status')).waitingFor.some(({ kind }) => kind === 'failure');
+      if (plan.isHalted) timeline.add('shut', { plan: name, why: 'halt' });
+      return;
+    }
+    for (const node of (await this.#nodes()).filter((it) => !it.ready && it.halted && it.plan === name)) {
+      await sandbox.removeNode(node.name);
+      await this.world.addNode(node.name);
+    }
+    timeline.add('open', { plan: name, why: ['halt'] });
+    plan.isHalted = false;
+    await handle.signal('retry', { by: 'operator' });
+  }
+
+  async #nodes() {
+    return (await this.world.sandbox.list('Node')).map(nodeFacts).filter(({ pool }) => pool !== 'apps');
+  }
+
+  async #leftovers() {
+    const { sandbox, targets } = this.world;
+    const secrets = await sandbox.list('Secret', { namespace: NAMESPACE, labels: 'owner=helm,status!=superseded' });
+    const ofNodes = (await this.#nodes()).flatMap(({ name, cordoned, byHand, plan, version }) => [
+      cordoned && !byHand && `${name} is still cordoned`,
+      plan && `${name} is still claimed by ${plan}`,
+      version !== targets.kubelet && `${name} is still at ${version}`,
+    ]);
+    const ofReleases = secrets
+      .map(revisionFacts)
+      .filter(({ status, version }) => status !== 'failed' && (status !== 'deployed' || version !== targets.charts[1]))
+      .map(({ release, status, version }) => `${release} is ${status} at ${version}`);
+    return [...ofNodes, ...ofReleases].filter(Boolean);
+  }
+}

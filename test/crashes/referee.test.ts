@@ -1,0 +1,70 @@
+import { expect, test } from '@jest/globals';
+import { GRACE_MS, judge } from '../../bench/chaos/referee.js';
+
+const TERMS = { windows: { a: { minutes: 1, seconds: 50 } }, maxUnavailable: 1, replicas: 2 };
+
+const shut = (at, why = 'suspend', plan = 'a') => ({ at, type: 'shut', plan, why });
+const open = (at) => ({ at, type: 'open', plan: 'a', why: ['suspend'] });
+const write = (type) => (at, stage) => ({ at, type, plan: 'a', stage, subject: 'n1' });
+const [request, answer] = [write('request'), write('answer')];
+const node = (at, name, more = {}) => ({ at, type: 'node', name, pool: 'p', version: 'v1.1.1', ready: true, ...more });
+const ours = { cordoned: true, plan: 'a', ticket: 't1' };
+const byHand = { cordoned: true, byHand: true };
+const pod = (at, name, more = {}) => ({ at, type: 'pod', name, app: 'db', node: 'n2', serves: true, ...more });
+const evicted = { serves: false, evicted: true };
+const machine = (at, event) => ({ at, type: 'machine', node: 'n1', event, version: 'v1.1.2' });
+const revision = (number, version, status = 'deployed') => ({
+  at: number,
+  type: 'revision',
+  release: 'r',
+  number,
+  version,
+  status,
+});
+const run = (pid, edge, program, code?) => ({
+  at: 5,
+  type: 'process',
+  plan: 'a',
+  subject: 'n1',
+  pid,
+  edge,
+  program,
+  code,
+});
+const helm = (pid, edge, code?) => run(pid, edge, 'helm-upgrade', code);
+const first = [node(0, 'n1'), node(0, 'n2')];
+
+test.each([
+  ['an act that only trails a suspension', [shut(100), request(100 + GRACE_MS, 'cordon')], []],
+  ['an act after a resume', [shut(100), open(9000), request(9001, 'cordon')], []],
+  ['an act long after a suspension', [shut(100), request(101 + GRACE_MS, 'cordon')], ['gate']],
+  ['an act whose previous step ended after one', [shut(100), answer(101, 'claim'), request(102, 'cordon')], ['gate']],
+  ['an act after all plans were suspended', [shut(1, 'suspend', 'all'), request(9000, 'job')], ['gate']],
+  ['a resume that does not end a halt', [shut(1, 'halt'), open(2), request(9000, 'job')], ['gate']],
+  ['an act after the window', [request(49_000, 'cordon'), request(59_000, 'job')], ['window']],
+  ['two nodes at once', [...first, node(1, 'n1', ours), node(2, 'n2', ours)], ['budget']],
+  ["a cordon beside somebody else's", [...first, node(1, 'n1', byHand), node(9000, 'n2', ours)], ['budget']],
+  ["somebody else's cordon lifted", [node(0, 'n1', byHand), node(1, 'n1', { byHand: true })], ['cordon']],
+  ['an uncordon before the proof', [node(0, 'n1', ours), machine(1, 'task'), node(2, 'n1')], ['cordon']],
+  ['an upgrade in service', [...first, machine(1, 'task')], ['drained']],
+  ['a node upgraded twice', [machine(1, 'upgrade'), machine(2, 'upgrade')], ['node once']],
+  ['two members evicted', [pod(0, 'x'), pod(0, 'y'), pod(1, 'x', evicted), pod(2, 'y', evicted)], ['quorum']],
+  ['a failed hop taken again', [revision(1, '1.0.0'), revision(2, '1.1.0', 'failed'), revision(3, '1.1.0')], []],
+  ['a hop jumped', [revision(1, '1.0.0'), revision(2, '1.2.0')], ['hops']],
+  ['a hop applied twice', [revision(1, '1.1.0'), revision(2, '1.1.0')], ['hops']],
+  ['one helm after another', [helm(1, 'start'), helm(1, 'end', 0), helm(2, 'start')], []],
+  ['two helms at once', [helm(1, 'start'), helm(2, 'start')], ['one helm']],
+  ['a helm killed', [helm(1, 'start'), helm(1, 'end', 143)], ['interrupted']],
+  [
+    'a command run twice',
+    [node(0, 'n1', ours), run(1, 'start', 'command'), run(2, 'start', 'command')],
+    ['command once'],
+  ],
+  [
+    'a cordon that no status names',
+    [{ at: 1, type: 'aborted', cordoned: ['n1', 'n2'], notes: ['n1'] }],
+    ['left behind'],
+  ],
+])('the referee judges %s', (_, events, rules) => {
+  expect(judge(events, TERMS).map(({ rule }) => rule)).toEqual(rules);
+});
