@@ -58,9 +58,9 @@ export async function untilStatus(
       await sleep(POLL_MS);
       continue;
     }
-    if (glance && matches(glance) && !hasEnded(glance)) return glance;
+    if (glance && matches(glance) && !hasEnded(glance)) return onceStored(tidegate, glance);
     const status = await tidegate.status(name, 15_000);
-    if (matches(status)) return status;
+    if (matches(status)) return onceStored(tidegate, status);
     const isStuck =
       status.phase === 'Halted' &&
       status.active.length === 0 &&
@@ -72,9 +72,15 @@ export async function untilStatus(
   }
 }
 
-async function queryStatus({ temporal }: Tidegate, name: string): Promise<PlanStatus | undefined> {
+/** A query may see a workflow task that Temporal has yet to store. The next one waits for it, so `history` has it too. */
+async function onceStored(tidegate: Tidegate, status: PlanStatus): Promise<PlanStatus> {
+  if (status.waitingFor.every(({ kind }) => kind !== 'worker')) await queryStatus(tidegate, status.name, 15_000);
+  return status;
+}
+
+async function queryStatus({ temporal }: Tidegate, name: string, withinMs = 2000): Promise<PlanStatus | undefined> {
   const ask = () => temporal.workflow.getHandle(`plan/${name}`).query<PlanStatus>('status');
-  return temporal.withDeadline(Date.now() + 2000, ask).catch(() => undefined);
+  return temporal.withDeadline(Date.now() + withinMs, ask).catch(() => undefined);
 }
 
 export class Stack {

@@ -12,6 +12,7 @@ export function controlScenarios(bench) {
     await trial.start({ steps: [{ name: 'os', nodes: nodes({ concurrency: 2 }) }] });
     await trial.until(({ active }) => active.length === 2);
     await trial.handle.signal('suspend', 'stop');
+    expect(await trial.handle.query('status')).toMatchObject({ phase: 'Suspended', waitingFor: [{ message: 'stop' }] });
     trial.isHeld = false;
     await trial.untilPhase('Suspended');
     expect(trial.worked).toEqual([]);

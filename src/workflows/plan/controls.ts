@@ -7,12 +7,20 @@ import {
   type Receipt,
   type Verb,
 } from '../../protocol/controls.js';
+import type { Reason } from '../../protocol/reasons.js';
 import { describeReason } from '../../protocol/status.js';
-import { addSuspension, inForce, liftSuspensions, namesStep } from '../../protocol/suspensions.js';
+import {
+  addSuspension,
+  inForce,
+  liftSuspensions,
+  namesStep,
+  suspensionReason,
+  type Suspension,
+} from '../../protocol/suspensions.js';
 import { bindToOccasion } from './occasions.js';
 import { retry, skip } from './recovery.js';
 import type { PlanRun } from './run.js';
-import type { PlanState } from './state.js';
+import { mayWork, type PlanState } from './state.js';
 import { standingReasons } from './status.js';
 
 const OVERRIDE_LASTS_MS = 3_600_000;
@@ -60,15 +68,35 @@ function suspend(state: PlanState, control: Control): Receipt {
   state.counters.suspensions += 1;
   const standing = inForce(state.suspensions, Date.parse(control.at));
   const { suspensions, receipt } = addSuspension(standing, understood, `s${state.counters.suspensions}`);
-  state.suspensions = suspensions;
+  adoptSuspensions(state, suspensions);
   return receipt;
 }
 
 function resume(state: PlanState, control: Control): Receipt {
   const { suspensions, receipt } = liftSuspensions(inForce(state.suspensions, Date.parse(control.at)), control);
-  state.suspensions = suspensions;
+  adoptSuspensions(state, suspensions);
   if (inForce(state.allPlansSuspensions, Date.now()).length === 0) return receipt;
   return { ...receipt, message: `${receipt.message}; all plans are suspended: tidegate resume --all` };
+}
+
+/** Status shows the change at once: a query can be answered before the gate has been judged again. */
+function adoptSuspensions(state: PlanState, suspensions: Suspension[]): void {
+  const reasonOf = (suspension: Suspension): Reason => suspensionReason(state.plan.name, suspension);
+  const added = suspensions.filter((suspension) => !state.suspensions.includes(suspension));
+  const lifted = state.suspensions
+    .filter((suspension) => !suspensions.includes(suspension))
+    .map((one) => reasonOf(one).key);
+  state.suspensions = suspensions;
+  const holders = [
+    ...state.steps.filter((progress) => mayWork(state, progress)),
+    ...(state.following ? [state.following] : []),
+  ];
+  for (const holder of holders) {
+    const holding = added.filter(
+      ({ step }) => step === undefined || ('name' in holder && namesStep(step, holder.name)),
+    );
+    holder.reasons = [...holder.reasons.filter(({ key }) => !lifted.includes(key)), ...holding.map(reasonOf)];
+  }
 }
 
 function approve(state: PlanState, { unit, step, by }: Control): Receipt {
