@@ -21,15 +21,17 @@ export interface RunRequest extends ProcessKey {
   secrets?: readonly string[];
   /** Awaited just before a real start, and not when attaching. If it throws, nothing starts. */
   beforeStart?: () => Promise<unknown>;
-  /** Ends the wait. The program runs on. */
+  /** Ends the wait, and the program runs on. A worker's shutdown only keeps it from starting. */
   signal?: AbortSignal;
 }
 
 interface Supervisor {
-  goneOrCancelled: AbortSignal;
+  gone: AbortSignal;
   ending?: string;
 }
 
+/** With which Temporal's SDK cancels every activity of a worker that is stopping. */
+const SHUTDOWN_REASON = 'WORKER_SHUTDOWN';
 const GRACE_MS = 10_000;
 const LONGEST_POLL_MS = 250;
 const PRUNE_EVERY_MS = 3_600_000;
@@ -42,6 +44,8 @@ const prunedAt = new Map<string, number>();
 export async function runOnce(request: RunRequest): Promise<ProcessEnd> {
   const record = recordOf(request);
   const supervisor = record.read('claim') ? undefined : await launch(request, record);
+  const cancelled = exceptShutdown(request.signal);
+  const goneOrCancelled = AbortSignal.any([cancelled, supervisor?.gone ?? cancelled]);
   const sent = new Set<NodeJS.Signals>();
   for (let pause = 10; ; pause = Math.min(pause * 1.3, LONGEST_POLL_MS)) {
     const ending = supervisor?.ending;
@@ -55,9 +59,20 @@ export async function runOnce(request: RunRequest): Promise<ProcessEnd> {
       );
     }
     // Our own supervisor's exit ends the pause, so that no time is lost after a long program.
-    const signal = supervisor && !ending ? supervisor.goneOrCancelled : request.signal;
-    await setTimeout(pause, undefined, { signal }).catch(() => request.signal?.throwIfAborted());
+    const signal = supervisor && !ending ? goneOrCancelled : cancelled;
+    await setTimeout(pause, undefined, { signal }).catch(() => cancelled.throwIfAborted());
   }
+}
+
+/** In a container, nothing outlives the worker. So one that is asked to stop sees its programs to their end. */
+function exceptShutdown(signal: AbortSignal | undefined): AbortSignal {
+  const controller = new AbortController();
+  function relay(): void {
+    if (messageOf(signal?.reason) !== SHUTDOWN_REASON) controller.abort(signal?.reason);
+  }
+  if (signal?.aborted) relay();
+  else signal?.addEventListener('abort', relay, { once: true });
+  return controller.signal;
 }
 
 async function launch(request: RunRequest, record: ProcessRecord): Promise<Supervisor> {
@@ -83,7 +98,7 @@ async function launch(request: RunRequest, record: ProcessRecord): Promise<Super
   });
   subprocess.unref();
   const gone = new AbortController();
-  const supervisor: Supervisor = { goneOrCancelled: AbortSignal.any([gone.signal, request.signal ?? gone.signal]) };
+  const supervisor: Supervisor = { gone: gone.signal };
   void subprocess.then(({ code, signal, exitCode }) => {
     supervisor.ending = `ended with ${code ?? signal ?? `code ${exitCode}`}`;
     gone.abort();
