@@ -77,7 +77,9 @@ export class PlanRun {
   publish(): void {
     this.publisher.publish(this.state, this.unpublished);
     this.notifier.consider(this.unpublished);
-    for (const entry of this.unpublished) journal.record(this.state.plan.name, entry);
+    // A tool that only replays has no such sink.
+    if (!workflowInfo().unsafe.isReplaying)
+      for (const entry of this.unpublished) journal.record(this.state.plan.name, entry);
     this.unpublished = [];
   }
 }
