@@ -4,11 +4,9 @@ import { join } from 'node:path';
 import { failingChecks } from '../../src/activities/checks.js';
 import { whyNotTrue } from '../../src/adapters/checks/cel.js';
 import { Clusters } from '../../src/adapters/kubernetes/clusters.js';
-import { findProgram } from '../../src/adapters/programs/index.js';
-import { freePort } from '../../src/adapters/servers/ports.js';
 import { scratchFolder } from '../../src/adapters/servers/scratch-folder.js';
-import { retryingEarlyExits, TetheredServer } from '../../src/adapters/servers/tethered.js';
 import { eventually } from '../support/eventually.js';
+import { startPrometheus } from '../support/prometheus.js';
 import { configMap, deployment, isolate, secret, startSandbox } from '../support/sandbox.js';
 import { makeCertificate, WebServers } from '../support/web-server.js';
 
@@ -17,7 +15,7 @@ let folder, sandbox, deps, ref, prometheus;
 let backlog = 0;
 
 /** Scrapes one gauge, `backlog`, and alerts while it is above zero. */
-async function startPrometheus(cwd) {
+async function watchBacklog(cwd) {
   const exporter = await servers.start(() => ({
     headers: { 'content-type': 'text/plain' },
     body: `backlog ${backlog}\n`,
@@ -29,23 +27,13 @@ async function startPrometheus(cwd) {
     scrape_configs: [{ job_name: 'app', static_configs: [{ targets: [exporter.host] }] }],
   };
   writeFileSync(join(cwd, 'rules.yml'), JSON.stringify({ groups: [{ name: 'test', rules }] }));
-  writeFileSync(join(cwd, 'prometheus.yml'), JSON.stringify(config));
-  const program = await findProgram('prometheus');
-  return retryingEarlyExits(async () => {
-    const host = `127.0.0.1:${await freePort()}`;
-    const server = new TetheredServer(program, [`--web.listen-address=${host}`], {
-      cwd,
-      logFile: join(cwd, 'prometheus.log'),
-    });
-    await server.until(async () => (await fetch(`http://${host}/-/ready`)).ok);
-    return { url: `http://${host}`, stop: () => server.stop() };
-  });
+  return startPrometheus(cwd, config);
 }
 
 beforeAll(async () => {
   // Prometheus goes first, since it takes five seconds to find its target.
   folder = await scratchFolder('prometheus');
-  prometheus = await startPrometheus(folder.path);
+  prometheus = await watchBacklog(folder.path);
   sandbox = await startSandbox();
   const env = { ...sandbox.env, API_TOKEN: 'marker-in-env' };
   deps = {
