@@ -18,8 +18,12 @@ test("helm gets the adapter's kubeconfig, context and server, and nothing that p
   const env = { PATH: '/bin', KUBECONFIG: '/c', HELM_KUBETOKEN: 't', HELM_DEBUG: '1', TEMPORAL_API_KEY: 'k' };
   expect(await targetOf(cluster, { env, home })).toEqual({
     flags: ['--kube-context=prod', '--kube-apiserver=https://api.invalid'],
-    env: { PATH: '/bin', KUBECONFIG: '/a:/b' },
+    env: { PATH: '/bin', KUBECONFIG: '/a:/b', HELM_QPS: '50' },
   });
+});
+
+test("the worker's own HELM_QPS is kept", async () => {
+  expect((await targetOf(cluster, { env: { HELM_QPS: '5' }, home })).env.HELM_QPS).toBe('5');
 });
 
 test("in a cluster helm gets a kubeconfig that names the pod's token file", async () => {

@@ -9,6 +9,8 @@ import { environmentForPrograms } from '../process/environment.js';
 const IN_CLUSTER = 'in-cluster';
 /** These would send helm to another cluster, account or namespace than ours, or have it print what it renders. */
 const REDIRECTING = /^(HELM_KUBE|HELM_NAMESPACE$|HELM_DEBUG$|KUBERNETES_MASTER$)/;
+/** Helm 4 lists ReplicaSets and pods at each change of a workload, and at its own rate falls far behind a rollout. */
+export const HELM_QPS = '50';
 
 /** What makes helm talk to one cluster and no other. */
 export interface Target {
@@ -32,7 +34,7 @@ export async function targetOf(
   const kept = Object.entries(environmentForPrograms(env)).filter(([name]) => !REDIRECTING.test(name));
   return {
     flags: [`--kube-context=${context}`, `--kube-apiserver=${server}`],
-    env: { ...Object.fromEntries(kept), KUBECONFIG: files.join(delimiter) },
+    env: { HELM_QPS, ...Object.fromEntries(kept), KUBECONFIG: files.join(delimiter) },
   };
 }
 
