@@ -36,7 +36,7 @@ export const run = onRig(async function* (rig, { plans = 1000 }) {
     }),
   );
   await sleep(SETTLING_MS);
-  const { requests, kinds, cpu, seconds, peakMegabytes } = await rig.measure(() => sleep(WATCHED_MS));
+  const { requests, kinds, cpu, seconds, peakMegabytes } = await rig.measure('watching', () => sleep(WATCHED_MS));
   const what = `${plans} plans: Kubernetes requests in ${WATCHED_MS / 1000} s`;
   yield { what, value: requests, atMost: 0, detail: largestFirst(kinds) };
   yield { what: 'worker CPU, of one core', value: cpu.worker / seconds / 10, unit: '%', atMost: 2 };

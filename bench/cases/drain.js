@@ -23,7 +23,7 @@ async function rollOut(rig, name, upgrade) {
   const { sandbox } = rig;
   const pool = await Pool.create(sandbox, name, { nodes: NODES, deployments: DEPLOYMENTS });
   await sandbox.apply(pdb({ name: 'guarded', namespace: name, maxUnavailable: 1 }));
-  const cost = await rig.measure(() => upgrade(pool));
+  const cost = await rig.measure(name, () => upgrade(pool));
   await pool.requireUpgraded();
   await pool.untilAvailable();
   return cost;

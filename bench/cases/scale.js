@@ -35,7 +35,7 @@ async function rollOut(nodes, { pods = 10, pending: most = nodes, profile }) {
     const pool = await Pool.create(rig.sandbox, `scale${nodes}`, { nodes, pending, deployments });
     const step = pool.step({ concurrency: '10%' });
     const [cost, status] = await Promise.all([
-      rig.measure(() => rig.runPlan(pool.name, step, nodes)).finally(() => ended.abort()),
+      rig.measure(pool.name, () => rig.runPlan(pool.name, step, nodes)).finally(() => ended.abort()),
       statusTimes(rig, pool.name, ended.signal),
     ]);
     await pool.requireUpgraded();

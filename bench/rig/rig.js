@@ -74,13 +74,15 @@ export class Rig {
   }
 
   /** What some work cost: seconds, each program's CPU milliseconds, and the worker's dealings with Kubernetes. */
-  async measure(work) {
+  async measure(name, work) {
     const before = await this.#reading();
     await work();
     const after = await this.#reading();
+    const seconds = (after.at - before.at) / 1000;
+    console.error(`  (${name} took ${seconds.toFixed(1)} s)`);
     const kinds = growth(before.requests, after.requests);
     return {
-      seconds: (after.at - before.at) / 1000,
+      seconds,
       cpu: growth(before.cpu, after.cpu),
       kinds,
       requests: sum(Object.values(kinds)),
