@@ -68,7 +68,8 @@ async function report(world) {
   const { timeline } = world;
   const events = timeline.sorted();
   const violations = judge(events, TERMS);
-  const summary = summarise(events, violations);
+  const continued = await world.tidegate.temporal.workflow.count("ExecutionStatus = 'ContinuedAsNew'");
+  const summary = { ...summarise(events, violations), continued: continued.count };
   const folder = join('.cache', 'chaos', String(options.seed));
   await mkdir(folder, { recursive: true });
   await writeFile(join(folder, 'timeline.txt'), events.map((event) => `${timeline.format(event)}\n`).join(''));

@@ -38,6 +38,7 @@ export function describe({
   trailingMs,
   resumedMs,
   violations,
+  continued,
 }) {
   const seconds = (ms) => `${(ms / 1000).toFixed(1)} s`;
   const slow = resumedMs.filter((ms) => ms > RESUMES_WITHIN_MS).length;
@@ -48,6 +49,7 @@ export function describe({
     `Faults        ${faults} in ${rounds} rounds, ${whileUnitsRan} of them while a unit ran: ${listed(kinds)}`,
     `At boundaries ${listed(boundaries)}`,
     `Acts judged   ${listed(acts)}`,
+    `Continued     as new ${continued} times`,
     `Trailing acts ${trailingMs.length > 0 ? `${trailingMs.length}, at most ${trailingMs.at(-1)} ms after the gate shut` : 'none'}`,
     `Resumed       ${resumed || 'no worker returned to waiting work'}`,
     `Violations    ${listed(violations)}`,

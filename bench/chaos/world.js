@@ -17,7 +17,7 @@ import { Workers } from './workers.js';
 
 const pathOf = (file) => fileURLToPath(new URL(file, import.meta.url));
 /** Short enough for plans to continue as new in the midst of faults. */
-const HISTORY_LENGTH = 'limit.historyCount.suggestContinueAsNew=250';
+const HISTORY_LENGTH = 'limit.historyCount.suggestContinueAsNew=120';
 
 /** The sandbox, a Temporal on a file, the proxy and the workers. Everything listens on loopback. */
 export class World {
