@@ -78,7 +78,7 @@ export function report(unit: Unit, stage: Stage, obstacles: Obstacle[] = []): vo
     // A batch must not be cancelled with the activity that happened to report first.
     client
       .withAbortSignal(new AbortController().signal, () => plan.signal(REPORT_SIGNAL, batch))
-      .catch((error: unknown) => context.log.debug('A report was not delivered', { error }));
+      .catch((error: unknown) => void context.log.debug('A report was not delivered', { error }));
   }
   // Most stages are over in a moment. Only what lasts is worth events in the plan's history.
   if (unit.reportsStages) reports.hold(next, last?.stage === stage ? 1000 : 200, send);

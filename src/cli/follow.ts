@@ -28,17 +28,17 @@ export async function poll<T>(
   read: () => Promise<T>,
   { progress, until, signal, everyMs = EVERY_MS }: Following<T>,
 ): Promise<T | undefined> {
-  let latest: T | undefined;
+  let hasAnswered = false;
+  function rideOut(error: unknown): undefined {
+    if (!(error instanceof Outage) || !hasAnswered) throw error;
+    progress?.showTrouble(error.message);
+  }
   try {
     while (!signal?.aborted) {
-      try {
-        latest = await read();
-        progress?.show(latest);
-        if (until(latest)) return latest;
-      } catch (error) {
-        if (!(error instanceof Outage) || latest === undefined) throw error;
-        progress?.showTrouble(error.message);
-      }
+      const latest = await read().catch(rideOut);
+      hasAnswered = true;
+      if (latest !== undefined) progress?.show(latest);
+      if (latest !== undefined && until(latest)) return latest;
       await sleep(everyMs, undefined, { signal }).catch(() => undefined);
     }
     return undefined;
