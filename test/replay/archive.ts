@@ -1,7 +1,7 @@
 // A release's histories: test/histories/RELEASE/TYPE.json.gz, each a list of `{workflowId, history}` in Temporal's JSON.
 import { historyToJSON } from '@temporalio/common/proto-utils';
 import { mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { hostname, tmpdir, userInfo } from 'node:os';
+import { homedir, hostname, tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { gunzipSync, gzipSync } from 'node:zlib';
 
@@ -42,13 +42,11 @@ function scrub(key: string, value) {
 }
 
 function anonymous(text: string) {
-  const { homedir, username } = userInfo();
   const words = [
     [process.cwd(), '/project'],
     [tmpdir(), '/scratch'],
-    [homedir, '/home'],
+    [homedir(), '/home'],
     [hostname(), 'host'],
-    [username, 'user'],
   ];
   return words.reduce((rest, [word, standIn]) => {
     const literal = word.replace(/[^\w]/g, '\\$&');
