@@ -1,9 +1,9 @@
 interface Slot<Value> {
-  latest?: { value: Value; at: number };
-  inFlight?: Promise<Value>;
+  latest?: { value: Value; askedAt: number };
+  inFlight?: { value: Promise<Value>; askedAt: number };
 }
 
-/** Remembers answers by key, and lets all who ask at the same time share one fetch. Failures are not remembered. */
+/** Remembers answers by key, and lets many share one fetch. Failures are not remembered. */
 export class SharedFetches<Value> {
   readonly #slots = new Map<string, Slot<Value>>();
 
@@ -13,19 +13,28 @@ export class SharedFetches<Value> {
     private readonly weigh: (value: Value) => number = () => 1,
   ) {}
 
-  /** `fetch` is handed the previous answer, to ask whether it still holds. */
+  /**
+   * An answer is as old as its question: a fetch that is already under way may miss a version published since, so it is
+   * joined only if it began within `maxAgeMs`. `fetch` is handed the previous answer, to ask whether it still holds.
+   */
   async get(key: string, maxAgeMs: number, fetch: (previous?: Value) => Promise<Value>): Promise<Value> {
-    const slot = this.#slots.get(key) ?? {};
-    this.#slots.delete(key);
-    this.#slots.set(key, slot);
-    if (slot.latest && performance.now() - slot.latest.at < maxAgeMs) return slot.latest.value;
-    return (slot.inFlight ??= this.#refresh(key, slot, fetch));
+    const since = performance.now() - maxAgeMs;
+    for (;;) {
+      const slot = this.#slots.get(key) ?? {};
+      this.#slots.delete(key);
+      this.#slots.set(key, slot);
+      if (slot.latest && slot.latest.askedAt >= since) return slot.latest.value;
+      slot.inFlight ??= { askedAt: performance.now(), value: this.#refresh(key, slot, fetch) };
+      if (slot.inFlight.askedAt >= since) return slot.inFlight.value;
+      await Promise.allSettled([slot.inFlight.value]);
+    }
   }
 
   async #refresh(key: string, slot: Slot<Value>, fetch: (previous?: Value) => Promise<Value>): Promise<Value> {
+    const askedAt = performance.now();
     try {
-      const value = await fetch(slot.latest?.value);
-      slot.latest = { value, at: performance.now() };
+      const value = await Promise.resolve(slot.latest?.value).then(fetch);
+      slot.latest = { value, askedAt };
       return value;
     } finally {
       slot.inFlight = undefined;
