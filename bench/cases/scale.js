@@ -2,17 +2,23 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { hasEnded } from '../../dist/protocol/status.js';
 import { largestFirst, median, range, ratio, secondsOf, sideBySide, sum } from '../rig/figures.js';
 import { Pool } from '../rig/pool.js';
+import { yieldCpu } from '../rig/processes.js';
 import { Rig, until } from '../rig/rig.js';
 
 export const title = 'many simulated nodes, 10% at a time';
 
 const REPLICAS = 20;
+/** 1,000 pods to a namespace at every size: the controllers' work for each pod grows with its namespace. */
+const DEPLOYMENTS_IN_A_NAMESPACE = 50;
 const STATUS_EVERY_MS = 10_000;
 const MEMORY_TARGET_NODES = 1000;
 
 function deploymentsFor(pods) {
-  const replicasOf = (n) => Math.min(REPLICAS, pods - n * REPLICAS);
-  return Array.from({ length: Math.ceil(pods / REPLICAS) }, (_, n) => ({ name: `app${n}`, replicas: replicasOf(n) }));
+  return Array.from({ length: Math.ceil(pods / REPLICAS) }, (_, n) => ({
+    name: `app${n}`,
+    namespace: `team${Math.floor(n / DEPLOYMENTS_IN_A_NAMESPACE)}`,
+    replicas: Math.min(REPLICAS, pods - n * REPLICAS),
+  }));
 }
 
 /** Now and then until the signal, times `tidegate status`, and its calls alone from a client that is connected. */
@@ -33,6 +39,8 @@ async function rollOut(nodes, { pods = 10, pending: most = nodes, profile }) {
   try {
     const deployments = deploymentsFor(nodes * pods);
     const pool = await Pool.create(rig.sandbox, `scale${nodes}`, { nodes, pending, deployments });
+    // A real cluster has cores of its own. Here it would leave none for `status`.
+    await yieldCpu(/^(etcd|kube-)/);
     const step = pool.step({ concurrency: '10%' });
     const [cost, status] = await Promise.all([
       rig.measure(pool.name, () => rig.runPlan(pool.name, step, nodes)).finally(() => ended.abort()),

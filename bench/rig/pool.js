@@ -3,7 +3,7 @@ import { until } from './rig.js';
 
 export const UPGRADE_IMAGE = 'sandbox/upgrade';
 
-/** Fresh nodes, with a namespace of the same name whose Deployments run only on them. */
+/** Fresh nodes, and Deployments that run only on them: by default in a namespace of the pool's name. */
 export class Pool {
   constructor(sandbox, name, nodes) {
     Object.assign(this, { sandbox, name, nodes });
@@ -12,21 +12,19 @@ export class Pool {
   /** Only the first `pending` of the nodes need the upgrade. */
   static async create(sandbox, name, { nodes, pending = nodes, deployments = [] }) {
     const nodeSelector = { pool: name };
-    await sandbox.apply(namespace(name));
+    const placed = deployments.map((options) => ({ namespace: name, ...options, nodeSelector }));
+    await sandbox.apply([...new Set([name, ...placed.map((options) => options.namespace)])].map((it) => namespace(it)));
     const add = (count, version) => sandbox.addNodes({ prefix: name, count, version, labels: nodeSelector });
     const pool = new Pool(sandbox, name, await add(pending));
     await add(nodes - pending, sandbox.versions.server);
-    await sandbox.apply(deployments.map((options) => deployment({ ...options, namespace: name, nodeSelector })));
+    await sandbox.apply(placed.map((options) => deployment(options)));
     await pool.untilAvailable();
     return pool;
   }
 
   untilAvailable() {
     const isAvailable = ({ spec, status }) => status.availableReplicas === spec.replicas;
-    return until(
-      async () => (await this.sandbox.list('Deployment', { namespace: this.name })).every(isAvailable),
-      2000,
-    );
+    return until(async () => (await this.sandbox.list('Deployment')).every(isAvailable), 2000);
   }
 
   /** A plan's step that upgrades them all by a Job. */

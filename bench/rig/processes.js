@@ -1,7 +1,10 @@
 // Read from /proc, so the benchmarks need Linux.
-import { readdirSync, readFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { setPriority } from 'node:os';
+import { setTimeout as sleep } from 'node:timers/promises';
 
 const MS_PER_TICK = 10;
+const NICENESS = 10;
 
 /** Not getrusage, whose peak a child inherits from its parent. */
 export function peakMegabytes(pid = 'self') {
@@ -18,16 +21,29 @@ function statOf(pid) {
   }
 }
 
-/** The CPU milliseconds so far of this process and its living descendants. `names` go by pid, before programs' own. */
-export function cpuByProgram(names) {
+/** This process and its living descendants. */
+function ownProcesses() {
   const all = readdirSync('/proc')
     .filter((entry) => /^\d+$/.test(entry))
     .flatMap(statOf);
   const family = all.filter(({ pid }) => pid === process.pid);
+  for (const { pid } of family) family.push(...all.filter(({ parent }) => parent === pid));
+  return family;
+}
+
+/** Their CPU milliseconds so far. `names` go by pid, before programs' own. */
+export function cpuByProgram(names) {
   const used = {};
-  for (const { pid, name, ms } of family) {
-    family.push(...all.filter(({ parent }) => parent === pid));
-    used[names[pid] ?? name] = (used[names[pid] ?? name] ?? 0) + ms;
-  }
+  for (const { pid, name, ms } of ownProcesses()) used[names[pid] ?? name] = (used[names[pid] ?? name] ?? 0) + ms;
   return used;
+}
+
+/** Gives those of them whose names match only the CPU that others leave. Linux ranks each thread, and each session. */
+export async function yieldCpu(pattern) {
+  for (const { pid } of ownProcesses().filter(({ name }) => pattern.test(name))) {
+    for (const thread of readdirSync(`/proc/${pid}/task`)) setPriority(Number(thread), NICENESS);
+    if (existsSync(`/proc/${pid}/autogroup`)) writeFileSync(`/proc/${pid}/autogroup`, String(NICENESS));
+    // Only root may do that more than ten times a second.
+    await sleep(120);
+  }
 }

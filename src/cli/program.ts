@@ -73,7 +73,9 @@ export function createProgram(): Command {
   addCompletionCommand(program);
 
   // A running plan knows its own task queue, but a script may well pass the same flags to every command.
-  for (const command of program.commands.filter(({ options }) => !options.some(({ long }) => long === '--task-queue'))) {
+  for (const command of program.commands.filter(
+    ({ options }) => !options.some(({ long }) => long === '--task-queue'),
+  )) {
     command.addOption(new Option('--task-queue <name>').hideHelp());
   }
   return program;

@@ -7,13 +7,16 @@ import { freePort, LOOPBACK } from '../adapters/servers/ports.js';
 import { retryingEarlyExits, TetheredServer } from '../adapters/servers/tethered.js';
 import { type Credentials, Transport } from './transport.js';
 
-const CLIENT_FLAGS = [
-  '--kubeconfig=kubeconfig',
-  '--secure-port=0',
-  '--leader-elect=false',
-  '--kube-api-qps=500',
-  '--kube-api-burst=1000',
-];
+const CLIENT = { kubeconfig: 'kubeconfig', qps: 500, burst: 1000 };
+
+const SCHEDULER_CONFIG = {
+  apiVersion: 'kubescheduler.config.k8s.io/v1',
+  kind: 'KubeSchedulerConfiguration',
+  clientConnection: CLIENT,
+  leaderElection: { leaderElect: false },
+  // It scores 100 nodes at least, so this only spares the CPU in a large sandbox.
+  percentageOfNodesToScore: 1,
+};
 
 /** A real etcd, API server, controller manager and scheduler. They run in `folder`, which the flags' paths are in. */
 export class ControlPlane {
@@ -86,9 +89,14 @@ export class ControlPlane {
     await this.#startEtcd();
     await this.startApiServer();
     await writeFile(this.kubeconfig, kubeconfigFor(await this.credentials()), { mode: 0o600 });
-    await this.#launch('kube-scheduler', CLIENT_FLAGS);
+    await writeFile(join(this.folder, 'scheduler.yaml'), stringify(SCHEDULER_CONFIG));
+    await this.#launch('kube-scheduler', ['--config=scheduler.yaml', '--secure-port=0']);
     const controllers = await this.#launch('kube-controller-manager', [
-      ...CLIENT_FLAGS,
+      `--kubeconfig=${CLIENT.kubeconfig}`,
+      `--kube-api-qps=${CLIENT.qps}`,
+      `--kube-api-burst=${CLIENT.burst}`,
+      '--secure-port=0',
+      '--leader-elect=false',
       '--root-ca-file=apiserver.crt',
       '--service-account-private-key-file=service-accounts.key',
       '--flex-volume-plugin-dir=flex',

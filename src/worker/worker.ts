@@ -27,6 +27,8 @@ const ACTIVITY_SLOTS = 1500;
 export async function startWorker({ target, taskQueue, onEntry, ...deps }: WorkerOptions): Promise<RunningWorker> {
   // On a machine with memory to spare, V8 would let each heap grow to four times what is in use before collecting it.
   setFlagsFromString('--heap-growing-percent=40');
+  // For the workflows' thread, which is yet to start and makes little garbage. The default costs it 48 MB.
+  setFlagsFromString('--max-semi-space-size=2');
   const connection = await NativeConnection.connect(target.connection);
   const clusters = new Clusters(deps.env);
   const worker = await Worker.create({

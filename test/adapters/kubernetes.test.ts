@@ -104,6 +104,18 @@ describe('requests', () => {
     expect(times[1] - times[0]).toBeGreaterThan(950);
   });
 
+  test('wait their turn when 64 are unanswered, and open no more connections than that', async () => {
+    let answer;
+    const answered = new Promise((resolve) => (answer = resolve));
+    const { cluster, server, requests } = await clusterThat(() => answered);
+    let connections = 0;
+    server.on('connection', () => connections++);
+    const versions = Promise.all(Array.from({ length: 200 }, () => cluster.serverVersion()));
+    await eventually(() => requests.length >= 64);
+    answer('{"gitVersion":"v1"}');
+    expect([await versions, connections]).toEqual([Array(200).fill('v1'), 64]);
+  });
+
   test('keep to the rate limit once its burst is spent', async () => {
     const { cluster } = await clusterThat(() => '{}', { env: { TIDEGATE_KUBE_QPS: '10' } });
     const began = performance.now();

@@ -1,5 +1,6 @@
 import type { Agent, OutgoingHttpHeaders } from 'node:http';
-import type { RequestOptions } from 'node:https';
+import { Agent as TlsAgent, type RequestOptions } from 'node:https';
+import { createSecureContext } from 'node:tls';
 import { messageOf, Outage } from '../../protocol/errors.js';
 import { type Access, findAccess } from './kubeconfig.js';
 
@@ -51,7 +52,7 @@ export class Credentials {
     if (found.config.exportConfig() !== this.access.config.exportConfig()) this.access = found;
     const options = await this.authenticate();
     const tls = JSON.stringify([this.access.config.clusters, options.ca, options.cert]);
-    if (this.kept?.tls !== tls) this.kept = { tls, agent: Object.assign(options.agent as Agent, { keepAlive: true }) };
+    if (this.kept?.tls !== tls) this.kept = { tls, agent: options.agent as Agent };
     const headers = { ...(options.headers as OutgoingHttpHeaders) };
     if (headers.Authorization) headers.Authorization = String(headers.Authorization).trim();
     return { server: this.access.server, agent: this.kept.agent, headers, auth: options.auth };
@@ -64,11 +65,17 @@ export class Credentials {
         setTimeout(reject, PLUGIN_DEADLINE_MS, new Error('its credential plugin does not answer')).unref();
         this.access.config.applyToHTTPSOptions(options).then(resolve, reject);
       });
-      return options;
+      return { ...options, agent: forReuse(options.agent as Agent) };
     } catch (error) {
       const cause = error instanceof SyntaxError ? 'its credential plugin printed no JSON' : messageOf(error);
       const line = cause.trim().split('\n').at(-1);
       throw new Outage(`No credentials for ${this.access.server}: ${line}. Check that \`kubectl get nodes\` works.`);
     }
   }
+}
+
+/** Left to itself, Node parses the certificates again for each connection, and keeps the result long after it. */
+function forReuse(agent: Agent): Agent {
+  if (agent instanceof TlsAgent) agent.options.secureContext = createSecureContext(agent.options);
+  return Object.assign(agent, { keepAlive: true });
 }

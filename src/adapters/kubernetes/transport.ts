@@ -6,12 +6,15 @@ import { readRefusal, refused, unreachable } from './api-errors.js';
 import type { Connection, Credentials } from './credentials.js';
 import { lastWord } from './last-word.js';
 import type { RateLimit } from './rate-limit.js';
+import { Seats } from './seats.js';
 
 const CONNECT_DEADLINE_MS = 5000;
 const DEADLINE_MS = 30_000;
 const MOST_ATTEMPTS = 5;
 const LONGEST_REST_MS = 30_000;
 const RESTART_MS = 15_000;
+/** Watches apart. Without a limit, a hundred drains would open a thousand connections to a server that is already slow. */
+const MOST_IN_FLIGHT = 64;
 
 export interface ApiRequest {
   /** For errors, as in `list nodes`. */
@@ -33,6 +36,7 @@ export interface ApiRequest {
 export class Transport {
   /** When the server was last out of reach. */
   lostAt = 0;
+  private readonly seats = new Seats(MOST_IN_FLIGHT);
 
   constructor(
     private readonly credentials: Credentials,
@@ -49,8 +53,8 @@ export class Transport {
     }
   }
 
-  async text(request: ApiRequest): Promise<string> {
-    return this.read(await this.open(request), request);
+  text(request: ApiRequest): Promise<string> {
+    return this.seats.taking(async () => this.read(await this.open(request), request));
   }
 
   /** The lines of a streamed answer, as many at a time as have arrived. */
