@@ -185,6 +185,30 @@ describe('a mirror', () => {
     });
   });
 
+  test.concurrent.each([
+    ['is silent for its second', (watch) => setTimeout(() => watch.end(), 1050), 0],
+    ['has news', (watch) => (watch.write('{"type":"ADDED"}\n'), setTimeout(() => watch.end(), 1050)), 1],
+    ['has expired', (watch) => (watch.write('{"type":"ERROR"}\n'), setTimeout(() => watch.end(), 1050)), 1],
+    ['is ended early', (watch) => watch.end(), 1],
+    ['is cut off', (watch) => setTimeout(() => watch.destroy(), 1050), 1],
+  ])(
+    'that is large and quiet is listed again unless a new watch proves it whole: one that %s',
+    async (_, act, lists) => {
+      const items = Array.from({ length: 501 }, (_, n) => object(`n${n}`, n));
+      const { cluster, requests } = await clusterThat(({ url }, response) => {
+        if (!url.includes('watch')) return JSON.stringify({ metadata: { resourceVersion: '501' }, items });
+        response.flushHeaders();
+        if (url.includes('timeoutSeconds=1&resourceVersion=501')) act(response);
+      });
+      const count = (limit) => requests.filter(({ url }) => url.endsWith(`limit=${limit}`)).length;
+      await cluster.watching(undefined, async (lookout) => {
+        await lookout.open(source);
+        await eventually(async () => (await lookout.confirm(0), count(1) > 0));
+      });
+      expect(count(500)).toBe(1 + lists);
+    },
+  );
+
   test('whose watch breaks gives no answer until it has listed again', async () => {
     const api = await apiWith(['a']);
     await api.watched(async (reader, lookout) => {

@@ -4,7 +4,7 @@ import { actionOn, CONFIG_MAPS, groupPath, pathOf, PODS, SECRETS } from './resou
 import type { Address, AnyObject, Kind, KubeObject, Resource } from './resources.js';
 import type { Transport } from './transport.js';
 
-const PAGE_SIZE = 500;
+export const PAGE_SIZE = 500;
 const METADATA_ONLY = 'application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1';
 const FIELD_MANAGER = 'tidegate';
 
@@ -21,6 +21,7 @@ export interface ListOptions extends Scope {
   metadataOnly?: boolean;
   /** Answer from the API server's cache, at this resourceVersion or later (`0` for any), sparing etcd a scan. */
   cachedSince?: string;
+  pageSize?: number;
   signal?: AbortSignal;
 }
 
@@ -74,7 +75,7 @@ export class Api {
     const accept = options.metadataOnly ? METADATA_ONLY : undefined;
     const paging = cachedSince
       ? { resourceVersion: cachedSince, resourceVersionMatch: 'NotOlderThan' }
-      : { limit: PAGE_SIZE };
+      : { limit: options.pageSize ?? PAGE_SIZE };
     let next: string | undefined;
     do {
       const query = { labelSelector, fieldSelector, ...paging, continue: next };

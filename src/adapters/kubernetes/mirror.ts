@@ -1,13 +1,13 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Outage, Problem } from '../../protocol/errors.js';
 import { refusalOf, refused } from './api-errors.js';
-import type { Api, Scope } from './api.js';
+import { type Api, PAGE_SIZE, type Scope } from './api.js';
 import { actionOn, type KubeObject, pathOf, type Resource } from './resources.js';
 import { Store } from './store.js';
 
 /** The server ends every watch after this long, so one that lasts longer has gone silent. */
 const WATCH_SECONDS = 20;
-const SILENCE_MS = (WATCH_SECONDS + 5) * 1000;
+const OVERDUE_SECONDS = 5;
 const PAUSE_AFTER_FAILURE_MS = 500;
 const OWN_WRITE_MS = 2000;
 const LONGEST_TRUST_MS = 10_000;
@@ -41,6 +41,7 @@ export class Mirror<T> {
   private heardAt = -Infinity;
   private watching?: AbortController;
   private listing?: Promise<void>;
+  private probing?: Promise<void>;
   private failure?: { error: unknown; at: number };
   private readonly closing = new AbortController();
 
@@ -60,6 +61,9 @@ export class Mirror<T> {
   async fresh(maxAgeMs: number): Promise<void> {
     const since = performance.now() - Math.max(maxAgeMs, Math.min(this.store.size, LONGEST_TRUST_MS));
     await this.ready();
+    if (this.heardAt < since && this.store.size > PAGE_SIZE) {
+      await (this.probing ??= this.probe().finally(() => (this.probing = undefined)));
+    }
     while (this.heardAt < since) await this.relist();
   }
 
@@ -84,6 +88,23 @@ export class Mirror<T> {
     this.closing.abort(new Outage('The connection to the cluster was closed.'));
     this.watching?.abort();
     this.watching = undefined;
+  }
+
+  /**
+   * Spares a quiet, large collection its list. One object, read consistently, shows that the server is in touch with its
+   * storage; a new watch that ends by itself with nothing to tell shows that ours has missed nothing.
+   */
+  private async probe(): Promise<void> {
+    const { signal } = this.closing;
+    try {
+      await this.api.pages(this.source.resource, { ...this.source, pageSize: 1, signal }).next();
+      const openedAt = performance.now();
+      let isQuiet = true;
+      for await (const events of this.events(1, signal)) isQuiet &&= events.every(({ type }) => type === 'BOOKMARK');
+      if (isQuiet && performance.now() - openedAt >= 1000) this.heardAt = performance.now();
+    } catch {
+      // The list that follows says what is wrong.
+    }
   }
 
   private relist(): Promise<void> {
@@ -131,7 +152,10 @@ export class Mirror<T> {
     try {
       while (this.users > 0) {
         const openedAt = performance.now();
-        await this.watchOnce(signal);
+        for await (const events of this.events(WATCH_SECONDS, signal)) {
+          signal.throwIfAborted();
+          for (const event of events) this.hear(event);
+        }
         if (performance.now() - openedAt < 1000) throw new Outage('The API server ended a watch at once.');
       }
       if (!signal.aborted) this.watching = undefined;
@@ -140,21 +164,24 @@ export class Mirror<T> {
     }
   }
 
-  private async watchOnce(signal: AbortSignal): Promise<void> {
+  /** What has happened since our version, for so many seconds. */
+  private async *events(timeoutSeconds: number, signal: AbortSignal): AsyncGenerator<WatchEvent[]> {
     const { resource, namespace, labelSelector, fieldSelector } = this.source;
     const action = actionOn('watch', resource, { namespace });
-    const watch = { watch: true, allowWatchBookmarks: true, timeoutSeconds: WATCH_SECONDS };
+    const watch = { watch: true, allowWatchBookmarks: true, timeoutSeconds };
     const query = { ...watch, resourceVersion: this.version, labelSelector, fieldSelector };
-    const request = { action, path: pathOf(resource, { namespace }), query, signal, deadlineMs: SILENCE_MS };
+    const deadlineMs = (timeoutSeconds + OVERDUE_SECONDS) * 1000;
+    const request = { action, path: pathOf(resource, { namespace }), query, signal, deadlineMs };
     for await (const lines of this.api.transport.lines(request)) {
-      signal.throwIfAborted();
-      for (const line of lines) this.hear(JSON.parse(line) as WatchEvent, action);
+      yield lines.map((line) => JSON.parse(line) as WatchEvent);
     }
   }
 
-  private hear({ type, object }: WatchEvent, action: string): void {
-    if (type === 'ERROR')
+  private hear({ type, object }: WatchEvent): void {
+    if (type === 'ERROR') {
+      const action = actionOn('watch', this.source.resource, { namespace: this.source.namespace });
       throw refused(action, { code: object.code ?? 500, message: object.message ?? '', causes: [] });
+    }
     const version = versionOf(object);
     this.heardAt = performance.now();
     if (version < this.version) return;
