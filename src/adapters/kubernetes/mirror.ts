@@ -152,10 +152,7 @@ export class Mirror<T> {
     try {
       while (this.users > 0) {
         const openedAt = performance.now();
-        for await (const events of this.events(WATCH_SECONDS, signal)) {
-          signal.throwIfAborted();
-          for (const event of events) this.hear(event);
-        }
+        for await (const events of this.events(WATCH_SECONDS, signal)) this.hearAll(events, signal);
         if (performance.now() - openedAt < 1000) throw new Outage('The API server ended a watch at once.');
       }
       if (!signal.aborted) this.watching = undefined;
@@ -175,6 +172,11 @@ export class Mirror<T> {
     for await (const lines of this.api.transport.lines(request)) {
       yield lines.map((line) => JSON.parse(line) as WatchEvent);
     }
+  }
+
+  private hearAll(events: WatchEvent[], signal: AbortSignal): void {
+    signal.throwIfAborted();
+    for (const event of events) this.hear(event);
   }
 
   private hear({ type, object }: WatchEvent): void {

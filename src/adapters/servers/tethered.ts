@@ -24,7 +24,6 @@ export class EarlyExit extends Problem {}
 
 /** A server in a process group of its own, out of reach of Ctrl-C, that never outlives this process. */
 export class TetheredServer {
-  readonly pid: number | undefined;
   readonly exited: Promise<void>;
   readonly #name: string;
   readonly #logFile: string;
@@ -40,7 +39,6 @@ export class TetheredServer {
       stdio: ['ignore', log, log, 'pipe', ...(holds === undefined ? [] : [holds])],
     });
     closeSync(log);
-    this.pid = child.pid;
     this.#name = basename(program);
     this.#logFile = logFile;
     this.#kill = (signal) => child.kill(signal);
