@@ -141,12 +141,14 @@ async function cordonByHand(it) {
   await sandbox.patch('Node', name, change(true, { resourceVersion: node.metadata.resourceVersion }));
   it.struck({ node: name });
   await sleep(it.random.between(4000, 8000));
-  // Whoever uncordons a node in the midst of its upgrade breaks the promise themselves.
+  // Whoever uncordons a node in the midst of its upgrade breaks the promise themselves. Once that is verified they must
+  // not wait any longer: a pod that is pinned to the node cannot recover under their cordon.
   while (!it.world.isStopped) {
     const latest = await sandbox.get('Node', name);
     if (latest?.metadata.uid !== node.metadata.uid) return;
     const guard = { resourceVersion: latest.metadata.resourceVersion };
-    if (!nodeFacts(latest).plan && (await sandbox.patch('Node', name, change(null, guard)).catch(() => false))) return;
+    const { plan, isVerified } = nodeFacts(latest);
+    if ((!plan || isVerified) && (await sandbox.patch('Node', name, change(null, guard)).catch(() => false))) return;
     await sleep(300);
   }
 }
