@@ -290,6 +290,33 @@ describe('a hop that fails', () => {
     expect(await app.history()).toEqual(['1.0.0 superseded', '1.1.0 superseded', '1.2.0 deployed']);
   });
 
+  test.concurrent("a retried hop is not laid over someone's failed upgrade to a later version", async () => {
+    const app = new Subject(stack, 'overtaken').publish(['1.0.0', '1.1.0', '1.2.0'], CONFIG_ONLY);
+    const data = latch(stack, 'overtaken');
+    await app.install();
+    await app.start({}, { after: data.check });
+    await app.halted();
+    const hook = job({ name: 'migrate', fail: 'column is locked' });
+    hook.metadata = { name: 'migrate', annotations: { 'helm.sh/hook': 'post-upgrade' } };
+    const other = new Subject(stack, 'overtaking').publish(
+      '1.2.0',
+      withFiles({ 'templates/hook.yaml': JSON.stringify(hook) }),
+    );
+    await expect(app.helm('upgrade', other.archiveUrl('1.2.0'))).rejects.toThrow();
+    const overtaken = ['1.0.0 superseded', '1.1.0 deployed', '1.2.0 failed'];
+
+    await data.open();
+    await app.start({ values: { mended: true } }, { after: data.check });
+    await app.control('retry');
+    await stack.untilReason(app.name, 'failure', /failed upgrade to 1\.2\.0, .*helm rollback overtaken 2 /);
+    expect(await app.history()).toEqual(overtaken);
+
+    await app.start({}, { after: data.check });
+    await app.control('retry');
+    await app.succeeded();
+    expect(await app.history()).toEqual(['1.0.0 superseded', '1.1.0 superseded', '1.2.0 failed', '1.2.0 deployed']);
+  });
+
   test.concurrent("Helm 4's conflict with a hand edit is not forced", async () => {
     const app = new Subject(stack, 'edited').publish(['1.0.0', '1.1.0'], CONFIG_ONLY);
     await app.install();

@@ -1,3 +1,5 @@
+import { compareVersions } from '../../plan/version-range.js';
+import { Problem } from '../../protocol/errors.js';
 import type { HopUnit } from '../../protocol/units.js';
 import { testOutcome } from '../../rules/follow.js';
 import { changesValues } from '../../rules/values.js';
@@ -22,8 +24,26 @@ export async function isApplied(release: LiveRelease, unit: HopUnit, state: Rele
   const { deployed, current, newest } = state;
   if (!deployed || (unit.hop.purpose !== 'values' && !unit.isRetry)) return true;
   if (isMadeBy(unit, current)) return true;
+  const differs = changesValues(await resolveValues(release), deployed);
+  const later = await failedLaterVersion(release, state);
+  if (later !== undefined && differs) {
+    const { name, namespace } = release.spec;
+    throw new Problem(
+      `${release.title} has a failed upgrade to ${later}, which new values at ${deployed.version} would downgrade; ` +
+        `finish that upgrade, or \`helm rollback ${name} ${current?.number} --namespace ${namespace}\`, and retry`,
+    );
+  }
   // A failed revision may have left its objects behind, whatever the deployed one holds.
-  return newest === current && !changesValues(await resolveValues(release), deployed);
+  return !differs && (newest === current || later !== undefined);
+}
+
+/** An upgrade that failed may have run its migration, so the deployed version must not be laid over it again. */
+async function failedLaterVersion(release: LiveRelease, state: ReleaseState): Promise<string | undefined> {
+  const { revisions, current, deployed } = state;
+  if (!current || !deployed) return undefined;
+  const failed = revisions.filter(({ number, status }) => number > current.number && status === 'failed');
+  const records = await Promise.all(failed.map((revision) => release.storage.record(revision)));
+  return records.find(({ version }) => compareVersions(version, deployed.version) > 0)?.version;
 }
 
 /** Whether a unit has anything to do, and so is worth its `before` hook. */
