@@ -1,10 +1,14 @@
 import { beforeAll, describe, expect, test } from '@jest/globals';
 import { mkdir, readdir, readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
+import { checkReleaseStep } from '../../src/activities/releases/pin.js';
+import { ChartRepositories } from '../../src/adapters/charts/repositories.js';
+import { Clusters } from '../../src/adapters/kubernetes/clusters.js';
+import { readPlan } from '../../src/plan/read.js';
 import { eventually } from '../support/eventually.js';
 import { findRegistry, startRegistry } from '../support/registry.js';
 import { configMap, job, packageChart, secret } from '../support/sandbox.js';
-import { useStack } from '../support/tidegate.js';
+import { planOf, useStack } from '../support/tidegate.js';
 import { CONFIG_ONLY, journal, latch, startHelm3Worker, Subject } from './fixture.js';
 
 const stack = useStack();
@@ -218,6 +222,25 @@ describe('before anything is changed', () => {
       expect(waitingFor[0].message).not.toContain('\n');
     }
     expect(await app.history()).toEqual(['1.0.0 deployed']);
+  });
+
+  test.concurrent('a version that was published a moment ago is found, though the list was just read', async () => {
+    const app = new Subject(stack, 'fresh').publish(['1.0.0', '1.1.0'], CONFIG_ONLY);
+    await app.install();
+    const clusters = new Clusters(stack.env);
+    const deps = { env: stack.env, home: stack.home, clusters, charts: new ChartRepositories(stack) };
+    const ref = { plan: 'fresh', run: 'run', cluster: await clusters.get().uid() };
+    function check(version) {
+      const [step] = readPlan(planOf('fresh', { steps: [app.step({ version })] })).steps;
+      return checkReleaseStep(deps, { ref, step });
+    }
+    try {
+      expect(await check('1.1.0')).toEqual({ total: 1 });
+      app.publish('1.2.0', CONFIG_ONLY);
+      expect(await check('1.2.0')).toEqual({ total: 2 });
+    } finally {
+      clusters.close();
+    }
   });
 
   test.concurrent("a hop's kubeVersion is held against the cluster's", async () => {

@@ -1,5 +1,5 @@
 import type { ReleaseStep } from '../../plan/model.js';
-import { Problem } from '../../protocol/errors.js';
+import { Outage, Problem } from '../../protocol/errors.js';
 import type { Hop, PinReleaseRequest, ReleasePin, RunRef } from '../../protocol/units.js';
 import { type Ages, planRipeHops } from '../../rules/hop-age.js';
 import { requireAllowed } from '../commands.js';
@@ -11,7 +11,7 @@ import { renderHops } from './render.js';
 import { withUpkeep } from './upkeep-pin.js';
 import { readValuesFile } from './values.js';
 
-/** Steps that share a repository, and a step's check and its pin, follow one another at once. */
+/** The checks of steps that share a repository follow one another at once. */
 const CHECK_MAX_AGE_MS = 2000;
 
 export interface StepRequest {
@@ -39,7 +39,12 @@ export async function checkReleaseStep(deps: ReleaseDependencies, request: Check
     ...valuesFiles.map(readValuesFile),
   ]);
   const query = await hopQueryFor(release, state, installedEarlier || step.release.install);
-  const hops = await listHops(deps.charts, await release.chartSource(), { ...query, maxAgeMs: CHECK_MAX_AGE_MS });
+  const source = await release.chartSource();
+  const hops = await listHops(deps.charts, source, { ...query, maxAgeMs: CHECK_MAX_AGE_MS }).catch((error: unknown) => {
+    if (error instanceof Outage) throw error;
+    // A pipeline may have published the version a moment ago: only a fresh list may halt the run.
+    return listHops(deps.charts, source, query);
+  });
   if (via) await checkVia(release, { from: query.from, to: hops[0]?.version });
   return { total: hops.length };
 }
