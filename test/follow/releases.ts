@@ -172,6 +172,22 @@ export function releaseScenarios(stack) {
     },
   );
 
+  scenario('a skip holds for the values that failed, whatever has fallen due since', 'overtaken', async (app) => {
+    await app.setValues('{}');
+    await app.publish('1.0.0', WITH_TEST).install();
+    await app.follow(NO_DRIFT_CHECK_DUE, [app.step({ ...FROM_SECRET, test: true, onFailure: 'rollback' })]);
+    await app.untilDone(1);
+    await app.setValues('testFailure: wrong');
+    await stack.untilReason('overtaken', 'failure', /rolled back to revision 1/);
+    app.publish('1.1.0', WITH_TEST);
+    await app.until({ Released: 'False UpgradeDue' });
+    await app.control('skip');
+
+    await app.until({ Tested: 'True' });
+    await app.passes();
+    expect(await app.values()).toEqual([{}, { testFailure: 'wrong' }, {}]);
+  });
+
   scenario(
     'without follow too, a hop that is deployed but failed takes the edit, and is judged',
     'mend',

@@ -120,8 +120,9 @@ function abandonStep(progress: StepProgress): void {
 
 /** Following would otherwise find the same work due at once. */
 function decline(progress: StepProgress): void {
-  const { pin, round, repin, declined = [] } = progress;
-  const pinned = pin?.kind === 'release' && !repin ? (pin.keys ?? []) : [];
+  const { pin, round, repin, hasStarted, declined = [] } = progress;
+  // Other work may have fallen due since the pinned work failed. Before any has started, the pin is an earlier round's.
+  const pinned = pin?.kind === 'release' && (hasStarted || !repin) ? (pin.keys ?? []) : [];
   const keys = [...declined, ...pinned, ...(round?.due ? [round.due.key] : [])];
   const latestOfEachKind = new Map(keys.map((key) => [key.split(':')[0], key]));
   progress.declined = [...latestOfEachKind.values()];
