@@ -61,6 +61,9 @@ function giveBack(message: string): never {
 /** By the activity's own copy of its unit, so that each attempt starts afresh. */
 const lastReports = new WeakMap<Unit, UnitReport>();
 const reports = new ReportQueue();
+/** A retry's first report would take the outage off the status, so it waits to see whether the retry lasts. */
+const postponed = new WeakMap<Unit, NodeJS.Timeout>();
+const RETRY_LASTS_MS = 5000;
 
 /** Tells the plan what a unit is doing, for status only: a report that is lost changes nothing. */
 export function report(unit: Unit, stage: Stage, obstacles: Obstacle[] = []): void {
@@ -81,13 +84,28 @@ export function report(unit: Unit, stage: Stage, obstacles: Obstacle[] = []): vo
       .catch((error: unknown) => void context.log.debug('A report was not delivered', { error }));
   }
   // Most stages are over in a moment. Only what lasts is worth events in the plan's history.
-  if (unit.reportsStages) reports.hold(next, last?.stage === stage ? 1000 : 200, send);
-  else reports.holdForBatch(unit.ref.plan, next, 20_000, send);
+  function hold(): void {
+    dropPostponedReport(unit);
+    if (unit.reportsStages) reports.hold(next, last?.stage === stage ? 1000 : 200, send);
+    else reports.holdForBatch(unit.ref.plan, next, 20_000, send);
+  }
+  if (last || obstacles.length > 0 || context.info.attempt === 1) hold();
+  else postponed.set(unit, setTimeout(hold, RETRY_LASTS_MS).unref());
 }
 
-/** The stage that this activity last reported. */
-export function reportedStage(unit: Unit): Stage | undefined {
-  return lastReports.get(unit)?.stage;
+/** An outage can last for days, with a retry every few seconds. It is repeated ever more rarely, to spare the history. */
+export function reportOutage(unit: Unit, message: string): void {
+  const last = lastReports.get(unit);
+  const isStillShown = !last || postponed.has(unit);
+  if (isStillShown && !Number.isInteger(Math.log2(Context.current().info.attempt))) return;
+  report(unit, last?.stage ?? 'starting', [
+    { kind: 'health', key: 'health:outage', message: `trying again: ${message}` },
+  ]);
+}
+
+export function dropPostponedReport(unit: Unit): void {
+  clearTimeout(postponed.get(unit));
+  postponed.delete(unit);
 }
 
 /** For when an activity is over, and what it had to say with it. */

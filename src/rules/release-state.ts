@@ -61,6 +61,11 @@ export function unlockCommand(release: ObjectRef, { current, pending }: Standing
     : `helm uninstall ${release.name} ${scope}`;
 }
 
+export function endTurnCommand({ namespace, name }: ObjectRef, context?: string): string {
+  const scope = `--namespace ${namespace}${context === undefined ? '' : ` --context ${shellWord(context)}`}`;
+  return `kubectl delete secret ${name} ${scope}`;
+}
+
 function shellWord(text: string): string {
   return /^[\w@:./-]+$/.test(text) ? text : `'${text.replaceAll("'", `'\\''`)}'`;
 }

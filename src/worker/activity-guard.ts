@@ -2,7 +2,7 @@ import type { Context } from '@temporalio/activity';
 import { ApplicationFailure, TemporalFailure } from '@temporalio/common';
 import type { ActivityInterceptors } from '@temporalio/worker';
 import { heartbeat } from '../activities/heartbeat.js';
-import { dropUnsentReport, report, reportedStage } from '../activities/plan-link.js';
+import { dropPostponedReport, dropUnsentReport, reportOutage } from '../activities/plan-link.js';
 import { messageOf, Outage, Problem } from '../protocol/errors.js';
 import type { RunRef, Unit } from '../protocol/units.js';
 
@@ -26,6 +26,7 @@ export function activityGuard(context: Context): ActivityInterceptors {
           throw failureFor(error, context, unit);
         } finally {
           clearInterval(heartbeats);
+          if (unit) dropPostponedReport(unit);
         }
       },
     },
@@ -45,9 +46,6 @@ function failureFor(error: unknown, { cancellationSignal }: Context, unit: Unit 
   if (cancellationSignal.aborted) return cancellationSignal.reason;
   if (error instanceof Problem && !(error instanceof Outage))
     return ApplicationFailure.nonRetryable(error.message, 'Problem');
-  if (unit) {
-    const obstacle = { kind: 'health', key: 'health:outage', message: `trying again: ${messageOf(error)}` } as const;
-    report(unit, reportedStage(unit) ?? 'starting', [obstacle]);
-  }
+  if (unit) reportOutage(unit, messageOf(error));
   return error instanceof Outage ? ApplicationFailure.retryable(error.message, 'Outage') : error;
 }

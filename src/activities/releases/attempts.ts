@@ -1,23 +1,20 @@
 import { Context } from '@temporalio/activity';
-import { hostname } from 'node:os';
 import { type Command, errorIn } from '../../adapters/helm/commands.js';
 import type { Mark, Revision } from '../../adapters/helm/revision.js';
-import { runOnce } from '../../adapters/process/run-once.js';
 import { type ProcessEnd, processState } from '../../adapters/process/state.js';
 import { Redactor } from '../../adapters/redaction.js';
 import { digestOf } from '../../plan/json.js';
-import { Outage } from '../../protocol/errors.js';
 import type { HopUnit } from '../../protocol/units.js';
 import { resultOf } from '../commands.js';
 import { report } from '../plan-link.js';
 import { unitEnds } from '../unit-ending.js';
-import { isKnownDead, LATEST_START_MS, lockOn } from './locks.js';
+import { isKnownDead, lockOn } from './locks.js';
 import type { LiveRelease, ReleaseState } from './release.js';
+import { endOf, helmDeadlineMs, type HelmRun, hostKey, makeWay, runInTurn } from './turns.js';
 import { secretsOf } from './values.js';
 
 /** A helm that is killed again and again, as for want of memory, is a failure. */
 const MOST_ATTEMPTS = 3;
-const GRACE_MS = 10_000;
 const POLL_MS = 1000;
 const INTERRUPTED = 'Interrupted: its helm process died, and Tidegate lifted the lock';
 const LOST_THE_RACE = /another operation \(.*\) is in progress|release: already exists/;
@@ -32,17 +29,9 @@ export interface Operation {
   prepare(state: ReleaseState): Promise<Prepared>;
 }
 
-export interface Prepared {
+export interface Prepared extends Pick<HelmRun, 'secrets' | 'beforeStart'> {
   /** The mark must end up on the revision of that number. */
   command(mark: Mark, revision: number): Command | Promise<Command>;
-  secrets: string[];
-  /** The last word before helm starts. */
-  beforeStart?: () => Promise<unknown>;
-}
-
-/** Helm's --timeout holds for each of its phases apart (hooks, the wait, hooks again), and Helm 4 can overrun it. */
-export function helmDeadlineMs({ spec }: LiveRelease): number {
-  return 3 * spec.timeoutMs + 5000;
 }
 
 /** One admission's name for its helm processes: the same on a retried activity, and new on `retry`. */
@@ -60,7 +49,7 @@ export function hasBegunHere({ home }: { home: string }, unit: HopUnit, name: Op
 
 /** With the host in it, the end of a helm here is never taken for the end of its twin on another. */
 function processKeys(home: string, series: string): string[] {
-  return Array.from({ length: MOST_ATTEMPTS }, (_, n) => `${series}-${n}-${digestOf([hostname(), home])}`);
+  return Array.from({ length: MOST_ATTEMPTS }, (_, n) => `${series}-${n}-${hostKey(home)}`);
 }
 
 /**
@@ -82,6 +71,7 @@ export async function carryOut(
       await outlastPending(release, unit, state, madeBy !== -1);
       continue;
     }
+    await makeWay(release);
     if (await operation.isDone(state)) return { state };
     const last = Math.max(madeBy, ends.findLastIndex(Boolean));
     const failure =
@@ -89,14 +79,16 @@ export async function carryOut(
     if (failure) return { state, failure };
     const key = keys[last + 1];
     if (!key) return { state, failure: `helm was interrupted ${MOST_ATTEMPTS} times` };
-    await start(release, state, key, await operation.prepare(state));
+    const [prepared, { newest }] = [await operation.prepare(state), state];
+    const revision = (newest?.number ?? 0) + 1;
+    await runInTurn(release, unit, {
+      ...prepared,
+      key,
+      newest,
+      stage: operation.name,
+      command: (mark) => prepared.command(mark, revision),
+    });
   }
-}
-
-/** Waits for a process that this host has started; undefined if it has started none by that key. */
-async function endOf({ deps: { home } }: LiveRelease, key: string): Promise<ProcessEnd | undefined> {
-  if (processState({ home, key }).state === 'never-started') return undefined;
-  return runOnce({ home, key, argv: [], env: {}, timeoutMs: 0, signal: Context.current().cancellationSignal });
 }
 
 async function outlastPending(
@@ -136,21 +128,4 @@ async function recordedFailure(release: LiveRelease, revision: Revision): Promis
   const { description } = await release.storage.record(revision);
   if (description === INTERRUPTED) return undefined;
   return errorIn(new Redactor(await secretsOf(release, [revision])).redact(description)) || 'helm failed';
-}
-
-async function start(release: LiveRelease, { newest }: ReleaseState, key: string, prepared: Prepared): Promise<void> {
-  const helm = await release.helm();
-  const timeoutMs = helmDeadlineMs(release);
-  const markedAt = Date.now();
-  const mark = { attempt: key, deadline: markedAt + timeoutMs + GRACE_MS };
-  const command = await prepared.command(mark, (newest?.number ?? 0) + 1);
-  async function beforeStart(): Promise<void> {
-    // Preparing can take long, and helm would upgrade from whatever version it finds.
-    const now = (await release.storage.revisions()).at(-1);
-    if (now?.secret.uid !== newest?.secret.uid) throw new Outage(`${release.title} has just been changed`);
-    await prepared.beforeStart?.();
-    if (Date.now() - markedAt > LATEST_START_MS) throw new Outage('the last checks before helm took too long');
-  }
-  const signal = Context.current().cancellationSignal;
-  await helm.run(command, { key, timeoutMs, graceMs: GRACE_MS, secrets: prepared.secrets, beforeStart, signal });
 }

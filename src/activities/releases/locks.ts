@@ -15,6 +15,10 @@ export function isKnownDead({ deps }: LiveRelease, mark: Mark): boolean {
   return Date.now() > mark.deadline + LATEST_START_MS + CLOCK_SKEW_MS;
 }
 
+export function lockKey({ spec }: LiveRelease): string {
+  return `lock:${spec.namespace}/${spec.name}`;
+}
+
 /** Undefined when no revision is pending, or only that of our own dead attempt, which the hop clears by itself. */
 export function lockOn(release: LiveRelease, standing: Standing): Obstacle | undefined {
   const { pending } = standing;
@@ -25,7 +29,7 @@ export function lockOn(release: LiveRelease, standing: Standing): Obstacle | und
     : `another helm is at work, or has died; if none is running: ${clear}`;
   return {
     kind: 'lock',
-    key: `lock:${release.spec.namespace}/${release.spec.name}`,
+    key: lockKey(release),
     message: `${release.title} is ${pending.status} at revision ${pending.number}: ${holder}`,
     clear: pending.mark ? 'wait for that helm to end' : clear,
   };

@@ -6,7 +6,6 @@ import type { Cluster } from '../kubernetes/clusters.js';
 import { secretsIn } from '../process/environment.js';
 import { runOnce, type RunRequest } from '../process/run-once.js';
 import type { ProcessEnd } from '../process/state.js';
-import { isTaken, takeTurn } from '../process/turns.js';
 import { searchPath } from '../programs/search-path.js';
 import { oneLine, Redactor } from '../redaction.js';
 import { type Command, valuesInput } from './commands.js';
@@ -41,7 +40,7 @@ export class Helm {
     private readonly program: string,
     private readonly target: Target,
     private readonly host: Host,
-    private readonly release: ObjectRef & { cluster: string },
+    private readonly release: ObjectRef,
   ) {}
 
   static async find(host: Host, cluster: Cluster, release: ObjectRef): Promise<Helm> {
@@ -49,7 +48,7 @@ export class Helm {
     const target = await targetOf(cluster, host);
     if (!vetted.has(program)) await vetHelm(program, target.env);
     vetted.add(program);
-    return new Helm(program, target, host, { ...release, cluster: await cluster.uid() });
+    return new Helm(program, target, host, release);
   }
 
   /** Runs a command that changes the cluster, once for its key, under a supervisor that outlives the worker. */
@@ -59,7 +58,6 @@ export class Helm {
   ): Promise<ProcessEnd> {
     return runOnce({
       ...request,
-      beforeStart: () => this.inTurn(request),
       home: this.host.home,
       argv: [this.program, ...this.aimed(args)],
       env: this.target.env,
@@ -87,20 +85,6 @@ export class Helm {
     if (result.isMaxBuffer) return { output: 'it renders to over 64 MB' };
     if (result.exitCode === undefined) throw new Outage(`helm template ended with ${result.signal ?? result.code}`);
     return { output: new Redactor([...secrets, ...secretsIn(this.host.env)]).redact(result.stderr) };
-  }
-
-  /**
-   * Helm's own lock, the pending revision, comes a second or more after its start, and `helm test` takes none. So the
-   * helm of a unit that was terminated may be at work unseen.
-   */
-  private async inTurn({ key, beforeStart }: Pick<RunRequest, 'key' | 'beforeStart'>): Promise<void> {
-    const { cluster, namespace, name } = this.release;
-    const [program, subject] = [{ home: this.host.home, key }, `helm ${cluster} ${namespace}/${name}`];
-    if (!isTaken(program, subject)) {
-      await beforeStart?.();
-      if (takeTurn(program, subject)) return;
-    }
-    throw new Outage(`an earlier helm of ours is still at work on release ${namespace}/${name}`);
   }
 
   private aimed(args: string[]): string[] {
