@@ -8,7 +8,9 @@ export const title = 'plans asleep until a window';
 const AT_ONCE = 20;
 /** Longer than the worker keeps a watch that nobody uses. */
 const SETTLING_MS = 15_000;
-const WATCHED_MS = 30_000;
+/** When a process has gone quiet, V8 compacts each heap once, to give back what starting the plans had taken. */
+const TIDYING_MS = 120_000;
+const RESTING_MS = 60_000;
 
 function windowInHalfADay() {
   const hour = (ahead) => `${String((new Date().getUTCHours() + ahead) % 24).padStart(2, '0')}:00`;
@@ -36,9 +38,12 @@ export const run = onRig(async function* (rig, { plans = 1000 }) {
     }),
   );
   await sleep(SETTLING_MS);
-  const { requests, kinds, cpu, seconds, peakMegabytes } = await rig.measure('watching', () => sleep(WATCHED_MS));
-  const what = `${plans} plans: Kubernetes requests in ${WATCHED_MS / 1000} s`;
-  yield { what, value: requests, atMost: 0, detail: largestFirst(kinds) };
-  yield { what: 'worker CPU, of one core', value: cpu.worker / seconds / 10, unit: '%', atMost: 2 };
-  yield { what: 'worker memory, peak', value: peakMegabytes, unit: 'MB' };
+  const early = await rig.measure('tidying', () => sleep(TIDYING_MS));
+  const late = await rig.measure('resting', () => sleep(RESTING_MS));
+  const share = ({ cpu, seconds }) => ({ value: cpu.worker / seconds / 10, unit: '%' });
+  const detail = [early, late].map(({ kinds }) => largestFirst(kinds)).join('');
+  yield { what: `${plans} plans: Kubernetes requests`, value: early.requests + late.requests, atMost: 0, detail };
+  yield { what: 'worker CPU, of one core, in the first two minutes', ...share(early) };
+  yield { what: 'and in the minute after', ...share(late), atMost: 2 };
+  yield { what: 'worker memory, peak', value: late.peakMegabytes, unit: 'MB' };
 });

@@ -7,3 +7,24 @@ export function heartbeat(context: Context, latest?: unknown): void {
   if (latest !== undefined) details.set(context, latest);
   context.heartbeat(details.get(context) ?? context.info.heartbeatDetails);
 }
+
+let alive = 0;
+
+/** Heartbeats until the returned function is called. */
+export function keepAlive(context: Context): () => void {
+  alive += 1;
+  let timer = setTimeout(beat, heartbeatMs(alive));
+  function beat(): void {
+    heartbeat(context);
+    timer = setTimeout(beat, heartbeatMs(alive));
+  }
+  return () => {
+    alive -= 1;
+    clearTimeout(timer);
+  };
+}
+
+/** Each is a write for Temporal, so many activities slow down, to well within their timeout of 10 s. */
+function heartbeatMs(activities: number): number {
+  return Math.min(Math.max(1000, 50 * activities), 4000);
+}

@@ -1,12 +1,10 @@
 import type { Context } from '@temporalio/activity';
 import { ApplicationFailure, TemporalFailure } from '@temporalio/common';
 import type { ActivityInterceptors } from '@temporalio/worker';
-import { heartbeat } from '../activities/heartbeat.js';
+import { keepAlive } from '../activities/heartbeat.js';
 import { dropPostponedReport, dropUnsentReport, reportOutage } from '../activities/plan-link.js';
 import { messageOf, Outage, Problem } from '../protocol/errors.js';
 import type { RunRef, Unit } from '../protocol/units.js';
-
-const HEARTBEAT_MS = 1000;
 
 /** What every activity needs: heartbeats, errors in Temporal's terms, and logs that name the plan and the unit. */
 export function activityGuard(context: Context): ActivityInterceptors {
@@ -17,7 +15,7 @@ export function activityGuard(context: Context): ActivityInterceptors {
         const request = input.args[0] as { ref?: RunRef; unit?: Unit | string } | undefined;
         const unit = unitIn(request);
         names = { plan: (unit ?? request)?.ref?.plan, unit: unit?.unit };
-        const heartbeats = context.info.isLocal ? undefined : setInterval(() => heartbeat(context), HEARTBEAT_MS);
+        const stopHeartbeats = context.info.isLocal ? undefined : keepAlive(context);
         try {
           const result = await next(input);
           if (unit) dropUnsentReport(unit);
@@ -25,7 +23,7 @@ export function activityGuard(context: Context): ActivityInterceptors {
         } catch (error) {
           throw failureFor(error, context, unit);
         } finally {
-          clearInterval(heartbeats);
+          stopHeartbeats?.();
           if (unit) dropPostponedReport(unit);
         }
       },

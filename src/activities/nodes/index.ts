@@ -59,12 +59,15 @@ export function nodeActivities(deps: Dependencies): NodeActivities {
       if (progress === 'claimed') await Visit.make(deps, unit, (visit) => new NodeDrain(visit).run());
     },
 
-    upgradeAndVerifyNode: (unit) =>
-      Visit.make(deps, unit, async (visit) => {
+    async upgradeAndVerifyNode(unit) {
+      const unverified = await Visit.make(deps, unit, async (visit) => {
         const node = await visit.observe();
         visit.claimOn(node);
-        if (!upgradeOf(visit.rollout, node)?.verified) await verifyAndUncordon(visit, await runUpgrade(visit, node));
-      }),
+        return upgradeOf(visit.rollout, node)?.verified ? undefined : { end: await runUpgrade(visit, node) };
+      });
+      // A visit of its own, which looks only at the Node, and so need not keep the Jobs and the pods fresh.
+      if (unverified) await Visit.make(deps, unit, (visit) => verifyAndUncordon(visit, unverified.end));
+    },
 
     recoverNode: ({ unit, thenFinish }) =>
       Visit.make(deps, unit, async (visit) => {

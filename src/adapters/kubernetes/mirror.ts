@@ -5,8 +5,7 @@ import { type Api, PAGE_SIZE, type Scope } from './api.js';
 import { actionOn, type KubeObject, pathOf, type Resource } from './resources.js';
 import { Store } from './store.js';
 
-/** The server ends every watch after this long, so one that lasts longer has gone silent. */
-const WATCH_SECONDS = 20;
+/** The server ends every watch at the time that we ask for, so one that lasts longer has gone silent. */
 const OVERDUE_SECONDS = 5;
 const PAUSE_AFTER_FAILURE_MS = 500;
 const OWN_WRITE_MS = 2000;
@@ -48,6 +47,7 @@ export class Mirror<T> {
   constructor(
     private readonly api: Api,
     private readonly source: Source<T>,
+    private readonly watchSeconds: () => number,
   ) {
     this.store = new Store((item) => source.groupsOf?.(item) ?? []);
   }
@@ -152,7 +152,7 @@ export class Mirror<T> {
     try {
       while (this.users > 0) {
         const openedAt = performance.now();
-        for await (const events of this.events(WATCH_SECONDS, signal)) this.hearAll(events, signal);
+        for await (const events of this.events(this.watchSeconds(), signal)) this.hearAll(events, signal);
         if (performance.now() - openedAt < 1000) throw new Outage('The API server ended a watch at once.');
       }
       if (!signal.aborted) this.watching = undefined;

@@ -4,6 +4,11 @@ import { Mirror, type Source } from './mirror.js';
 /** Long enough to carry a mirror from one activity to the next. */
 const LINGER_MS = 10_000;
 
+/** Short watches soon show a silent connection. Hundreds of them would keep the API server busy with their renewals. */
+function watchSeconds(mirrors: number): number {
+  return Math.min(Math.max(20, Math.ceil(mirrors / 2)), 120);
+}
+
 /** One cluster's mirrors, shared by everything that the worker does there. */
 export class Mirrors {
   /** How many lookouts are open: the busier the worker, the longer each lets changes gather. */
@@ -14,7 +19,9 @@ export class Mirrors {
 
   acquire<T>(source: Source<T>): { mirror: Mirror<T>; release: () => void } {
     const id = idOf(source);
-    const entry = this.shared.get(id) ?? { mirror: new Mirror<unknown>(this.api, source) };
+    const entry = this.shared.get(id) ?? {
+      mirror: new Mirror<unknown>(this.api, source, () => watchSeconds(this.shared.size)),
+    };
     this.shared.set(id, entry);
     clearTimeout(entry.expiry);
     entry.mirror.users++;
