@@ -43,6 +43,21 @@ export function recoveryScenarios(bench) {
     },
   );
 
+  test.concurrent.each([
+    ['retry', {}, 'failure'],
+    ['skip', { uncordon: true }, 'failure'],
+    ['override', { past: ['delay'], message: 'it has settled' }, 'delay'],
+  ])('what %s clears leaves the status before the gate is judged again', async (verb, payload, kind) => {
+    const trial = bench.trial(`cleared-by-${verb}`);
+    if (kind === 'failure') trial.script.set('node/a', BROKEN);
+    await trial.start({ steps: [{ name: 'os', delay: '1h', nodes: nodes() }] });
+    await trial.untilWaiting(kind);
+    trial.isVerdictHeld = true;
+    await trial.handle.signal(verb, payload);
+    const status = await trial.handle.query('status').finally(() => (trial.isVerdictHeld = false));
+    expect(status).toMatchObject({ phase: 'Running', waitingFor: [] });
+  });
+
   test.concurrent('abort names the node that it leaves cordoned', async () => {
     const { trial } = await halted('aborted');
     await trial.send('abort', { message: 'enough' });

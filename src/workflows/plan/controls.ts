@@ -28,7 +28,10 @@ const MOST_OVERRIDES = 20;
 const APPROVALS_KEPT = 600;
 const OCCASION_PASSED = 'what this was posted for is no longer waiting, so nothing was done';
 
-/** Each is synchronous, so that controls take effect in the order they were sent and none is lost to continue-as-new. */
+/**
+ * Each is synchronous, so that controls take effect in the order they were sent and none is lost to continue-as-new.
+ * Each also updates the reasons that it adds or clears: a query can be answered before the gate has been judged again.
+ */
 const REDUCERS: Record<Verb, (state: PlanState, control: Control) => Receipt> = {
   suspend,
   resume,
@@ -79,7 +82,6 @@ function resume(state: PlanState, control: Control): Receipt {
   return { ...receipt, message: `${receipt.message}; all plans are suspended: tidegate resume --all` };
 }
 
-/** Status shows the change at once: a query can be answered before the gate has been judged again. */
 function adoptSuspensions(state: PlanState, suspensions: Suspension[]): void {
   const reasonOf = (suspension: Suspension): Reason => suspensionReason(state.plan.name, suspension);
   const added = suspensions.filter((suspension) => !state.suspensions.includes(suspension));
@@ -142,6 +144,7 @@ function override(state: PlanState, { past, message, by, at, until, step, unit }
   if (atGate.length > 0) {
     const lapses = until ?? new Date(Date.parse(at) + OVERRIDE_LASTS_MS).toISOString();
     state.overrides.push({ by, message, past, until: lapses, keys: atGate.map(({ key }) => key), step, unit });
+    for (const progress of steps) progress.reasons = progress.reasons.filter((reason) => !atGate.includes(reason));
   }
   return accept(`one unit may pass ${[...atGate, ...inDrain].map(describeReason).join('; ')}`);
 }

@@ -11,6 +11,7 @@ import { hasSameTarget } from './edits.js';
 import { workLeftMs } from './estimate.js';
 import type { PlanRun } from './run.js';
 import {
+  failureKey,
   haltingFailures,
   stepOf,
   unitsToCome,
@@ -99,7 +100,7 @@ function failureReasons({ plan }: PlanState, progress: StepProgress): Reason[] {
       const step = of === 'check' ? undefined : progress.name;
       return {
         kind: 'failure',
-        key: `failure:${unit ?? progress.name}@${since}`,
+        key: failureKey(progress, failure),
         message,
         since,
         unit,

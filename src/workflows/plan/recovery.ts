@@ -1,7 +1,7 @@
 import { accept, reject, type Control, type Receipt } from '../../protocol/controls.js';
 import { namesStep } from '../../protocol/suspensions.js';
 import { plural } from '../../protocol/text.js';
-import { haltingFailures, subjectOf, type Failure, type PlanState, type StepProgress } from './state.js';
+import { failureKey, haltingFailures, subjectOf, type Failure, type PlanState, type StepProgress } from './state.js';
 
 const MOST_SKIPPED = 1000;
 
@@ -132,6 +132,7 @@ function forget({ progress, failure }: Target): void {
   progress.failures = progress.failures.filter((other) => other !== failure);
   progress.deferred = progress.deferred.filter((other) => other !== failure);
   progress.leftovers = progress.leftovers?.filter((other) => other !== failure);
+  progress.reasons = progress.reasons.filter(({ key }) => key !== failureKey(progress, failure));
 }
 
 function nothingFailed({ unit }: Control): string {

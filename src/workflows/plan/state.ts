@@ -225,3 +225,8 @@ export function haltingFailures(progress: StepProgress): Failure[] {
   const onlyDeferredRemain = (unitsToCome(progress) === 0 && active.length === 0) || deferred.length >= MOST_DEFERRED;
   return onlyDeferredRemain ? [...failures, ...deferred] : failures;
 }
+
+/** The key of the reason that a failure stands as. */
+export function failureKey({ name }: StepProgress, { unit, since }: Failure): string {
+  return `failure:${unit ?? name}@${since}`;
+}

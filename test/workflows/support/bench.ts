@@ -40,6 +40,8 @@ class Trial {
   script = new Map();
   /** Units wait here, before they ask for their permit, while it is true. */
   isHeld = false;
+  /** The gate's next verdict does not come while it is true. */
+  isVerdictHeld = false;
   checkFails = undefined;
   looks = 0;
 
@@ -176,7 +178,12 @@ function standIns(trials, env) {
   };
   // Each plan has a cluster of its own, unless its context names a shared one.
   const clusters = { get: (context) => ({ uid: async () => context ?? randomUUID() }), forRun: async () => undefined };
-  return { ...units, ...planActivities({ clusters }, units), ...noticeActivities({ clusters, env }) };
+  const ofPlan = planActivities({ clusters }, units);
+  async function judgeGate(request) {
+    while (trials.get(request.facts.plan)?.isVerdictHeld) await Context.current().sleep(100);
+    return ofPlan.judgeGate(request);
+  }
+  return { ...units, ...ofPlan, judgeGate, ...noticeActivities({ clusters, env }) };
 }
 
 export function useBench(temporalOptions = {}) {
