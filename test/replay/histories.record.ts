@@ -10,7 +10,11 @@ import { eventually } from '../support/eventually.js';
 import { DEFAULT_TEMPLATES, deployment, pdb } from '../support/sandbox.js';
 import { useStack } from '../support/tidegate.js';
 import { WebServers } from '../support/web-server.js';
-import { writeSet } from './archive.js';
+import { RELEASE, requireUncommitted, writeSet } from './archive.js';
+import { multiStepScenarios, suspendAll } from './multi-step.js';
+
+const SET = process.env.TIDEGATE_HISTORY_SET || RELEASE;
+requireUncommitted(SET);
 
 const HOOKS = { before: { command: ['true'] }, after: { command: ['true'] } };
 const TESTED = { templates: { ...CONFIG_ONLY.templates, 'test.yaml': DEFAULT_TEMPLATES['test.yaml'] } };
@@ -19,10 +23,14 @@ const stack = useStack({ worker: false, temporal: { settings: ['limit.historyCou
 const servers = new WebServers();
 const handleOf = (id: string, run?: string) => stack.tidegate.temporal.workflow.getHandle(id, run);
 let played = 0;
-let posts = 0;
+const posted = new Set();
 
 beforeAll(async () => {
-  const { url } = await servers.start(() => (posts++ === 0 ? { status: 503 } : 'ok'));
+  // Each plan's first notification is refused once, and so is retried.
+  const { url } = await servers.start(({ body }) => {
+    const { plan } = JSON.parse(body);
+    return posted.has(plan) ? 'ok' : (posted.add(plan), { status: 503 });
+  });
   const env = { ...PLAIN_GIT, TIDEGATE_NOTIFY_URL: url, TIDEGATE_NOTIFY_KEY: 'k'.repeat(32) };
   const spare = stack.sandbox.addNodes({ count: 1, labels: { pool: 'spare' } });
   await Promise.all([stack.startWorker({ env }), installCrds(stack.sandbox), spare]);
@@ -43,6 +51,8 @@ async function blocked(name: string) {
 }
 
 const SCENARIOS = {
+  ...multiStepScenarios(stack, installed),
+
   async 'nodes by Job, with hooks, taints, a delay and notifications'() {
     const it = await scene(stack, 'plain', { count: 3 });
     const job = it.job('sandbox/upgrade', { prepare: { image: 'sandbox/noop' } });
@@ -164,11 +174,14 @@ describe('scenarios', () => {
 });
 
 describe('then', () => {
+  test('all plans are suspended and resumed', () => suspendAll(stack, installed));
+
   test('the histories are written', async () => {
     expect(played).toBe(Object.keys(SCENARIOS).length);
     const executions = await eventually(async () => {
       const listed = [];
-      for await (const execution of stack.tidegate.temporal.workflow.list()) listed.push(execution);
+      for await (const execution of stack.tidegate.temporal.workflow.list())
+        if (execution.workflowId !== 'suspend/all') listed.push(execution);
       return listed.every(({ status }) => status.name !== 'RUNNING') && listed;
     });
     expect(executions.map(({ status }) => status.name)).toContain('CONTINUED_AS_NEW');
@@ -176,6 +189,6 @@ describe('then', () => {
     for (const { type, workflowId, runId } of executions.reverse()) {
       runs.push({ type, workflowId, history: await handleOf(workflowId, runId).fetchHistory() });
     }
-    writeSet(runs);
+    writeSet(SET, runs);
   });
 });

@@ -2,7 +2,7 @@ import { expect, test } from '@jest/globals';
 import { DefaultLogger, Runtime, Worker } from '@temporalio/worker';
 import { readFileSync } from 'node:fs';
 import { builtFile } from '../../src/built-file.js';
-import { readSet, RELEASE, releases } from './archive.js';
+import { readSet, RELEASE, releases, requireUncommitted, writeSet } from './archive.js';
 
 Runtime.install({ logger: new DefaultLogger('ERROR'), telemetryOptions: { logging: { filter: { core: 'ERROR' } } } });
 
@@ -32,4 +32,11 @@ test('a history that took another course does not replay', async () => {
   const run = readSet(RELEASE).find(({ type }) => type === 'upgradeNode');
   activitiesIn(run)[0].name = 'somethingElse';
   expect(await failuresOf([run])).toEqual([expect.stringMatching(/nondeterminism/i)]);
+});
+
+test('a committed set is never recorded again', () => {
+  expect(() => writeSet('0.1.0', [])).toThrow(/0\.1\.0 are committed.*Raise the version/);
+  expect(() => writeSet('../histories', [])).toThrow(/cannot name a set/);
+  expect(readSet('0.1.0')).not.toEqual([]);
+  expect(() => requireUncommitted('99.0.0')).not.toThrow();
 });
