@@ -22,12 +22,15 @@ const LONGEST_TIMER_MS = 2 ** 31 - 1;
 const NUMBERS_HOLD_MS = 5 * 60_000;
 const COMMAND_GRACE_MS = 2000;
 
+/** The run that asks, and what its step hides in the output of a command. */
+type CheckOwner = RunRef & { secrets?: () => Promise<string[]> };
+
 const checkers = new WeakMap<Dependencies, Checker>();
 
 /** Tries every check once, side by side. Whatever is not a clear pass is an obstacle; only `signal` makes it throw. */
 export async function failingChecks(
   deps: Dependencies,
-  ref: RunRef,
+  ref: CheckOwner,
   checks: readonly Check[],
   signal?: AbortSignal,
 ): Promise<Obstacle[]> {
@@ -55,13 +58,15 @@ class Checker {
     this.#http = new HttpClient(deps.env);
   }
 
-  faultOf(ref: RunRef, check: Check, signal?: AbortSignal): Promise<string | undefined> {
+  faultOf(ref: CheckOwner, check: Check, signal?: AbortSignal): Promise<string | undefined> {
     const id = JSON.stringify([ref.plan, ref.context, ref.cluster, check]);
     return this.#tries.join(id, (wanted) => this.#judge(ref, check, wanted, id).catch(messageOf), signal);
   }
 
-  async #judge(ref: RunRef, check: Check, signal: AbortSignal, id: string): Promise<string | undefined> {
-    if (check.kind === 'command') return this.#steadied(id, await commandFault(this.deps, check, signal));
+  async #judge(ref: CheckOwner, check: Check, signal: AbortSignal, id: string): Promise<string | undefined> {
+    if (check.kind === 'command') {
+      return this.#steadied(id, await commandFault(this.deps, check, (await ref.secrets?.()) ?? [], signal));
+    }
     if (check.kind === 'resource') {
       return withinTimeLimit(
         check,
@@ -89,6 +94,7 @@ class Checker {
 async function commandFault(
   deps: Dependencies,
   { argv, timeoutMs }: Extract<Check, { kind: 'command' }>,
+  secrets: string[],
   signal: AbortSignal,
 ): Promise<string | undefined> {
   requireAllowed(deps, argv);
@@ -100,7 +106,7 @@ async function commandFault(
     env,
     timeoutMs,
     graceMs: COMMAND_GRACE_MS,
-    secrets: secretsIn(deps.env),
+    secrets: [...secrets, ...secretsIn(deps.env)],
     signal,
   });
   await forgetProcess(key);

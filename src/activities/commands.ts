@@ -23,6 +23,8 @@ export interface CommandRequest extends Placeholders {
   mayHaveBegun?: boolean;
   /** Awaited just before a real start: the place to ask for the permit. If it throws, nothing starts. */
   beforeStart?: () => Promise<unknown>;
+  /** What to hide in its output, beside the secrets in the worker's environment. */
+  secrets?: () => Promise<string[]>;
   /** Ends the wait. The command runs on. */
   signal?: AbortSignal;
 }
@@ -40,6 +42,8 @@ export interface CommandResult {
 
 type CommandDependencies = Pick<Dependencies, 'env' | 'home' | 'allowsCommand'>;
 
+export const MAY_HAVE_BEGUN = 'may have been started by a worker that is gone, and is not run twice';
+
 const START_ERRORS: Record<string, string> = {
   ENOENT: "it was not found; check the worker's PATH and working directory",
   EACCES: 'it is not executable; check its permissions',
@@ -49,19 +53,17 @@ const START_ERRORS: Record<string, string> = {
 export async function runCommand(deps: CommandDependencies, request: CommandRequest): Promise<CommandResult> {
   const { node, version, timeoutMs, beforeStart, signal } = request;
   const key = keyOf(deps, request);
-  if (processState(key).state === 'never-started') {
+  const isNew = processState(key).state === 'never-started';
+  if (isNew) {
     requireAllowed(deps, request.argv);
     if (request.mayHaveBegun) {
-      return {
-        outcome: 'unknown',
-        summary: 'may have been started by a worker that is gone, and is not run twice',
-        log: '',
-      };
+      return { outcome: 'unknown', summary: MAY_HAVE_BEGUN, log: '' };
     }
   }
   const argv = fillPlaceholders(request.argv, request);
   const env = { ...environmentForPrograms(deps.env), TIDEGATE_NODE: node, TIDEGATE_VERSION: version };
-  const end = await runOnce({ ...key, argv, env, timeoutMs, secrets: secretsIn(deps.env), beforeStart, signal });
+  const secrets = [...secretsIn(deps.env), ...((isNew && (await request.secrets?.())) || [])];
+  const end = await runOnce({ ...key, argv, env, timeoutMs, secrets, beforeStart, signal });
   return resultOf(end, timeoutMs);
 }
 

@@ -2,8 +2,9 @@ import type { Lookout, Reader } from '../adapters/kubernetes/lookout.js';
 import type { Source } from '../adapters/kubernetes/mirror.js';
 import { type BudgetFacts, type ClusterView, type NodeFacts, partsOf } from '../rules/health-facts.js';
 import type { PodFacts, WorkloadFacts } from '../rules/health-facts.js';
+import { withAbsent } from '../rules/node-absence.js';
 import { budgetSource, nodeSource, podsInNamespace, podsOnNode } from './health-sources.js';
-import { SHORT, UNAVAILABLE, workloadSources } from './health-sources.js';
+import { HOLDS_ABSENCES, SHORT, UNAVAILABLE, workloadSources } from './health-sources.js';
 
 /** How old a mirror may be when something is let past on its word. */
 export const FRESH_MS = 500;
@@ -49,7 +50,8 @@ export class Sight implements ClusterView {
   }
 
   unavailableNodes(): readonly NodeFacts[] {
-    return this.read('nodes', nodeSource)?.group(UNAVAILABLE) ?? [];
+    const nodes = this.read('nodes', nodeSource);
+    return nodes ? withAbsent(nodes.group(UNAVAILABLE), nodes.group(HOLDS_ABSENCES), (name) => nodes.get(name)) : [];
   }
 
   podsOn(node: string): readonly PodFacts[] {

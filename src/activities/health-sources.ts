@@ -4,6 +4,7 @@ import { type KubeObject, type ObjectOf, REPLICA_SETS, STATEFUL_SETS } from '../
 import { oneLine } from '../adapters/redaction.js';
 import { fromLabelSelector } from '../plan/selector.js';
 import type { BudgetFacts, NodeFacts, Owner, PodFacts, WorkloadFacts } from '../rules/health-facts.js';
+import { absencesOn } from '../rules/node-absence.js';
 import { CLAIM_ANNOTATION, isOurAnnotation, parseClaim } from '../rules/node-claim.js';
 import { tagOf } from '../rules/node-progress.js';
 
@@ -20,13 +21,17 @@ type RawWorkload = KubeObject & {
 };
 
 export const UNAVAILABLE = '#unavailable';
+export const HOLDS_ABSENCES = '#absences';
 export const SHORT = '#short';
 
 export const nodeSource: Source<NodeFacts, RawNode> = {
   name: 'facts',
   resource: NODES,
   project: nodeFacts,
-  groupsOf: (node) => (node.claim || node.cordoned || !node.ready ? [UNAVAILABLE] : []),
+  groupsOf: (node) => [
+    ...(node.claim || node.cordoned || !node.ready ? [UNAVAILABLE] : []),
+    ...(absencesOn(node).length > 0 ? [HOLDS_ABSENCES] : []),
+  ],
 };
 
 export const budgetSource: Source<BudgetFacts, RawBudget> = {
@@ -122,7 +127,7 @@ function podFacts(raw: RawPod): PodFacts {
     node: spec?.nodeName,
     pinnedTo: pinOf(raw),
     owner: ownerOf(raw),
-    isStatic: 'kubernetes.io/config.mirror' in (metadata.annotations ?? {}),
+    ...staticPodFacts(raw),
     runsToEnd: spec?.restartPolicy !== 'Always',
     phase: status.phase ?? 'Pending',
     ready,
@@ -130,6 +135,11 @@ function podFacts(raw: RawPod): PodFacts {
     hasEmptyDir: hasEmptyDir(raw),
     trouble: ready ? undefined : troubleOf(raw),
   };
+}
+
+function staticPodFacts({ metadata, spec }: RawPod): Pick<PodFacts, 'isStatic' | 'imageTag'> {
+  if (!('kubernetes.io/config.mirror' in (metadata?.annotations ?? {}))) return { isStatic: false };
+  return { isStatic: true, imageTag: /:([\w.-]+)(@|$)/.exec(spec?.containers[0]?.image ?? '')?.[1] };
 }
 
 function hasEmptyDir({ spec }: RawPod): boolean {

@@ -1,33 +1,49 @@
 import { Context } from '@temporalio/activity';
 import { NODES } from '../adapters/kubernetes/resources.js';
 import type { Action } from '../plan/model.js';
-import { Problem } from '../protocol/errors.js';
+import { Problem, UnknownOutcome } from '../protocol/errors.js';
 import type { Unit } from '../protocol/units.js';
-import { runCommand } from './commands.js';
+import { MAY_HAVE_BEGUN, runCommand } from './commands.js';
 import type { Dependencies } from './dependencies.js';
 import { Sight } from './health-sight.js';
 import { nodeFacts } from './health-sources.js';
 import { POLL_MS } from './health.js';
+import { mayStartHook } from './hook-marks.js';
 import { type ActionEnd, JobRun, orderOf, withLog } from './jobs.js';
 import { report, requirePermit, underPermit } from './plan-link.js';
+import { stepSecrets } from './step-secrets.js';
 
 type Purpose = 'before' | 'prepare' | 'after';
 
+interface HookCall {
+  purpose: Purpose;
+  isMarked?: boolean;
+}
+
+interface HookRequest {
+  unit: Unit;
+  hook: 'before' | 'after';
+  /** Every attempt leaves a mark before it starts a command. A hook that release 0.1.0 scheduled has none. */
+  isMarked?: boolean;
+}
+
 export interface HookActivities {
   /** Runs a step's hook, once for each ticket. `before` asks for a permit; a hook that fails, fails its unit. */
-  runHook: (request: { unit: Unit; hook: 'before' | 'after' }) => Promise<void>;
+  runHook: (request: HookRequest) => Promise<void>;
 }
 
 export function hookActivities(deps: Dependencies): HookActivities {
-  return { runHook: ({ unit, hook }) => runAction(deps, unit, hook, unit.step[hook]) };
+  return { runHook: ({ unit, hook, isMarked }) => runAction(deps, unit, { purpose: hook, isMarked }, unit.step[hook]) };
 }
 
-export async function runAction(deps: Dependencies, unit: Unit, purpose: Purpose, action?: Action): Promise<void> {
+export async function runAction(deps: Dependencies, unit: Unit, call: HookCall, action?: Action): Promise<void> {
   if (!action) return;
+  const { purpose } = call;
   report(unit, purpose);
   const end =
-    action.kind === 'command' ? await byCommand(deps, unit, purpose, action) : await byJob(deps, unit, purpose, action);
-  if (end && end.outcome !== 'succeeded') throw new Problem(await withLog(`${purpose}: ${end.summary}`, end));
+    action.kind === 'command' ? await byCommand(deps, unit, call, action) : await byJob(deps, unit, purpose, action);
+  if (!end || end.outcome === 'succeeded') return;
+  throw new (end.outcome === 'unknown' ? UnknownOutcome : Problem)(await withLog(`${purpose}: ${end.summary}`, end));
 }
 
 async function permit(unit: Unit, purpose: Purpose): Promise<void> {
@@ -38,7 +54,7 @@ async function permit(unit: Unit, purpose: Purpose): Promise<void> {
 async function byCommand(
   deps: Dependencies,
   unit: Unit,
-  purpose: Purpose,
+  { purpose, isMarked }: HookCall,
   { argv, timeoutMs }: Extract<Action, { kind: 'command' }>,
 ): Promise<ActionEnd> {
   const { info, cancellationSignal } = Context.current();
@@ -49,14 +65,19 @@ async function byCommand(
     purpose,
     argv,
     timeoutMs,
-    mayHaveBegun: info.attempt > 1,
-    beforeStart: () => permit(unit, purpose),
+    mayHaveBegun: !isMarked && info.attempt > 1,
+    secrets: () => stepSecrets(deps, unit),
+    async beforeStart() {
+      if (!(await mayStartHook(deps.home, purpose)))
+        throw new UnknownOutcome(`${purpose}: ${argv[0]} ${MAY_HAVE_BEGUN}`);
+      await permit(unit, purpose);
+    },
     signal: cancellationSignal,
   });
   return { ...result, summary: `${argv[0]} ${result.summary}`, log: () => Promise.resolve(result.log) };
 }
 
-/** Undefined when the unit's node has vanished, and with it the need for the Job. */
+/** Undefined when the unit's node has been deleted, which the unit's next activity will find. */
 async function byJob(
   deps: Dependencies,
   unit: Unit,
@@ -68,11 +89,13 @@ async function byJob(
   const raw = 'node' in unit ? await cluster.get(NODES, unit.node) : undefined;
   if ('node' in unit && raw?.metadata?.uid !== unit.node.uid) return undefined;
   const node = raw && nodeFacts(raw);
-  const run = new JobRun(cluster, orderOf(unit, { job, purpose, timeoutMs }, node));
+  const run = new JobRun(cluster, orderOf(unit, { job, purpose, timeoutMs }, node), () => stepSecrets(deps, unit));
   const createdAt = await run.find();
   if (createdAt === undefined) {
     if (info.attempt > 1 && run.mayHaveExpired(info.scheduledTimestampMs)) {
-      throw new Problem(`${purpose}: ${run.title} may have run and expired while no worker ran, and is not run twice`);
+      throw new UnknownOutcome(
+        `${purpose}: ${run.title} may have run and expired while no worker ran, and is not run twice`,
+      );
     }
     await permit(unit, purpose);
     await (purpose === 'after' ? run.create() : underPermit(unit, () => run.create()));

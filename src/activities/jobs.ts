@@ -73,6 +73,8 @@ export class JobRun {
   constructor(
     private readonly cluster: Cluster,
     private readonly order: JobOrder,
+    /** What to hide in its log, beside its own Secrets. */
+    private readonly secrets: () => Promise<string[]>,
   ) {
     this.address = { namespace: order.job.namespace, name: jobName(order) };
     this.title = `Job ${this.address.namespace}/${this.address.name}`;
@@ -153,7 +155,8 @@ export class JobRun {
       secretsOf(this.order.job).map((name) => this.cluster.readSecret({ namespace, name })),
     );
     const log = await this.cluster.podLog({ namespace, name: pod.metadata.name }, { tailLines: LOG_LINES });
-    return lastLines(new Redactor(secrets.flatMap((data) => Object.values(data ?? {}))).redact(log));
+    const own = secrets.flatMap((data) => Object.values(data ?? {}));
+    return lastLines(new Redactor([...own, ...(await this.secrets())]).redact(log));
   }
 }
 

@@ -6,8 +6,10 @@ import { planWorkflowId } from '../protocol/ids.js';
 import { REPORT_SIGNAL, ROSTER_QUERY } from '../protocol/messages.js';
 import { MOST_OBSTACLES, type Obstacle } from '../protocol/reasons.js';
 import { describeReason } from '../protocol/status.js';
+import { onQueue } from '../protocol/suspensions.js';
 import type { NodesPin, RunRef, Stage, Unit, UnitReport } from '../protocol/units.js';
 import { judgeGate } from '../rules/gate.js';
+import { packRoster } from '../rules/node-progress.js';
 import { askPlan } from './permit-queue.js';
 import { ReportQueue } from './report-queue.js';
 import { unitEnds } from './unit-ending.js';
@@ -26,7 +28,7 @@ const lastPermits = new WeakMap<Unit, { at: number; moment: GateFacts['moment'] 
  * sees every signal that was accepted before it, which is why a suspension always wins. Throws the gave-back ending.
  */
 export async function requirePermit(unit: Unit, moment: GateFacts['moment']): Promise<{ waived: string[] }> {
-  const { client } = Context.current();
+  const { client, info } = Context.current();
   const askedAt = Date.now();
   const answer = askPlan(client, unit).then((first) =>
     Date.now() - askedAt > SLOW_ANSWER_MS ? askPlan(client, unit) : first,
@@ -39,7 +41,7 @@ export async function requirePermit(unit: Unit, moment: GateFacts['moment']): Pr
   const now = Date.now();
   const hasLapsed = moment === 'start' && permit.waivedUntil !== undefined && Date.parse(permit.waivedUntil) <= now;
   const waived = hasLapsed ? [] : permit.facts.waived;
-  const suspensions = [...permit.facts.suspensions, ...allPlans];
+  const suspensions = [...permit.facts.suspensions, ...onQueue(allPlans, info.taskQueue)];
   const [reason] = judgeGate({ ...permit.facts, suspensions, waived, moment }, now).reasons;
   if (reason) giveBack(describeReason(reason));
   lastPermits.set(unit, { at: now, moment });
@@ -116,11 +118,8 @@ export function dropUnsentReport(unit: Unit): void {
 const rosters = new Map<string, string>();
 
 /** A roster of thousands of nodes would swell the history if every activity took it as input. */
-export async function rosterOf(
-  ref: RunRef,
-  { rosterKey, total }: Pick<NodesPin, 'rosterKey' | 'total'>,
-): Promise<string> {
-  const known = total === 0 ? '' : rosters.get(rosterKey);
+export async function rosterOf(ref: RunRef, { rosterKey }: Pick<NodesPin, 'rosterKey'>): Promise<string> {
+  const known = rosterKey === packRoster([]).rosterKey ? '' : rosters.get(rosterKey);
   if (known !== undefined) return known;
   const { client } = Context.current();
   const roster = await client.withDeadline(Date.now() + ANSWER_WITHIN_MS, () =>

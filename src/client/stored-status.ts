@@ -1,5 +1,5 @@
 import type { Client } from '@temporalio/client';
-import { readAllPlans, suspensionControlIn } from '../protocol/all-plans.js';
+import { controlIn, readAllPlans } from '../protocol/all-plans.js';
 import type { Control } from '../protocol/controls.js';
 import type { Reason } from '../protocol/reasons.js';
 import { hasEnded, type PlanMemo, type PlanStatus } from '../protocol/status.js';
@@ -113,7 +113,7 @@ async function unhandledControls(
     for (const event of page.history?.events ?? []) {
       if (event.workflowTaskCompletedEventAttributes)
         return { controls, since: new Date(Number(event.eventTime?.seconds) * 1000) };
-      controls.unshift(...suspensionControlIn(event));
+      controls.unshift(...controlIn(event).filter(({ verb }) => verb === 'suspend' || verb === 'resume'));
     }
     nextPageToken = page.nextPageToken;
   } while (nextPageToken?.length);

@@ -7,6 +7,7 @@ import type { NoticeEvent } from '../protocol/notices.js';
 export interface Plan {
   name: string;
   context?: string;
+  taskQueue?: string;
   /** Changes whenever the document's meaning does. */
   digest: string;
   /** The plan's own windows and freezes. The gate goes by each step's. */
@@ -198,6 +199,8 @@ export interface Release {
   valuesFrom: ValuesSource[];
   values: Values;
   versionValues: { versions: string; values: Values }[];
+  /** Objects that a hop may delete: `KIND/NAME` or `KIND/NAMESPACE/NAME`, with the kind in lower case and singular. */
+  accept?: string[];
   /** Each hop is a commit that Flux deploys. */
   via?: { git: GitTarget };
   /** These three are for a plan that follows. Without `drift`, it is `warn`. */

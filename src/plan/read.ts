@@ -50,8 +50,16 @@ export function readPlan(document: unknown): Plan {
   mistakes.push(...findNeverOpen(windowsOf(valueAt(document, ['spec'])), stepWindows));
   if (!written || mistakes.length > 0) throw new InvalidDocument(distinct(mistakes));
 
-  const { follow, notify, context } = written.spec;
-  const meaning = { name: written.metadata.name, notify, context, schedule: scheduleOf(written.spec), follow, steps };
+  const { follow, notify, context, taskQueue } = written.spec;
+  const meaning = {
+    name: written.metadata.name,
+    notify,
+    context,
+    taskQueue,
+    schedule: scheduleOf(written.spec),
+    follow,
+    steps,
+  };
   if (sizeOf(meaning) > LIMITS.planBytes) throw tooLarge();
   // Through JSON, so that the plan is the same here as after a trip through Temporal.
   return JSON.parse(JSON.stringify({ ...meaning, digest: digestOf(meaning) })) as Plan;

@@ -51,6 +51,15 @@ export interface Receipt {
   message: string;
   /** The ids of the suspensions that it made or lifted. */
   suspensions?: string[];
+  /** What it skipped. */
+  skipped?: SkippedUnit[];
+}
+
+export interface SkippedUnit {
+  step: string;
+  unit: string;
+  /** With `--ignore`. */
+  ignore?: boolean;
 }
 
 export function accept(message: string): Receipt {
@@ -71,12 +80,18 @@ const KNOWN_FIELDS: readonly string[] = [...TEXT_FIELDS, ...FLAG_FIELDS, 'past']
 // An instant must carry its offset: without one, JavaScript would read it in the worker's own zone.
 const INSTANT = /^\d{4}-\d\d-\d\dT\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d:\d\d)$/;
 
-/** Never throws: anyone can send anything from the web UI. */
-export function readControl(verb: Verb, payload: unknown, now: number): Control {
+/**
+ * Never throws: anyone can send anything from the web UI. A duration runs from `now`, since the sender's clock may be
+ * slow; only histories of release 0.1.0 count it from when it was sent.
+ */
+export function readControl(verb: Verb, payload: unknown, now: number, countsFrom: 'now' | 'sent' = 'now'): Control {
   const faults: string[] = [];
   const { for: duration, until, at, by, ...fields } = readFields(asRecord(payload, faults), faults);
   const sent = Math.min(readInstant(at) ?? now, now);
-  const lapses = duration === undefined ? readInstant(until) : sent + (parseDuration(duration) ?? NaN);
+  const lapses =
+    duration === undefined
+      ? readInstant(until)
+      : (countsFrom === 'now' ? now : sent) + (parseDuration(duration) ?? NaN);
   const lapsesLater = lapses !== undefined && lapses > sent;
   if ((duration ?? until) !== undefined && !lapsesLater) {
     faults.push('"for" must be a duration such as "2h", and "until" a later instant such as "2027-01-04T06:00:00Z"');

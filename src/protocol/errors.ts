@@ -16,6 +16,11 @@ export class Outage extends Problem {
   override name = 'Outage';
 }
 
+/** Work whose end nobody saw. It halts the run like any Problem, but is no ground for a rollback. */
+export class UnknownOutcome extends Problem {
+  override name = 'UnknownOutcome';
+}
+
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }

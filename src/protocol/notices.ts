@@ -1,12 +1,17 @@
 import type { Destination } from '../plan/model.js';
 import type { Press } from './chat-message.js';
+import type { ClusterName } from './status.js';
 
 export const NOTICE_EVENTS = [
   'started',
+  'working',
   'approval',
   'suspended',
   'resumed',
+  'edited',
+  'overridden',
   'stalled',
+  'unstalled',
   'halted',
   'drift',
   'finished',
@@ -29,6 +34,11 @@ export interface Notice {
   unit?: string;
   /** finished: the plan's phase. */
   result?: string;
+  /** finished: what was left undone, or was not as the plan asked. */
+  caveats?: string[];
+  /** Where the plan runs. The cluster is known once the plan has been checked against it. */
+  taskQueue?: string;
+  cluster?: ClusterName;
   buttons?: Press[];
 }
 

@@ -1,4 +1,5 @@
 import type { Schedule } from '../plan/model.js';
+import type { SkippedUnit } from './controls.js';
 import type { Condition } from './follow.js';
 import type { Reason, ReasonKind } from './reasons.js';
 import type { Suspension } from './suspensions.js';
@@ -10,7 +11,12 @@ export type Phase = (typeof PHASES)[number];
 export interface PlanStatus {
   name: string;
   phase: Phase;
-  /** Health or budget has held the gate shut for longer than `health.timeout` of open window. */
+  /** What a run that ends well has left undone, or has found not to be as the plan asks. Absent when there is none. */
+  caveats?: string[];
+  taskQueue?: string;
+  /** Known once the plan has been checked against it. */
+  cluster?: ClusterName;
+  /** Something other than a person or a window has held the plan for longer than `health.timeout`. */
   stalled: boolean;
   waitingFor: Reason[];
   active: ActiveStatus[];
@@ -30,6 +36,26 @@ export interface PlanStatus {
   checking?: boolean;
   /** Set once the plan is asked to abort, also while it waits for what cannot be interrupted. */
   abort?: { by: string; at: string; message?: string };
+  /** The latest control or edit, if it was rejected. */
+  rejected?: { control: string; by: string; at: string; reason: string };
+  /** No worker answered in time, so this is what the plan last stored. */
+  stored?: boolean;
+  /** With `stored`: the controls, other than suspensions, that Temporal has and no worker has handled yet. */
+  queued?: { control: string; by: string; message?: string }[];
+}
+
+export interface ClusterName {
+  /** The UID of kube-system. */
+  uid: string;
+  context?: string;
+  server?: string;
+}
+
+/** A release as Helm's records had it, or the kubelet versions of a step's nodes. */
+export interface Seen {
+  version?: string;
+  appVersion?: string;
+  revision?: number;
 }
 
 export interface ActiveStatus {
@@ -46,7 +72,7 @@ export interface OverrideStatus {
   until: string;
 }
 
-export type StepState = 'Pending' | 'Running' | 'Halted' | 'Done' | 'Skipped' | 'Aborted';
+export type StepState = 'Pending' | 'Running' | 'Waiting' | 'Halted' | 'Done' | 'Skipped' | 'Aborted';
 
 export interface StepStatus {
   name: string;
@@ -57,6 +83,13 @@ export interface StepStatus {
   /** The versions that the step leads from and to, where it has them. */
   from?: string;
   to?: string;
+  /** For a release: its chart, and what was deployed when the step began. */
+  chart?: string;
+  before?: Seen;
+  /** What was observed when the step last stopped: at its end, at a failure, or at an abort. */
+  after?: Seen;
+  /** An edit has removed the step. It stays until its units have ended and its failures are dealt with. */
+  removed?: boolean;
   next?: string;
   /** A few of the units that were skipped or ignored. */
   skipped?: string[];
@@ -107,6 +140,8 @@ export interface AuditEntry {
     | 'waiting'
     | 'lapsed'
     | 'stalled'
+    | 'unstalled'
+    | 'cleaned-up'
     | 'halted'
     | 'following'
     | 'due'
@@ -124,6 +159,8 @@ export interface AuditEntry {
   unit?: string;
   /** suspend, resume: the suspensions that it made or lifted. */
   suspensions?: string[];
+  /** skip: what it skipped. */
+  skipped?: SkippedUnit[];
   /** suspend, override: when it lapses. */
   until?: string;
   /** started, step-began, edit: the windows and freezes that hold from now on. */

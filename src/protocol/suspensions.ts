@@ -12,6 +12,8 @@ export interface Suspension {
   step?: string;
   /** It holds every plan in the namespace. */
   all?: boolean;
+  /** With `all`: only the plans on this task queue. */
+  taskQueue?: string;
 }
 
 export const MOST_SUSPENSIONS = 100;
@@ -23,6 +25,11 @@ export interface Change {
 
 export function inForce(suspensions: Suspension[], now: number): Suspension[] {
   return suspensions.filter(({ until }) => until === undefined || Date.parse(until) > now);
+}
+
+/** The suspensions of all plans that hold a plan on this task queue. */
+export function onQueue(suspensions: Suspension[], taskQueue: string): Suspension[] {
+  return suspensions.filter((suspension) => (suspension.taskQueue ?? taskQueue) === taskQueue);
 }
 
 export function namesStep(given: string, step: string): boolean {
@@ -72,8 +79,10 @@ function chosenBy({ id, step, everyone, by }: Control, standing: Suspension[]): 
   return exact.length > 0 ? exact : own;
 }
 
-export function describeSuspension({ id, by, step, message }: Suspension): string {
-  return `${id} by ${by}${step === undefined ? '' : ` on step ${step}`}${message === undefined ? '' : ` (${message})`}`;
+export function describeSuspension({ id, by, step, taskQueue, message }: Suspension): string {
+  const scope =
+    step === undefined ? (taskQueue === undefined ? '' : ` on task queue ${taskQueue}`) : ` on step ${step}`;
+  return `${id} by ${by}${scope}${message === undefined ? '' : ` (${message})`}`;
 }
 
 export function suspensionReason(plan: string, { id, by, since, until, message, step, all }: Suspension): Reason {

@@ -22,3 +22,19 @@ export function shorten(text: string, most: number): string {
 export function plural(count: number, noun: string): string {
   return `${count} ${noun}${count === 1 ? '' : 's'}`;
 }
+
+/** A message's first line, and the last of the log that follows it: the end of a log says why. */
+export function excerptOf(message: string, most = 1200): string[] {
+  const [first = '', ...log] = message.split('\n');
+  const tail = log.join('\n');
+  const room = Math.max(most - first.length, most / 2);
+  return [
+    shorten(first, most),
+    ...(log.length === 0 ? [] : (tail.length > room ? `…${tail.slice(1 - room)}` : tail).split('\n')),
+  ];
+}
+
+/** The size of a value as Temporal stores it. */
+export function bytesOf(value: unknown): number {
+  return new TextEncoder().encode(JSON.stringify(value)).length;
+}

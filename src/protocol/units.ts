@@ -1,6 +1,7 @@
 import type { NodeStep, ReleaseStep } from '../plan/model.js';
 import type { Work } from './follow.js';
 import type { Obstacle } from './reasons.js';
+import type { Seen } from './status.js';
 
 /** One run of a plan on one cluster. */
 export interface RunRef {
@@ -26,6 +27,8 @@ export interface NodesPin {
   total: number;
   /** system-upgrade-controller's hash, for a step that replaces one of its Plans. */
   doneHash?: string;
+  /** The names that the step had before edits, under which it may have left claims. */
+  formerNames?: string[];
   /** The nodes that hosted a worker or Temporal. */
   hosts?: string[];
   /** The unit that would probably come first. */
@@ -49,6 +52,9 @@ export interface ReleasePin {
   /** The deployed version and revision; absent when the release is to be installed. */
   from?: string;
   fromRevision?: number;
+  fromAppVersion?: string;
+  /** The deployed version is newer than the step's range allows. */
+  isBeyond?: boolean;
   hops: Hop[];
   notes: string[];
   /** For a step that is followed: the keys of the work in `hops`, and what `minimumAge` has seen and holds back. */
@@ -71,6 +77,47 @@ export interface PinReleaseRequest {
 export interface NodeOffer {
   name: string;
   uid: string;
+  isControlPlane?: boolean;
+  /** Set once the Node with this UID has been deleted. */
+  deleted?: LastSeen;
+}
+
+/** What a unit knows of its Node. The claim is deleted with the Node, so the unit's workflow keeps this copy. */
+export interface LastSeen {
+  /** Whether the unit may have claimed it. */
+  isClaimed?: boolean;
+  labels?: Record<string, string>;
+  /** The boot id before the upgrade. */
+  bootId?: string;
+  /** The workloads that must recover. Where they are not known, all must. */
+  hosted?: { key: string; foreignApi?: string; ready: number; here: number }[];
+  /** Set if the upgrade may have begun: when, for which ticket, and how its command or Job ended. */
+  upgrade?: { at: number; ticket: string; hasSucceeded?: boolean; summary?: string };
+}
+
+/** Only a worker that something else deleted before its upgrade may stay away. */
+export function mustComeBack({ deleted, isControlPlane }: NodeOffer): boolean {
+  return deleted !== undefined && (isControlPlane === true || deleted.upgrade !== undefined || !deleted.isClaimed);
+}
+
+/** The type of the non-retryable failure of an activity whose Node has been deleted. Its one detail is a LastSeen. */
+export const NODE_DELETED = 'NodeDeleted';
+
+/** What a step's nodes or release were seen to be, once its units had stopped. */
+export interface StepResult extends Seen {
+  /** Where the cluster falls short of the step, or goes beyond it. */
+  caveats: string[];
+}
+
+export interface ObserveRequest<T extends NodeStep | ReleaseStep = NodeStep | ReleaseStep> {
+  ref: RunRef;
+  step: T;
+  /** The version to which the step's units led, if it came as far as to fix one. */
+  target?: string;
+  wasBeyond?: true;
+  nodes?: { pin: Omit<NodesPin, 'roster'>; skipped: string[] };
+  /** A later step takes the same nodes or release further, so being beyond this step's target is no caveat. */
+  isSuperseded: boolean;
 }
 
 /** One look at the cluster on behalf of the gate. */
@@ -86,7 +133,7 @@ export interface NodeSurvey extends Survey {
   offers: NodeOffer[];
   /** The node that is first in line, offered or not. */
   next?: string;
-  /** Vanished nodes are done. `pending` leaves out those in `inFlight` and `excluded`. */
+  /** Nodes that left before their turn count as done. `pending` leaves out those in `inFlight` and `excluded`. */
   counts: { done: number; ignored: number; pending: number };
   /** A few of the ignored nodes' names. */
   ignored: string[];
@@ -111,6 +158,8 @@ export interface NodeSurveyRequest extends SurveyRequest {
   inFlight: string[];
   /** Nodes that are deferred, skipped or failed: never offered. */
   excluded: string[];
+  /** Nodes whose units failed and are to be retried. They stay pending even if their Nodes have been deleted. */
+  retried?: NodeOffer[];
   /** The node that an override names: only it is judged. */
   only?: string;
 }
@@ -180,6 +229,12 @@ export interface UnitOutcome {
   leftCordoned?: boolean;
   /** The pinned hops no longer fit the release or the repository, so `retry` pins them again. */
   stalePin?: boolean;
+  /** Nothing was seen to fail: what became of the work is not known, so nothing is rolled back. */
+  isUnknown?: boolean;
+  /** Our cordon and claim could not be lifted. The plan goes on trying. */
+  needsCleanUp?: boolean;
+  /** The unit's node, if its Node was deleted or replaced on the way. */
+  node?: NodeOffer;
 }
 
 /** The type of the non-retryable failure by which an activity ends its unit. Its one detail is a UnitOutcome. */

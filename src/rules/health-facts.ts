@@ -6,7 +6,7 @@ export interface ClusterView {
   node(name: string): NodeFacts | undefined;
   nodes(): readonly NodeFacts[];
   nodeCount(): number;
-  /** Those that are claimed, cordoned or not Ready. */
+  /** Those that are claimed, cordoned, not Ready or absent. */
   unavailableNodes(): readonly NodeFacts[];
   podsOn(node: string): readonly PodFacts[];
   /** The pods whose direct controller this is. The same array for as long as none of them changes. */
@@ -44,6 +44,8 @@ export interface NodeFacts {
   /** When the kubelet last posted its Ready condition, by its own clock. */
   heartbeat: string;
   claim?: Claim;
+  /** There is no such Node: these facts stand for a machine that has not come back. See node-absence.ts. */
+  absent?: { recordedOn: string };
 }
 
 export interface Owner {
@@ -62,6 +64,8 @@ export interface PodFacts {
   pinnedTo?: string;
   owner?: Owner;
   isStatic: boolean;
+  /** For a static pod: the tag of its first image, which for a control plane component is its version. */
+  imageTag?: string;
   /** It is meant to end, like the pod of a Job, so nobody waits for it to come back. */
   runsToEnd: boolean;
   phase: string;

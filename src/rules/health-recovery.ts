@@ -3,7 +3,7 @@ import type { Obstacle } from '../protocol/reasons.js';
 import { notReady } from './health-cluster.js';
 import { type ClusterView, type NodeFacts, titleOf } from './health-facts.js';
 import { unhealthy } from './health-obstacles.js';
-import { describeStanding, isBoundToNode, isIgnored, isSameOwner, standingOf } from './health-workloads.js';
+import { describeStanding, isBoundToNode, isIgnored, isSameOwner, sharesOf, standingOf } from './health-workloads.js';
 import type { Hosted } from './health-workloads.js';
 
 /** What other controllers' objects ask for, by key, where that could be found out. One that is gone asks for 0. */
@@ -18,6 +18,22 @@ export function unrecovered(view: ClusterView, health: Health, node: NodeFacts, 
     return lack === undefined ? [] : [unhealthy(each.key, lack)];
   });
   return node.ready || node.deleting ? workloads : [notReady(node), ...workloads];
+}
+
+/** The pods of a deleted Node read as Ready until the garbage collector removes them, a minute later. */
+export function strandedOn(view: ClusterView, health: Health, node: string): Obstacle[] {
+  if (health.strategy === 'none') return [];
+  return sharesOf(view, health, view.podsOn(node))
+    .filter(({ workload }) => !isBoundToNode(workload))
+    .map(({ workload: { key } }) => unhealthy(key, `${titleOf(key)}: still has a pod on the deleted node ${node}`));
+}
+
+/** For a deleted Node whose workloads were not recorded: any that is short of pods may be one of them. */
+export function possiblyHosted(view: ClusterView): Hosted[] {
+  return view
+    .shortWorkloads()
+    .filter((workload) => !workload.owner && !isBoundToNode(workload))
+    .map(({ key, desired }) => ({ key, ready: desired, here: 0 }));
 }
 
 function lackInCluster(view: ClusterView, health: Health, hosted: Hosted, foreign: ForeignCounts): string | undefined {

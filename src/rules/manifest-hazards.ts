@@ -16,15 +16,36 @@ const IMMUTABLE = new Map([
   ['DaemonSet', ['selector']],
 ]);
 
+export const KEEP_ANNOTATION = 'helm.sh/resource-policy';
+
 /** Helm leaves such an object in the cluster when the chart drops it. */
+export function hasKeepPolicy(object: unknown): boolean {
+  const policy = valueAt(object, ['metadata', 'annotations', KEEP_ANNOTATION]);
+  return typeof policy === 'string' && policy.trim().toLowerCase() === 'keep';
+}
+
 export function isKept({ change, before }: ObjectChange): boolean {
-  const policy = valueAt(before, ['metadata', 'annotations', 'helm.sh/resource-policy']);
-  return change === 'removed' && typeof policy === 'string' && policy.trim().toLowerCase() === 'keep';
+  return change === 'removed' && hasKeepPolicy(before);
+}
+
+/** What is lost with an object of this kind, if it holds data. */
+export function lossWith(kind: string): string | undefined {
+  return LOSSES.get(kind);
 }
 
 /** What is lost with an object that a hop deletes, if it holds data. */
 export function lossBy(object: ObjectChange): string | undefined {
-  return object.change === 'removed' && !isKept(object) ? LOSSES.get(object.kind) : undefined;
+  return object.change === 'removed' && !isKept(object) ? lossWith(object.kind) : undefined;
+}
+
+/** Without a namespace, an entry of `accept` names an object of the release's own namespace, or of none. */
+export function isAccepted(
+  accept: readonly string[],
+  { kind, namespace, name }: Pick<ObjectChange, 'kind' | 'namespace' | 'name'>,
+  home: string,
+): boolean {
+  const names = [`${kind}/${namespace ?? home}/${name}`, ...(namespace === undefined ? [`${kind}/${name}`] : [])];
+  return names.some((written) => accept.includes(written.toLowerCase()));
 }
 
 /** The fields that a hop changes although the API server lets nobody change them. */

@@ -29,7 +29,7 @@ export class Admission {
   ) {
     for (const node of inFlight) this.admit(node);
     for (const node of view.unavailableNodes()) {
-      if (this.spent.has(node.name) || node.deleting) continue;
+      if (this.spent.has(node.name) || (node.deleting && !isInFlight(node))) continue;
       if (isInFlight(node) || (node.everReady && !isIgnoredNode(rollout.step.health, node.name)))
         this.count(node, waived);
     }
@@ -85,7 +85,8 @@ export class Admission {
     if (node.claim) this.seat(node.name, node.claim.hosted, false);
     if (isControlPlane(node) && (node.claim || !node.ready)) {
       const message = `Control plane node ${node.name} ${stateOf(node)}, and control plane nodes go one by one`;
-      this.controlPlane.set(node.name, unhealthy(`Node/${node.name}`, message));
+      const clear = node.absent && clearingCommand(node);
+      this.controlPlane.set(node.name, { ...unhealthy(`Node/${node.name}`, message), ...(clear && { clear }) });
     }
     if (!isInFlight(node) && !matchesSelector(this.rollout.selector, node.labels)) return;
     const hold = this.overBudget(node);
@@ -111,7 +112,8 @@ export function lockOn(node: NodeFacts): Obstacle {
   return { kind: 'lock', key: `lock:Node/${node.name}`, message, clear: clearingCommand(node) };
 }
 
-function stateOf({ claim, ready }: NodeFacts): string {
+function stateOf({ claim, ready, absent }: NodeFacts): string {
+  if (absent) return `was deleted during its upgrade by plan ${claim?.plan} and has not come back`;
   if (!claim) return ready ? 'is cordoned' : 'is not Ready';
   if (!claim.halted) return `is being upgraded by plan ${claim.plan}`;
   return `was left ${isUnverified(claim) ? 'unverified' : 'unfinished'} by plan ${claim.plan}`;

@@ -4,6 +4,7 @@ import type { NodeFacts, Taint } from './health-facts.js';
 
 export const CLAIM_ANNOTATION = 'tidegate/claim';
 const DONE_PREFIX = 'done.tidegate/';
+export const ABSENT_PREFIX = 'absent.tidegate/';
 const PENDING_PREFIX = 'pending.tidegate/';
 /** They keep Cluster Autoscaler and Karpenter from removing a node that we have just emptied. */
 const SHIELDS = ['cluster-autoscaler.kubernetes.io/scale-down-disabled', 'karpenter.sh/do-not-disrupt'];
@@ -71,7 +72,9 @@ export function parseClaim(text: string): Claim {
 }
 
 export function isOurAnnotation(key: string): boolean {
-  return key === CLAIM_ANNOTATION || key.startsWith(DONE_PREFIX) || SHIELDS.includes(key);
+  return (
+    key === CLAIM_ANNOTATION || key.startsWith(DONE_PREFIX) || key.startsWith(ABSENT_PREFIX) || SHIELDS.includes(key)
+  );
 }
 
 export function doneAnnotation(plan: string, step: string): string {
@@ -83,7 +86,7 @@ export function pendingTaint(plan: string): Taint {
 }
 
 /** Readable where the names allow it, and made unique by a hash where they do not. */
-function keyName(...names: string[]): string {
+export function keyName(...names: string[]): string {
   const plain = names.join('.');
   if (plain.length <= 63 && names.every((name) => /^[a-z\d]([-\w]*[a-z\d])?$/i.test(name))) return plain;
   const hash = createHash('sha256').update(JSON.stringify(names)).digest('hex').slice(0, 10);
@@ -98,7 +101,8 @@ export function isUnverified(claim: Claim | undefined): boolean {
   return claim?.upgrade !== undefined && !claim.upgrade.verified;
 }
 
-export function clearingCommand({ name, claim }: NodeFacts): string {
+export function clearingCommand({ name, claim, absent }: NodeFacts): string {
+  if (absent) return `kubectl annotate node ${absent.recordedOn} ${ABSENT_PREFIX}${keyName(name)}-`;
   const shields = Object.entries(claim?.shields ?? {}).filter(([key]) => SHIELDS.includes(key));
   const undone = shields.map(([key, value]) => (value === 'false' ? ` --overwrite ${key}=false` : ` ${key}-`));
   const unmark = `kubectl annotate node ${name} ${CLAIM_ANNOTATION}-${undone.join('')}`;
@@ -110,7 +114,7 @@ export function recording(claim: Claim): NodeChange {
 }
 
 /** Takes a node, or takes over our plan's leftover claim with all that it owns and knows. */
-export function claiming(node: NodeFacts, holder: Omit<Claim, 'shields'>): NodeChange {
+export function claiming(node: NodeFacts, holder: Omit<Claim, 'shields'>): NodeChange & { claim: Claim } {
   const missing = SHIELDS.filter((key) => node.annotations[key] !== 'true');
   const shields = Object.fromEntries(missing.map((key) => [key, node.annotations[key] ?? null]));
   const claim = {
@@ -121,7 +125,7 @@ export function claiming(node: NodeFacts, holder: Omit<Claim, 'shields'>): NodeC
     shields: { ...shields, ...node.claim?.shields },
   };
   const raised = Object.fromEntries(missing.map((key) => [key, 'true']));
-  return { annotations: { ...raised, ...recording(claim).annotations } };
+  return { annotations: { ...raised, ...recording(claim).annotations }, claim };
 }
 
 /** A cordon that was there before is not ours. */

@@ -25,9 +25,15 @@ export interface Rollout {
   mark: { key: string; value: string };
   /** The same in a later run of the same step and version, which can so finish an upgrade that this one began. */
   target: string;
+  /** The step's name, and those that it had before edits. */
+  names: string[];
 }
 
-export function rolloutOf(ref: RunRef, step: NodeStep, pin: Pick<NodesPin, 'version' | 'doneHash' | 'total'>): Rollout {
+export function rolloutOf(
+  ref: RunRef,
+  step: NodeStep,
+  pin: Pick<NodesPin, 'version' | 'doneHash' | 'total' | 'formerNames'>,
+): Rollout {
   const { version, doneHash, total } = pin;
   return {
     ref,
@@ -39,6 +45,7 @@ export function rolloutOf(ref: RunRef, step: NodeStep, pin: Pick<NodesPin, 'vers
     maxUnavailable: countOf(step.nodes.maxUnavailable, total),
     mark: { key: doneAnnotation(ref.plan, step.name), value: doneHash ?? version ?? `run ${ref.run}` },
     target: `${step.name}@${doneHash ?? version ?? ''}`,
+    names: [step.name, ...(pin.formerNames ?? [])],
   };
 }
 
@@ -66,7 +73,7 @@ export function progressOf(rollout: Rollout, node: NodeFacts): 'pending' | 'done
   const { ref, step, doneHash } = rollout;
   const sucLabel = step.nodes.replacesPlan && node.labels[sucDoneLabel(step.nodes.replacesPlan.name)];
   if (isIgnoredNode(step.health, node.name) || sucLabel === 'disabled') return 'ignored';
-  if (node.claim?.plan === ref.plan && node.claim.step === step.name) return 'pending';
+  if (node.claim?.plan === ref.plan && rollout.names.includes(node.claim.step)) return 'pending';
   return node.deleting || (doneHash !== undefined && sucLabel === doneHash) || hasHad(rollout, node)
     ? 'done'
     : 'pending';

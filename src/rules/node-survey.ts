@@ -1,13 +1,14 @@
 import type { Obstacle } from '../protocol/reasons.js';
-import type { NodeSurvey } from '../protocol/units.js';
+import type { NodeOffer, NodeSurvey } from '../protocol/units.js';
 import type { Hold } from './health-affected.js';
 import { clusterTroubles } from './health-cluster.js';
 import type { ClusterView, NodeFacts, PodFacts } from './health-facts.js';
 import { unhealthy, unwaived } from './health-obstacles.js';
-import { standingOf } from './health-workloads.js';
+import { isIgnoredNode, standingOf } from './health-workloads.js';
 import { Admission, lockOn } from './node-admission.js';
 import { type Hosts, inOrder, isControlPlane, mayAccompany, tierOf } from './node-order.js';
 import { needsNoDisruption, progressOf, type Rollout } from './node-progress.js';
+import { SkewPolicy } from './node-skew.js';
 import { minorsBehind } from './node-version.js';
 
 const IGNORED_NAMED = 10;
@@ -20,6 +21,9 @@ export interface Situation {
   waived: readonly string[];
   /** An override names this node, so no other may be offered on its strength. */
   only?: string;
+  retried?: readonly NodeOffer[];
+  /** The API server's version, for a step to which the skew policy applies. */
+  apiServer?: string;
   failingChecks: readonly Obstacle[];
   now: number;
 }
@@ -29,6 +33,8 @@ interface Fleet {
   inFlight: NodeFacts[];
   excluded: NodeFacts[];
   ignored: string[];
+  /** Retried nodes whose Nodes have been deleted or replaced. */
+  deleted: NodeOffer[];
 }
 
 type Choice = { offers: NodeFacts[]; holds: Hold[] };
@@ -36,28 +42,41 @@ type Choice = { offers: NodeFacts[]; holds: Hold[] };
 /** The gate's look at a node step. The obstacles include those that are waived, for the record. */
 export function surveyOf(view: ClusterView, rollout: Rollout, situation: Situation): Omit<NodeSurvey, 'digest'> {
   const fleet = fleetOf(view, rollout, situation);
-  const { offers, holds } = choose(view, rollout, situation, fleet);
-  const { queue, ignored } = fleet;
+  const { queue, ignored, deleted } = fleet;
+  // To wait for a machine disrupts nothing, so it waits for neither health nor budget.
+  const awaited = deleted.slice(0, Math.max(0, rollout.slots - situation.inFlight.length));
+  const chosen = deleted.length > 0 ? { offers: [], holds: [] } : choose(view, rollout, situation, fleet);
+  const offers = [...awaited, ...chosen.offers.map(offerOf)];
+  const pending = queue.length + deleted.length;
   const taken = new Set([...situation.inFlight, ...situation.excluded]).size;
-  const done = Math.max(0, situation.roster.size - queue.length - ignored.length - taken);
+  const done = Math.max(0, situation.roster.size - pending - ignored.length - taken);
   return {
-    offers: offers.map(({ name, uid }) => ({ name, uid })),
+    offers,
     next: (offers[0] ?? queue.find(({ name }) => name === situation.only) ?? queue[0])?.name,
-    obstacles: holds
+    obstacles: chosen.holds
       .filter((hold) => !hold.isOwn)
       .map(({ kind, key, message, clear }) => ({ kind, key, message, clear })),
-    counts: { done, ignored: ignored.length, pending: queue.length },
+    counts: { done, ignored: ignored.length, pending },
     ignored: ignored.sort().slice(0, IGNORED_NAMED),
     slots: rollout.slots,
   };
 }
 
+function offerOf(node: NodeFacts): NodeOffer {
+  return { name: node.name, uid: node.uid, ...(isControlPlane(node) && { isControlPlane: true }) };
+}
+
 function fleetOf(view: ClusterView, rollout: Rollout, situation: Situation): Fleet {
   const [inFlight, excluded] = [new Set(situation.inFlight), new Set(situation.excluded)];
-  const fleet: Fleet = { queue: [], inFlight: [], excluded: [], ignored: [] };
+  const retried = (situation.retried ?? []).filter(({ name }) => !inFlight.has(name) && !excluded.has(name));
+  const fleet = { ...deletedAmong(view, rollout, retried), queue: [], inFlight: [], excluded: [] } as Fleet;
+  const isRetried = new Set(retried.map(({ uid }) => uid));
+  const absent = view.unavailableNodes().filter((node) => node.absent && inFlight.has(node.name));
+  fleet.inFlight.push(...absent);
   for (const node of view.nodes()) {
+    if (absent.some(({ name }) => name === node.name) || fleet.deleted.some(({ name }) => name === node.name)) continue;
     if (inFlight.has(node.name)) fleet.inFlight.push(node);
-    else if (!situation.roster.has(node.tag)) continue;
+    else if (!situation.roster.has(node.tag) && !isRetried.has(node.uid)) continue;
     else if (excluded.has(node.name)) fleet.excluded.push(node);
     else {
       const progress = progressOf(rollout, node);
@@ -70,10 +89,19 @@ function fleetOf(view: ClusterView, rollout: Rollout, situation: Situation): Fle
   return { ...fleet, queue: [...ordered.filter(isLeftover), ...ordered.filter((node) => !isLeftover(node))] };
 }
 
+function deletedAmong(view: ClusterView, { step }: Rollout, retried: NodeOffer[]): Pick<Fleet, 'deleted' | 'ignored'> {
+  const gone = retried.filter(({ name, uid }) => view.node(name)?.uid !== uid || view.node(name)?.deleting);
+  const ignored = gone.map(({ name }) => name).filter((name) => isIgnoredNode(step.health, name) && !view.node(name));
+  const deleted = gone.filter(({ name }) => !isIgnoredNode(step.health, name));
+  return { ignored, deleted: deleted.map((node) => ({ ...node, deleted: node.deleted ?? {} })) };
+}
+
 function choose(view: ClusterView, rollout: Rollout, situation: Situation, fleet: Fleet): Choice {
   const { waived, hosts, now } = situation;
   const free = rollout.slots - situation.inFlight.length;
-  if (free <= 0 || fleet.queue.length === 0) return { offers: [], holds: [] };
+  // A unit whose Node is gone, and not yet on record as absent, cannot be counted.
+  const isUncounted = fleet.inFlight.length < situation.inFlight.length;
+  if (free <= 0 || fleet.queue.length === 0 || isUncounted) return { offers: [], holds: [] };
   const resumable = fleet.queue.filter((node) => needsNoDisruption(rollout, node, now));
   if (resumable.length > 0) return { offers: resumable.slice(0, free), holds: [] };
 
@@ -100,11 +128,13 @@ function choose(view: ClusterView, rollout: Rollout, situation: Situation, fleet
 function pick(
   view: ClusterView,
   rollout: Rollout,
-  { waived, hosts }: Situation,
+  { waived, hosts, apiServer }: Situation,
   line: Fleet & { free: number },
 ): Choice {
   const admission = new Admission(view, rollout, waived, line.inFlight);
   const suspects = new Suspects(view, rollout);
+  const skew = apiServer === undefined ? undefined : new SkewPolicy(view, rollout, apiServer);
+  const skewHolds = (node: NodeFacts): Hold[] => skew?.holdsOn(node) ?? [];
   const choice: Choice = { offers: [], holds: [] };
   let isBudgetTold = false;
   for (const node of line.queue) {
@@ -113,7 +143,11 @@ function pick(
     if (isBudgetTold && admission.isFullFor(node)) continue;
     isBudgetTold ||= admission.isFullFor(node);
     // The cheaper looks come first: reading a node's pods takes a watch.
-    const holds = [admission.nodeHolds(node), admission.podHolds(node, suspects.podsOn(node))].flat();
+    const holds: Hold[] = [
+      skewHolds(node),
+      admission.nodeHolds(node),
+      admission.podHolds(node, suspects.podsOn(node)),
+    ].flat();
     if (unwaived(holds, waived).length === 0) holds.push(...admission.holdsOn(node));
     choice.holds.push(...holds);
     if (unwaived(holds, waived).length > 0) {

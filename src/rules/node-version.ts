@@ -43,6 +43,27 @@ export function minorsBehind(running: string, target: string): number {
   return a.major === b.major ? b.minor - a.minor : (b.major - a.major) * Infinity;
 }
 
+/** Whether a kubelet or kube-proxy would lag too far behind that API server: three minors, or two if it is below 1.25. */
+export function isTooOldFor(running: string, apiServer: string): boolean {
+  return minorsBehind(running, apiServer) > (minorsBehind(running, 'v1.25') > 0 ? 2 : 3);
+}
+
+/** Why the control plane cannot go to `target`, given all the nodes that are not ignored. */
+export function controlPlaneRefusal(
+  nodes: readonly NodeFacts[],
+  target: string,
+  apiServer: string,
+): string | undefined {
+  if (!(minorsBehind(apiServer, target) > 0)) return undefined;
+  const between = minorsAfter(apiServer, target).slice(0, -1);
+  if (between.length > 0) {
+    return `The API server runs ${apiServer}, so ${target} would skip a minor version. First upgrade it to ${between.join(', then ')}.`;
+  }
+  const old = nodes.find((node) => isTooOldFor(node.kubeletVersion, target));
+  if (!old) return undefined;
+  return `The kubelet of ${old.name} runs ${old.kubeletVersion}, which is too old for an API server at ${target}. First upgrade it, or add node/${old.name} to health.ignore.`;
+}
+
 /** Why Kubernetes' skew policy forbids taking these nodes to `target`, with the steps that are needed first. */
 export function skewRefusal(pending: readonly NodeFacts[], target: string, apiServer: string): string | undefined {
   const unreadable = pending.find((node) => node.everReady && !isKubernetesVersion(node.kubeletVersion));

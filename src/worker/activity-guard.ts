@@ -1,13 +1,23 @@
-import type { Context } from '@temporalio/activity';
+import { type Context, log } from '@temporalio/activity';
+import { isGrpcServiceError } from '@temporalio/client';
 import { ApplicationFailure, TemporalFailure } from '@temporalio/common';
 import type { ActivityInterceptors } from '@temporalio/worker';
 import { keepAlive } from '../activities/heartbeat.js';
 import { dropPostponedReport, dropUnsentReport, reportOutage } from '../activities/plan-link.js';
-import { messageOf, Outage, Problem } from '../protocol/errors.js';
+import { overdueOutageMs } from '../activities/retry-limits.js';
+import { unitEnds } from '../activities/unit-ending.js';
+import { formatDuration } from '../protocol/duration.js';
+import { messageOf, Outage, Problem, UnknownOutcome } from '../protocol/errors.js';
 import type { RunRef, Unit } from '../protocol/units.js';
 
-/** What every activity needs: heartbeats, errors in Temporal's terms, and logs that name the plan and the unit. */
-export function activityGuard(context: Context): ActivityInterceptors {
+/** For an error that we do not know, which is more likely a bug than an outage. */
+const MOST_ATTEMPTS = 3;
+
+/**
+ * What every activity needs: heartbeats, errors in Temporal's terms, a limit on retries, and logs that name the plan
+ * and the unit. The activities of units wait for `unitsMayRun`.
+ */
+export function activityGuard(context: Context, unitsMayRun?: Promise<void>): ActivityInterceptors {
   let names: { plan?: string; unit?: string } = {};
   return {
     inbound: {
@@ -17,6 +27,7 @@ export function activityGuard(context: Context): ActivityInterceptors {
         names = { plan: (unit ?? request)?.ref?.plan, unit: unit?.unit };
         const stopHeartbeats = context.info.isLocal ? undefined : keepAlive(context);
         try {
+          if (unit && unitsMayRun) await Promise.race([unitsMayRun, context.cancelled]);
           const result = await next(input);
           if (unit) dropUnsentReport(unit);
           return result;
@@ -38,12 +49,33 @@ function unitIn(request: { unit?: Unit | string } | undefined): Unit | undefined
   return request && 'ticket' in request ? (request as Unit) : undefined;
 }
 
-function failureFor(error: unknown, { cancellationSignal }: Context, unit: Unit | undefined): unknown {
+function failureFor(error: unknown, { cancellationSignal, info }: Context, unit: Unit | undefined): unknown {
   if (error instanceof TemporalFailure) return error;
   // Work that was cut short may fail in any way. After a shutdown the next worker looks again.
   if (cancellationSignal.aborted) return cancellationSignal.reason;
+  const message = messageOf(error);
+  if (error instanceof UnknownOutcome) return givenUp(message, unit);
   if (error instanceof Problem && !(error instanceof Outage))
-    return ApplicationFailure.nonRetryable(error.message, 'Problem');
-  if (unit) reportOutage(unit, messageOf(error));
-  return error instanceof Outage ? ApplicationFailure.retryable(error.message, 'Outage') : error;
+    return ApplicationFailure.nonRetryable(message, 'Problem');
+  if (error instanceof Outage || isFromTemporal(error)) {
+    const lastedMs = overdueOutageMs(info, unit);
+    if (lastedMs !== undefined)
+      return givenUp(`gave up after trying for ${formatDuration(lastedMs)}: ${message}`, unit);
+  } else if (info.attempt >= MOST_ATTEMPTS) {
+    log.error('Unexpected error', { error });
+    return givenUp(`unexpected error in ${info.activityType}: ${message}; the worker's log has its stack`, unit);
+  }
+  if (unit) reportOutage(unit, message);
+  return error instanceof Outage ? ApplicationFailure.retryable(message, 'Outage') : error;
+}
+
+function givenUp(message: string, unit: Unit | undefined): ApplicationFailure {
+  return unit
+    ? unitEnds({ result: 'failed', message, isUnknown: true })
+    : ApplicationFailure.nonRetryable(message, 'Problem');
+}
+
+/** A gRPC error, however the SDK has wrapped it. */
+function isFromTemporal(error: unknown): boolean {
+  return isGrpcServiceError(error) || (error instanceof Error && isFromTemporal(error.cause));
 }

@@ -17,6 +17,7 @@ export function startOwnWorker({
   target: TemporalTarget;
   taskQueue: string;
   plan: Plan;
+  unitsMayRun?: Promise<void>;
 }): Promise<RunningWorker> {
   const home = tidegateHome();
   const log = join(home, 'worker.log');

@@ -12,6 +12,8 @@ export interface WorkerOptions extends Omit<Dependencies, 'clusters'> {
   target: TemporalTarget;
   taskQueue: string;
   onEntry?: EntryListener;
+  /** Until it settles, the worker runs plans but none of their units' work. */
+  unitsMayRun?: Promise<void>;
 }
 
 export interface RunningWorker {
@@ -24,7 +26,13 @@ export interface RunningWorker {
 /** The widest rollout has 500 units, and most of their activities only wait. */
 const ACTIVITY_SLOTS = 1500;
 
-export async function startWorker({ target, taskQueue, onEntry, ...deps }: WorkerOptions): Promise<RunningWorker> {
+export async function startWorker({
+  target,
+  taskQueue,
+  onEntry,
+  unitsMayRun,
+  ...deps
+}: WorkerOptions): Promise<RunningWorker> {
   // On a machine with memory to spare, V8 would let each heap grow to four times what is in use before collecting it.
   setFlagsFromString('--heap-growing-percent=40');
   // For the workflows' thread, which is yet to start and makes little garbage. The default costs it 48 MB.
@@ -38,7 +46,7 @@ export async function startWorker({ target, taskQueue, onEntry, ...deps }: Worke
     workflowBundle: { codePath: builtFile('workflow-bundle.js') },
     activities: createActivities({ ...deps, clusters }),
     sinks: journalSinks(onEntry),
-    interceptors: { activity: [activityGuard] },
+    interceptors: { activity: [(context) => activityGuard(context, unitsMayRun)] },
     maxConcurrentActivityTaskExecutions: ACTIVITY_SLOTS,
     maxConcurrentLocalActivityExecutions: ACTIVITY_SLOTS,
     // An activity hears of its cancellation in the answer to a heartbeat.

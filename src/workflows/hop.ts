@@ -1,30 +1,33 @@
-import { CancellationScope, proxyActivities } from '@temporalio/workflow';
-import type { Activities } from '../activities/index.js';
+import { CancellationScope } from '@temporalio/workflow';
 import type { Deployed } from '../activities/releases/upgrade.js';
 import type { HopUnit, UnitOutcome } from '../protocol/units.js';
-import { patient } from './activity-options.js';
 import { rootFailure } from './failures.js';
-import { runUnit, stopIfCancelled } from './unit.js';
+import { runUnit, stopIfCancelled, to } from './unit.js';
 
 /** One chart version. Helm's own records hold its progress, so a retry or a later run skips what is done. */
 export function upgradeRelease(unit: HopUnit): Promise<UnitOutcome> {
   const { before, after, release } = unit.step;
   let hasReachedHelm = false;
 
-  async function runbook(): Promise<void> {
-    if (before && !(await observe(unit)).isDeployed) await to('Run the before hook').runHook({ unit, hook: 'before' });
+  async function runbook(): Promise<string | undefined> {
+    if (before && !(await observe(unit)).isDeployed)
+      await to('Run the before hook').runHook({ unit, hook: 'before', isMarked: true });
     stopIfCancelled();
     hasReachedHelm = true;
     const deployed = await (release.via ? deployThroughGit(unit) : deployWithHelm(unit));
-    if (!deployed.hasRecovered) await to('Wait for recovery').recoverHop(unit);
+    const setbacks = deployed.hasRecovered ? undefined : await to('Wait for recovery').recoverHop(unit);
     if (release.test && deployed.hasTests) await test(unit);
-    if (after) await to('Run the after hook').runHook({ unit, hook: 'after' });
+    if (after) await to('Run the after hook').runHook({ unit, hook: 'after', isMarked: true });
+    return setbacks;
   }
 
   return runUnit(unit, runbook, async (outcome) => {
     // With a stale pin, the release or the chart is not what this hop would undo.
     const isBroken = hasReachedHelm && outcome.result === 'failed' && !outcome.stalePin;
-    return isBroken && release.onFailure === 'rollback' ? rollBack(unit, outcome) : outcome;
+    if (!isBroken || release.onFailure !== 'rollback') return outcome;
+    return outcome.isUnknown
+      ? withSequel(outcome, 'not rolled back, since nothing was seen to fail')
+      : rollBack(unit, outcome);
   });
 }
 
@@ -53,11 +56,11 @@ async function rollBack(unit: HopUnit, outcome: UnitOutcome): Promise<UnitOutcom
   const sequel = await to('Roll back')
     .rollBackHop(unit)
     .catch((error: unknown) => `not rolled back: ${rootFailure(error).message}`);
-  // What follows the first line is a log.
-  const [cause, ...log] = (outcome.message ?? '').split('\n');
-  return { ...outcome, message: [`${cause}; ${sequel}`, ...log].join('\n') };
+  return withSequel(outcome, sequel);
 }
 
-function to(summary: string): Activities {
-  return proxyActivities<Activities>(patient(summary));
+/** What follows a message's first line is a log. */
+function withSequel(outcome: UnitOutcome, sequel: string): UnitOutcome {
+  const [cause, ...log] = (outcome.message ?? '').split('\n');
+  return { ...outcome, message: [`${cause}; ${sequel}`, ...log].join('\n') };
 }

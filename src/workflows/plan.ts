@@ -24,16 +24,19 @@ import {
 } from '../protocol/messages.js';
 import { UNDELIVERED_SIGNAL } from '../protocol/notices.js';
 import type { PlanStatus } from '../protocol/status.js';
+import { qualifierOf } from '../protocol/status-view.js';
 import { plural, shorten } from '../protocol/text.js';
 import { brief } from './activity-options.js';
 import { rootFailure } from './failures.js';
+import { cleanUpNodes, windDown } from './plan/clean-up.js';
 import { applyControl } from './plan/controls.js';
-import { applyEdits, queueEdit } from './plan/edits.js';
+import { applyEdits, queueEdit, wrongQueue } from './plan/edits.js';
 import { follow, followedBy } from './plan/follow.js';
 import { permitFor } from './plan/gate.js';
-import { windDown } from './plan/preparation.js';
+import { observeResult } from './plan/results.js';
 import { PlanRun } from './plan/run.js';
-import { currentStep, initialState, type PlanState } from './plan/state.js';
+import { currentStep } from './plan/progress.js';
+import { initialState, type PlanState } from './plan/state.js';
 import { statusOf } from './plan/status.js';
 import { StepLoop } from './plan/step.js';
 import { Task } from './plan/task.js';
@@ -55,18 +58,20 @@ export async function upgradePlan(input: unknown): Promise<PlanStatus> {
       applyControl(run, 'abort', { by: 'temporal', message: 'the workflow was cancelled' }),
     );
     new Task(() => undefined).start(() => applyEdits(run));
+    new Task(() => undefined).start(() => cleanUpNodes(run));
 
     await runSteps(run);
     if (!run.state.abort && (currentStep(run.state) || run.state.plan.follow)) {
-      await run.notifier.handedOver();
+      await run.flushed();
       run.publish();
+      while (run.hasUnpublished) await run.flushed();
       // Left to itself, Temporal hands on the memo that this run began with.
       await makeContinueAsNewFunc<typeof upgradePlan>({ memo: { ...workflowInfo().memo, audit: [] } })({
         continued: run.state,
       });
     }
     const last = end(run);
-    await run.notifier.handedOver();
+    await run.flushed();
     return last;
   });
   if (root.consideredCancelled) throw new CancelledFailure('The plan was aborted');
@@ -76,6 +81,7 @@ export async function upgradePlan(input: unknown): Promise<PlanStatus> {
 async function runSteps(run: PlanRun): Promise<void> {
   const { state } = run;
   while (!state.abort) {
+    run.applyPatch();
     const progress = currentStep(state);
     const hasEdits = state.edits.length > 0;
     if (run.historyIsLong && !hasEdits) return;
@@ -86,6 +92,8 @@ async function runSteps(run: PlanRun): Promise<void> {
   }
   run.publish();
   for (const progress of state.steps) await windDown(run, progress);
+  const cutShort = state.steps.filter((progress) => state.isPatched && progress.began && !progress.ended);
+  for (const progress of cutShort) await observeResult(run, progress);
 }
 
 async function begin(input: unknown): Promise<PlanRun> {
@@ -95,6 +103,8 @@ async function begin(input: unknown): Promise<PlanRun> {
 
   const isContinued = workflowInfo().continuedFromExecutionRunId !== undefined && hasState(input);
   const run = isContinued ? new PlanRun(input.continued) : await startRun(input);
+  run.applyPatch();
+  run.state.taskQueue = workflowInfo().taskQueue;
   receive = (name, payload) => applySignal(run, name, payload);
   for (const [name, payload] of early) receive(name, payload);
   answerQueries(run);
@@ -114,6 +124,8 @@ async function startRun(document: unknown): Promise<PlanRun> {
     const message = `The workflow id of plan ${plan.name} must be ${planWorkflowId(plan.name)}. Start it again with that id.`;
     throw ApplicationFailure.nonRetryable(message, 'InvalidPlan');
   }
+  const misplaced = wrongQueue(plan);
+  if (misplaced) throw ApplicationFailure.nonRetryable(misplaced, 'InvalidPlan');
   const run = new PlanRun(initialState(plan, firstExecutionRunId, startTime.toISOString()));
   const { startedBy } = workflowInfo().memo ?? {};
   const by = typeof startedBy === 'string' ? startedBy : undefined;
@@ -128,13 +140,14 @@ async function startRun(document: unknown): Promise<PlanRun> {
 }
 
 function applySignal(run: PlanRun, name: string, payload: unknown): void {
+  run.applyPatch();
   if (isVerb(name)) applyControl(run, name, payload);
   else if (name === EDIT_SIGNAL) queueEdit(run, payload);
   else if (name === WAKE_SIGNAL) run.changed();
   else if (name === UNDELIVERED_SIGNAL) run.note(shorten(String(payload), LONGEST_MESSAGE));
   else if (name === REPORT_SIGNAL) {
-    for (const report of [payload].flat()) applyReport(run.state, report);
-    run.publish();
+    for (const report of [payload].flat()) applyReport(run, report);
+    if (!run.mustSpareHistory) run.publish();
   }
 }
 
@@ -161,7 +174,7 @@ function end(run: PlanRun): PlanStatus {
   run.state.endedAt = new Date().toISOString();
   for (const { requestId } of run.state.edits) run.keepReceipt(requestId, reject(RUN_HAS_ENDED));
   const status = statusOf(run.state);
-  run.record({ event: 'ended', result: status.phase, detail: status.phase });
+  run.record({ event: 'ended', result: status.phase, detail: status.phase + qualifierOf(status) });
   run.publish();
   return status;
 }

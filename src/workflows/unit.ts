@@ -7,30 +7,58 @@ import {
   getExternalWorkflowHandle,
   isCancellation,
   log,
+  proxyActivities,
+  setCurrentDetails,
 } from '@temporalio/workflow';
+import type { Activities } from '../activities/index.js';
 import { isVerb } from '../protocol/controls.js';
 import { planWorkflowId } from '../protocol/ids.js';
+import { excerptOf, markdownLiteral } from '../protocol/text.js';
 import { UNIT_ENDS, type Unit, type UnitOutcome } from '../protocol/units.js';
+import { patient } from './activity-options.js';
 import { rootFailure } from './failures.js';
 import { receiveSignals, VERB_DESCRIPTIONS } from './signals.js';
 
+let introduction = '';
+
 /**
- * The frame of every unit workflow. `runbook` does the work, and ends early by throwing; `cleanUp` then runs on every
+ * The frame of every unit workflow. `runbook` does the work, may return a remark, and ends early by throwing; `cleanUp` then runs on every
  * exit, cancellation included, and may amend the outcome. A unit never fails as a workflow: it returns what happened.
- * Call activities with the options in activity-options.ts.
+ * Call activities through `to`.
  */
 export async function runUnit(
   unit: Unit,
-  runbook: () => Promise<void>,
+  runbook: () => Promise<string | undefined>,
   cleanUp?: (outcome: UnitOutcome) => Promise<UnitOutcome>,
 ): Promise<UnitOutcome> {
   forwardControls(unit);
-  const outcome = await runbook().then((): UnitOutcome => ({ result: 'done' }), outcomeOf);
+  introduction = introductionOf(unit);
+  const outcome = await runbook().then((message): UnitOutcome => ({ result: 'done', message }), outcomeOf);
   return CancellationScope.nonCancellable(async () => {
-    const final = cleanUp ? await cleanUp(outcome).catch((error: unknown) => alsoFailed(outcome, error)) : outcome;
+    const final = cleanUp ? await cleanUp(outcome).catch((error: unknown) => couldNotCleanUp(outcome, error)) : outcome;
+    showDetails(final.result, final.message);
     await condition(allHandlersFinished);
     return final;
   });
+}
+
+/** The activities, for one step of a runbook. Its summary is also shown in the unit's details. */
+export function to(summary: string): Activities {
+  showDetails(summary);
+  return proxyActivities<Activities>(patient(summary));
+}
+
+function introductionOf(unit: Unit): string {
+  const { ref, step } = unit;
+  const versions = 'hop' in unit ? `${unit.from ?? 'not installed'} → ${unit.hop.version}` : unit.pin.version;
+  const subject = `${unit.unit}${versions === undefined ? '' : ` (${versions})`}, step ${step.name}`;
+  const plan = markdownLiteral(planWorkflowId(ref.plan));
+  return `${markdownLiteral(subject)}\n\nWorkflow ${plan} shows what it waits for. A control that is sent here goes to that plan.`;
+}
+
+function showDetails(heading: string, message = ''): void {
+  const lines = message === '' ? [] : excerptOf(message).map(markdownLiteral);
+  setCurrentDetails([`## ${markdownLiteral(heading)}`, lines.join('  \n'), introduction].filter(Boolean).join('\n\n'));
 }
 
 /** An activity may complete although it was asked to stop. */
@@ -45,7 +73,7 @@ export function outcomeOf(error: unknown): UnitOutcome {
   return { result: 'failed', message: failure.message };
 }
 
-function alsoFailed(outcome: UnitOutcome, error: unknown): UnitOutcome {
+export function couldNotCleanUp(outcome: UnitOutcome, error: unknown): UnitOutcome {
   const messages = [outcome.message, `could not clean up: ${rootFailure(error).message}`];
   return { ...outcome, result: 'failed', message: messages.filter(Boolean).join('; ') };
 }

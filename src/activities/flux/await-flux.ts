@@ -126,15 +126,9 @@ class Wait {
     if (this.told?.words !== words) {
       const { current, newest, revisions } = await this.release.look();
       const secrets = await secretsOf(this.release, [current, newest, revisions.at(-2)]);
-      const hidden = new Redactor([...secrets, ...(await this.valuesFromSecrets())]).redact(words);
+      const hidden = new Redactor(secrets).redact(words);
       this.told = { words, redacted: oneLine(hidden, LONGEST_MESSAGE) };
     }
     return this.told.redacted;
-  }
-
-  /** A chart that fails to render leaves no revision to learn its secrets from. */
-  private async valuesFromSecrets(): Promise<string[]> {
-    const { deps, cluster, spec, owner } = this.release;
-    return secretsOf(new LiveRelease(deps, cluster, { ...spec, valuesFrom: owner?.valuesFrom ?? [] }), []);
   }
 }

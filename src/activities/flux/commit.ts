@@ -8,6 +8,7 @@ import { describeObstacles, unwaived } from '../../rules/health-obstacles.js';
 import type { VersionSpot } from '../../rules/version-edit.js';
 import { report, requirePermit } from '../plan-link.js';
 import { attemptKey } from '../releases/attempts.js';
+import { requireNoLossThroughGit } from '../releases/keep-data.js';
 import { LiveRelease, type ReleaseDependencies } from '../releases/release.js';
 import { requireStillHealthy } from '../releases/survey.js';
 import { unitEnds } from '../unit-ending.js';
@@ -71,6 +72,7 @@ async function land(flux: FluxRelease, unit: HopUnit, branch: Branch): Promise<'
 
     const commit = await branch.commit(head, spot.replacedBy(unit.hop.version), messageOf(unit, trailer));
     await requireOnPath(flux, unit);
+    await requireNoLossThroughGit(flux.release, unit);
     await requireOpenGate(flux, unit);
     const failure = await branch.push(head, commit);
     if (!failure) return 'us';

@@ -9,6 +9,7 @@ import { type Hosted, hostedOn } from '../../rules/health-workloads.js';
 import { Admission, lockOn } from '../../rules/node-admission.js';
 import { claiming, cordoning } from '../../rules/node-claim.js';
 import { needsNoDisruption, progressOf } from '../../rules/node-progress.js';
+import { SkewPolicy } from '../../rules/node-skew.js';
 import { FRESH_MS } from '../health-sight.js';
 import { Checks } from '../health.js';
 import { report, requirePermit, underPermit } from '../plan-link.js';
@@ -56,9 +57,9 @@ function requireDue({ rollout }: Visit, node: NodeFacts): void {
  * that claimed at once both may see a full budget: each waits a random moment, so that one gives way to the other.
  */
 export async function confirmClaim(visit: Visit, moment: 'start' | 'continue'): Promise<Hosted[]> {
-  const { unit, deps, sight } = visit;
+  const { unit, sight } = visit;
   const isStale = Date.now() - Date.parse(unit.judgedAt) > VERDICT_LASTS_MS;
-  const failing = isStale ? await new Checks(deps, unit.ref, unit.step.health).failing() : [];
+  const failing = isStale ? await judgedByTheGateAlone(visit) : [];
   const standoffEnds = Date.now() + Math.random() * LONGEST_STANDOFF_MS;
   await judgeAfresh(visit, unit.waived);
   for (;;) {
@@ -68,6 +69,15 @@ export async function confirmClaim(visit: Visit, moment: 'start' | 'continue'): 
     if (judgement.obstacles.length === 0 || Date.now() >= standoffEnds) return passed(judgement).hosted;
     await sight.lookout.changed(standoffEnds - Date.now());
   }
+}
+
+/** What is too costly for every claim to judge again. */
+async function judgedByTheGateAlone(visit: Visit): Promise<Obstacle[]> {
+  const { deps, unit, rollout, cluster } = visit;
+  const failing = await new Checks(deps, unit.ref, unit.step).failing();
+  if (!SkewPolicy.appliesTo(rollout)) return failing;
+  const apiServer = await cluster.recentServerVersion();
+  return [...failing, ...(await visit.look((view, node) => new SkewPolicy(view, rollout, apiServer).holdsOn(node)))];
 }
 
 export async function cordon(visit: Visit, moment: 'start' | 'continue'): Promise<void> {

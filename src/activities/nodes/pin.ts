@@ -2,15 +2,16 @@ import { Context } from '@temporalio/activity';
 import type { Cluster } from '../../adapters/kubernetes/clusters.js';
 import { SECRETS } from '../../adapters/kubernetes/resources.js';
 import type { NodeStep } from '../../plan/model.js';
-import { matchesSelector, parseSelector } from '../../plan/selector.js';
+import { matchesSelector, parseSelector, type Selector } from '../../plan/selector.js';
 import { Problem } from '../../protocol/errors.js';
 import { plural } from '../../protocol/text.js';
 import { type NodesPin, nodeUnitName, type RunRef } from '../../protocol/units.js';
 import type { NodeFacts } from '../../rules/health-facts.js';
-import { inOrder } from '../../rules/node-order.js';
+import { isIgnoredNode } from '../../rules/health-workloads.js';
+import { inOrder, isControlPlane } from '../../rules/node-order.js';
 import { invalidDoneLabel, packRoster, progressOf, type Rollout, rolloutOf } from '../../rules/node-progress.js';
 import { sucHash } from '../../rules/node-suc.js';
-import { compareToTarget, isKubernetesVersion, skewRefusal } from '../../rules/node-version.js';
+import { compareToTarget, controlPlaneRefusal, isKubernetesVersion, skewRefusal } from '../../rules/node-version.js';
 import { removedBy } from '../../rules/removed-apis.js';
 import { requireAllowed } from '../commands.js';
 import type { Dependencies } from '../dependencies.js';
@@ -18,6 +19,7 @@ import { Sight } from '../health-sight.js';
 import { requireNamespace } from '../jobs.js';
 import { rememberRoster } from '../plan-link.js';
 import { notesOnRemovals } from '../releases/removed-apis.js';
+import { sweepAbsences } from './absence.js';
 import { resolveChannel } from './channel.js';
 import { ownHosts, workerHost } from './own-hosts.js';
 import { sweepClaims } from './sweep.js';
@@ -27,6 +29,13 @@ const MOST_NOTES = 5;
 export interface StepRequest {
   ref: RunRef;
   step: NodeStep;
+}
+
+export interface PinRequest extends StepRequest {
+  version?: string;
+  /** Nodes that the step has skipped or is to retry, which count even if their Nodes have been deleted. */
+  counted?: string[];
+  formerNames?: string[];
 }
 
 interface Draft {
@@ -48,35 +57,43 @@ export async function checkNodeStep(deps: Dependencies, { ref, step }: StepReque
 }
 
 /** Fixes a step's version and nodes, and refuses a version that they cannot take. */
-export async function pinNodes(deps: Dependencies, request: StepRequest & { version?: string }): Promise<NodesPin> {
+export async function pinNodes(deps: Dependencies, request: PinRequest): Promise<NodesPin> {
   const { ref, step } = request;
   const cluster = await deps.clusters.forRun(ref);
   const nodes = await allNodes(cluster);
   const { pin, rollout, pending, notes } = await draftPin(deps, request, nodes);
   const apiServer = await cluster.serverVersion();
-  const refusal = refusalOf(rollout, pending, apiServer);
+  const refusal = refusalOf(rollout, { pending, all: nodes }, apiServer);
   if (refusal) throw new Problem(refusal);
   rememberRoster(pin);
   const [first] = inOrder(pending, [...(pin.hosts ?? []), workerHost(deps.env)]);
   notes.unshift(...(await notesOnRemovals(cluster, removedBy(rollout, pending, apiServer))));
   notes.push(...(await sweepClaims(cluster, rollout, nodes)));
+  await sweepAbsences(cluster, nodes);
   const versions = [...new Set(pending.map(({ kubeletVersion }) => kubeletVersion))].slice(0, 3).join(', ');
   const from = (step.nodes.verify === 'kubelet-version' && versions) || undefined;
-  return { ...pin, from, first: first && nodeUnitName(first.name), notes: notes.slice(0, MOST_NOTES) };
+  const selector = parseSelector(step.nodes.selector);
+  const isSelected = (name: string): boolean =>
+    nodes.some((node) => node.name === name && isSelectedBy(selector, node));
+  const total = pin.total + (request.counted ?? []).filter((name) => !isSelected(name)).length;
+  return { ...pin, total, from, first: first && nodeUnitName(first.name), notes: notes.slice(0, MOST_NOTES) };
 }
 
 /** What a step would fix, given these nodes. It only reads, so a preview asks it too. */
-export async function draftPin(
-  deps: Dependencies,
-  request: StepRequest & { version?: string },
-  nodes: readonly NodeFacts[],
-): Promise<Draft> {
+export async function draftPin(deps: Dependencies, request: PinRequest, nodes: readonly NodeFacts[]): Promise<Draft> {
   const { ref, step } = request;
   const cluster = await deps.clusters.forRun(ref);
   const version = request.version ?? (await versionOf(deps, request));
   const [hosts, doneHash] = await Promise.all([ownHosts(cluster, deps.env), doneHashOf(cluster, step, version)]);
   const selected = selectedBy(step, nodes);
-  const pin = { kind: 'nodes', version, doneHash, hosts, ...packRoster(selected) } as const;
+  const pin = {
+    kind: 'nodes',
+    version,
+    doneHash,
+    hosts,
+    formerNames: request.formerNames,
+    ...packRoster(selected),
+  } as const;
   const rollout = rolloutOf(ref, step, pin);
   const pending = selected.filter((node) => progressOf(rollout, node) === 'pending');
   return { pin, rollout, selected, pending, notes: notesOn(rollout, selected) };
@@ -89,7 +106,11 @@ export function allNodes(cluster: Cluster): Promise<readonly NodeFacts[]> {
 
 export function selectedBy(step: NodeStep, nodes: readonly NodeFacts[]): NodeFacts[] {
   const selector = parseSelector(step.nodes.selector);
-  return nodes.filter((node) => !node.deleting && matchesSelector(selector, node.labels));
+  return nodes.filter((node) => isSelectedBy(selector, node));
+}
+
+function isSelectedBy(selector: Selector, node: NodeFacts): boolean {
+  return !node.deleting && matchesSelector(selector, node.labels);
 }
 
 export async function versionOf({ env }: Dependencies, { ref, step }: StepRequest): Promise<string | undefined> {
@@ -117,12 +138,20 @@ export async function doneHashOf(cluster: Cluster, { nodes }: NodeStep, version?
 }
 
 /** Why a step cannot begin on an API server of this version. */
-export function refusalOf(rollout: Rollout, pending: NodeFacts[], apiServer: string): string | undefined {
+export function refusalOf(
+  rollout: Rollout,
+  { pending, all }: Record<'pending' | 'all', readonly NodeFacts[]>,
+  apiServer: string,
+): string | undefined {
   const { step, version } = rollout;
   const label = invalidDoneLabel(rollout);
   if (label) return `doneLabels would write ${label}, which is not a valid label. Shorten or change it.`;
   if (step.nodes.verify !== 'kubelet-version' || version === undefined || pending.length === 0) return undefined;
-  return skewRefusal(pending, version, apiServer);
+  const others = all.filter((node) => !node.deleting && !isIgnoredNode(step.health, node.name));
+  return (
+    skewRefusal(pending, version, apiServer) ??
+    (pending.some(isControlPlane) ? controlPlaneRefusal(others, version, apiServer) : undefined)
+  );
 }
 
 function notesOn({ step, version = '' }: Rollout, selected: NodeFacts[]): string[] {

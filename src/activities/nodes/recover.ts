@@ -1,32 +1,67 @@
 import type { Cluster } from '../../adapters/kubernetes/clusters.js';
 import { type NodeFacts, partsOf } from '../../rules/health-facts.js';
-import { unrecovered } from '../../rules/health-recovery.js';
+import { notReady } from '../../rules/health-cluster.js';
+import { type ForeignCounts, possiblyHosted, strandedOn, unrecovered } from '../../rules/health-recovery.js';
 import type { Hosted } from '../../rules/health-workloads.js';
+import { absentNode } from '../../rules/node-absence.js';
+import { type NodeChange, releasing } from '../../rules/node-claim.js';
 import { finishing, progressOf } from '../../rules/node-progress.js';
 import { awaitRecovery } from '../health.js';
+import { changeNode, readNode } from './node-writer.js';
 import type { Visit } from './visit.js';
 
 const ASK_OWNERS_EVERY_MS = 5000;
 
-export async function recover(visit: Visit): Promise<void> {
-  const { deps, unit, cluster } = visit;
+export async function recover(visit: Visit): Promise<string | undefined> {
+  const { deps, unit } = visit;
   const observed = await visit.observe();
-  if (isFinished(visit, observed)) return;
-  const foreign = visit.claimOn(observed).hosted.filter((each) => each.foreignApi);
-  let counts = new Map<string, number>();
-  let askedAt = Date.now();
-  await awaitRecovery(deps, unit, async (sight) => {
-    if (Date.now() - askedAt >= ASK_OWNERS_EVERY_MS) {
-      counts = await wantedByOwners(cluster, foreign);
-      askedAt = Date.now();
-    }
-    return sight.look((view) => {
+  if (isFinished(visit, observed)) return undefined;
+  const counts = foreignCounts(visit.cluster, visit.claimOn(observed).hosted);
+  return awaitRecovery(deps, unit, async (sight) => {
+    const wanted = await counts();
+    const obstacles = await sight.look((view) => {
       const node = view.node(observed.name);
-      // A node that has vanished is done, but what it hosted must still come back.
-      const latest = node?.uid === observed.uid ? node : { ...observed, deleting: true };
-      return unrecovered(view, unit.step.health, { ...latest, claim: observed.claim }, counts);
+      const isThere = node?.uid === observed.uid && !node.deleting;
+      return isThere && unrecovered(view, unit.step.health, { ...node, claim: observed.claim }, wanted);
+    });
+    // Reading a Node that has been deleted ends the activity.
+    return obstacles || [notReady(await visit.observe())];
+  });
+}
+
+/** For a Node that something else deleted before its upgrade: what it hosted must still come back. */
+export async function recoverWithoutNode({ deps, unit, cluster }: Visit): Promise<string | undefined> {
+  const { name, uid, deleted: { hosted, labels = {} } = {} } = unit.node;
+  const { health } = unit.step;
+  const counts = foreignCounts(cluster, hosted ?? []);
+  const gone = { ...absentNode({ name, uid, labels, plan: unit.ref.plan, step: unit.step.name }, ''), deleting: true };
+  const setbacks = await awaitRecovery(deps, unit, async (sight) => {
+    const wanted = await counts();
+    return sight.look((view) => {
+      const claim = gone.claim && { ...gone.claim, hosted: hosted ?? possiblyHosted(view) };
+      const isReplaced = (view.node(name)?.uid ?? uid) !== uid;
+      return [
+        ...(isReplaced ? [] : strandedOn(view, health, name)),
+        ...unrecovered(view, health, { ...gone, claim }, wanted),
+      ];
     });
   });
+  // A Node with finalizers is still there. It stays cordoned, but our shields must not delay whoever is removing it.
+  const lingering = await readNode(cluster, unit.node);
+  const release = ({ claim }: NodeFacts): NodeChange | undefined =>
+    claim?.plan === unit.ref.plan ? releasing({ ...claim, cordoned: false }) : undefined;
+  if (lingering) await changeNode(cluster, lingering, release);
+  return setbacks;
+}
+
+function foreignCounts(cluster: Cluster, hosted: Hosted[]): () => Promise<ForeignCounts> {
+  const foreign = hosted.filter((each) => each.foreignApi);
+  let last = { counts: new Map<string, number>(), at: Date.now() };
+  return async () => {
+    if (Date.now() - last.at >= ASK_OWNERS_EVERY_MS)
+      last = { counts: await wantedByOwners(cluster, foreign), at: Date.now() };
+    return last.counts;
+  };
 }
 
 /** Lifts the claim, after which the node is done. */

@@ -1,5 +1,6 @@
 import type { NodeSurvey, NodeSurveyRequest } from '../../protocol/units.js';
 import { rolloutOf, unpackRoster } from '../../rules/node-progress.js';
+import { SkewPolicy } from '../../rules/node-skew.js';
 import { surveyOf } from '../../rules/node-survey.js';
 import type { Dependencies } from '../dependencies.js';
 import { Checks, survey } from '../health.js';
@@ -10,15 +11,27 @@ import { workerHost } from './own-hosts.js';
 const FRESH_ENOUGH_MS = 5000;
 
 export async function surveyNodes(deps: Dependencies, request: NodeSurveyRequest): Promise<NodeSurvey> {
-  const { ref, step, pin, inFlight, excluded, waived, only, known } = request;
+  const { ref, step, pin, inFlight, excluded, waived, only, retried, known } = request;
   const rollout = rolloutOf(ref, step, pin);
   const roster = unpackRoster(await rosterOf(ref, pin));
   const hosts = [...(pin.hosts ?? []), workerHost(deps.env)];
-  const checks = new Checks(deps, ref, step.health);
+  const checks = new Checks(deps, ref, step);
   return survey<Omit<NodeSurvey, 'digest'>>(deps, request, {
-    async look(sight) {
+    async look(sight, cluster) {
+      const apiServer = SkewPolicy.appliesTo(rollout) ? await cluster.recentServerVersion() : undefined;
       const failingChecks = await checks.failing();
-      const situation = { roster, hosts, inFlight, excluded, waived, only, failingChecks, now: Date.now() };
+      const situation = {
+        roster,
+        hosts,
+        inFlight,
+        excluded,
+        waived,
+        only,
+        retried,
+        apiServer,
+        failingChecks,
+        now: Date.now(),
+      };
       const answer = await sight.look((view) => surveyOf(view, rollout, situation));
       const passes = answer.counts.pending === 0 || (known === undefined && answer.offers.length > 0);
       if (!passes) return answer;

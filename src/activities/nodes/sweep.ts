@@ -23,11 +23,11 @@ export async function sweepClaims(cluster: Cluster, rollout: Rollout, nodes: rea
   return notes;
 }
 
-async function isDead({ ref, step }: Rollout, node: NodeFacts, claim: Claim): Promise<boolean> {
+async function isDead({ ref, names }: Rollout, node: NodeFacts, claim: Claim): Promise<boolean> {
   if (isUnverified(claim) || claim.execution === undefined) return false;
   const isOwn = claim.plan === ref.plan;
   // This step will take the node up where its unit stopped: at its recovery.
-  if (claim.upgrade && isOwn && claim.step === step.name) return false;
+  if (claim.upgrade && isOwn && names.includes(claim.step)) return false;
   // The unit's very execution, for the plan may live in another Temporal; and its id, for it may have been reset.
   const unit = nodeWorkflowId(ref.cluster, node.name);
   if (!(await hasEnded(unit, claim.execution)) || !(await hasEnded(unit))) return false;

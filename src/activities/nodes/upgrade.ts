@@ -1,3 +1,4 @@
+import { refusalOf } from '../../adapters/kubernetes/api-errors.js';
 import type { Action } from '../../plan/model.js';
 import { Outage, Problem } from '../../protocol/errors.js';
 import { evicts } from '../../rules/drain-filters.js';
@@ -11,8 +12,9 @@ import { FRESH_MS } from '../health-sight.js';
 import { outOfSight, POLL_MS } from '../health.js';
 import { type ActionEnd, JobRun, type JobState, orderOf } from '../jobs.js';
 import { report, requirePermit, underPermit } from '../plan-link.js';
+import { stepSecrets } from '../step-secrets.js';
 import { launcherId } from './launcher.js';
-import { giveBack, type Visit } from './visit.js';
+import { giveBack, Visit } from './visit.js';
 
 /** Runs the node's upgrade, or follows the attempt that is under way. Undefined when neither is needed. */
 export async function runUpgrade(visit: Visit, node: NodeFacts): Promise<ActionEnd | undefined> {
@@ -22,7 +24,28 @@ export async function runUpgrade(visit: Visit, node: NodeFacts): Promise<ActionE
   if (!followed && isProven(rollout, node)) return undefined;
   report(unit, 'upgrade');
   const action = unit.step.nodes.upgrade;
-  return action.kind === 'command' ? byCommand(visit, action, followed) : byJob(visit, action, node, followed);
+  if (action.kind === 'job') return byJob(visit, action, node, followed);
+  return watchingForDeletion(visit, byCommand(visit, action, followed));
+}
+
+/** A command may delete its Node and run on. Seeing that puts the absence on record meanwhile. */
+async function watchingForDeletion<T>({ deps, unit }: Visit, command: Promise<T>): Promise<T> {
+  let isOver = false;
+  let wake = (): void => undefined;
+  const watch = Visit.make(deps, unit, async (visit) => {
+    ({ wake } = visit.sight.lookout);
+    while (!isOver) {
+      await visit.glance().catch((error: unknown) => {
+        if (!(error instanceof Outage)) throw error;
+      });
+      await visit.sight.lookout.changed(POLL_MS);
+    }
+  }).catch(() => undefined);
+  return command.finally(() => {
+    isOver = true;
+    wake();
+    return watch;
+  });
 }
 
 async function byCommand(
@@ -51,6 +74,7 @@ async function byCommand(
     mayHaveBegun: followed !== undefined && !neverStarted,
     beforeStart: async () => (markedAt = await begin(visit, launcher)),
     signal: sight.lookout.signal,
+    secrets: () => stepSecrets(deps, unit),
   });
   if (result.neverRan) await retract(visit, markedAt);
   // ssh ends with 255 when its connection drops, as it does when the node reboots.
@@ -66,17 +90,20 @@ async function byJob(
   followed?: Upgrade,
 ): Promise<ActionEnd> {
   const order = orderOf(visit.unit, { job, purpose: 'upgrade', timeoutMs }, node);
+  const secrets = (): Promise<string[]> => stepSecrets(visit.deps, visit.unit);
   if (followed) {
-    const run = new JobRun(visit.cluster, { ...order, run: followed.run, ticket: followed.ticket });
+    const run = new JobRun(visit.cluster, { ...order, run: followed.run, ticket: followed.ticket }, secrets);
     if ((await run.find()) !== undefined) return follow(visit, run, followed.at + timeoutMs);
     if (isProven(visit.rollout, node) || run.mayHaveExpired(followed.at)) return run.endOf(undefined);
     // The worker died between marking the node and creating the Job.
     await retract(visit, followed.at);
   }
-  const run = new JobRun(visit.cluster, order);
+  const run = new JobRun(visit.cluster, order, secrets);
   const markedAt = await begin(visit);
   await underPermit(visit.unit, () => run.create()).catch(async (error: unknown) => {
-    if (!(error instanceof Outage)) await retract(visit, markedAt);
+    // After any other outage the Job may exist.
+    const isRefused = !(error instanceof Outage) || refusalOf(error)?.message.includes('failed calling webhook');
+    if (isRefused) await retract(visit, markedAt);
     throw error;
   });
   return follow(visit, run, Date.now() + timeoutMs);

@@ -1,17 +1,26 @@
 import { Context } from '@temporalio/activity';
+import { ApplicationFailure } from '@temporalio/common';
 import type { Cluster } from '../../adapters/kubernetes/clusters.js';
 import { Problem } from '../../protocol/errors.js';
-import type { NodeUnit } from '../../protocol/units.js';
+import { type LastSeen, NODE_DELETED, type NodeUnit } from '../../protocol/units.js';
 import type { ClusterView, NodeFacts } from '../../rules/health-facts.js';
 import type { Claim, NodeChange } from '../../rules/node-claim.js';
 import { type Rollout, rolloutOf } from '../../rules/node-progress.js';
 import type { Dependencies } from '../dependencies.js';
 import { Sight } from '../health-sight.js';
 import { nodeSource } from '../health-sources.js';
+import { type ActionEnd, withLog } from '../jobs.js';
 import { unitEnds } from '../unit-ending.js';
+import { recordAbsence } from './absence.js';
 import { announce, changeNode, readNode } from './node-writer.js';
 
-/** One activity's dealings with its unit's node. A node that has vanished ends the unit as done. */
+class NodeDeleted extends Error {}
+
+/** By the activity's own copy of its unit: the Node as it last was, and how its command or Job ended. */
+const lastFacts = new WeakMap<NodeUnit, NodeFacts>();
+const endings = new WeakMap<NodeUnit, ActionEnd>();
+
+/** One activity's dealings with its unit's node. If the Node is deleted, the activity fails as NODE_DELETED. */
 export class Visit {
   readonly rollout: Rollout;
 
@@ -27,7 +36,27 @@ export class Visit {
   static async make<T>(deps: Dependencies, unit: NodeUnit, work: (visit: Visit) => Promise<T>): Promise<T> {
     const cluster = await deps.clusters.forRun(unit.ref);
     const signal = Context.current().cancellationSignal;
-    return cluster.watching(signal, (lookout) => work(new Visit(deps, unit, cluster, new Sight(lookout))));
+    try {
+      return await cluster.watching(signal, (lookout) => work(new Visit(deps, unit, cluster, new Sight(lookout))));
+    } catch (error) {
+      if (!(error instanceof NodeDeleted)) throw error;
+      const deleted = await lastSeenBy(unit);
+      // At once, since other plans have just seen the Node go. The wait for its return records it in any case.
+      if (deleted.upgrade)
+        await recordAbsence(cluster, { ...unit, node: { ...unit.node, deleted } }).catch(() => undefined);
+      const message = `node ${unit.node.name} was deleted`;
+      throw ApplicationFailure.create({
+        message,
+        type: NODE_DELETED,
+        details: [deleted],
+        nonRetryable: true,
+        category: 'BENIGN',
+      });
+    }
+  }
+
+  noteEnd(end: ActionEnd | undefined): void {
+    if (end) endings.set(this.unit, end);
   }
 
   /** The node as it is now, with the mirror brought up to it: an earlier activity may have run on another worker. */
@@ -37,16 +66,17 @@ export class Visit {
 
   /** The node as the mirror has it. */
   async glance(): Promise<NodeFacts> {
-    return present(await this.sight.look((view) => this.nodeIn(view)));
+    return this.present(await this.sight.look((view) => this.nodeIn(view)));
   }
 
   /** Applies a rule to the node as the mirror has it. */
   async look<T>(rule: (view: ClusterView, node: NodeFacts) => T): Promise<T> {
     const found = await this.sight.look((view) => {
       const node = this.nodeIn(view);
-      return node && { answer: rule(view, node) };
+      return node && { node, answer: rule(view, node) };
     });
-    return present(found).answer;
+    this.present(found?.node);
+    return found?.answer as T;
   }
 
   /** Returns once the mirror shows the write, and so every claim that was made before it. */
@@ -75,8 +105,15 @@ export class Visit {
     return node?.uid === this.unit.node.uid ? node : undefined;
   }
 
+  /** A Node that only waits for its finalizers is as good as deleted. */
+  private present(node: NodeFacts | undefined): NodeFacts {
+    if (node) lastFacts.set(this.unit, node);
+    if (!node || node.deleting) throw new NodeDeleted();
+    return node;
+  }
+
   private async mirrored(found: NodeFacts | undefined): Promise<NodeFacts> {
-    const node = present(found);
+    const node = this.present(found);
     await (await this.sight.lookout.open(nodeSource)).reach(node.name, node.resourceVersion);
     return node;
   }
@@ -86,7 +123,19 @@ export function giveBack(message: string): never {
   throw unitEnds({ result: 'gave-back', message });
 }
 
-function present<T>(found: T | undefined): T {
-  if (found === undefined) throw unitEnds({ result: 'done', message: 'the node is gone' });
-  return found;
+/** What this activity has seen of its Node. With no sight of it, only an earlier attempt can have done anything. */
+export async function lastSeenBy(unit: NodeUnit): Promise<LastSeen> {
+  const [node, end, { ticket }] = [lastFacts.get(unit), endings.get(unit), unit];
+  if (!node) {
+    const { attempt, activityType, scheduledTimestampMs: at } = Context.current().info;
+    if (attempt === 1) return {};
+    return { isClaimed: true, upgrade: activityType === 'upgradeAndVerifyNode' ? { at, ticket } : undefined };
+  }
+  const claim = node.claim?.plan === unit.ref.plan ? node.claim : undefined;
+  const seen = { labels: node.labels, ...(claim && { isClaimed: true, hosted: claim.hosted }) };
+  if (!claim?.upgrade) return { ...seen, bootId: node.bootId };
+  const { at, bootId, verified } = claim.upgrade;
+  const hasSucceeded = verified === true || end?.outcome === 'succeeded';
+  const summary = end && !hasSucceeded ? await withLog(end.summary, end) : undefined;
+  return { ...seen, bootId, upgrade: { at: verified ? Date.now() : at, ticket, hasSucceeded, summary } };
 }

@@ -21,7 +21,7 @@ export async function previewNodes(future: Future, step: NodeStep, preview: Node
   const snapshot = await future.snapshot();
   const { view } = snapshot;
   const { pin, rollout, selected, pending, notes } = await draftPin(deps, { ref, step }, view.nodes());
-  const refusal = refusalOf(rollout, pending, future.kubernetes);
+  const refusal = refusalOf(rollout, { pending, all: view.nodes() }, future.kubernetes);
   if (refusal) future.block({ step: step.name, kind: 'step', message: refusal });
 
   const now = Date.now();

@@ -3,7 +3,16 @@ import type { Source } from '../../adapters/kubernetes/mirror.js';
 import { EVERYTHING, Store } from '../../adapters/kubernetes/store.js';
 import { type ClusterView, type NodeFacts, partsOf, type PodFacts } from '../../rules/health-facts.js';
 import type { BudgetFacts, WorkloadFacts } from '../../rules/health-facts.js';
-import { budgetSource, nodeSource, podsInNamespace, SHORT, UNAVAILABLE, workloadSources } from '../health-sources.js';
+import { withAbsent } from '../../rules/node-absence.js';
+import {
+  budgetSource,
+  HOLDS_ABSENCES,
+  nodeSource,
+  podsInNamespace,
+  SHORT,
+  UNAVAILABLE,
+  workloadSources,
+} from '../health-sources.js';
 
 /** The cluster as the rules see it, read once and in pages: a preview looks at every node, and waits for nothing. */
 export class Snapshot {
@@ -20,7 +29,8 @@ export class Snapshot {
       node: (name) => nodes.get(name),
       nodes: () => nodes.group(EVERYTHING),
       nodeCount: () => nodes.size,
-      unavailableNodes: () => nodes.group(UNAVAILABLE),
+      unavailableNodes: () =>
+        withAbsent(nodes.group(UNAVAILABLE), nodes.group(HOLDS_ABSENCES), (name) => nodes.get(name)),
       podsOn: (node) => pods.group(node),
       podsOwnedBy: (key) => pods.group(key),
       workload(key) {

@@ -6,9 +6,11 @@ import { entriesOf, valueAt } from '../../plan/json.js';
 import { plural } from '../../protocol/text.js';
 import type { Hop } from '../../protocol/units.js';
 import { changesBetween, isHook, type ObjectChange } from '../../rules/manifest-changes.js';
-import { immutablesChangedBy, isKept, lossBy } from '../../rules/manifest-hazards.js';
+import { immutablesChangedBy, isKept } from '../../rules/manifest-hazards.js';
 import { describeRemovals, isGoneIn, removalsAmong } from '../../rules/removed-apis.js';
 import { secretDataIn } from '../../rules/values-secrecy.js';
+import { lossesThroughGit } from '../releases/keep-data.js';
+import { describeLoss, type Loss, LossFinder, lossRefusal } from '../releases/losses.js';
 import { renderRefusal } from '../releases/pin.js';
 import type { LiveRelease, ReleaseState } from '../releases/release.js';
 import { renderHops } from '../releases/render.js';
@@ -29,6 +31,7 @@ export interface WalkSettings {
 export class Walk {
   private objects: ManifestObject[] = [];
   private redactor = new Redactor();
+  private readonly losses: Loss[] = [];
 
   constructor(
     private readonly future: Future,
@@ -45,13 +48,31 @@ export class Walk {
     const record = { chart: release.spec.chart, version, appVersion, description: '', values, manifest, hooks: [] };
     this.objects = objectsIn(manifest).filter((object) => !isHook(object));
     preview.hops = hops.map(unrendered);
-    if (release.spec.via) this.warn('render', `${release.title} is not rendered: its values are Flux's.`);
+    if (release.spec.via) await future.attempt(preview.name, () => this.checkThroughGit(state, hops));
     else if (!this.awaitsValues()) {
       await future.attempt(preview.name, () => this.render(state, hops, record));
     }
     this.blockOnErrors();
+    await this.reportLosses();
     const uses = removalsAmong(this.objects).filter((removal) => !isGoneIn(future.kubernetes, removal));
     future.releases.set(preview.release, { record, uses });
+  }
+
+  private async checkThroughGit(state: ReleaseState, hops: Hop[]): Promise<void> {
+    this.warn('render', `${this.release.title} is not rendered: its values are Flux's.`);
+    const { losses, unchecked } = await lossesThroughGit(this.release, state, hops);
+    this.losses.push(...losses);
+    if (unchecked !== undefined) this.warn('data-loss', unchecked);
+  }
+
+  private async reportLosses(): Promise<void> {
+    const { future, release, losses } = this;
+    for (const loss of losses.filter(({ verdict }) => verdict !== 'stops')) {
+      this.warn('data-loss', future.fromSecrets.redact(describeLoss(release, loss)));
+    }
+    const refusal = await lossRefusal(release, losses);
+    if (refusal === undefined) return;
+    future.block({ step: this.preview.name, kind: 'data-loss', message: future.fromSecrets.redact(refusal) });
   }
 
   private awaitsValues(): boolean {
@@ -75,6 +96,7 @@ export class Walk {
     const { secrets } = this.redactor;
     const options = { kubeVersion: future.kubernetes, apiVersions: [...future.apiVersions], secrets };
     const twins = renderHops(release, state, hops, { ...options, includeCrds: true });
+    const finder = new LossFinder(release, state.deployed?.manifest, !future.releases.has(preview.release));
     let last = '';
     for await (const { hop, values, manifest, error } of renderHops(release, state, hops, options)) {
       const index = hops.indexOf(hop);
@@ -86,6 +108,7 @@ export class Walk {
         record.manifest = manifest;
         last = (twin.done ? undefined : twin.value.manifest) ?? manifest;
         preview.hops[index] = this.compare(hop, manifest, last);
+        this.losses.push(...(await finder.next(hop.version, last)));
       } else if (error === undefined) {
         this.warn('render', `Some hops of ${release.title} can be rendered only once their CRDs are installed.`);
       }
@@ -149,8 +172,6 @@ export class Walk {
 
   private findHazards({ version }: Hop, object: ObjectChange): void {
     const subject = `Version ${version} of ${this.release.title}`;
-    const loss = lossBy(object);
-    if (loss) this.warn('data-loss', `${subject} deletes ${this.titleOf(object)}: ${loss}. Back it up first.`);
     const fields = immutablesChangedBy(object);
     if (fields.length === 0) return;
     const advice = "Kubernetes refuses that, unless the object is deleted first; see the chart's upgrade notes";

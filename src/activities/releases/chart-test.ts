@@ -1,6 +1,6 @@
 import { errorIn, testCommand } from '../../adapters/helm/commands.js';
 import type { ProcessEnd } from '../../adapters/process/state.js';
-import { Problem } from '../../protocol/errors.js';
+import { Problem, UnknownOutcome } from '../../protocol/errors.js';
 import type { HopUnit } from '../../protocol/units.js';
 import { resultOf } from '../commands.js';
 import { report, requirePermit } from '../plan-link.js';
@@ -22,7 +22,7 @@ export async function testHop(deps: ReleaseDependencies, unit: HopUnit): Promise
   const cause = (exitCode !== undefined && errorIn(end.output)) || `helm test ${summary}`;
   const tested = (await release.look()).newest;
   const log = tested ? await failedHookLog(release, tested) : '';
-  throw new Problem(
+  throw new (outcome === 'unknown' ? UnknownOutcome : Problem)(
     `${release.title} failed its tests at ${unit.hop.version}: ${cause}; mend the cause, then retry${log}`,
   );
 }

@@ -1,4 +1,5 @@
 import type { ReleaseStep } from '../../plan/model.js';
+import { inRange } from '../../plan/version-range.js';
 import { Outage, Problem } from '../../protocol/errors.js';
 import type { Hop, PinReleaseRequest, ReleasePin, RunRef } from '../../protocol/units.js';
 import { type Ages, planRipeHops } from '../../rules/hop-age.js';
@@ -6,6 +7,8 @@ import { requireAllowed } from '../commands.js';
 import { refuseToFight } from '../flux/owner.js';
 import { checkVia } from '../flux/repository.js';
 import { type HopQuery, listHops, walkBy } from './hops.js';
+import { lossesThroughGit } from './keep-data.js';
+import { type Loss, LossFinder, lossRefusal } from './losses.js';
 import { LiveRelease, type ReleaseDependencies, type ReleaseState } from './release.js';
 import { renderHops } from './render.js';
 import { withUpkeep } from './upkeep-pin.js';
@@ -49,7 +52,7 @@ export async function checkReleaseStep(deps: ReleaseDependencies, request: Check
   return { total: hops.length };
 }
 
-/** Fixes a step's hops, and renders every one, so that the last hop's bad values are found before the first is taken. */
+/** Fixes a step's hops, and renders every one, so that the last hop's bad values or lost data are found before the first. */
 export async function pinRelease(
   deps: ReleaseDependencies,
   request: PinReleaseRequest,
@@ -64,11 +67,29 @@ export async function pinRelease(
     now: Date.now(),
   };
   const { pin, toRender } = await withUpkeep(release, state, request, () => pinHops(release, state, ages));
-  if (toRender.length === 0) return pin;
-  for await (const { hop, error } of renderHops(release, state, toRender, { signal })) {
+  const { losses, unchecked } = step.release.via
+    ? await lossesThroughGit(release, state, pin.hops)
+    : { losses: await renderAll(release, state, toRender, signal), unchecked: undefined };
+  const refusal = await lossRefusal(release, losses);
+  if (refusal !== undefined) throw new Problem(refusal);
+  const notes = [...pin.notes, ...(unchecked === undefined ? [] : [unchecked])];
+  return { ...pin, notes, fromAppVersion: state.deployed?.appVersion };
+}
+
+async function renderAll(
+  release: LiveRelease,
+  state: ReleaseState,
+  hops: Hop[],
+  signal?: AbortSignal,
+): Promise<Loss[]> {
+  const losses: Loss[] = [];
+  if (hops.length === 0) return losses;
+  const finder = new LossFinder(release, state.deployed?.manifest);
+  for await (const { hop, manifest, error } of renderHops(release, state, hops, { signal, includeCrds: true })) {
     if (error !== undefined) throw new Problem(renderRefusal(release, hop, error));
+    if (manifest !== undefined) losses.push(...(await finder.next(hop.version, manifest)));
   }
-  return pin;
+  return losses;
 }
 
 export function renderRefusal({ title }: LiveRelease, { version }: Hop, error: string): string {
@@ -94,7 +115,8 @@ export async function pinHops(release: LiveRelease, state: ReleaseState, ages?: 
   if (!ages && hops.length === 0 && [Object.keys(values), valuesFiles, valuesFrom, versionValues].flat().length > 0) {
     notes.push('there is no hop to take, so its values are not applied');
   }
-  return { ...ripe, kind: 'release', from: query.from, fromRevision: current?.number, hops, notes };
+  const isBeyond = hops.length === 0 && !ripe.held && query.from !== undefined && !inRange(query.range, query.from);
+  return { ...ripe, kind: 'release', from: query.from, fromRevision: current?.number, hops, notes, isBeyond };
 }
 
 async function hopQueryFor(release: LiveRelease, state: ReleaseState, mayBeAbsent: boolean): Promise<HopQuery> {

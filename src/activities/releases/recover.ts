@@ -7,16 +7,17 @@ import { requireThere } from './position.js';
 import { unreadyNow, unreadyObjects } from './workloads.js';
 
 /** Waits until the release is fully available, and it and the checks have held for `stableFor`. */
-export async function recoverHop(deps: ReleaseDependencies, unit: HopUnit): Promise<void> {
+export async function recoverHop(deps: ReleaseDependencies, unit: HopUnit): Promise<string | undefined> {
   report(unit, 'recover');
   const { strategy, ignore } = unit.step.health;
   const release = await LiveRelease.open(deps, unit.ref, unit.step.release);
   const record = requireThere(release, unit, await release.look());
-  await awaitRecovery(deps, unit, async ({ lookout }) =>
+  const setbacks = await awaitRecovery(deps, unit, async ({ lookout }) =>
     strategy === 'none' ? [] : unreadyObjects(release, record, { lookout, ignore }),
   );
   // What has held may be someone's rollback.
   requireThere(release, unit, await release.look());
+  return setbacks;
 }
 
 /** Whether one look shows that there is nothing to wait for, which spares the hop a trip through Temporal. */

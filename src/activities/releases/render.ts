@@ -29,6 +29,8 @@ export interface RenderRequest {
   secrets: readonly string[];
   capabilities: Capabilities;
   isUpgrade: boolean;
+  /** Lets the chart's `lookup` see the cluster from the start. */
+  isOnline?: boolean;
   includeCrds?: boolean;
   signal?: AbortSignal;
 }
@@ -86,9 +88,9 @@ export async function render(release: LiveRelease, request: RenderRequest): Prom
     ...(isUpgrade ? ['--is-upgrade'] : []),
     ...(includeCrds ? ['--include-crds'] : []),
   ];
-  let result = await helm.template({ ...request, flags });
+  let result = request.isOnline ? undefined : await helm.template({ ...request, flags });
   // Offline, `lookup` finds nothing, and many charts then refuse to upgrade for want of their old passwords.
-  if ('output' in result && TEMPLATE_ERROR.test(result.output)) {
+  if (!result || ('output' in result && TEMPLATE_ERROR.test(result.output))) {
     result = await helm.template({ ...request, flags: [...flags, '--dry-run=server'] });
     if ('output' in result && PAST_THE_TEMPLATES.test(result.output)) return {};
   }

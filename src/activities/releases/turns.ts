@@ -9,6 +9,7 @@ import { digestOf } from '../../plan/json.js';
 import { Outage } from '../../protocol/errors.js';
 import type { HopUnit } from '../../protocol/units.js';
 import { endTurnCommand } from '../../rules/release-state.js';
+import { namedSecrets } from '../named-secrets.js';
 import { report } from '../plan-link.js';
 import { isKnownDead, LATEST_START_MS, lockKey } from './locks.js';
 import type { LiveRelease } from './release.js';
@@ -43,7 +44,8 @@ export function hostKey(home: string): string {
 
 /** Starts a helm that has not been started yet, and waits for its end. If it has to wait for its turn, it then throws, so that all is looked at afresh. */
 export async function runInTurn(release: LiveRelease, unit: HopUnit, run: HelmRun): Promise<ProcessEnd> {
-  const { key, newest, secrets } = run;
+  const { key, newest } = run;
+  const secrets = [...run.secrets, ...(await namedSecrets(release.cluster, unit.step))];
   const { home } = release.deps;
   const helm = await release.helm();
   const [takenAt, timeoutMs] = [Date.now(), helmDeadlineMs(release)];

@@ -13,6 +13,7 @@ import { unitEnds } from '../unit-ending.js';
 import { carryOut, hasBegunHere, type Prepared } from './attempts.js';
 import { applyCrds } from './crds.js';
 import { explainFailure } from './diagnosis.js';
+import { markToBeKept, requireNoLoss } from './keep-data.js';
 import { lockOn } from './locks.js';
 import { requireThere } from './position.js';
 import { hasRecovered } from './recover.js';
@@ -88,6 +89,8 @@ async function prepareUpgrade(release: LiveRelease, unit: HopUnit, state: Releas
 
   await requireStillHealthy(deps, unit);
   if (spec.crds === 'apply') await applyCrds(release, { archive, values, secrets, isUpgrade: !!state.current }, permit);
+  const moved = await requireNoLoss(release, unit, state.deployed?.manifest, { archive, values, secrets });
+  await markToBeKept(release, moved);
   return {
     secrets,
     beforeStart: permit,

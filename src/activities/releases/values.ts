@@ -1,6 +1,7 @@
 import { readFile, stat } from 'node:fs/promises';
 import { objectsIn } from '../../adapters/helm/manifest.js';
 import type { Revision, RevisionRecord } from '../../adapters/helm/revision.js';
+import { tolerate } from '../../adapters/kubernetes/api-errors.js';
 import { readHelmValues } from '../../plan/helm-yaml.js';
 import { formatSize, LIMITS } from '../../plan/limits.js';
 import type { Values, ValuesSource } from '../../plan/model.js';
@@ -24,9 +25,8 @@ export async function resolveValues(release: LiveRelease): Promise<ResolvedValue
   for (const source of valuesFrom) {
     const text = await readSource(release, source);
     if (text === undefined) continue;
-    const own = lay({}, source, text);
-    common = source.targetPath === undefined ? mergeValues(common, own) : lay(common, source, text);
-    if (source.kind === 'Secret') secrets.push(...everythingIn(own), ...(source.targetPath ? [text] : []));
+    common = source.targetPath === undefined ? mergeValues(common, lay({}, source, text)) : lay(common, source, text);
+    if (source.kind === 'Secret') secrets.push(...secretsAmong(source, text));
   }
   const scoped = versionValues.map((scope) => ({
     values: scope.values,
@@ -63,7 +63,28 @@ export async function secretsOf(
   const login = credentials && (await release.cluster.readSecret(credentials));
   const inThePlan = new Set([name, namespace, chart, ...scalarsIn([values, versionValues])]);
   const suspects = [...suspectsIn(sources?.common), ...records.flatMap(suspectsOf)];
-  return [...(sources?.secrets ?? []), ...scalarsIn(login), ...suspects.filter((text) => !inThePlan.has(text))];
+  const fromSecrets = (resolved && !release.owner && resolved.secrets) || (await valuesFromSecrets(release));
+  return [...fromSecrets, ...scalarsIn(login), ...suspects.filter((text) => !inThePlan.has(text))];
+}
+
+/** Each source by itself, so that one that is missing or malformed does not expose the others. Flux's count too. */
+export async function valuesFromSecrets(release: LiveRelease): Promise<string[]> {
+  const sources = [...release.spec.valuesFrom, ...(release.owner?.valuesFrom ?? [])].filter(
+    ({ kind }) => kind === 'Secret',
+  );
+  const found = sources.map(async (source) => {
+    const text = (await release.cluster.readSecret(source).catch(tolerate(403)))?.[source.valuesKey];
+    try {
+      return text === undefined ? [] : secretsAmong(source, text);
+    } catch {
+      return [text ?? ''];
+    }
+  });
+  return (await Promise.all(found)).flat();
+}
+
+function secretsAmong(source: ValuesSource, text: string): string[] {
+  return [...everythingIn(lay({}, source, text)), ...(source.targetPath ? [text] : [])];
 }
 
 function suspectsOf({ values, manifest, hooks }: RevisionRecord): string[] {

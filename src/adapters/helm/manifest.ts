@@ -27,12 +27,31 @@ export function objectsIn(manifest: string, wanted: (kind: string) => boolean = 
 
 /** The objects of `helm template --include-crds` that come from a crds/ folder, a subchart's included. */
 export function crdsIn(rendered: string): ManifestObject[] {
+  return objectsIn(byFolder(rendered).crds);
+}
+
+/** Tells the documents of `helm template --include-crds` that come from a crds/ folder from those of templates. */
+export function byFolder(rendered: string): { crds: string; templates: string } {
+  const [crds, templates]: [string[], string[]] = [[], []];
   let source = '';
-  return rendered.split(SEPARATOR).flatMap((text) => {
+  for (const text of rendered.split(SEPARATOR)) {
     // Only the first document of a file names it.
     source = SOURCE.exec(text)?.[1] ?? source;
-    return /^([^/]+\/(charts\/[^/]+\/)*)?crds\/(?!templates\/)/.test(source) ? objectsIn(text) : [];
+    (/^([^/]+\/(charts\/[^/]+\/)*)?crds\/(?!templates\/)/.test(source) ? crds : templates).push(text);
+  }
+  return { crds: crds.join('\n---'), templates: templates.join('\n---') };
+}
+
+/** Like `objectsIn`, for a reader that needs only metadata: a CRD's spec, which is nearly all of it, is not parsed. */
+export function headersIn(manifest: string, wanted: (kind: string) => boolean): ManifestObject[] {
+  const documents = manifest.split(SEPARATOR).map((text) => {
+    if (KIND.exec(text)?.[1] !== 'CustomResourceDefinition') return text;
+    return text
+      .split(/^(?=\w)/m)
+      .filter((field) => !field.startsWith('spec:'))
+      .join('');
   });
+  return objectsIn(documents.join('\n---'), wanted);
 }
 
 /** As leniently as Helm, which has accepted it. A parser's error would quote the text, which may be a Secret. */

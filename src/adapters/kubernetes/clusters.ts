@@ -10,6 +10,7 @@ import { Transport } from './transport.js';
 
 const IDENTITY_TRUST_MS = 30_000;
 const IDENTITY_DEADLINE_MS = 8000;
+const VERSION_TRUST_MS = 5000;
 
 /** The clusters that a worker can reach, by kubeconfig context. Nothing is read or sent until one is asked for. */
 export class Clusters {
@@ -47,6 +48,7 @@ export class Clusters {
 export class Cluster extends Api {
   readonly mirrors = new Mirrors(this);
   private identity?: { uid: Promise<string>; at: number; server: string };
+  private version?: { answer: Promise<string>; at: number };
 
   constructor(
     private readonly credentials: Credentials,
@@ -77,6 +79,15 @@ export class Cluster extends Api {
       this.identity.uid.catch(() => (this.identity = undefined));
     }
     return this.identity.uid;
+  }
+
+  /** For the gate, which asks at every look. An answer that is a little old errs on the side of waiting. */
+  recentServerVersion(): Promise<string> {
+    if (!this.version || Date.now() - this.version.at > VERSION_TRUST_MS) {
+      this.version = { answer: this.serverVersion(), at: Date.now() };
+      this.version.answer.catch(() => (this.version = undefined));
+    }
+    return this.version.answer;
   }
 
   /** Runs `work` with a lookout, and lets go of its mirrors afterwards. */

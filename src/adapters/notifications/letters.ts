@@ -1,6 +1,7 @@
 import type { Reference, Service } from '../../plan/model.js';
 import { mattermostButton, mattermostText, slackMessage, type ChatMessage } from '../../protocol/chat-message.js';
 import type { Notice } from '../../protocol/notices.js';
+import { targetLines } from '../../protocol/status-view.js';
 import { buttonSignature, webhookSignature } from '../../signing.js';
 
 /** A request that is ready to send. All of it is secret. */
@@ -47,8 +48,13 @@ export async function letterFor(service: Service, notice: Notice, { plan, env, r
   }
 }
 
-function messageOf({ title, count, lines, buttons }: Notice): ChatMessage {
-  return { title: count > 1 ? `${title} (${count} events)` : title, lines, buttons };
+function messageOf(notice: Notice): ChatMessage {
+  const { title, count, lines, buttons } = notice;
+  return {
+    title: count > 1 ? `${title} (${count} events)` : title,
+    lines: [...lines, ...targetLines(notice)],
+    buttons,
+  };
 }
 
 async function mattermostAttachments(

@@ -13,6 +13,7 @@ const UNITS_LISTED = 10;
 const STATE_COLOURS: Record<StepState, Colour> = {
   Pending: 'dim',
   Running: 'cyan',
+  Waiting: 'yellow',
   Halted: 'red',
   Done: 'green',
   Skipped: 'yellow',

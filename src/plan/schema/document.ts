@@ -62,6 +62,7 @@ export interface WrittenPlan {
   metadata: { name: string };
   spec: {
     context?: string;
+    taskQueue?: string;
     windows?: z.output<typeof windows>;
     freezes?: z.output<typeof freezes>;
     health?: z.output<typeof health>;
@@ -81,6 +82,9 @@ export function documentOf<T>(entry: Field<T>): Field<WrittenPlan> {
       context: matching('context', /^\P{C}{1,253}$/u, 'Give the name of a kubeconfig context.')
         .optional()
         .describe('A kubeconfig context on the worker. Default: its current one, or the cluster that it runs in.'),
+      taskQueue: matching('task queue', /^[^\p{C}\s]{1,200}$/u, 'Give the name that its workers have as --task-queue.')
+        .optional()
+        .describe('The Temporal task queue of the workers that may run it. A `--task-queue` that differs is refused.'),
       windows: windows.describe('When units may start: inside any of these. Default: always.'),
       freezes: freezes.describe('When no unit may start, whatever the windows say.'),
       health: health.describe('What must be healthy before and after each unit.'),

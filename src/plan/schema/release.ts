@@ -2,6 +2,7 @@ import { BadInput } from '../../protocol/errors.js';
 import { quote } from '../mistakes.js';
 import type { Release } from '../model.js';
 import { parseRange } from '../version-range.js';
+import { acceptedObject } from './accept.js';
 import { anyMapping, choice, duration, flag, matching, text, timeLimit } from './fields.js';
 import { driftIgnore } from './follow.js';
 import { credentials, namespace, objectName, url, versionField } from './names.js';
@@ -69,6 +70,9 @@ export const release = block(
     crds: choice('skip', 'apply')
       .prefault('skip')
       .describe("Whether to apply the chart's `crds/` before each hop. Helm does not."),
+    accept: optionalList(acceptedObject).describe(
+      'Objects that a hop may delete although they hold data, as `KIND/NAME` or `KIND/NAMESPACE/NAME`.',
+    ),
     test: flag.prefault(false).describe('Runs `helm test` after each hop.'),
     timeout: timeLimit.prefault('10m').describe('For each hop; then the run halts.'),
     onFailure: choice('halt', 'rollback')

@@ -20,7 +20,8 @@ import {
 import { bindToOccasion } from './occasions.js';
 import { retry, skip } from './recovery.js';
 import type { PlanRun } from './run.js';
-import { mayWork, type PlanState } from './state.js';
+import { mayWork } from './progress.js';
+import type { PlanState } from './state.js';
 import { standingReasons } from './status.js';
 
 const OVERRIDE_LASTS_MS = 3_600_000;
@@ -43,14 +44,15 @@ const REDUCERS: Record<Verb, (state: PlanState, control: Control) => Receipt> = 
 };
 
 export function applyControl(run: PlanRun, verb: Verb, payload: unknown): void {
-  const control = readControl(verb, payload, Date.now());
+  const control = readControl(verb, payload, Date.now(), run.state.isPatched ? 'now' : 'sent');
   const { requestId, at, by, message, step, unit, until } = control;
   if (run.receiptFor(requestId)) return;
   const bound = bindToOccasion(run.state, control);
   const receipt = refusalOf(run.state, control) ?? (bound ? REDUCERS[verb](run.state, bound) : reject(OCCASION_PASSED));
   run.keepReceipt(requestId, receipt);
-  const { accepted, message: detail, suspensions } = receipt;
-  run.record({ at, event: verb, by, message, step, unit, until, accepted, detail, suspensions });
+  run.noteAnswer(verb, by, receipt);
+  const { accepted, message: detail, suspensions, skipped } = receipt;
+  run.record({ at, event: verb, by, message, step, unit, until, accepted, detail, suspensions, skipped });
   run.changed();
 }
 
@@ -142,7 +144,7 @@ function override(state: PlanState, { past, message, by, at, until, step, unit }
 
   draining?.waived.push(...inDrain.map(({ key }) => key));
   if (atGate.length > 0) {
-    const lapses = until ?? new Date(Date.parse(at) + OVERRIDE_LASTS_MS).toISOString();
+    const lapses = until ?? new Date((state.isPatched ? Date.now() : Date.parse(at)) + OVERRIDE_LASTS_MS).toISOString();
     state.overrides.push({ by, message, past, until: lapses, keys: atGate.map(({ key }) => key), step, unit });
     for (const progress of steps) progress.reasons = progress.reasons.filter((reason) => !atGate.includes(reason));
   }

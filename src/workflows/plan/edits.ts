@@ -1,12 +1,14 @@
-import { condition, isCancellation, proxyActivities, proxyLocalActivities } from '@temporalio/workflow';
+import { condition, isCancellation, proxyActivities, proxyLocalActivities, workflowInfo } from '@temporalio/workflow';
 import type { Activities } from '../../activities/index.js';
 import type { Plan, Step } from '../../plan/model.js';
-import { accept, readControl, reject, RUN_HAS_ENDED, type Receipt } from '../../protocol/controls.js';
+import { accept, readControl, reject, RUN_HAS_ENDED, UNKNOWN_SENDER, type Receipt } from '../../protocol/controls.js';
 import type { EditPayload } from '../../protocol/messages.js';
 import { brief, patient } from '../activity-options.js';
 import { rootFailure } from '../failures.js';
+import { describeChanges } from './changes.js';
 import type { PlanRun } from './run.js';
-import { currentStep, newProgress, stepOf, type PlanState, type StepProgress } from './state.js';
+import { currentStep, stepOf } from './progress.js';
+import { newProgress, type PlanState, type StepProgress } from './state.js';
 
 const MOST_QUEUED = 3;
 
@@ -42,6 +44,7 @@ export async function applyEdits(run: PlanRun): Promise<never> {
 
 function answer(run: PlanRun, { by, message, requestId }: EditPayload, receipt: Receipt): void {
   run.keepReceipt(requestId, receipt);
+  run.noteAnswer('edit', by ?? UNKNOWN_SENDER, receipt);
   if (receipt === UNCHANGED) return;
   const { state } = run;
   const progress = currentStep(state);
@@ -55,6 +58,8 @@ async function applyEdit(run: PlanRun, { document }: EditPayload): Promise<Recei
   const { state } = run;
   const plan = await readPlan({ document });
   if (plan.name !== state.plan.name) return reject(`this is plan ${state.plan.name}, not ${plan.name}`);
+  const misplaced = wrongQueue(plan);
+  if (misplaced) return reject(misplaced);
   // What failed before anything was changed is safe to try again, and starting the plan again is how people ask.
   const tryAgain = (): void => {
     for (const progress of state.steps) progress.failures = progress.failures.filter(({ of }) => of === 'unit');
@@ -70,14 +75,21 @@ async function applyEdit(run: PlanRun, { document }: EditPayload): Promise<Recei
   const checked = needsCheck ? await checkPlan({ plan, run: state.run, cluster: state.cluster, steps }) : undefined;
 
   if (state.abort) return reject(RUN_HAS_ENDED);
-  const description = describeEdit(state.plan, plan, steps);
+  const description = `edited the plan: ${describeChanges(state.plan, plan)}`;
   adopt(state, plan, steps);
+  state.clusterName = checked?.clusterName ?? state.clusterName;
   for (const { name, total } of checked?.estimates ?? []) {
     const progress = state.steps.find((other) => other.name === name);
     if (progress) progress.estimate = total;
   }
   tryAgain();
   return accept(description);
+}
+
+export function wrongQueue({ name, taskQueue }: Plan): string | undefined {
+  const actual = workflowInfo().taskQueue;
+  if ((taskQueue ?? actual) === actual) return undefined;
+  return `Plan ${name} names the task queue ${taskQueue}, but this run is on ${actual}. Correct spec.taskQueue, or start the plan there.`;
 }
 
 export function hasSameTarget(a: Step, b: Step): boolean {
@@ -101,7 +113,7 @@ function adopt(state: PlanState, plan: Plan, retargeted: string[]): void {
 
 function reopen(progress: StepProgress): void {
   if (progress.abandoned) progress.skipped = { count: 0, names: [] };
-  progress.ended = undefined;
+  progress.ended = progress.result = undefined;
   progress.abandoned = undefined;
   progress.round = progress.declined = undefined;
   // What was observed of nodes is their old target.
@@ -110,15 +122,4 @@ function reopen(progress: StepProgress): void {
   progress.reasons = progress.reasons.filter(({ kind }) => kind !== 'approval');
   progress.next = undefined;
   if (progress.pin) progress.repin = 'all';
-}
-
-function describeEdit(before: Plan, after: Plan, retargeted: string[]): string {
-  const [old, now] = [before, after].map(({ steps }) => steps.map(({ name }) => name)) as [string[], string[]];
-  const changes: [string, string[]][] = [
-    ['added', now.filter((name) => !old.includes(name))],
-    ['removed', old.filter((name) => !now.includes(name))],
-    ['changed the target of', retargeted.filter((name) => old.includes(name))],
-  ];
-  const told = changes.filter(([, names]) => names.length > 0).map(([what, names]) => `${what} ${names.join(', ')}`);
-  return `edited the plan: ${told.join('; ') || 'no target changed'}`;
 }

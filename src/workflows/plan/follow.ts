@@ -7,7 +7,9 @@ import { Alarm } from './alarm.js';
 import { judgeIdleGate, lapses } from './gate.js';
 import { closeRound, takeUpDueWork } from './rounds.js';
 import type { PlanRun } from './run.js';
-import { mayWork, stepOf, type Following, type StepProgress } from './state.js';
+import { mayWork, skippedNodes, stepOf } from './progress.js';
+import type { Following, StepProgress } from './state.js';
+import { trackUnreadable } from './stalls.js';
 import { StepLoop } from './step.js';
 import { Task } from './task.js';
 
@@ -47,10 +49,12 @@ export async function follow(run: PlanRun): Promise<void> {
 
   let [judged, digest] = [-1, state.plan.digest];
   while (!mustStop() || working.size > 0 || observer.isRunning) {
+    run.applyPatch();
+    if (run.mustSpareHistory) await run.spareHistory();
     const [seen, seenOwn, wasStopping] = [run.changesFor(), ownChanges, mustStop()];
     if (judged !== seen) await judgeIdleGate(run, following);
     judged = seen;
-    alarm.set(lapses(state));
+    alarm.set([...lapses(state), ...trackUnreadable(run, following.trouble)]);
     if (digest !== state.plan.digest) following.passedAt = undefined;
     if (mustStop() || digest !== state.plan.digest) observer.cancel();
     digest = state.plan.digest;
@@ -64,7 +68,8 @@ export async function follow(run: PlanRun): Promise<void> {
   alarm.set([]);
   if (state.plan.follow) return;
   state.following = undefined;
-  for (const progress of state.steps) progress.observed = undefined;
+  for (const progress of state.steps)
+    Object.assign(progress, { observed: undefined, ...(progress.ended && { stalled: undefined }) });
 }
 
 async function observe(run: PlanRun, following: Following): Promise<void> {
@@ -74,7 +79,8 @@ async function observe(run: PlanRun, following: Following): Promise<void> {
     adoptNews(run, following, stale, await followPlan({ ref: run.ref, passedAt, stale }));
   } catch (error) {
     if (isCancellation(error)) throw error;
-    run.note(`could not follow: ${rootFailure(error).message}`);
+    following.trouble = rootFailure(error).message;
+    run.note(`could not follow: ${following.trouble}`);
     run.publish();
     await sleep('1m', { summary: 'Follow again' });
   }
@@ -82,6 +88,8 @@ async function observe(run: PlanRun, following: Following): Promise<void> {
 
 function adoptNews(run: PlanRun, following: Following, asked: string[], news: FollowNews): void {
   following.passedAt = news.passedAt;
+  following.trouble = undefined;
+  run.dropNotes((note) => note.startsWith('could not follow: '));
   following.stale = following.stale.filter((name) => !asked.includes(name));
   const observations = new Map(news.observations.map((observation) => [observation.step, observation]));
   const checks = new Map(Object.entries(news.lastDriftChecks));
@@ -105,7 +113,15 @@ export function followedBy(run: PlanRun): Followed | undefined {
 function followedStep(run: PlanRun, progress: StepProgress): FollowedStep[] {
   const step = stepOf(run.state, progress);
   if (!step) return [];
-  const { observed: last, declined = [], corrections = [], skipped, ended, to } = progress;
-  const skippedNodes = step.kind === 'nodes' ? skipped.names.map((unit) => unit.slice('node/'.length)) : [];
-  return [{ step: run.withIgnoredNodes(step), last, declined, corrections, skippedNodes, reached: ended && to }];
+  const { observed: last, declined = [], corrections = [], ended, to } = progress;
+  return [
+    {
+      step: run.withIgnoredNodes(step),
+      last,
+      declined,
+      corrections,
+      skippedNodes: skippedNodes(progress),
+      reached: ended && to,
+    },
+  ];
 }

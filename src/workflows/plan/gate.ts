@@ -10,17 +10,8 @@ import type { WakeUp } from './alarm.js';
 import { hasSameTarget } from './edits.js';
 import { workLeftMs } from './estimate.js';
 import type { PlanRun } from './run.js';
-import {
-  failureKey,
-  haltingFailures,
-  stepOf,
-  unitsToCome,
-  type Failure,
-  type Following,
-  type Override,
-  type PlanState,
-  type StepProgress,
-} from './state.js';
+import { failureKey, haltingFailures, stepOf, unitsToCome } from './progress.js';
+import type { Failure, Following, Override, PlanState, StepProgress } from './state.js';
 
 const LONGEST_MARKER_RECHECK_MS = 600_000;
 
@@ -40,7 +31,7 @@ export async function judgeGate(run: PlanRun, progress: StepProgress, step: Step
     failures: failureReasons(state, progress),
     obstacles: [...(progress.setback?.lock ? [progress.setback.lock] : []), ...progress.obstacles],
   };
-  return judge(state, facts);
+  return judge(run, facts);
 }
 
 /** For a plan that follows and has nothing due: only a suspension is then worth showing. */
@@ -49,14 +40,19 @@ export async function judgeIdleGate(run: PlanRun, following: Following): Promise
   dropLapsed(run);
   const suspensions = state.suspensions.filter(({ step }) => step === undefined);
   const schedule = { windowSets: [], freezes: [] };
-  const { reasons } = await judge(state, { plan: state.plan.name, schedule, suspensions, moment: 'start', waived: [] });
+  const { reasons } = await judge(run, { plan: state.plan.name, schedule, suspensions, moment: 'start', waived: [] });
   following.reasons = dated(reasons, following.reasons);
 }
 
-async function judge(state: PlanState, facts: GateFacts): Promise<Verdict> {
-  const judged = await activities.judgeGate({ facts, now: Date.now(), workLeftMs: workLeftMs(state) });
-  state.allPlansSuspensions = judged.allPlansSuspensions;
-  state.searchable = judged.searchable;
+async function judge(run: PlanRun, facts: GateFacts): Promise<Verdict> {
+  const { state } = run;
+  const known = { suspensions: state.allPlansSuspensions.map(({ id }) => id), runId: run.knownRunId };
+  const judged = await activities.judgeGate({ facts, now: Date.now(), workLeftMs: workLeftMs(state), known });
+  state.allPlansSuspensions = judged.allPlansSuspensions ?? state.allPlansSuspensions;
+  if (judged.resumes?.length) state.allPlansResumes = judged.resumes;
+  if (judged.skipsBeforeReset?.length) state.skipsToRedo = judged.skipsBeforeReset;
+  run.knownRunId = judged.runId ?? run.knownRunId;
+  state.searchable = judged.searchable ?? state.searchable;
   state.estimatedFinish = judged.estimatedFinish;
   return judged.verdict;
 }
@@ -170,35 +166,14 @@ export function adoptVerdict(run: PlanRun, progress: StepProgress, verdict: Verd
   run.record({ event: 'waiting', step: progress.name, kinds, detail });
 }
 
-/** Counts the open-window time for which health or budget has held an idle step, and says when it will be too long. */
-export function trackStall(run: PlanRun, progress: StepProgress, step: Step, asleep: boolean): WakeUp | undefined {
-  const now = Date.now();
-  const holder = progress.reasons.find(({ kind }) => kind === 'health' || kind === 'budget');
-  const { ms = 0, since } = progress.held ?? {};
-  const total = ms + (since === undefined ? 0 : now - since);
-  if (asleep) {
-    progress.held = progress.held && { ms: total };
-    return undefined;
-  }
-  if (!holder || progress.active.length > 0) {
-    // Just after waking nothing is known of the cluster yet, which is not the same as nothing being wrong.
-    if (since !== undefined || progress.active.length > 0) progress.held = progress.stalled = undefined;
-    return undefined;
-  }
-  progress.held = { ms, since: since ?? now };
-  const leftMs = step.health.timeoutMs - total;
-  if (leftMs > 0) return { at: now + leftMs, summary: 'Mark the plan stalled' };
-  if (!progress.stalled) run.record({ event: 'stalled', step: step.name, detail: describeReason(holder) });
-  progress.stalled = true;
-  return undefined;
-}
-
 /** The answer to a unit that asks, at the last moment, whether it may disrupt something. */
 export function permitFor(state: PlanState, ticket: string): Permit {
   const progress = state.steps.find(({ active }) => active.some((unit) => unit.ticket === ticket));
   const unit = progress?.active.find((other) => other.ticket === ticket);
   if (!progress || !unit) return { refused: 'the plan no longer knows this unit' };
   if (state.abort) return { refused: 'the plan is being aborted' };
+  if (state.skipsToRedo?.some((skip) => skip.step === progress.name && skip.unit === unit.unit))
+    return { refused: 'it was skipped' };
   const step = stepOf(state, progress);
   if (!step || !progress.pinned || !hasSameTarget(step, progress.pinned)) return { refused: 'its step was edited' };
   const [failure] = progress.failures;

@@ -1,10 +1,12 @@
 import { formatDuration } from '../../protocol/duration.js';
 import type { Notice } from '../../protocol/notices.js';
+import { qualifierOf } from '../../protocol/status-view.js';
 import type { AuditEntry } from '../../protocol/status.js';
 import { describeSuspension, inForce, type Suspension } from '../../protocol/suspensions.js';
-import { plural, shorten } from '../../protocol/text.js';
+import { excerptOf, plural, shorten } from '../../protocol/text.js';
 import { occasionOf } from './occasions.js';
-import { haltingFailures, type Failure, type PlanState, type StepProgress } from './state.js';
+import { haltingFailures } from './progress.js';
+import type { Failure, PlanState, StepProgress } from './state.js';
 import { statusOf } from './status.js';
 
 export type News = Omit<Notice, 'id' | 'at' | 'count'>;
@@ -14,6 +16,9 @@ export interface Told {
   occasions: string[];
   /** Those that may end without a control: the timed ones, and those of all plans. */
   suspensions: Suspension[];
+  /** Whether a unit has run, and whether the plan has since been waiting in a way that makes its next unit news. */
+  hasWorked?: boolean;
+  hasWaited?: boolean;
 }
 
 const FAILURES_LISTED = 3;
@@ -22,7 +27,7 @@ const LONGEST_CAUSE = 700;
 
 /** What is worth a message, of these entries and of what has come to stand or ceased to. Updates `told`. */
 export function findNews(state: PlanState, entries: AuditEntry[], told: Told): News[] {
-  const recorded = entries.flatMap((entry) => newsIn(state, entry));
+  const recorded = entries.flatMap((entry) => [...newsIn(state, entry), ...workIn(state, entry, told)]);
   if (state.abort || state.endedAt) return recorded;
   const waits = state.steps.flatMap((progress) => [...approvalIn(state, progress), ...haltIn(state, progress, told)]);
   const fresh = waits.filter(({ occasion }) => !told.occasions.includes(occasion));
@@ -30,9 +35,25 @@ export function findNews(state: PlanState, entries: AuditEntry[], told: Told): N
   return [...recorded, ...suspensionNews(state, told), ...fresh.map(({ news }) => news)];
 }
 
-function newsIn(state: PlanState, { event, detail, by, message, step, accepted }: AuditEntry): News[] {
+/** A plan may be started days before its window. The first unit after such a wait is news; the rest are not. */
+function workIn({ plan }: PlanState, { event, kinds = [], step, unit, detail }: AuditEntry, told: Told): News[] {
+  const isLongWait = kinds.includes('window') || kinds.includes('freeze') || (kinds.length > 0 && !told.hasWorked);
+  if (event === 'due' || (event === 'waiting' && isLongWait)) told.hasWaited = true;
+  if (event !== 'unit-started') return [];
+  const { hasWaited } = told;
+  Object.assign(told, { hasWorked: true, hasWaited: false });
+  const lines = [`Step ${step}: ${unit} (${shorten(detail, LONGEST_CAUSE)})`];
+  return hasWaited ? [{ event: 'working', step, unit, title: `${plan.name} has begun work`, lines }] : [];
+}
+
+function saidBy(by: string | undefined, message: string | undefined): string {
+  return `By ${by}${message === undefined ? '' : `: ${message}`}`;
+}
+
+function newsIn(state: PlanState, entry: AuditEntry): News[] {
+  const { event, detail, by, message, step, accepted } = entry;
   const { name, steps } = state.plan;
-  const said = `By ${by}${message === undefined ? '' : `: ${message}`}`;
+  const said = saidBy(by, message);
   const inStep = [`Step ${step}: ${detail}`];
   if (accepted === false) return [];
   switch (event) {
@@ -46,6 +67,23 @@ function newsIn(state: PlanState, { event, detail, by, message, step, accepted }
     }
     case 'resume':
       return [{ event: 'resumed', by, message, step, title: resumedTitle(state), lines: [said, `(${detail})`] }];
+    case 'edit':
+      return [
+        { event: 'edited', by, message, title: `${name} was edited`, lines: [said, shorten(detail, LONGEST_CAUSE)] },
+      ];
+    case 'override':
+      return [
+        {
+          event: 'overridden',
+          by,
+          message,
+          step,
+          title: `${name}: its gate is overridden`,
+          lines: [said, shorten(detail, LONGEST_CAUSE)],
+        },
+      ];
+    case 'unstalled':
+      return [{ event, step, title: `${name} is no longer stalled`, lines: inStep }];
     case 'stalled':
       return [{ event, step, title: `${name} is stalled`, lines: [...inStep, 'It keeps waiting.'] }];
     case 'drift':
@@ -59,12 +97,14 @@ function newsIn(state: PlanState, { event, detail, by, message, step, accepted }
 }
 
 function finish(state: PlanState): News {
-  const { name, phase, steps, abort, notes, startedAt } = statusOf(state);
+  const { name, phase, steps, abort, notes, startedAt, caveats } = statusOf(state);
   const counts = steps.slice(0, STEPS_LISTED).map(({ name: step, units: { done, total, skipped } }) => {
     return `${step}: ${done} of ${total} done${skipped > 0 ? `, ${skipped} skipped` : ''}`;
   });
   const lines = [
-    ...(abort ? [`By ${abort.by}${abort.message === undefined ? '' : `: ${abort.message}`}`] : []),
+    ...(abort
+      ? [saidBy(abort.by, abort.message)]
+      : (caveats ?? []).slice(0, FAILURES_LISTED).map((caveat) => shorten(`Caveat: ${caveat}`, LONGEST_CAUSE))),
     ...counts,
     ...(steps.length > STEPS_LISTED ? [`and ${plural(steps.length - STEPS_LISTED, 'more step')}`] : []),
     ...notes.slice(-2).map((note) => shorten(note, LONGEST_CAUSE)),
@@ -72,7 +112,8 @@ function finish(state: PlanState): News {
   ];
   const ending = abort ? 'was aborted' : state.endedAt ? 'has finished' : 'has finished, and now follows';
   const result = state.endedAt ? phase : 'Following';
-  return { event: 'finished', result, by: abort?.by, message: abort?.message, title: `${name} ${ending}`, lines };
+  const title = `${name} ${ending}${abort ? '' : qualifierOf({ phase: 'Succeeded', caveats })}`;
+  return { event: 'finished', result, caveats, by: abort?.by, message: abort?.message, title, lines };
 }
 
 function resumedTitle({ plan, suspensions, allPlansSuspensions }: PlanState): string {
@@ -90,7 +131,9 @@ function suspensionNews(state: PlanState, told: Told): News[] {
   const ended = without(earlier, told.suspensions).flatMap((suspension): News[] => {
     const hasExpired = inForce([suspension], Date.now()).length === 0;
     const line = `${hasExpired ? 'Expired' : 'Lifted for all plans'}: ${describeSuspension(suspension)}`;
-    return hasExpired || suspension.all ? [{ event: 'resumed', title: resumedTitle(state), lines: [line] }] : [];
+    const { by, message } = state.allPlansResumes?.find(({ suspensions }) => suspensions.includes(suspension.id)) ?? {};
+    const lines = by === undefined ? [line] : [saidBy(by, message), line];
+    return hasExpired || suspension.all ? [{ event: 'resumed', by, message, title: resumedTitle(state), lines }] : [];
   });
   const begun = without(told.suspensions, earlier).flatMap((suspension): News[] => {
     const { all, by, message } = suspension;
@@ -139,5 +182,5 @@ function haltIn(state: PlanState, progress: StepProgress, told: Told): Wait[] {
 }
 
 function causeOf({ unit, message }: Failure): string[] {
-  return shorten(unit === undefined ? message : `${unit}: ${message}`, LONGEST_CAUSE).split('\n');
+  return excerptOf(unit === undefined ? message : `${unit}: ${message}`, LONGEST_CAUSE);
 }

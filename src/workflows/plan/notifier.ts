@@ -5,6 +5,7 @@ import type { AuditEntry } from '../../protocol/status.js';
 import { rootFailure } from '../failures.js';
 import { findNews, type Told } from './news.js';
 import type { PlanRun } from './run.js';
+import { targetOf } from './status.js';
 
 export interface Notices {
   told: Told;
@@ -33,7 +34,7 @@ export class Notifier {
     const notices = (state.notices ??= { told: { occasions: [], suspensions: [] }, count: 0, waiting: [] });
     for (const news of findNews(state, entries, notices.told).filter(({ event }) => wanted.includes(event))) {
       const stamp = { id: `${state.run}-${++notices.count}`, at: new Date().toISOString(), count: 1 };
-      notices.waiting = enqueue(notices.waiting, { ...news, ...stamp });
+      notices.waiting = enqueue(notices.waiting, { ...news, ...stamp, ...targetOf(state) });
     }
     if (!this.isBusy) void CancellationScope.nonCancellable(() => this.handOver(notices));
   }

@@ -1,6 +1,7 @@
 import { LONGEST_NAME, type Control } from '../../protocol/controls.js';
 import type { Reason } from '../../protocol/reasons.js';
-import { haltingFailures, stepOf, type Failure, type PlanState, type StepProgress } from './state.js';
+import { haltingFailures, stepOf } from './progress.js';
+import type { Failure, PlanState, StepProgress } from './state.js';
 
 // An occasion is one wait for a person. Another run, target, unit or failure is another occasion.
 

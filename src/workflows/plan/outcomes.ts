@@ -1,12 +1,17 @@
 import type { Obstacle } from '../../protocol/reasons.js';
 import { shorten } from '../../protocol/text.js';
-import type { UnitOutcome } from '../../protocol/units.js';
+import type { NodeOffer, UnitOutcome } from '../../protocol/units.js';
+import { dropNodeNotes, MAY_BE_CORDONED } from './clean-up.js';
 import { applyControl } from './controls.js';
+import { dropPinNotes } from './preparation.js';
 import type { PlanRun } from './run.js';
-import { nextHopName, type ActiveUnit, type Failure, type StepProgress } from './state.js';
+import { nextHopName } from './progress.js';
+import type { ActiveUnit, Failure, StepProgress } from './state.js';
 
 const LONGEST_FAILURE = 3000;
 const LONGEST_DEFERRAL = 500;
+/** The state is handed on whole at continue-as-new, so further failures are kept short. */
+const FAILURES_KEPT_WHOLE = 20;
 const LONGEST_SETBACK_MS = 30_000;
 
 export function settleUnit(
@@ -27,11 +32,14 @@ export function settleUnit(
     detail: message === undefined ? result : `${result}: ${message}`,
   });
 
+  if (outcome.node) active.node = outcome.node;
+  if (outcome.needsCleanUp && active.node) queueCleanUp(run, progress, active.node, active.ticket);
   trackLeftover(progress, active, outcome);
   if (result === 'done') advance(run, progress, active, delayMs);
-  else if (result === 'failed') progress.failures.push(failureOf(active, outcome, LONGEST_FAILURE));
-  else if (result === 'deferred') progress.deferred.push(failureOf(active, outcome, LONGEST_DEFERRAL));
-  else setBack(progress, active);
+  else if (result === 'failed')
+    progress.failures.push(failureOf(active, outcome, progress.failures.length < FAILURES_KEPT_WHOLE));
+  else if (result === 'deferred') progress.deferred.push(failureOf(active, outcome, false));
+  else setBack(progress, active, { cause: message });
 
   if (result === 'failed' && progress.pin?.kind === 'release') progress.unfinished = progress.pin.hops[0]?.version;
   if (result !== 'cancelled') return;
@@ -40,13 +48,24 @@ export function settleUnit(
     applyControl(run, 'abort', { by: 'temporal', message: `the workflow of ${unit} was cancelled` });
 }
 
-/** A node that is given back while unverified keeps its cordon, and must stay in sight. */
+function queueCleanUp({ state }: PlanRun, { name }: StepProgress, node: NodeOffer, ticket: string): void {
+  const cleanUp = {
+    step: { name },
+    node: { name: node.name, uid: node.uid },
+    ticket,
+    uncordon: false,
+    why: 'failure' as const,
+  };
+  state.cleanUps = [...(state.cleanUps ?? []), cleanUp];
+}
+
+/** A node that is given back while unverified, or as a new Node that the roster lacks, must stay in sight. */
 function trackLeftover(
   progress: StepProgress,
   { unit, node }: ActiveUnit,
-  { result, leftCordoned }: UnitOutcome,
+  { result, leftCordoned, node: changed }: UnitOutcome,
 ): void {
-  if (result === 'gave-back' && !leftCordoned) return;
+  if (result === 'gave-back' && !leftCordoned && !changed) return;
   progress.leftovers = progress.leftovers?.filter((other) => other.unit !== unit);
   if (result !== 'gave-back') return;
   (progress.leftovers ??= []).push({
@@ -59,8 +78,11 @@ function trackLeftover(
   });
 }
 
-function advance({ state }: PlanRun, progress: StepProgress, { unit, since }: ActiveUnit, delayMs: number): void {
+function advance(run: PlanRun, progress: StepProgress, { unit, since, node }: ActiveUnit, delayMs: number): void {
+  const { state } = run;
   const now = Date.now();
+  if (node) dropNodeNotes(run, node.name);
+  else dropPinNotes(run, progress);
   progress.done += 1;
   progress.setback = progress.unfinished = undefined;
   progress.approvals = progress.approvals.filter(({ subject }) => subject !== unit);
@@ -83,27 +105,46 @@ function advance({ state }: PlanRun, progress: StepProgress, { unit, since }: Ac
 
 function failureOf(
   { unit, node }: ActiveUnit,
-  { message, leftCordoned, stalePin }: UnitOutcome,
-  longest: number,
+  { message = 'failed', leftCordoned, stalePin, needsCleanUp }: UnitOutcome,
+  isWhole: boolean,
 ): Failure {
-  const cordon = leftCordoned ? `${unit} is left cordoned: ` : '';
+  const cordon = leftCordoned ? `${unit} is left cordoned: ` : needsCleanUp ? `${unit} ${MAY_BE_CORDONED}: ` : '';
+  const deleted =
+    node?.deleted &&
+    (isWhole
+      ? node.deleted
+      : {
+          isClaimed: node.deleted.isClaimed,
+          upgrade: node.deleted.upgrade && { ...node.deleted.upgrade, summary: undefined },
+        });
   const since = new Date().toISOString();
   return {
     of: 'unit',
     unit,
-    node,
+    node: node && { ...node, deleted },
     since,
     leftCordoned,
     stalePin,
-    message: `${cordon}${shorten(message ?? 'failed', longest)}`,
+    needsCleanUp,
+    message: cordon + (isWhole ? shorten(message, LONGEST_FAILURE) : shorten(message, LONGEST_DEFERRAL)),
   };
 }
 
 /** Puts a unit back in line. The pause grows, so that a unit that keeps coming back cannot flood the history. */
-export function setBack(progress: StepProgress, { node }: ActiveUnit, lock?: Obstacle): void {
+export function setBack(
+  progress: StepProgress,
+  { node }: ActiveUnit,
+  { lock, cause = lock?.message }: { lock?: Obstacle; cause?: string },
+): void {
   if (node && progress.pending !== undefined) progress.pending += 1;
-  const { count = 0, until = 0 } = progress.setback ?? {};
+  const { count = 0, until = 0, since = Date.now() } = progress.setback ?? {};
   // Units that come back together are one setback.
   if (until > Date.now() && !lock) return;
-  progress.setback = { count: count + 1, until: Date.now() + Math.min(250 * 2 ** count, LONGEST_SETBACK_MS), lock };
+  progress.setback = {
+    count: count + 1,
+    until: Date.now() + Math.min(250 * 2 ** count, LONGEST_SETBACK_MS),
+    lock,
+    since,
+    cause,
+  };
 }

@@ -8,12 +8,13 @@ import { patient } from '../activity-options.js';
 import { rootFailure } from '../failures.js';
 import { hasSameTarget } from './edits.js';
 import type { PlanRun } from './run.js';
-import { nextHopName, stepOf, type Failure, type StepProgress } from './state.js';
+import { nextHopName, skippedNodes, stepOf } from './progress.js';
+import type { Failure, StepProgress } from './state.js';
 
-// What a step does before and after its units. None of it disrupts anything, so none of it waits for the gate.
+// What a step does before its units. None of it disrupts anything, so none of it waits for the gate.
 
 /** An outage is ridden out for about five minutes; then people should hear of it. */
-function persistent(summary: string): Activities {
+export function persistent(summary: string): Activities {
   const retry: ActivityOptions['retry'] = { initialInterval: '1s', maximumInterval: '10s', maximumAttempts: 30 };
   return proxyActivities<Activities>({ ...patient(summary), retry });
 }
@@ -27,9 +28,9 @@ export async function checkPlan(run: PlanRun, progress: StepProgress): Promise<v
     () => state.plan === plan,
     async () => {
       const activities = proxyActivities<Activities>(patient('Check the plan against the cluster'));
-      const { cluster, estimates } = await activities.checkPlan({ plan, run: state.run });
+      const { cluster, clusterName, estimates } = await activities.checkPlan({ plan, run: state.run });
       if (state.plan !== plan) return;
-      state.cluster = cluster;
+      Object.assign(state, { cluster, clusterName });
       for (const other of state.steps) other.estimate = estimates.find(({ name }) => name === other.name)?.total ?? 0;
     },
   );
@@ -45,6 +46,7 @@ export async function pinStep(run: PlanRun, progress: StepProgress, step: Step):
     const pin = await makePin(run, progress, run.withIgnoredNodes(step));
     if (!isCurrent()) return;
     const onlyRoster = progress.repin === 'roster';
+    dropPinNotes(run, progress);
     adoptPin(progress, step, pin);
     for (const note of pin.notes) run.note(`${step.name}: ${note}`);
     if (!onlyRoster)
@@ -61,17 +63,32 @@ function makePin({ ref, state: { plan } }: PlanRun, progress: StepProgress, step
     return persistent(`Pin the hops of ${step.name}`).pinRelease({ ref, step, unfinished, following });
   }
   const version = repin === 'roster' && pin?.kind === 'nodes' ? pin.version : round && observed?.version;
-  return persistent(`Pin the nodes of ${step.name}`).pinNodes({ ref, step, version });
+  const retried = (progress.leftovers ?? []).flatMap(({ node }) => node?.name ?? []);
+  const counted = [...retried, ...skippedNodes(progress)];
+  return persistent(`Pin the nodes of ${step.name}`).pinNodes({
+    ref,
+    step,
+    version,
+    counted,
+    formerNames: progress.formerNames,
+  });
+}
+
+/** What a pin remarked no longer holds once there is another, or once its release has moved on. */
+export function dropPinNotes(run: PlanRun, { name, pin }: StepProgress): void {
+  run.dropNotes((note) => pin?.notes.some((own) => note === `${name}: ${own}`) ?? false);
 }
 
 function adoptPin(progress: StepProgress, step: Step, pin: Pin): void {
-  Object.assign(progress, { pin, pinned: step, began: true, repin: undefined, pending: undefined });
+  Object.assign(progress, { pin, pinned: step, began: true, repin: undefined, pending: undefined, result: undefined });
   if (progress.done === 0) progress.from = pin.from;
   if (pin.kind === 'nodes') {
     progress.to = pin.version;
     progress.next = pin.first;
     return;
   }
+  if (progress.done === 0)
+    progress.before = { version: pin.from, appVersion: pin.fromAppVersion, revision: pin.fromRevision };
   if (pin.held && !progress.round)
     progress.observed = { ...progress.observed, step: step.name, firstSeen: pin.firstSeen, remark: pin.held };
   pin.firstSeen = undefined;
@@ -114,42 +131,8 @@ export async function setTaint(run: PlanRun, progress: StepProgress, on: boolean
   const { pin, pinned: step } = progress;
   progress.tainted = on;
   if (pin?.kind !== 'nodes' || step?.kind !== 'nodes') return;
+  run.dropNotes((note) => note.startsWith(`${step.name}: could not change our taints`));
   await persistent(on ? 'Steer pods off the nodes still to come' : 'Remove our taints')
     .taintPendingNodes({ ref: run.ref, step: run.withIgnoredNodes(step), pin: withoutRoster(pin), on })
     .catch((error: unknown) => run.note(`${step.name}: could not change our taints: ${rootFailure(error).message}`));
-}
-
-/** Takes our claim off nodes that failed and will not be tried again. */
-export async function releaseNodes(run: PlanRun, progress: StepProgress, why: 'skip' | 'abort'): Promise<void> {
-  const { pinned: step } = progress;
-  for (const { node, uncordon } of progress.toRelease.splice(0)) {
-    if (step?.kind !== 'nodes') return;
-    const remedy = `once it is sound: kubectl uncordon ${node.name}`;
-    try {
-      const { leftCordoned } = await persistent(`Release node ${node.name}`).releaseNode({
-        ref: run.ref,
-        step,
-        node,
-        uncordon,
-        why,
-      });
-      if (leftCordoned) run.note(`node/${node.name} is left cordoned, its upgrade begun and not verified; ${remedy}`);
-    } catch (error) {
-      run.note(`node/${node.name} may be left cordoned (${rootFailure(error).message}); ${remedy}`);
-    }
-  }
-}
-
-/** Takes our marks off the nodes of a step that will start no more units. */
-export async function windDown(run: PlanRun, progress: StepProgress): Promise<void> {
-  if (!progress.ended) {
-    const claimed = [...progress.failures, ...(progress.leftovers ?? [])];
-    progress.toRelease.push(...claimed.flatMap(({ node }) => (node ? [{ node, uncordon: false }] : [])));
-    for (const failure of progress.failures) failure.node = undefined;
-  }
-  progress.leftovers = undefined;
-  await releaseNodes(run, progress, progress.ended ? 'skip' : 'abort');
-  if (progress.tainted) await setTaint(run, progress, false);
-  // A roster is large, and of no more use.
-  if (progress.ended && progress.pin?.kind === 'nodes') progress.pin.roster = '';
 }

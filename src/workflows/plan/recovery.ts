@@ -1,7 +1,9 @@
 import { accept, reject, type Control, type Receipt } from '../../protocol/controls.js';
 import { namesStep } from '../../protocol/suspensions.js';
 import { plural } from '../../protocol/text.js';
-import { failureKey, haltingFailures, subjectOf, type Failure, type PlanState, type StepProgress } from './state.js';
+import { failureKey, haltingFailures, skippedNodes, subjectOf } from './progress.js';
+import type { PlanRun } from './run.js';
+import type { Failure, PlanState, StepProgress } from './state.js';
 
 const MOST_SKIPPED = 1000;
 
@@ -30,6 +32,36 @@ export function skip(state: PlanState, control: Control): Receipt {
   const refusal = targets.map((target) => whyNotSkip(target, control)).find(Boolean);
   if (refusal !== undefined) return reject(refusal);
 
+  return skipAll(state, targets, control);
+}
+
+/** Makes again the skips that a Reset has undone, each as soon as its unit is not running. */
+export function redoSkips(run: PlanRun, progress: StepProgress): void {
+  const { state } = run;
+  for (const redone of state.skipsToRedo?.filter(({ step }) => step === progress.name) ?? []) {
+    const { unit, ignore } = redone;
+    const isNode = unit.startsWith('node/');
+    if (progress.active.some((other) => other.unit === unit) || (!isNode && progress.next !== unit)) continue;
+    state.skipsToRedo = state.skipsToRedo?.filter((other) => other !== redone);
+    const name = unit.slice('node/'.length);
+    if (progress.abandoned || skippedNodes(progress).includes(name) || state.ignoredNodes.includes(name)) continue;
+    const failed = [...progress.failures, ...progress.deferred, ...(progress.leftovers ?? [])].find(
+      (other) => other.unit === unit,
+    );
+    const failure = failed ?? { of: 'unit', unit, message: '', since: new Date().toISOString() };
+    const { message, skipped } = skipAll(state, [{ progress, failure }], { ignore });
+    run.record({
+      event: 'skip',
+      by: 'temporal',
+      accepted: true,
+      skipped,
+      detail: `${message}, as it was before the Reset`,
+    });
+    run.changed();
+  }
+}
+
+function skipAll(state: PlanState, targets: Target[], control: Pick<Control, 'uncordon' | 'ignore'>): Receipt {
   const abandoned = new Set<StepProgress>();
   for (const target of targets) {
     if (target.failure.unit?.startsWith('node/')) skipNode(state, target, control);
@@ -38,7 +70,10 @@ export function skip(state: PlanState, control: Control): Receipt {
   }
   abandoned.forEach(abandonStep);
   const names = [...abandoned].map(({ name }) => name).join(', ');
-  return accept(`skipped ${namesOf(targets)}${names && `; what is left of ${names} is abandoned`}`);
+  const skipped = targets.flatMap(({ progress, failure: { unit } }) =>
+    unit === undefined ? [] : [{ step: progress.name, unit, ignore: control.ignore }],
+  );
+  return { ...accept(`skipped ${namesOf(targets)}${names && `; what is left of ${names} is abandoned`}`), skipped };
 }
 
 /** A later step on the same release would jump the skipped hop, and the rest of a group's item would run without it. */
@@ -93,16 +128,21 @@ function whyNotSkip({ progress, failure }: Target, { uncordon, ignore }: Control
   return undefined;
 }
 
-function skipNode(state: PlanState, { progress, failure }: Target, { uncordon = false, ignore }: Control): void {
+function skipNode(
+  state: PlanState,
+  { progress, failure }: Target,
+  { uncordon = false, ignore }: Pick<Control, 'uncordon' | 'ignore'>,
+): void {
   const { unit = '', node } = failure;
   const name = unit.slice('node/'.length);
-  if (ignore) {
-    state.ignoredNodes.push(name);
+  if (ignore) state.ignoredNodes.push(name);
+  // A survey counts only the ignored nodes that it finds, and a deleted one it cannot.
+  if (ignore && !node?.deleted) {
     progress.ignored = { count: progress.ignored.count + 1, names: [name, ...progress.ignored.names] };
   } else {
     progress.skipped = { count: progress.skipped.count + 1, names: [...progress.skipped.names, unit] };
   }
-  if (node) progress.toRelease.push({ node, uncordon });
+  if (node) progress.toRelease.push({ node, uncordon, why: 'skip' });
   const wasInLine = ![...progress.failures, ...progress.deferred].includes(failure);
   if (wasInLine && progress.pending) progress.pending -= 1;
   if (progress.next === unit) progress.next = undefined;
@@ -129,6 +169,7 @@ function decline(progress: StepProgress): void {
 }
 
 function forget({ progress, failure }: Target): void {
+  progress.result = undefined;
   progress.failures = progress.failures.filter((other) => other !== failure);
   progress.deferred = progress.deferred.filter((other) => other !== failure);
   progress.leftovers = progress.leftovers?.filter((other) => other !== failure);

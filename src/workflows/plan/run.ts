@@ -1,9 +1,9 @@
-import { proxySinks, workflowInfo } from '@temporalio/workflow';
+import { CancellationScope, condition, patched, proxySinks, sleep, workflowInfo } from '@temporalio/workflow';
 import type { Step } from '../../plan/model.js';
 import type { Receipt } from '../../protocol/controls.js';
 import type { JournalSinks } from '../../protocol/journal.js';
 import type { AuditEntry } from '../../protocol/status.js';
-import { shorten } from '../../protocol/text.js';
+import { bytesOf, shorten } from '../../protocol/text.js';
 import type { RunRef } from '../../protocol/units.js';
 import { Notifier } from './notifier.js';
 import { Publisher } from './publisher.js';
@@ -15,6 +15,10 @@ const { journal } = proxySinks<JournalSinks>();
 const RECEIPTS_KEPT = 100;
 const NOTES_KEPT = 50;
 const LONGEST_DETAIL = 4000;
+const LONGEST_RECEIPT = 2000;
+/** Temporal refuses a memo of 2 MB, and terminates a workflow whose history reaches 50 MB. */
+const MOST_AUDIT_BYTES = 256 * 1024;
+const LARGE_HISTORY_BYTES = 8 * 2 ** 20;
 
 /** The state of a plan within one workflow run, and the means to say that it has changed. */
 export class PlanRun {
@@ -23,9 +27,17 @@ export class PlanRun {
   private planChanges = 0;
   private readonly stepChanges = new Map<string, number>();
   private readonly publisher = new Publisher();
-  private unpublished: AuditEntry[] = [];
+  private readonly unpublished: AuditEntry[] = [];
+  private isBetweenBatches = false;
+  /** The workflow's run id, as the gate's last judgement had it. A Reset changes it. */
+  knownRunId?: string;
 
   constructor(readonly state: PlanState) {}
+
+  /** Called whenever the plan wakes, so that a run of release 0.1.0 takes up today's rules as soon as it has replayed. */
+  applyPatch(): void {
+    this.state.isPatched ||= patched('0.2.0');
+  }
 
   /** Something has happened that could change the verdict for this step or, without one, for any. */
   changed(progress?: StepProgress): void {
@@ -48,6 +60,27 @@ export class PlanRun {
     return workflowInfo().continueAsNewSuggested;
   }
 
+  /**
+   * A plan cannot continue as new while a unit runs. So with a large history it judges its gate and stores its status
+   * only once a minute until then. Controls, permits and queries do not wait.
+   */
+  get mustSpareHistory(): boolean {
+    return this.state.isPatched === true && workflowInfo().historySize > LARGE_HISTORY_BYTES && this.hasActiveUnits;
+  }
+
+  async spareHistory(): Promise<void> {
+    const { abort } = this.state;
+    await condition(() => !this.hasActiveUnits || this.state.abort !== abort, '1m', { summary: 'Spare the history' });
+  }
+
+  get hasUnpublished(): boolean {
+    return this.isBetweenBatches;
+  }
+
+  private get hasActiveUnits(): boolean {
+    return this.state.steps.some(({ active }) => active.length > 0);
+  }
+
   /** The step as activities must see it. */
   withIgnoredNodes<T extends Step>(step: T): T {
     const ignore = [...step.health.ignore, ...this.state.ignoredNodes.map((name) => `node/${name}`)];
@@ -64,22 +97,54 @@ export class PlanRun {
     if (!state.notes.includes(text)) state.notes = [...state.notes, text].slice(-NOTES_KEPT);
   }
 
+  dropNotes(isStale: (note: string) => boolean): void {
+    this.state.notes = this.state.notes.filter((note) => !isStale(note));
+  }
+
+  /** For the status: someone in the web UI has no other way to learn that their signal was rejected. */
+  noteAnswer(control: string, by: string, { accepted, message }: Receipt): void {
+    const rejected = { control, by, at: new Date().toISOString(), reason: shorten(message, LONGEST_RECEIPT) };
+    this.state.rejected = accepted ? undefined : rejected;
+  }
+
   receiptFor(requestId: string | undefined): Receipt | undefined {
     return this.state.receipts.find((receipt) => receipt.requestId === requestId);
   }
 
   keepReceipt(requestId: string | undefined, receipt: Receipt): void {
     if (requestId === undefined) return;
-    const kept = { ...receipt, message: shorten(receipt.message, LONGEST_DETAIL), requestId };
+    const kept = { ...receipt, message: shorten(receipt.message, LONGEST_DETAIL), skipped: undefined, requestId };
     this.state.receipts = [...this.state.receipts, kept].slice(-RECEIPTS_KEPT);
   }
 
   publish(): void {
-    this.publisher.publish(this.state, this.unpublished);
-    this.notifier.consider(this.unpublished);
+    const entries = this.takeBatch();
+    this.publisher.publish(this.state, entries);
+    this.notifier.consider(entries);
     // A tool that only replays has no such sink.
-    if (!workflowInfo().unsafe.isReplaying)
-      for (const entry of this.unpublished) journal.record(this.state.plan.name, entry);
-    this.unpublished = [];
+    if (!workflowInfo().unsafe.isReplaying) for (const entry of entries) journal.record(this.state.plan.name, entry);
+    if (this.unpublished.length === 0 || this.isBetweenBatches) return;
+    this.isBetweenBatches = true;
+    void CancellationScope.nonCancellable(async () => {
+      await sleep(1, { summary: 'Store more of the audit trail' });
+      this.isBetweenBatches = false;
+      this.publish();
+    });
+  }
+
+  /** Waits until all that was published is in the history, and its notifications are with their couriers. */
+  flushed(): Promise<void> {
+    if (!this.isBetweenBatches) return this.notifier.handedOver();
+    return condition(() => !this.isBetweenBatches).then(() => this.notifier.handedOver());
+  }
+
+  /** As much of the audit trail as one workflow task may store. */
+  private takeBatch(): AuditEntry[] {
+    if (this.isBetweenBatches) return [];
+    let bytes = 0;
+    const excess = this.unpublished.findIndex(
+      (entry, index) => (bytes += bytesOf(entry)) > MOST_AUDIT_BYTES && index > 0,
+    );
+    return this.unpublished.splice(0, excess === -1 || !this.state.isPatched ? Infinity : excess);
   }
 }

@@ -1,11 +1,13 @@
+import type { Resume } from '../../activities/gate.js';
+import type { ReleaseRequest } from '../../activities/nodes/release.js';
 import type { Plan, Step } from '../../plan/model.js';
-import type { Receipt } from '../../protocol/controls.js';
+import type { Receipt, SkippedUnit } from '../../protocol/controls.js';
 import type { Correction, Due, Observation } from '../../protocol/follow.js';
 import type { EditPayload } from '../../protocol/messages.js';
 import type { Obstacle, Reason } from '../../protocol/reasons.js';
-import type { OverrideStatus, PlanStatus } from '../../protocol/status.js';
+import type { ClusterName, OverrideStatus, PlanStatus, Seen } from '../../protocol/status.js';
 import type { Suspension } from '../../protocol/suspensions.js';
-import { hopUnitName, type NodeOffer, type Pin, type Stage } from '../../protocol/units.js';
+import type { NodeOffer, Pin, Stage, StepResult } from '../../protocol/units.js';
 import type { Notices } from './notifier.js';
 
 /**
@@ -17,8 +19,12 @@ export interface PlanState {
   run: string;
   startedAt: string;
   endedAt?: string;
+  /** Unset only while a history of release 0.1.0 replays, whose commands must come out as they did. */
+  isPatched?: boolean;
+  taskQueue?: string;
   /** The UID of kube-system, once the plan has been checked against the cluster. */
   cluster?: string;
+  clusterName?: Omit<ClusterName, 'uid'>;
   /** Whether the phase's search attribute is registered. */
   searchable: boolean;
   /** Steps that an edit has removed stay here until they are wound down. */
@@ -26,6 +32,8 @@ export interface PlanState {
   suspensions: Suspension[];
   /** As last read from the `suspend --all` marker. */
   allPlansSuspensions: Suspension[];
+  /** Who lifted those that were last found to be gone. */
+  allPlansResumes?: Resume[];
   overrides: Override[];
   delay?: { after: string; step?: string; since: string; until: string };
   abort?: PlanStatus['abort'];
@@ -34,11 +42,20 @@ export interface PlanState {
   /** Left cordoned by `skip --ignore`. */
   ignoredNodes: string[];
   notes: string[];
+  rejected?: PlanStatus['rejected'];
+  /** Those of steps that edits have removed. The others are worked out from the steps. */
+  caveats?: string[];
+  /** Nodes from which our cordon and claim could not be lifted yet. */
+  cleanUps?: CleanUp[];
+  /** Skips that a Reset has undone, until they have been made again. */
+  skipsToRedo?: SkippedUnit[];
   estimatedFinish?: string;
   counters: { suspensions: number; tickets: number };
   following?: Following;
   notices?: Notices;
 }
+
+export type CleanUp = Omit<ReleaseRequest, 'ref'>;
 
 export interface Following {
   /** What would hold any step: the suspensions of the whole plan. */
@@ -46,6 +63,8 @@ export interface Following {
   passedAt?: string;
   /** Steps whose units have ended since they were last observed. */
   stale: string[];
+  /** Why the last pass failed as a whole. */
+  trouble?: string;
 }
 
 export interface Override extends OverrideStatus {
@@ -70,6 +89,11 @@ export interface StepProgress {
   repin?: 'all' | 'roster';
   from?: string;
   to?: string;
+  before?: Seen;
+  /** What was observed after its units last stopped. Whatever makes it stale removes it. */
+  result?: StepResult;
+  /** The removed steps whose retried nodes it has taken over. */
+  formerNames?: string[];
   done: number;
   /** Nodes that are neither done, running nor set aside. Unknown until the first survey. */
   pending?: number;
@@ -85,7 +109,7 @@ export interface StepProgress {
   /** Nodes that still carry our claim from an attempt that failed, and are waiting for the gate again. */
   leftovers?: Failure[];
   /** Failed nodes that were skipped, and still carry our claim. */
-  toRelease: { node: NodeOffer; uncordon: boolean }[];
+  toRelease: { node: NodeOffer; uncordon: boolean; why?: 'skip' }[];
   tainted?: boolean;
   /** Units, or the step's own name, for `approval: once`. */
   approvals: { subject: string; by: string }[];
@@ -95,10 +119,12 @@ export interface StepProgress {
   /** The kinds of reason that the audit trail last heard of. */
   auditedKinds?: string;
   /** After a unit could not start or gave back, the step pauses, so that it cannot spin. */
-  setback?: { count: number; until: number; lock?: Obstacle };
+  setback?: { count: number; until: number; lock?: Obstacle; since?: number; cause?: string };
   /** Time for which health or budget has held the gate, while the window was open. */
   held?: { ms: number; since?: number };
   stalled?: boolean;
+  /** Since when following has been unable to judge the step. */
+  unreadableSince?: number;
   timing: { units: number; ms: number };
   /** Whether a unit has started since the step was last pinned afresh. */
   hasStarted?: boolean;
@@ -136,6 +162,8 @@ export interface Failure {
   node?: NodeOffer;
   leftCordoned?: boolean;
   stalePin?: boolean;
+  /** Its node is among the plan's `cleanUps`. */
+  needsCleanUp?: boolean;
 }
 
 export function initialState(plan: Plan, run: string, startedAt: string): PlanState {
@@ -173,60 +201,4 @@ export function newProgress(name: string): StepProgress {
     reasons: [],
     timing: { units: 0, ms: 0 },
   };
-}
-
-/** The step as the plan now has it; undefined once an edit has removed it. */
-export function stepOf({ plan }: PlanState, { name }: StepProgress): Step | undefined {
-  return plan.steps.find((step) => step.name === name);
-}
-
-export function currentStep(state: PlanState): StepProgress | undefined {
-  return state.steps.find(({ ended }) => !ended);
-}
-
-/**
- * Steps go in order. Once the plan follows, work that falls due waits only for what it could depend on, so that one
- * release's trouble holds no other.
- */
-export function mayWork(state: PlanState, progress: StepProgress): boolean {
-  if (progress.ended) return false;
-  if (!state.following || !state.plan.follow) return currentStep(state) === progress;
-  const subject = subjectOf(state, progress);
-  const earlier = state.steps.slice(0, state.steps.indexOf(progress)).filter(({ ended }) => !ended);
-  // Steps that an edit has opened keep their order, but only a new one waits for another's failure.
-  const comesFirst = (other: StepProgress): boolean =>
-    !other.round && !progress.round && !(progress.began && other.failures.length > 0);
-  return !earlier.some((other) => comesFirst(other) || subjectOf(state, other) === subject);
-}
-
-/** Units that have still to start; undefined while that is not known. */
-export function unitsToCome({ pin, pending, active, failures, abandoned }: StepProgress): number | undefined {
-  if (abandoned) return 0;
-  if (pin?.kind !== 'release') return pin && pending;
-  return Math.max(0, pin.hops.length - active.length - failures.filter(({ of }) => of === 'unit').length);
-}
-
-export function nextHopName({ pin, pinned }: StepProgress): string | undefined {
-  const hop = pin?.kind === 'release' ? pin.hops[0] : undefined;
-  return hop && pinned?.kind === 'release' ? hopUnitName(pinned.release.name, hop) : undefined;
-}
-
-/** What a step works on: steps with the same subject build on one another. */
-export function subjectOf(state: PlanState, progress: StepProgress): string {
-  const step = stepOf(state, progress) ?? progress.pinned;
-  return step?.kind === 'release' ? `${step.release.namespace}/${step.release.name}` : 'nodes';
-}
-
-const MOST_DEFERRED = 200;
-
-/** What halts the step: its failures, and its deferred nodes once nothing else is left to try. */
-export function haltingFailures(progress: StepProgress): Failure[] {
-  const { failures, deferred, active } = progress;
-  const onlyDeferredRemain = (unitsToCome(progress) === 0 && active.length === 0) || deferred.length >= MOST_DEFERRED;
-  return onlyDeferredRemain ? [...failures, ...deferred] : failures;
-}
-
-/** The key of the reason that a failure stands as. */
-export function failureKey({ name }: StepProgress, { unit, since }: Failure): string {
-  return `failure:${unit ?? name}@${since}`;
 }

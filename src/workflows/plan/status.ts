@@ -1,13 +1,18 @@
+import type { Step } from '../../plan/model.js';
 import { REASON_KINDS, type Reason } from '../../protocol/reasons.js';
 import type { Phase, PlanStatus, StepState, StepStatus } from '../../protocol/status.js';
 import { inForce } from '../../protocol/suspensions.js';
-import { currentStep, haltingFailures, stepOf, unitsToCome, type PlanState, type StepProgress } from './state.js';
+import { currentStep, haltingFailures, mayWork, needsResult, stepOf, unitsToCome } from './progress.js';
+import { caveatsOf } from './results.js';
+import type { PlanState, StepProgress } from './state.js';
 
 const MOST_REASONS = 200;
+const MOST_CAVEATS = 50;
 const EXAMPLES = 10;
 
 export function statusOf(state: PlanState): PlanStatus {
-  const { plan, startedAt, endedAt, abort, notes } = state;
+  const { plan, startedAt, endedAt, abort } = state;
+  const caveats = caveatsOf(state).slice(0, MOST_CAVEATS);
   const isOver = endedAt !== undefined;
   const waitingFor = isOver ? [] : standingReasons(state).slice(0, MOST_REASONS);
   const active = state.steps.flatMap(({ name: step, active: units }) =>
@@ -17,19 +22,39 @@ export function statusOf(state: PlanState): PlanStatus {
   return {
     name: plan.name,
     phase,
+    caveats: caveats.length > 0 ? caveats : undefined,
+    ...targetOf(state),
     stalled: !isOver && state.steps.some(({ stalled }) => stalled),
     waitingFor,
     active,
     steps: state.steps.flatMap((progress) => stepStatusOf(state, progress)),
     suspensions: isOver ? [] : inForce([...state.suspensions, ...state.allPlansSuspensions], Date.now()),
     overrides: isOver ? [] : state.overrides.map(({ by, message, past, until }) => ({ by, message, past, until })),
-    notes: isOver ? notes : [...notes, ...state.steps.flatMap((progress) => nodesSetAside(plan.name, progress))],
+    notes: notesOf(state),
     startedAt,
     endedAt,
     estimatedFinish: phase === 'Running' || phase === 'Waiting' ? state.estimatedFinish : undefined,
     checking: (!isOver && isChecking(state, phase)) || undefined,
     abort,
+    rejected: isOver ? undefined : state.rejected,
   };
+}
+
+export function targetOf({ taskQueue, cluster, clusterName }: PlanState): Pick<PlanStatus, 'taskQueue' | 'cluster'> {
+  return { taskQueue, cluster: cluster === undefined ? undefined : { uid: cluster, ...clusterName } };
+}
+
+function notesOf({ plan, notes, steps, cleanUps = [], endedAt }: PlanState): string[] {
+  const unnoted = cleanUps.filter(({ node }) => !notes.some((note) => note.startsWith(`node/${node.name} `)));
+  const cordons = unnoted.slice(0, EXAMPLES).map(({ node: { name } }) => {
+    const remedy =
+      endedAt === undefined
+        ? 'Tidegate lifts its cordon as soon as it can'
+        : `once it is sound: kubectl uncordon ${name}`;
+    return `node/${name} may be left cordoned; ${remedy}`;
+  });
+  const setAside = endedAt === undefined ? steps.flatMap((progress) => nodesSetAside(plan.name, progress)) : [];
+  return [...notes, ...cordons, ...setAside];
 }
 
 /** Nodes that need an eye kept on them, although they halt nothing yet. */
@@ -52,6 +77,7 @@ function nodesSetAside(plan: string, progress: StepProgress): string[] {
 
 function isChecking(state: PlanState, phase: Phase): boolean {
   if (state.edits.length > 0) return true;
+  if (phase === 'Halted' && state.steps.some((progress) => needsResult(state, progress))) return true;
   const progress = phase === 'Halted' || state.following ? undefined : currentStep(state);
   return progress !== undefined && progress.active.length === 0 && (!progress.pin || progress.repin === 'all');
 }
@@ -76,9 +102,10 @@ function phaseOf({ endedAt, abort, following }: PlanState, reasons: Reason[], ac
 }
 
 function stepStatusOf(state: PlanState, progress: StepProgress): StepStatus[] {
-  const step = stepOf(state, progress);
+  const removed = stepOf(state, progress) === undefined || undefined;
+  const step = stepOf(state, progress) ?? progress.pinned;
   if (!step) return [];
-  const { name, from, to, next, ended, skipped, ignored } = progress;
+  const { name, from, next, ended, skipped, ignored } = progress;
   const { conditions, checksum, lastDriftCheck, version, revision, remark } = progress.observed ?? {};
   const examples = [...skipped.names, ...ignored.names.map((node) => `node/${node}`)].slice(0, EXAMPLES);
   return [
@@ -88,7 +115,8 @@ function stepStatusOf(state: PlanState, progress: StepProgress): StepStatus[] {
       state: stateOf(state, progress),
       units: unitCounts(progress),
       from,
-      to,
+      ...versionsOf(step, progress),
+      removed,
       next: ended ? undefined : next,
       skipped: examples.length > 0 ? examples : undefined,
       remark,
@@ -97,11 +125,23 @@ function stepStatusOf(state: PlanState, progress: StepProgress): StepStatus[] {
   ];
 }
 
-function stateOf({ endedAt }: PlanState, progress: StepProgress): StepState {
+function versionsOf(
+  step: Step,
+  { to, pin, before, result }: StepProgress,
+): Pick<StepStatus, 'to' | 'chart' | 'before' | 'after'> {
+  const after = result && { version: result.version, appVersion: result.appVersion, revision: result.revision };
+  if (step.kind === 'nodes') return { to, after };
+  const isBeyond = pin?.kind === 'release' && pin.isBeyond;
+  return { to: isBeyond ? step.release.version : to, chart: step.release.chart, before, after };
+}
+
+function stateOf(state: PlanState, progress: StepProgress): StepState {
   if (progress.ended) return progress.ended;
-  if (endedAt !== undefined) return progress.began ? 'Aborted' : 'Pending';
+  if (state.endedAt !== undefined) return progress.began ? 'Aborted' : 'Pending';
   if (haltingFailures(progress).some(({ of }) => of !== 'check')) return 'Halted';
-  return progress.began ? 'Running' : 'Pending';
+  if (!progress.began) return 'Pending';
+  const isHeld = progress.reasons.length > 0 || !mayWork(state, progress);
+  return progress.active.length === 0 && isHeld ? 'Waiting' : 'Running';
 }
 
 export function unitCounts(progress: StepProgress): StepStatus['units'] {

@@ -2,11 +2,17 @@ import { condition } from '@temporalio/workflow';
 import type { Step } from '../../plan/model.js';
 import type { Verdict } from '../../protocol/gate.js';
 import { Alarm } from './alarm.js';
-import { adoptVerdict, judgeGate, lapses, trackStall } from './gate.js';
+import { releaseNodes, windDown } from './clean-up.js';
+import { adoptVerdict, judgeGate, lapses } from './gate.js';
 import { Lookout, offersWork, type SurveyRequest } from './lookout.js';
-import { checkPlan, pinStep, releaseNodes, setTaint, windDown } from './preparation.js';
+import { checkPlan, pinStep, setTaint } from './preparation.js';
+import { redoSkips } from './recovery.js';
+import { dropRemovedStep } from './removal.js';
+import { observeResult } from './results.js';
 import type { PlanRun } from './run.js';
-import { mayWork, stepOf, unitsToCome, type StepProgress } from './state.js';
+import { hasHalted, hasNoWorkLeft, mayWork, needsResult, stepOf, unitsToCome } from './progress.js';
+import type { StepProgress } from './state.js';
+import { clearStall, trackStall } from './stalls.js';
 import { unitCounts } from './status.js';
 import { adoptSurvey, surveyRequest } from './surveys.js';
 import { Task } from './task.js';
@@ -33,6 +39,9 @@ export class StepLoop {
   async work(): Promise<void> {
     const { run, progress } = this;
     for (;;) {
+      run.applyPatch();
+      if (run.state.abort) this.cancel();
+      if (run.mustSpareHistory) await run.spareHistory();
       const seen = run.changesFor(progress);
       if (run.state.abort) this.cancel();
       const step = stepOf(run.state, progress) ?? progress.pinned;
@@ -42,6 +51,7 @@ export class StepLoop {
 
       const { delay } = run.state;
       const verdict = await judgeGate(run, progress, step);
+      redoSkips(run, progress);
       if (run.changesFor(progress) !== seen || run.state.delay !== delay) continue;
       adoptVerdict(run, progress, verdict);
       const stall = trackStall(run, progress, step, verdict.asleep);
@@ -66,14 +76,17 @@ export class StepLoop {
   }
 
   private get isFinished(): boolean {
-    const { progress } = this;
-    const isOutstanding = progress.failures.length + progress.deferred.length + this.run.state.edits.length > 0;
-    return unitsToCome(progress) === 0 && !isOutstanding && (progress.repin !== 'all' || progress.abandoned === true);
+    const { state } = this.run;
+    return hasNoWorkLeft(this.progress) && state.edits.length === 0 && !needsResult(state, this.progress);
+  }
+
+  private get isRemoved(): boolean {
+    return stepOf(this.run.state, this.progress) === undefined;
   }
 
   private get mustMakeWay(): boolean {
     const { state, historyIsLong } = this.run;
-    const isCurrent = mayWork(state, this.progress) && stepOf(state, this.progress) !== undefined;
+    const isCurrent = mayWork(state, this.progress) && (!this.isRemoved || hasHalted(state, this.progress));
     return state.abort !== undefined || !isCurrent || (historyIsLong && state.edits.length === 0);
   }
 
@@ -82,7 +95,7 @@ export class StepLoop {
     const { run, progress, lookout } = this;
     // Nodes come and go while a step waits for its first window, so it begins in earnest when that opens.
     if (verdict.asleep && progress.pending && !progress.hasStarted) progress.repin ??= 'roster';
-    const isHeld = this.mustMakeWay || progress.failures.length + run.state.edits.length > 0;
+    const isHeld = this.mustMakeWay || this.isRemoved || progress.failures.length + run.state.edits.length > 0;
     const chore = this.nextChore(step, verdict, isHeld);
     const isOpen = verdict.reasons.every(({ key }) => key === progress.setback?.lock?.key) && !this.isSetBack;
     if (this.mustQueue(chore !== undefined, isOpen, isHeld)) return lookout.stop();
@@ -117,6 +130,7 @@ export class StepLoop {
   private nextChore(step: Step, verdict: Verdict, isHeld: boolean): (() => Promise<void>) | undefined {
     const { run, progress } = this;
     if (progress.toRelease.length > 0 && !run.state.abort) return () => releaseNodes(run, progress, 'skip');
+    if (!this.mustMakeWay && needsResult(run.state, progress)) return () => observeResult(run, progress);
     if (isHeld || progress.abandoned || progress.active.length > 0) return undefined;
     if (run.state.cluster === undefined) return () => checkPlan(run, progress);
     const needsPin = !progress.pin || progress.repin === 'all' || (progress.repin === 'roster' && !verdict.asleep);
@@ -146,26 +160,22 @@ export class StepLoop {
 
   private async leave(): Promise<void> {
     const { run, progress } = this;
-    const isRemoved = stepOf(run.state, progress) === undefined;
+    const isRemoved = this.isRemoved && (!hasHalted(run.state, progress) || run.state.abort !== undefined);
     if (!this.isFinished && !isRemoved && !run.state.abort) {
       if (!mayWork(run.state, progress)) progress.reasons = [];
       return;
     }
     const isFinished = this.isFinished && !run.state.abort;
-    Object.assign(progress, {
-      reasons: [],
-      obstacles: [],
-      held: undefined,
-      stalled: undefined,
-      auditedKinds: undefined,
-    });
+    clearStall(run, progress);
+    Object.assign(progress, { reasons: [], obstacles: [], held: undefined, auditedKinds: undefined });
     if (isFinished) {
       progress.ended = progress.abandoned ? 'Skipped' : 'Done';
       const { done, skipped, total } = unitCounts(progress);
-      const detail = `${done} of ${total} done${skipped > 0 ? `, ${skipped} skipped` : ''}`;
+      const counts = `${done} of ${total} done${skipped > 0 ? `, ${skipped} skipped` : ''}`;
+      const detail = [counts, ...(progress.result?.caveats ?? [])].join('; ');
       run.record({ event: 'step-ended', step: progress.name, result: progress.ended, detail });
     }
-    if (isRemoved) run.state.steps = run.state.steps.filter((other) => other !== progress);
+    if (isRemoved) dropRemovedStep(run, progress);
     await windDown(run, progress);
   }
 }

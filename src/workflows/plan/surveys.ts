@@ -3,12 +3,13 @@ import { nodeUnitName, type NodeSurvey, type Survey } from '../../protocol/units
 import { approvalOf, overridesFor } from './gate.js';
 import type { SurveyRequest } from './lookout.js';
 import { withoutRoster } from './preparation.js';
+import { skippedNodes } from './progress.js';
 import type { PlanRun } from './run.js';
 import type { StepProgress } from './state.js';
 
 /** What a step would ask of the cluster now. */
 export function surveyRequest(run: PlanRun, progress: StepProgress, step: Step): SurveyRequest | undefined {
-  const { pin, active, deferred, skipped } = progress;
+  const { pin, active, deferred, leftovers = [] } = progress;
   const base = { ref: run.ref, waived: overridesFor(run.state, progress).flatMap(({ keys }) => keys) };
   if (step.kind === 'release') {
     const hop = pin?.kind === 'release' ? pin.hops[0] : undefined;
@@ -19,13 +20,15 @@ export function surveyRequest(run: PlanRun, progress: StepProgress, step: Step):
   const only = overridesFor(run.state, progress)
     .find(({ unit }) => unit !== undefined)
     ?.unit?.slice('node/'.length);
-  const excluded = [...nodesOf(deferred), ...skipped.names.map((unit) => unit.slice('node/'.length))];
+  const excluded = [...nodesOf(deferred), ...skippedNodes(progress)];
+  const retried = run.state.isPatched ? leftovers.flatMap(({ node }) => node ?? []) : [];
   return {
     ...base,
     step: run.withIgnoredNodes(step),
     pin: withoutRoster(pin),
     inFlight: nodesOf(active),
     excluded,
+    retried,
     only,
   };
 }

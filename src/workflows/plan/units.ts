@@ -11,6 +11,7 @@ import type { Verdict } from '../../protocol/gate.js';
 import { nodeWorkflowId, releaseWorkflowId } from '../../protocol/ids.js';
 import { withRemedy } from '../../protocol/reasons.js';
 import { describeReason } from '../../protocol/status.js';
+import { bytesOf } from '../../protocol/text.js';
 import { nodeUnitName, type NodeOffer, type Unit, type UnitOutcome, type UnitReport } from '../../protocol/units.js';
 import { summaryOf } from '../activity-options.js';
 import { rootFailure } from '../failures.js';
@@ -19,15 +20,19 @@ import type { Sighting } from './lookout.js';
 import { settleUnit, setBack } from './outcomes.js';
 import { withoutRoster } from './preparation.js';
 import type { PlanRun } from './run.js';
-import type { ActiveUnit, PlanState, StepProgress } from './state.js';
+import { isForeignHold } from './stalls.js';
+import type { ActiveUnit, StepProgress } from './state.js';
 
 const MOST_REPORTING = 10;
 /** Keeps the commands of one workflow task well under Temporal's limit on a transaction. */
 const MOST_AT_ONCE = 100;
+const MOST_BYTES_AT_ONCE = 2 ** 20;
 
 /** A step's units in flight, each a child workflow. */
 export class Units {
   private readonly scopes = new Set<CancellationScope>();
+  /** The size of the inputs of the units whose start Temporal has not confirmed yet. */
+  private unconfirmedBytes = 0;
 
   constructor(
     private readonly run: PlanRun,
@@ -46,7 +51,10 @@ export class Units {
     const admitted =
       overrides.length > 0 ? offers.filter((node) => unitOf(node) === progress.next) : offers.filter(isApproved);
 
-    for (const node of admitted.slice(0, MOST_AT_ONCE)) {
+    const bytes = run.state.isPatched ? bytesOf([step, offers[0]]) : 0;
+    const room = Math.floor((MOST_BYTES_AT_ONCE - this.unconfirmedBytes) / Math.max(bytes, 1));
+    const starting = admitted.slice(0, Math.min(MOST_AT_ONCE, Math.max(room, this.unconfirmedBytes === 0 ? 1 : 0)));
+    for (const node of starting) {
       const active = this.enlist(unitOf(node), node);
       active.waived = overrides.flatMap(({ keys }) => keys);
       active.waivedUntil = overrides.map(({ until }) => until).sort()[0];
@@ -60,13 +68,14 @@ export class Units {
       void this.follow(active, inputOf(run, progress, step, { active, askedAt }), {
         allowedBy,
         detail: `${allowedBy.join('; ') || 'the gate was open'}${passed}`,
+        bytes,
       });
     }
-    if (admitted.length > 0 && overrides.length > 0) {
+    if (starting.length > 0 && overrides.length > 0) {
       run.state.overrides = run.state.overrides.filter((one) => !overrides.includes(one));
       if (run.state.following) run.changed();
     }
-    return admitted.length;
+    return starting.length;
   }
 
   /** Each unit stops at its own next safe point. */
@@ -94,18 +103,26 @@ export class Units {
       waived: [],
     };
     progress.active.push(active);
-    progress.hasStarted = true;
+    Object.assign(progress, { hasStarted: true, result: undefined });
     if (node && progress.pending) progress.pending -= 1;
     return active;
   }
 
-  private async follow(active: ActiveUnit, input: Unit, why: { allowedBy: string[]; detail: string }): Promise<void> {
+  private async follow(
+    active: ActiveUnit,
+    input: Unit,
+    { bytes, ...why }: { allowedBy: string[]; detail: string; bytes: number },
+  ): Promise<void> {
     const { run, progress } = this;
+    this.unconfirmedBytes += bytes;
     const scope = new CancellationScope();
     this.scopes.add(scope);
+    let unconfirmed = bytes;
     const outcome = await scope
       .run(async () => {
         const child = await startUnit(input);
+        this.unconfirmedBytes -= unconfirmed;
+        unconfirmed = 0;
         if (progress.setback) progress.setback.lock = undefined;
         run.record({
           at: new Date(active.since).toISOString(),
@@ -118,10 +135,11 @@ export class Units {
         return child.result();
       })
       .catch((error: unknown) => outcomeOfLostUnit(error, active));
+    this.unconfirmedBytes -= unconfirmed;
     this.scopes.delete(scope);
     progress.active = progress.active.filter((other) => other !== active);
     if (outcome) settleUnit(run, progress, active, { outcome, delayMs: input.step.delayMs });
-    else setBack(progress, active, lockOn(input));
+    else setBack(progress, active, { lock: lockOn(input) });
     run.changed(progress);
   }
 }
@@ -183,10 +201,11 @@ function outcomeOfLostUnit(error: unknown, { node }: ActiveUnit): UnitOutcome | 
   if (error instanceof WorkflowExecutionAlreadyStartedError) return undefined;
   if (isCancellation(error)) return { result: 'cancelled' };
   const message = `its workflow ended without cleaning up (${rootFailure(error).message})`;
-  return { result: 'failed', message, leftCordoned: node !== undefined };
+  return { result: 'failed', message, leftCordoned: node !== undefined, isUnknown: true };
 }
 
-export function applyReport(state: PlanState, payload: unknown): void {
+export function applyReport(run: PlanRun, payload: unknown): void {
+  const { state } = run;
   const { ticket, stage, obstacles, at } = (payload ?? {}) as Partial<UnitReport>;
   const unit = state.steps.flatMap(({ active }) => active).find((other) => other.ticket === ticket);
   if (!unit || !stage || !Array.isArray(obstacles) || at === undefined || at <= unit.reportedAt) return;
@@ -201,5 +220,8 @@ export function applyReport(state: PlanState, payload: unknown): void {
     // Of a unit that is under way, only the drain can be overridden.
     return obstacle.kind === 'drain' ? withRemedy(reason, state.plan.name) : reason;
   });
+  const wasHeld = unit.reasons.some(isForeignHold);
   unit.reasons = dated(found, unit.reasons);
+  // Such a wait has no deadline, so the step must time it.
+  if (state.isPatched && wasHeld !== unit.reasons.some(isForeignHold)) run.changed();
 }

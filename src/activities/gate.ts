@@ -1,0 +1,111 @@
+import { Context } from '@temporalio/activity';
+import type { Client } from '@temporalio/client';
+import { compactIfLong } from '../protocol/all-plans-compaction.js';
+import { type AllPlans, readAllPlans } from '../protocol/all-plans.js';
+import type { SkippedUnit } from '../protocol/controls.js';
+import { messageOf } from '../protocol/errors.js';
+import type { GateFacts, Verdict } from '../protocol/gate.js';
+import { PHASE_ATTRIBUTE } from '../protocol/ids.js';
+import { onQueue, type Suspension } from '../protocol/suspensions.js';
+import { estimateFinish } from '../rules/estimate.js';
+import { judgeGate } from '../rules/gate.js';
+import { skipsBeforeReset } from './reset.js';
+
+const SEARCHABLE_TRUST_MS = 300_000;
+const TEMPORAL_DEADLINE_MS = 5000;
+const MOST_ATTEMPTS = 3;
+const JUDGE_AGAIN_MS = 5000;
+
+export interface GateRequest {
+  facts: GateFacts;
+  now: number;
+  workLeftMs?: number;
+  /** The ids of the suspensions of all plans, and the workflow's run id, as the last judgement had them. */
+  known?: { suspensions: string[]; runId?: string };
+}
+
+/** Only the verdict is there if the gate could not be judged. */
+export interface Judgement {
+  verdict: Verdict;
+  allPlansSuspensions?: Suspension[];
+  /** Who lifted those of the known suspensions that are gone. */
+  resumes?: Resume[];
+  searchable?: boolean;
+  estimatedFinish?: string;
+  runId?: string;
+  skipsBeforeReset?: SkippedUnit[];
+}
+
+export interface Resume {
+  suspensions: string[];
+  by: string;
+  message?: string;
+}
+
+/** Doubt shuts the gate: a judgement that keeps failing becomes a reason, which in time stalls the plan. */
+export function gateJudge(): (request: GateRequest) => Promise<Judgement> {
+  const isSearchable = searchableProbe();
+  return async (request) => {
+    try {
+      return await judge(request, isSearchable);
+    } catch (error) {
+      if (Context.current().info.attempt < MOST_ATTEMPTS) throw error;
+      const message = `the gate cannot be judged: ${messageOf(error)}`;
+      const reason = { kind: 'health', key: 'health:gate', message, clear: "see the worker's log" } as const;
+      const recheck = { at: Math.max(request.now, Date.now()) + JUDGE_AGAIN_MS, summary: 'Judge the gate again' };
+      return { verdict: { reasons: [...(request.facts.failures ?? []), reason], passed: [], asleep: false, recheck } };
+    }
+  };
+}
+
+async function judge(request: GateRequest, isSearchable: (client: Client) => Promise<boolean>): Promise<Judgement> {
+  const { facts, now, workLeftMs, known } = request;
+  const { client, info } = Context.current();
+  const { workflowId = '', runId = '' } = info.workflowExecution ?? {};
+  const [marker, searchable, skips] = await client.withDeadline(
+    Date.now() + TEMPORAL_DEADLINE_MS * info.attempt,
+    async () => {
+      const isNewRun = known !== undefined && known.runId !== runId;
+      const read = await Promise.all([
+        readAllPlans(client, now),
+        isSearchable(client),
+        isNewRun ? skipsBeforeReset(client, workflowId, runId) : undefined,
+      ]);
+      // Signals from the web UI come with no client to do this.
+      await compactIfLong(client, read[0]).catch(() => undefined);
+      return read;
+    },
+  );
+  const suspensions = onQueue(marker.suspensions, info.taskQueue);
+  const finish = workLeftMs === undefined ? undefined : estimateFinish(facts.schedule, now, workLeftMs);
+  return {
+    verdict: judgeGate({ ...facts, suspensions: [...facts.suspensions, ...suspensions] }, now),
+    allPlansSuspensions: suspensions,
+    resumes: resumesOf(marker, known?.suspensions ?? []),
+    searchable,
+    estimatedFinish: finish === undefined ? undefined : new Date(finish).toISOString(),
+    runId,
+    skipsBeforeReset: skips,
+  };
+}
+
+function resumesOf({ controls }: AllPlans, ids: string[]): Resume[] {
+  return controls.flatMap(({ control: { verb, by, message }, receipt: { suspensions = [] } }) =>
+    verb === 'resume' && suspensions.some((id) => ids.includes(id)) ? [{ suspensions, by, message }] : [],
+  );
+}
+
+/** Setting an attribute that is not registered would wedge the workflow. Any client may filter by one, so ask that way. */
+function searchableProbe(): (client: Client) => Promise<boolean> {
+  let known: { answer: Promise<boolean>; at: number } | undefined;
+  return (client) => {
+    if (!known || Date.now() - known.at > SEARCHABLE_TRUST_MS) {
+      const answer = client.workflow.count(`${PHASE_ATTRIBUTE} = 'Halted'`).then(
+        () => true,
+        () => false,
+      );
+      known = { answer, at: Date.now() };
+    }
+    return known.answer;
+  };
+}

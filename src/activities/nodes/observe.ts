@@ -1,0 +1,22 @@
+import type { NodeStep } from '../../plan/model.js';
+import type { ObserveRequest, StepResult } from '../../protocol/units.js';
+import { rolloutOf, unpackRoster } from '../../rules/node-progress.js';
+import { resultOfNodes } from '../../rules/node-result.js';
+import type { Dependencies } from '../dependencies.js';
+import { rosterOf } from '../plan-link.js';
+import { allNodes, selectedBy } from './pin.js';
+
+export async function observeNodes(deps: Dependencies, request: ObserveRequest<NodeStep>): Promise<StepResult> {
+  const { ref, step, isSuperseded, nodes: { pin, skipped = [] } = {} } = request;
+  const cluster = await deps.clusters.forRun(ref);
+  const [all, apiServer, roster] = await Promise.all([
+    allNodes(cluster),
+    cluster.serverVersion(),
+    pin ? rosterOf(ref, pin) : '',
+  ]);
+  const rollout = rolloutOf(ref, step, pin ?? { version: step.nodes.version, total: 0 });
+  const [selected, began] = [new Set(selectedBy(step, all)), unpackRoster(roster)];
+  const relabelled = all.filter((node) => began.has(node.tag) && !selected.has(node) && !node.deleting);
+  const seen = { selected: [...selected], relabelled, apiServer, total: pin?.total ?? 0, skipped, isSuperseded };
+  return resultOfNodes(rollout, seen);
+}

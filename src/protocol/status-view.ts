@@ -1,0 +1,91 @@
+import type { Reason } from './reasons.js';
+import type { ClusterName, PlanStatus, StepStatus } from './status.js';
+import { describeSuspension } from './suspensions.js';
+import { shorten } from './text.js';
+import { formatInstant, formatRelative } from './times.js';
+
+// A status as plain text, which the CLI, the web UI, chat, notifications and reports share. Each escapes it in its own way.
+
+const LONGEST_CAVEAT = 160;
+
+/** What follows a phase on the first line, as in `, but 1 node was skipped in step pool`. Empty for a plain success. */
+export function qualifierOf({ phase, caveats = [] }: Pick<PlanStatus, 'phase' | 'caveats'>): string {
+  const [first, ...others] = caveats;
+  if (first === undefined || phase !== 'Succeeded') return '';
+  return `, but ${shorten(first, LONGEST_CAVEAT)}${others.length > 0 ? ` (and ${others.length} more)` : ''}`;
+}
+
+/** What else belongs on the first line. */
+export function flagsOf({ stalled, abort, endedAt, queued = [] }: PlanStatus): string[] {
+  return [
+    ...(stalled ? ['stalled'] : []),
+    ...(abort && endedAt === undefined ? ['aborting'] : []),
+    ...(queued.some(({ control }) => control === 'abort') ? ['abort queued'] : []),
+  ];
+}
+
+export function headlineOf(status: PlanStatus): string {
+  return [status.phase + qualifierOf(status), ...flagsOf(status)].join(', ');
+}
+
+export function describeCluster({ uid, context, server }: ClusterName): string {
+  const [name = uid, ...rest] = [context, server].filter((part) => part !== undefined);
+  return rest.length > 0 ? `${name} (${rest.join()})` : name;
+}
+
+/** One line, or none for a plan that release 0.1.0 ran. */
+export function targetLines({ taskQueue, cluster }: Pick<PlanStatus, 'taskQueue' | 'cluster'>): string[] {
+  if (taskQueue === undefined) return [];
+  return [`Task queue ${taskQueue}${cluster ? `, cluster ${describeCluster(cluster)}` : ''}`];
+}
+
+export function versionsOf({ from, to }: Pick<StepStatus, 'from' | 'to'>): string | undefined {
+  return to === undefined || from === to ? to : `${from ?? ''} → ${to}`.trim();
+}
+
+export function setAside({ units, skipped = [], removed }: StepStatus): string[] {
+  const names = skipped.length > 0 ? ` (${skipped.join(', ')})` : '';
+  return [
+    ...(units.failed > 0 ? [`${units.failed} failed`] : []),
+    ...(units.skipped > 0 ? [`${units.skipped} skipped${names}`] : []),
+    ...(removed ? ['removed from the plan'] : []),
+  ];
+}
+
+/** Without `now`, for text that is stored, times are not relative. */
+export function notesOf(status: PlanStatus, now?: number): string[] {
+  const { notes, overrides, suspensions, waitingFor, abort, rejected, queued = [] } = status;
+  const when = (instant: string): string => (now === undefined ? formatInstant(instant) : formatRelative(instant, now));
+  const said = (message?: string): string => (message === undefined ? '' : `: ${message}`);
+  const ahead = suspensions.filter(
+    ({ id, step }) => step !== undefined && !waitingFor.some(({ key }) => key.startsWith(`suspension:${id}@`)),
+  );
+  return [
+    ...(abort ? [`aborted by ${abort.by}${said(abort.message)}`] : []),
+    ...queued.map(({ control, by, message }) => `${control} by ${by} is queued until a worker runs${said(message)}`),
+    ...(rejected
+      ? [`${rejected.control} by ${rejected.by} was rejected at ${when(rejected.at)}: ${rejected.reason}`]
+      : []),
+    ...ahead.map((suspension) => `suspended ahead: ${describeSuspension(suspension)}`),
+    ...overrides.map(
+      ({ by, past, message, until }) =>
+        `override by ${by} past ${past.join(', ')} (${message}), unused; lapses ${when(until)}`,
+    ),
+    ...notes,
+  ];
+}
+
+/** A reason's remedy for the web UI, where controls are signals: each `tidegate VERB` in it, with its payload. */
+export function signalsFor({ clear = '' }: Reason): string[] {
+  const commands = clear.matchAll(
+    /tidegate (resume|approve|override|retry|skip|abort) (\S+?)((?: -\S+?(?: [^-\s]\S*?)?)*)(?=, |$)/g,
+  );
+  return [...commands].map(([, verb, plan, flags = '']) => {
+    const fields = [...flags.matchAll(/ -+(\w+)(?: ([^-\s]\S*))?/g)].map(([, name = '', value]): [string, unknown] => [
+      name === 'm' ? 'message' : name,
+      name === 'past' ? [value] : (value ?? true),
+    ]);
+    const payload = JSON.stringify({ ...Object.fromEntries(fields), by: 'YOU' });
+    return `${verb} ${payload}${plan === '--all' ? ', to workflow suspend/all' : ''}`;
+  });
+}

@@ -1,0 +1,102 @@
+import type { Step } from '../../plan/model.js';
+import type { Reason } from '../../protocol/reasons.js';
+import { describeReason } from '../../protocol/status.js';
+import type { WakeUp } from './alarm.js';
+import { stepOf } from './progress.js';
+import type { PlanRun } from './run.js';
+import type { StepProgress } from './state.js';
+
+// A wait that has no deadline, and that neither a person nor a window explains, stalls its step after `health.timeout`.
+
+/** Fewer give-backs in a row are the gate at work. */
+const SETBACKS_TOLERATED = 4;
+const UNREADABLE = ['Unreadable', 'VersionsUnknown', 'ValuesUnknown'];
+
+interface Wait {
+  /** For how long it has lasted. */
+  ms: number;
+  detail: string;
+}
+
+/** For a step that is at work. Returns when it would stall, if nothing changed. */
+export function trackStall(run: PlanRun, progress: StepProgress, step: Step, asleep: boolean): WakeUp | undefined {
+  const { isPatched = false } = run.state;
+  const atGate = waitAtGate(progress, asleep, isPatched);
+  const others = isPatched ? [...setbackWait(progress), ...unitWaits(progress)] : [];
+  // Asleep, and just after waking, nothing is known of the cluster, which is not the same as nothing being wrong.
+  if (!atGate && progress.held && others.length === 0) return undefined;
+  return judgeWaits(run, progress, step, atGate ? [atGate, ...others] : others);
+}
+
+/** For the steps that have ended, in a plan that follows: one that cannot be read is not being followed. */
+export function trackUnreadable(run: PlanRun, trouble: string | undefined): (WakeUp | undefined)[] {
+  const ended = run.state.steps.filter((progress) => run.state.isPatched && progress.ended);
+  return ended.map((progress) => {
+    const { conditions = [], remark } = progress.observed ?? {};
+    const unread = conditions.find(({ reason }) => UNREADABLE.includes(reason))?.message;
+    const cause = trouble ?? unread ?? (remark && /cannot be (judged|read)/.test(remark) ? remark : undefined);
+    progress.unreadableSince = cause === undefined ? undefined : (progress.unreadableSince ?? Date.now());
+    const ms = Date.now() - (progress.unreadableSince ?? 0);
+    const step = stepOf(run.state, progress);
+    return (
+      step &&
+      judgeWaits(run, progress, step, cause === undefined ? [] : [{ ms, detail: `it cannot be followed: ${cause}` }])
+    );
+  });
+}
+
+function judgeWaits(run: PlanRun, progress: StepProgress, step: Step, waits: Wait[]): WakeUp | undefined {
+  const [longest] = waits.sort((a, b) => b.ms - a.ms);
+  const leftMs = step.health.timeoutMs - (longest?.ms ?? 0);
+  if (longest && leftMs <= 0) {
+    if (!progress.stalled) run.record({ event: 'stalled', step: step.name, detail: longest.detail });
+    progress.stalled = true;
+    return undefined;
+  }
+  if (!longest || run.state.isPatched) clearStall(run, progress);
+  return longest && { at: Date.now() + leftMs, summary: 'Mark the plan stalled' };
+}
+
+/** A stall that ends in a halt or an abort is told of as that. */
+export function clearStall(run: PlanRun, progress: StepProgress): void {
+  const { isPatched, abort } = run.state;
+  if (progress.stalled && isPatched && !abort && progress.failures.length === 0) {
+    run.record({ event: 'unstalled', step: progress.name, detail: 'what stalled it has cleared' });
+  }
+  progress.stalled = undefined;
+}
+
+/** Someone else's lock, or a suspension in Flux. The plan's own suspensions have an author, and notify by themselves. */
+export function isForeignHold({ kind, by }: Reason): boolean {
+  return kind === 'lock' || (kind === 'suspension' && by === undefined);
+}
+
+/** Counts the open-window time for which the cluster has held an idle step. */
+function waitAtGate(progress: StepProgress, asleep: boolean, isPatched: boolean): Wait | undefined {
+  const now = Date.now();
+  const holder = progress.reasons.find(
+    (it) => it.kind === 'health' || it.kind === 'budget' || (isPatched && isForeignHold(it)),
+  );
+  const { ms = 0, since } = progress.held ?? {};
+  const total = ms + (since === undefined ? 0 : now - since);
+  const isIdle = progress.active.length === 0;
+  if (asleep) progress.held = progress.held && { ms: total };
+  else if (holder && isIdle) progress.held = { ms, since: since ?? now };
+  else if (since !== undefined || !isIdle) progress.held = undefined;
+  return !asleep && holder && isIdle ? { ms: total, detail: describeReason(holder) } : undefined;
+}
+
+/** Units that keep coming back, each time with the gate open, show no reason for long. */
+function setbackWait({ setback, reasons }: StepProgress): Wait[] {
+  if (!setback) return [];
+  const isExplained = reasons.some((it) => it.kind !== 'health' && it.kind !== 'budget' && !isForeignHold(it));
+  if (isExplained) setback.since = undefined;
+  const { since, count, cause } = setback;
+  if (since === undefined || count <= SETBACKS_TOLERATED) return [];
+  return [{ ms: Date.now() - since, detail: `its units keep being given back: ${cause}` }];
+}
+
+function unitWaits({ active }: StepProgress): Wait[] {
+  const holds = active.flatMap(({ reasons }) => reasons.filter(isForeignHold));
+  return holds.map((reason) => ({ ms: Date.now() - Date.parse(reason.since), detail: describeReason(reason) }));
+}
