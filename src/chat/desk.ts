@@ -1,12 +1,14 @@
 import { readdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { ControlRequest } from '../client/grammar.js';
-import type { Outcome, Tidegate } from '../client/tidegate.js';
+import type { Outcome } from '../client/plan-workflows.js';
+import type { Tidegate } from '../client/tidegate.js';
 import { describeControl } from '../client/wording.js';
 import type { LoadedPlan } from '../plan/file.js';
 import type { ChatMessage, Press } from '../protocol/chat-message.js';
 import { BadInput, messageOf, Problem } from '../protocol/errors.js';
 import type { Change, ChatConfig } from '../protocol/grants.js';
+import { targetLines } from '../protocol/status-view.js';
 import { sha256 } from '../signing.js';
 import { Allowances, Memory } from './limits.js';
 import { readLine, type Command } from './line.js';
@@ -109,10 +111,11 @@ export class Desk {
     if (grantsOf(grants, person, 'start').length === 0) throw forbidden(person, 'start', name);
     const { document, plan } = await loadPlan(await this.planFile(name));
     this.authorise(person, 'start', plan.name);
-    const result = await tidegate.start(document, { by: person.author, taskQueue, requestId });
+    const result = await tidegate.start(document, { by: person.author, defaultTaskQueue: taskQueue, requestId });
     const { outcome, message } = result;
     const lines = [`${plan.name}: ${outcome === 'started' ? '' : `running already; edit ${outcome}: `}${message}.`];
-    return { outcome: outcome === 'started' ? 'accepted' : outcome, lines: [...lines, `By ${person.author}`], result };
+    lines.push(...targetLines({ taskQueue: await tidegate.taskQueueOf(plan.name) }), `By ${person.author}`);
+    return { outcome: outcome === 'started' ? 'accepted' : outcome, lines, result };
   }
 
   /** The name is looked up in the folder's listing, and never becomes part of a path. */

@@ -1,15 +1,16 @@
 import type { AuditTrail } from '../client/audit.js';
 import { CONTROL_OPTIONS, CONTROLS, OTHER_COMMANDS } from '../client/grammar.js';
-import type { Overview } from '../client/tidegate.js';
+import type { Overview } from '../client/status.js';
 import { formatInstant, formatRelative } from '../protocol/times.js';
-import { describeEntry, gistOf, notesOf, setAside, unitsDone } from '../client/wording.js';
+import { describeEntry, gistOf, runLines, unitsDone, withFailuresOnce } from '../client/wording.js';
 import type { ChatMessage } from '../protocol/chat-message.js';
 import { isVerb, VERBS, type Verb } from '../protocol/controls.js';
 import { formatDuration } from '../protocol/duration.js';
 import type { Reason } from '../protocol/reasons.js';
 import { describeReason, hasEnded, type PlanStatus, type StepStatus } from '../protocol/status.js';
+import { headlineOf, notesOf, setAside, targetLines } from '../protocol/status-view.js';
 import { describeSuspension } from '../protocol/suspensions.js';
-import { shorten } from '../protocol/text.js';
+import { excerptOf, shorten } from '../protocol/text.js';
 
 // For a phone: short lines, no columns, and what matters most first.
 
@@ -18,7 +19,7 @@ const PLANS_LISTED = 15;
 const ENTRIES_LISTED = 12;
 
 export function statusReply(status: PlanStatus, now: number): ChatMessage {
-  const { name, phase, stalled, waitingFor, active, steps, estimatedFinish } = status;
+  const { name, waitingFor, active, steps, caveats = [], estimatedFinish, taskQueue, cluster } = status;
   const open = steps.filter(({ state }) => state !== 'Done' && state !== 'Skipped');
   const sections = [
     section('Waiting for', waitingFor, (reason) => reasonLines(reason, now)),
@@ -28,12 +29,14 @@ export function statusReply(status: PlanStatus, now: number): ChatMessage {
       steps.length > LISTED && open.length > 0 ? open : steps,
       stepLines,
     ),
+    section('Caveats', caveats, (caveat) => [`• ${caveat}`]),
     section('Notes', notesOf(status, now), (note) => [`• ${note}`]),
     estimatedFinish && Date.parse(estimatedFinish) > now
       ? ['', `Estimated finish: ${formatRelative(estimatedFinish, now)}`]
       : [],
+    targetLines({ taskQueue, cluster }).flatMap((line) => ['', line]),
   ];
-  return { title: `${name}: ${phase}${stalled ? ', stalled' : ''}`, lines: sections.flat().slice(1) };
+  return { title: `${name}: ${headlineOf(status)}`, lines: sections.flat().slice(1) };
 }
 
 function section<T>(title: string, items: T[], linesOf: (item: T) => string[]): string[] {
@@ -44,10 +47,10 @@ function section<T>(title: string, items: T[], linesOf: (item: T) => string[]): 
 
 function reasonLines(reason: Reason, now: number): string[] {
   const { kind, since, until, clear } = reason;
-  const text = `• ${shorten(describeReason(reason), 500)}`;
+  const text = `• ${describeReason(reason)}`;
   const age = formatDuration(Math.round((now - Date.parse(since)) / 1000) * 1000);
   return [
-    ...(kind === 'failure' ? text.split('\n') : [text]),
+    ...(kind === 'failure' ? excerptOf(text, 500) : [shorten(text, 500)]),
     `  for ${age}${until === undefined ? '' : `, until ${formatRelative(until, now)}`}`,
     ...(clear === undefined ? [] : [`  to clear: ${clear}`]),
   ];
@@ -71,8 +74,11 @@ export function overviewReply({ plans, suspensions }: Overview): ChatMessage {
   return { title: 'Plans', lines: [...held, ...(plans.length === 0 ? ['No plans.'] : rows), ...more] };
 }
 
-export function historyReply({ name, entries }: AuditTrail): ChatMessage {
-  const latest = entries.filter(({ event }) => event !== 'waiting').slice(-ENTRIES_LISTED);
+export function historyReply(trail: AuditTrail): ChatMessage {
+  const { name, entries } = trail;
+  const latest = withFailuresOnce(entries)
+    .filter(({ event }) => event !== 'waiting')
+    .slice(-ENTRIES_LISTED);
   const lines = latest.map(
     (entry) => `• ${formatInstant(entry.at)} ${entry.event} ${shorten(describeEntry(entry), 170)}`,
   );
@@ -80,7 +86,7 @@ export function historyReply({ name, entries }: AuditTrail): ChatMessage {
     entries.length > latest.length
       ? [`For all ${entries.length} entries, at a terminal: tidegate history ${name}`]
       : [];
-  return { title: `${name}: history`, lines: [...lines, ...more] };
+  return { title: `${name}: history`, lines: [...lines, ...more, ...runLines(trail)] };
 }
 
 export function helpReply(topic: string | undefined): ChatMessage {

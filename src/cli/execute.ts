@@ -1,13 +1,10 @@
 import { CommanderError } from 'commander';
-import { EXIT, printFailure } from './output.js';
+import { EXIT, handleOutputErrors, printFailure } from './output.js';
 import { createProgram } from './program.js';
 
 /** Runs the command line of this process, and sets its exit code. */
 export async function execute(): Promise<void> {
-  // `tidegate history NAME | head` is no error.
-  process.stdout.on('error', (error: NodeJS.ErrnoException) =>
-    process.exit(error.code === 'EPIPE' ? process.exitCode : EXIT.failed),
-  );
+  handleOutputErrors();
   try {
     await createProgram().parseAsync();
   } catch (error) {

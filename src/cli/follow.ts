@@ -1,11 +1,12 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import type { Scope } from '../client/plan-workflows.js';
 import type { Tidegate } from '../client/tidegate.js';
 import { Outage } from '../protocol/errors.js';
 import type { PlanStatus } from '../protocol/status.js';
 import type { Progress } from './view/progress.js';
 
 const EVERY_MS = 300;
-/** Nobody is waiting on one answer, so a busy worker is given longer before it is called missing. */
+/** Nobody is waiting on one answer, so a busy worker is given longer. */
 const ANSWER_WITHIN_MS = 5000;
 
 export interface Following<T> {
@@ -18,9 +19,9 @@ export interface Following<T> {
 export function follow(
   tidegate: Tidegate,
   name: string,
-  options: Following<PlanStatus>,
+  { taskQueue, ...options }: Following<PlanStatus> & Scope,
 ): Promise<PlanStatus | undefined> {
-  return poll(() => tidegate.status(name, ANSWER_WITHIN_MS), options);
+  return poll(() => tidegate.status(name, ANSWER_WITHIN_MS, { taskQueue }), options);
 }
 
 /** Shows each answer until one is final, and returns it; undefined if interrupted. Outlasts a restart of Temporal. */

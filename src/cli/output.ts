@@ -7,6 +7,21 @@ export type OutputFormat = 'text' | 'json';
 
 let format: OutputFormat = 'text';
 
+let outlivesOutput = false;
+
+/** `tidegate history NAME | head` is no error, and ends when its reader does. */
+export function handleOutputErrors(): void {
+  process.stderr.on('error', () => undefined);
+  process.stdout.on('error', (error: NodeJS.ErrnoException) => {
+    if (!outlivesOutput) process.exit(error.code === 'EPIPE' ? process.exitCode : EXIT.failed);
+  });
+}
+
+/** For a command whose work must not be cut short, nor its exit code made up, because nobody reads its output. */
+export function outliveOutput(): void {
+  outlivesOutput = true;
+}
+
 export function setOutputFormat(chosen: OutputFormat): void {
   format = chosen;
 }

@@ -72,7 +72,7 @@ export function createProgram(): Command {
   addSchemaCommand(program);
   addCompletionCommand(program);
 
-  // A running plan knows its own task queue, but a script may well pass the same flags to every command.
+  // A script may well pass the same flags to every command, also to those that need no Temporal.
   for (const command of program.commands.filter(
     ({ options }) => !options.some(({ long }) => long === '--task-queue'),
   )) {

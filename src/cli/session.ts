@@ -1,4 +1,4 @@
-import { Option } from 'commander';
+import { InvalidArgumentError, Option } from 'commander';
 import { userInfo } from 'node:os';
 import { configuredTarget } from '../client/target.js';
 import type { Tidegate } from '../client/tidegate.js';
@@ -65,4 +65,16 @@ export function authorOf({ by }: { by?: string }): string | undefined {
 
 export function taskQueueOption(): Option {
   return new Option('--task-queue <name>', 'the Temporal task queue (default: tidegate)').env('TIDEGATE_TASK_QUEUE');
+}
+
+/** Only the flag narrows a command: a variable that is set for `start` must not keep `suspend --all` from any plan. */
+export function scopeOption(): Option {
+  return new Option('--task-queue <name>', 'only plans on this task queue');
+}
+
+export function runOption(): Option {
+  return new Option('--run <number>', 'an earlier run; the oldest is 1 (default: the latest)').argParser((text) => {
+    if (/^[1-9]\d{0,8}$/.test(text)) return Number(text);
+    throw new InvalidArgumentError('Give a whole number from 1.');
+  });
 }

@@ -1,34 +1,77 @@
-import type { Client } from '@temporalio/client';
-import { readAllPlans } from '../protocol/all-plans.js';
+import { type Client, WorkflowNotFoundError } from '@temporalio/client';
+import { randomUUID } from 'node:crypto';
+import { compactIfLong, openMarker } from '../protocol/all-plans-compaction.js';
+import { type AllPlans, NO_SUSPENSION_OF_ALL, readAllPlans } from '../protocol/all-plans.js';
 import { reject, type ControlPayload, type Receipt } from '../protocol/controls.js';
 import { ALL_PLANS_ID, PLAN_WORKFLOW } from '../protocol/ids.js';
 import { WAKE_SIGNAL } from '../protocol/messages.js';
+import { hasEnded, type PlanStatus } from '../protocol/status.js';
+import { inForce, onQueue } from '../protocol/suspensions.js';
+import type { ControlResult } from './controls.js';
+import { answerOf, type PlanWorkflows, type Scope } from './plan-workflows.js';
+import { listPlans } from './status.js';
 
-/** Nothing polls this queue: see protocol/all-plans.ts. */
-const MARKER_QUEUE = 'tidegate-markers';
 const WAKES_AT_ONCE = 50;
 
 export async function controlAllPlans(
-  client: Client,
+  plans: PlanWorkflows,
   verb: 'suspend' | 'resume',
   payload: ControlPayload,
+  { taskQueue }: Scope,
+): Promise<ControlResult> {
+  // It has no `at`, so Temporal's clock dates it.
+  const sent = { ...payload, at: undefined, requestId: payload.requestId ?? randomUUID(), taskQueue };
+  const receipt = await signalMarker(plans.client, verb, sent);
+  if (receipt.accepted) await wakePlans(plans.client);
+
+  const overview = await listPlans(plans, { isFresh: verb === 'resume' });
+  const running = overview.plans.filter((plan) => !hasEnded(plan));
+  const reached = running.filter((plan) => plan.taskQueue === (taskQueue ?? plan.taskQueue));
+  const isSuspended = ({ suspensions, taskQueue: queue = '' }: PlanStatus): boolean =>
+    inForce(suspensions, Date.now()).some(({ all }) => !all) || onQueue(overview.suspensions, queue).length > 0;
+  const namesOf = (some: PlanStatus[]): string[] => some.map(({ name }) => name);
+  return {
+    ...answerOf(receipt),
+    active: reached.flatMap((plan) => plan.active.map((unit) => ({ ...unit, step: `${plan.name}/${unit.step}` }))),
+    temporal: plans.temporal,
+    taskQueue,
+    plans: {
+      reached: namesOf(reached),
+      elsewhere: namesOf(running.filter((plan) => !reached.includes(plan))),
+      suspended: namesOf(reached.filter(isSuspended)),
+    },
+  };
+}
+
+/** The marker is read as of time zero, so that our clock has no say in what has lapsed. */
+async function signalMarker(
+  client: Client,
+  verb: 'suspend' | 'resume',
+  payload: { requestId: string },
 ): Promise<Receipt> {
-  const isVain = verb === 'resume' && (await readAllPlans(client, Date.now())).suspensions.length === 0;
-  if (isVain)
-    return reject('there is no suspension of all plans; a plan that was suspended by name is resumed by name');
-  await client.workflow.signalWithStart('allPlansMarker', {
-    workflowId: ALL_PLANS_ID,
-    taskQueue: MARKER_QUEUE,
-    staticSummary: 'Holds the suspensions of all plans',
-    staticDetails:
-      'No worker is meant to run this workflow: its signals are its state. Terminating it resumes every plan.',
-    signal: verb,
-    signalArgs: [payload],
-  });
-  await wakePlans(client);
-  const { controls } = await readAllPlans(client, Date.now());
-  const answer = controls.find(({ control }) => control.requestId === payload.requestId);
-  return answer?.receipt ?? reject(`workflow ${ALL_PLANS_ID} was ended meanwhile; send it again`);
+  for (;;) {
+    const marker = await readAllPlans(client, 0);
+    if (verb === 'resume' && marker.suspensions.length === 0) return reject(NO_SUSPENSION_OF_ALL);
+    await openMarker(client, marker);
+    try {
+      await client.workflow.getHandle(ALL_PLANS_ID).signal(verb, payload);
+    } catch (error) {
+      // Someone has compacted it in between.
+      if (error instanceof WorkflowNotFoundError) continue;
+      throw error;
+    }
+    const latest = await readAllPlans(client, 0);
+    const receipt = await receiptIn(client, latest, payload.requestId);
+    await compactIfLong(client, latest);
+    return receipt;
+  }
+}
+
+async function receiptIn(client: Client, latest: AllPlans, requestId: string): Promise<Receipt> {
+  const { requestIds, previousRunId } = latest.checkpoint;
+  const { controls } = requestIds.includes(requestId) ? await readAllPlans(client, 0, previousRunId) : latest;
+  const receipt = controls.find(({ control }) => control.requestId === requestId)?.receipt;
+  return (latest.state !== 'ended' && receipt) || reject(`workflow ${ALL_PLANS_ID} was ended meanwhile; send it again`);
 }
 
 /** Only for prompt status and prompt resumption: every unit reads the marker itself before it disrupts anything. */

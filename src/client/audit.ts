@@ -1,51 +1,85 @@
 import type { Client } from '@temporalio/client';
-import { historyOf, readAllPlans, readPayload, type HistoryEvent } from '../protocol/all-plans.js';
+import { type AllPlans, historyOf, readAllPlans, type HistoryEvent } from '../protocol/all-plans.js';
+import { auditIn } from '../protocol/audit.js';
 import type { AuditEntry } from '../protocol/status.js';
+import { terminationOf } from './history-tail.js';
 import type { Execution } from './workers.js';
 
 export interface AuditTrail {
   name: string;
+  /** Which of the plan's runs this is, counted from 1. Absent for a start that has not passed its check. */
+  run?: number;
+  runs?: number;
+  /** A later start of the plan has not passed its check, and so is no run. */
+  hasLaterStart?: boolean;
   entries: AuditEntry[];
   /** False when Temporal's retention has removed the earliest part of the run. */
   complete: boolean;
 }
 
 /** Reads the trail out of the histories of a run and those that it continued, so it needs no worker. */
-export async function readAudit(client: Client, execution: Execution): Promise<Omit<AuditTrail, 'name'>> {
+export async function readAudit(
+  client: Client,
+  execution: Execution,
+): Promise<Pick<AuditTrail, 'entries' | 'complete'>> {
   const batches: AuditEntry[][] = [];
   let runId: string | null | undefined = execution.runId;
   let complete = true;
   while (runId && complete) {
     const events: HistoryEvent[] = await historyOf(client, execution.workflowId, runId);
     complete = events.length > 0;
-    batches.unshift(events.flatMap(entriesIn));
+    batches.unshift(events.flatMap(auditIn));
     runId = events[0]?.workflowExecutionStartedEventAttributes?.continuedExecutionRunId;
   }
-  const own = batches.flat();
-  const from = own[0]?.at ?? execution.startTime.toISOString();
-  const entries = [...own, ...(await allPlansEntries(client, from, execution.closeTime?.toISOString()))];
+  const own = [...batches.flat(), ...(await terminationEntries(client, execution))];
+  const from = batches.flat()[0]?.at ?? execution.startTime.toISOString();
+  const entries = [...own, ...(await allPlansEntries(client, execution, from))];
   return { entries: entries.sort((a, b) => Date.parse(a.at) - Date.parse(b.at)), complete };
 }
 
-function entriesIn(event: HistoryEvent): AuditEntry[] {
-  const terminated = event.workflowExecutionTerminatedEventAttributes;
-  if (terminated) {
-    const at = new Date(Number(event.eventTime?.seconds) * 1000 + 999).toISOString();
-    const [by, message] = [terminated.identity || undefined, terminated.reason || undefined];
-    return [{ at, event: 'ended', result: 'Aborted', detail: 'the workflow was terminated', by, message }];
+async function terminationEntries(client: Client, execution: Execution): Promise<AuditEntry[]> {
+  const termination = execution.status.name === 'TERMINATED' ? await terminationOf(client, execution) : undefined;
+  if (!termination) return [];
+  const { by, reason, abort } = termination;
+  const ended = { at: new Date(Number(execution.closeTime)).toISOString(), event: 'ended', result: 'Aborted' } as const;
+  if (!abort) return [{ ...ended, detail: 'the workflow was terminated', by, message: reason }];
+  return [
+    { ...abort, event: 'abort', accepted: true, detail: 'aborted; no worker had touched it' },
+    { ...ended, detail: 'Aborted' },
+  ];
+}
+
+/** The controls of all plans, from the runs of the marker back to the one that was open at `from`. */
+async function allPlansControls(client: Client, from: string): Promise<AllPlans['controls']> {
+  let marker = await readAllPlans(client, 0);
+  const controls = [...marker.controls];
+  const mayLackSome = (): boolean =>
+    !controls.some(({ control }) => control.at < from) ||
+    marker.checkpoint.suspensions.some(
+      ({ id }) => !controls.some(({ control, receipt }) => control.at < from && receipt.suspensions?.includes(id)),
+    );
+  while (marker.checkpoint.previousRunId !== undefined && mayLackSome()) {
+    marker = await readAllPlans(client, 0, marker.checkpoint.previousRunId);
+    controls.unshift(...marker.controls);
   }
-  const payload = event.workflowPropertiesModifiedEventAttributes?.upsertedMemo?.fields?.audit;
-  const entries = payload && readPayload(payload);
-  return Array.isArray(entries) ? (entries as AuditEntry[]) : [];
+  return controls;
 }
 
 /** What was done to all plans during the run, and the suspensions that already stood when it began. */
-async function allPlansEntries(client: Client, from: string, to: string | undefined): Promise<AuditEntry[]> {
-  const entries = (await readAllPlans(client, Date.now())).controls.map(({ control, receipt }): AuditEntry => {
-    const { at, verb: event, by, message, until } = control;
-    const { accepted, suspensions } = receipt;
-    return { at, event, by, message, until, accepted, suspensions, detail: `all plans: ${receipt.message}` };
-  });
+async function allPlansEntries(
+  client: Client,
+  { taskQueue, closeTime }: Execution,
+  from: string,
+): Promise<AuditEntry[]> {
+  const to = closeTime?.toISOString();
+  const controls = await allPlansControls(client, from);
+  const entries = controls
+    .filter(({ control }) => (control.taskQueue ?? taskQueue) === taskQueue)
+    .map(({ control, receipt }): AuditEntry => {
+      const { at, verb: event, by, message, until } = control;
+      const { accepted, suspensions } = receipt;
+      return { at, event, by, message, until, accepted, suspensions, detail: `all plans: ${receipt.message}` };
+    });
   const lifted = entries
     .filter(({ event, at }) => event === 'resume' && at < from)
     .flatMap(({ suspensions = [] }) => suspensions);

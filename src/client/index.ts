@@ -6,11 +6,9 @@ export type { ActiveStatus, AuditEntry, Phase, PlanStatus, StepStatus } from '..
 export type { Suspension } from '../protocol/suspensions.js';
 export type { AuditTrail } from './audit.js';
 export { configuredTarget, type TemporalTarget } from './target.js';
-export {
-  Tidegate,
-  type ControlResult,
-  type Outcome,
-  type Overview,
-  type StartOptions,
-  type StartResult,
-} from './tidegate.js';
+export type { ControlResult } from './controls.js';
+export type { Outcome, Scope } from './plan-workflows.js';
+export type { RunChoice } from './runs.js';
+export type { StartOptions, StartResult } from './start.js';
+export type { Overview } from './status.js';
+export { Tidegate } from './tidegate.js';

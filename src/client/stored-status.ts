@@ -1,21 +1,28 @@
 import type { Client } from '@temporalio/client';
-import { controlIn, readAllPlans } from '../protocol/all-plans.js';
+import { readAllPlans } from '../protocol/all-plans.js';
 import type { Control } from '../protocol/controls.js';
 import type { Reason } from '../protocol/reasons.js';
-import { hasEnded, type PlanMemo, type PlanStatus } from '../protocol/status.js';
+import { hasEnded, type PlanMemo, type PlanStatus, type StepState } from '../protocol/status.js';
 import {
   addSuspension,
   inForce,
   liftSuspensions,
   namesStep,
+  onQueue,
   suspensionReason,
   type Suspension,
 } from '../protocol/suspensions.js';
+import { shorten } from '../protocol/text.js';
+import { type Termination, unhandledControls } from './history-tail.js';
 import type { Execution } from './workers.js';
 
 // What can be told of a plan from Temporal alone.
 
-function planNameOf({ workflowId }: Pick<Execution, 'workflowId'>): string {
+const UNDER_WAY: StepState[] = ['Running', 'Waiting', 'Halted'];
+const QUEUED_LISTED = 10;
+const LONGEST_REASON = 1000;
+
+export function planNameOf({ workflowId }: Pick<Execution, 'workflowId'>): string {
   return workflowId.replace(/^plan\//, '');
 }
 
@@ -23,24 +30,38 @@ export function isRunning({ status }: Execution): boolean {
   return status.name === 'RUNNING' || status.name === 'CONTINUED_AS_NEW';
 }
 
+export function memoOf({ memo }: Execution): PlanMemo {
+  return memo ?? {};
+}
+
 /** The status in the memo. A plan that was terminated never got to write its last one. */
-export function storedStatus(execution: Execution): PlanStatus {
-  const status = (execution.memo as PlanMemo | undefined)?.status ?? unreadStatus(execution);
+export function storedStatus(execution: Execution, termination?: Termination): PlanStatus {
+  const status = { ...(memoOf(execution).status ?? unreadStatus(execution)), taskQueue: execution.taskQueue };
   if (isRunning(execution) || hasEnded(status)) return status;
-  const ending = execution.status.name.toLowerCase().replace('_', ' ');
+  const { taskQueue, cluster, omitted, startedAt, active } = status;
+  const cutShort = active.map(({ unit }) => unit).join(', ');
   return {
     ...unreadStatus(execution),
     phase: 'Aborted',
-    steps: status.steps.map((step) =>
-      step.state === 'Running' || step.state === 'Halted' ? { ...step, state: 'Aborted' } : step,
-    ),
+    taskQueue,
+    cluster,
+    steps: status.steps.map((step) => (UNDER_WAY.includes(step.state) ? { ...step, state: 'Aborted' } : step)),
+    omitted,
     notes: [
       ...status.notes,
-      `its workflow ${ending === 'terminated' ? 'was terminated; the next run reclaims what it left' : ending}`,
+      ...(cutShort === '' ? [] : [`under way then, with a result that is not known: ${cutShort}`]),
+      termination?.abort ? 'no worker had touched it' : describeEnding(execution, termination),
     ],
-    startedAt: status.startedAt,
+    startedAt,
     endedAt: execution.closeTime?.toISOString(),
+    abort: termination?.abort,
   };
+}
+
+function describeEnding({ status }: Execution, { by, reason }: Termination = {}): string {
+  if (status.name !== 'TERMINATED') return `its workflow ${status.name.toLowerCase().replace('_', ' ')}`;
+  const why = `${by === undefined ? '' : ` by ${by}`}${reason === undefined ? '' : ` (${shorten(reason, LONGEST_REASON)})`}`;
+  return `its workflow was terminated${why}; the next run reclaims what it left`;
 }
 
 function unreadStatus(execution: Execution): PlanStatus {
@@ -49,41 +70,56 @@ function unreadStatus(execution: Execution): PlanStatus {
   return { name: planNameOf(execution), phase: 'Waiting', stalled: false, startedAt, ...lists };
 }
 
-export function workerReason(execution: Execution, since: Date, isEmbedded: boolean): Reason {
-  const { taskQueue } = execution;
-  const worker = `tidegate worker${taskQueue === 'tidegate' ? '' : ` --task-queue ${taskQueue}`}`;
-  return {
+/**
+ * The stored status, brought up to date with the controls that Temporal has accepted since. `missing` says why no
+ * worker serves the plan; without it, one is only slow.
+ */
+export async function statusWithoutWorker(
+  client: Client,
+  execution: Execution,
+  missing?: { cause: string; clear: string },
+): Promise<PlanStatus> {
+  const now = Date.now();
+  const [{ controls, since = execution.startTime }, allPlans] = await Promise.all([
+    unhandledControls(client, execution),
+    readAllPlans(client, now),
+  ]);
+  const own = inForce(ownSuspensions(execution, controls), now);
+  const queued = controls
+    .filter(({ verb }) => verb !== 'suspend' && verb !== 'resume')
+    .map(({ verb, by, message }) => ({ control: verb, by, message }))
+    .slice(-QUEUED_LISTED);
+  const status = {
+    ...withSuspensions(storedStatus(execution), [...own, ...onQueue(allPlans.suspensions, execution.taskQueue)], now),
+    stored: true,
+    queued: queued.length > 0 ? queued : undefined,
+  };
+  const consequence = 'so this is the last status that the plan stored';
+  if (!missing) return { ...status, notes: [...status.notes, `the worker did not answer in time, ${consequence}`] };
+  const { cause, clear } = missing;
+  const reason: Reason = {
     kind: 'worker',
     key: 'worker',
-    message: `no worker is polling task queue ${taskQueue}, so this is the last status that the plan stored`,
+    message: `${cause}, ${consequence}`,
     since: since.toISOString(),
-    clear: isEmbedded ? 'tidegate run FILE' : worker,
+    clear,
   };
-}
-
-function withReason(status: PlanStatus, reason: Reason): PlanStatus {
   const phase = status.phase === 'Running' && status.active.length === 0 ? 'Waiting' : status.phase;
   return { ...status, phase, waitingFor: [...status.waitingFor, reason], estimatedFinish: undefined };
 }
 
-/** The stored status, brought up to date with the suspensions that Temporal has accepted since. */
-export async function statusWithoutWorker(
-  client: Client,
-  execution: Execution,
-  isEmbedded: boolean,
-): Promise<PlanStatus> {
-  const now = Date.now();
-  const stored = storedStatus(execution);
-  const [unhandled, allPlans] = await Promise.all([unhandledControls(client, execution), readAllPlans(client, now)]);
-  let own = stored.suspensions.filter(({ all }) => !all);
-  let count = (execution.memo as PlanMemo | undefined)?.suspensionsSoFar ?? 0;
-  for (const control of unhandled.controls) {
+function ownSuspensions(execution: Execution, unhandled: Control[]): Suspension[] {
+  let own = storedStatus(execution).suspensions.filter(({ all }) => !all);
+  let count = memoOf(execution).suspensionsSoFar ?? 0;
+  for (const control of unhandled) {
     if (control.verb === 'suspend') own = addSuspension(own, control, `s${++count}`).suspensions;
-    else if (control.faults.length === 0)
+    else if (control.verb === 'resume' && control.faults.length === 0)
       own = liftSuspensions(inForce(own, Date.parse(control.at)), control).suspensions;
   }
+  return own;
+}
 
-  const suspensions = [...inForce(own, now), ...allPlans.suspensions];
+function withSuspensions(stored: PlanStatus, suspensions: Suspension[], now: number): PlanStatus {
   const current = stored.steps.find(({ state }) => state !== 'Done' && state !== 'Skipped')?.name;
   const holds = ({ step }: Suspension): boolean =>
     step === undefined || current === undefined || namesStep(step, current);
@@ -93,29 +129,7 @@ export async function statusWithoutWorker(
   );
   const failures = others.filter(({ kind }) => kind === 'failure');
   const waitingFor = [...failures, ...suspended, ...others.filter((reason) => !failures.includes(reason))];
-
   const unsuspended = stored.phase === 'Suspended' ? 'Running' : stored.phase;
   const phase = suspended.length > 0 && stored.phase !== 'Halted' ? 'Suspended' : unsuspended;
-  const reason = workerReason(execution, unhandled.since ?? execution.startTime, isEmbedded);
-  return withReason({ ...stored, phase, waitingFor, suspensions }, reason);
-}
-
-/** The signals after the last workflow task, and when that was. */
-async function unhandledControls(
-  client: Client,
-  { workflowId, runId }: Execution,
-): Promise<{ controls: Control[]; since?: Date }> {
-  const request = { namespace: client.options.namespace, execution: { workflowId, runId }, maximumPageSize: 50 };
-  const controls: Control[] = [];
-  let nextPageToken: Uint8Array | undefined;
-  do {
-    const page = await client.workflowService.getWorkflowExecutionHistoryReverse({ ...request, nextPageToken });
-    for (const event of page.history?.events ?? []) {
-      if (event.workflowTaskCompletedEventAttributes)
-        return { controls, since: new Date(Number(event.eventTime?.seconds) * 1000) };
-      controls.unshift(...controlIn(event).filter(({ verb }) => verb === 'suspend' || verb === 'resume'));
-    }
-    nextPageToken = page.nextPageToken;
-  } while (nextPageToken?.length);
-  return { controls };
+  return { ...stored, phase, waitingFor, suspensions };
 }

@@ -1,24 +1,54 @@
-import { describeReason, type AuditEntry, type PlanStatus, type StepStatus } from '../protocol/status.js';
-import { describeSuspension } from '../protocol/suspensions.js';
-import { shorten } from '../protocol/text.js';
+import { describeTemporal, flagsOf, qualifierOf, targetLines } from '../protocol/status-view.js';
+import { describeReason, type AuditEntry, type PlanStatus } from '../protocol/status.js';
+import { plural, shorten } from '../protocol/text.js';
+import type { AuditTrail } from './audit.js';
+import type { ControlResult } from './controls.js';
 import type { ControlRequest } from './grammar.js';
-import type { ControlResult } from './tidegate.js';
-import { formatRelative } from '../protocol/times.js';
 
 // Plain text that the CLI and chat share. Each face escapes it in its own way.
 
 const LISTED = 10;
 
-export function describeControl({ verb, plan }: ControlRequest, { outcome, message, active }: ControlResult): string[] {
+export function describeControl({ verb, plan }: ControlRequest, result: ControlResult): string[] {
+  const { outcome, message, active, plans, temporal } = result;
   const lines = [`${plan ?? 'All plans'}: ${verb} ${outcome}: ${message}.`];
-  if (verb !== 'suspend' || outcome === 'rejected') return lines;
+  if (plans) lines.push(...reachLines(result, plans));
+  if (outcome === 'rejected') return lines;
+  if (!plans) lines.push(...targetLines(result).map((line) => `${line}.`));
+  if (verb === 'resume' && plans?.suspended.length) lines.push(`Still suspended: ${listOf(plans.suspended)}.`);
+  if (verb !== 'suspend') return lines;
   if (outcome === 'queued') lines.push('It holds already: nothing starts without the plan seeing it first.');
-  if (active.length === 0) return [...lines, 'Nothing is running.'];
-  const units = active.slice(0, LISTED).map(({ unit, stage }) => `${unit} (${stage})`);
-  const more = active.length > LISTED ? `, and ${active.length - LISTED} more` : '';
+  // Of the plans in a Temporal that it did not reach, a control knows nothing.
+  if (active.length === 0)
+    return plans?.reached.length === 0 && temporal?.embedded ? lines : [...lines, 'Nothing is running.'];
+  const units = listOf(active.map(({ unit, stage }) => `${unit} (${stage})`));
+  return [...lines, `Still running: ${units}. A drain stops and gives its node back; an upgrade finishes.`];
+}
+
+function reachLines(
+  { temporal, taskQueue }: ControlResult,
+  { reached, elsewhere }: Required<ControlResult>['plans'],
+): string[] {
+  const where = `${temporal ? describeTemporal(temporal) : 'Temporal'}${taskQueue === undefined ? '' : `, task queue ${taskQueue}`}`;
+  const found = reached.length === 0 ? 'no unfinished plan' : `${plural(reached.length, 'plan')} (${listOf(reached)})`;
   return [
-    ...lines,
-    `Still running: ${units.join(', ')}${more}. A drain stops and gives its node back; an upgrade finishes.`,
+    `Reached ${where}: ${found}.`,
+    ...(elsewhere.length === 0 ? [] : [`Not reached, on other task queues: ${listOf(elsewhere)}.`]),
+    ...(temporal?.embedded
+      ? ['No other Temporal was reached. For plans that run elsewhere, set TEMPORAL_ADDRESS and send it again.']
+      : []),
+  ];
+}
+
+function listOf(items: string[]): string {
+  return `${items.slice(0, LISTED).join(', ')}${items.length > LISTED ? `, and ${items.length - LISTED} more` : ''}`;
+}
+
+/** Which of the plan's runs a trail is of, where that is not plain. */
+export function runLines({ name, run, runs = 0, hasLaterStart }: AuditTrail): string[] {
+  return [
+    ...(runs > 1 ? [`This is run ${run} of ${runs}. For another: tidegate history ${name} --run N`] : []),
+    ...(hasLaterStart ? [`A later start has not passed its check, and is no run: tidegate status ${name}`] : []),
   ];
 }
 
@@ -29,27 +59,16 @@ export function describeEntry({ by, message, accepted, step, unit, detail }: Aud
   return `${subject}${said}${subject || said ? ': ' : ''}${accepted === false ? 'rejected: ' : ''}${detail}`;
 }
 
-export function setAside({ units, skipped = [] }: StepStatus): string[] {
-  const names = skipped.length > 0 ? ` (${skipped.join(', ')})` : '';
-  return [
-    ...(units.failed > 0 ? [`${units.failed} failed`] : []),
-    ...(units.skipped > 0 ? [`${units.skipped} skipped${names}`] : []),
-  ];
-}
-
-export function notesOf({ notes, overrides, suspensions, waitingFor, abort }: PlanStatus, now: number): string[] {
-  const ahead = suspensions.filter(
-    ({ id, step }) => step !== undefined && !waitingFor.some(({ key }) => key.startsWith(`suspension:${id}@`)),
-  );
-  return [
-    ...(abort ? [`aborted by ${abort.by}${abort.message === undefined ? '' : `: ${abort.message}`}`] : []),
-    ...ahead.map((suspension) => `suspended ahead: ${describeSuspension(suspension)}`),
-    ...overrides.map(
-      ({ by, past, message, until }) =>
-        `override by ${by} past ${past.join(', ')} (${message}), unused; lapses ${formatRelative(until, now)}`,
-    ),
-    ...notes,
-  ];
+/** A failure is recorded as its unit's end, as a halt and as a wait. People need to read it once. */
+export function withFailuresOnce(entries: AuditEntry[]): AuditEntry[] {
+  const failed = new Set<string>();
+  return entries.flatMap((entry) => {
+    const { event, step, unit, result, kinds = [] } = entry;
+    if (event === 'unit-ended' && (result === 'failed' || result === 'deferred')) failed.add(`${step} ${unit}`);
+    if (event === 'halted' && failed.delete(`${step} ${unit}`))
+      return [{ ...entry, detail: 'it needs retry, skip or abort' }];
+    return event === 'waiting' && kinds.includes('failure') ? [{ ...entry, detail: kinds.join(', ') }] : [entry];
+  });
 }
 
 export function unitsDone({ steps, omitted }: PlanStatus): string {
@@ -58,8 +77,15 @@ export function unitsDone({ steps, omitted }: PlanStatus): string {
   return `${sum('done')}/${sum('total')}`;
 }
 
-export function gistOf({ waitingFor: [first, ...others], active, stalled }: PlanStatus): string {
-  if (!first) return active.map(({ unit }) => unit).join(', ');
+export function gistOf(status: PlanStatus): string {
+  const {
+    waitingFor: [first, ...others],
+    active,
+  } = status;
+  const flags = flagsOf(status)
+    .map((flag) => `${flag}; `)
+    .join('');
+  if (!first) return qualifierOf(status).replace(', ', '') || flags + active.map(({ unit }) => unit).join(', ');
   const more = others.length > 0 ? ` (also: ${[...new Set(others.map(({ kind }) => kind))].join(', ')})` : '';
-  return `${stalled ? 'stalled; ' : ''}${shorten(describeReason(first), 120)}${more}`;
+  return `${flags}${shorten(describeReason(first), 120)}${more}`;
 }

@@ -1,5 +1,6 @@
-import type { Client, WorkflowExecutionInfo } from '@temporalio/client';
+import type { Client, WorkflowExecutionDescription, WorkflowExecutionInfo } from '@temporalio/client';
 import { hostname } from 'node:os';
+import { DEFAULT_TASK_QUEUE } from '../protocol/ids.js';
 
 /** A plan's workflow, as it is described or listed. */
 export type Execution = Omit<WorkflowExecutionInfo, 'raw'>;
@@ -7,6 +8,8 @@ export type Execution = Omit<WorkflowExecutionInfo, 'raw'>;
 const WORKFLOW_TASK_QUEUE = 1;
 /** A living worker asks for work at least once a minute. */
 const POLLS_WITHIN_MS = 90_000;
+const TAKES_TASK_WITHIN_MS = 15_000;
+const FAILED_TASKS_TOLERATED = 2;
 
 /** Temporal remembers a poller for some minutes after it has died, so only `false` is certain. */
 export async function mayHaveWorker(client: Client, taskQueue: string): Promise<boolean> {
@@ -18,6 +21,28 @@ export async function recentPollers(client: Client, taskQueue: string): Promise<
   return (await pollersOf(client, taskQueue))
     .filter(({ at }) => Date.now() - at < POLLS_WITHIN_MS)
     .map(({ identity }) => identity);
+}
+
+/** Why no worker serves the workflow, if none does. A query that goes unanswered is no proof: a worker may be busy. */
+export async function workerTrouble(
+  client: Client,
+  { taskQueue, raw }: Pick<WorkflowExecutionDescription, 'taskQueue' | 'raw'>,
+): Promise<string | undefined> {
+  const { scheduledTime, startedTime, attempt } = raw.pendingWorkflowTask ?? {};
+  const waitedMs = scheduledTime && !startedTime ? Date.now() - Number(scheduledTime.seconds) * 1000 : 0;
+  if (waitedMs > TAKES_TASK_WITHIN_MS || (await recentPollers(client, taskQueue)).length === 0)
+    return notPolled(taskQueue);
+  if ((attempt ?? 0) <= FAILED_TASKS_TOLERATED) return undefined;
+  return `the plan's workflow task keeps failing on the workers of task queue ${taskQueue} (their logs say why)`;
+}
+
+export function notPolled(taskQueue: string): string {
+  return `no worker is polling task queue ${taskQueue}`;
+}
+
+export function workerCommand(taskQueue: string, isEmbedded: boolean): string {
+  if (isEmbedded) return 'tidegate run FILE';
+  return `tidegate worker${taskQueue === DEFAULT_TASK_QUEUE ? '' : ` --task-queue ${taskQueue}`}`;
 }
 
 async function pollersOf(client: Client, taskQueue: string): Promise<{ identity: string; at: number }[]> {

@@ -33,6 +33,9 @@ export interface Checkpoint {
 
 export const COMPACTED = 'Compacted by Tidegate: the next run of this workflow holds its suspensions';
 
+export const NO_SUSPENSION_OF_ALL =
+  'there is no suspension of all plans; a plan that was suspended by name is resumed by name';
+
 export type HistoryEvent = NonNullable<Awaited<ReturnType<WorkflowHandle['fetchHistory']>>['events']>[number];
 
 const GRPC_NOT_FOUND = 5;
@@ -90,8 +93,9 @@ function suspendAll(standing: Suspension[], control: AllPlansControl, id: string
 function resumeAll(standing: Suspension[], control: AllPlansControl): Change {
   const { taskQueue, faults } = control;
   if (faults.length > 0) return { suspensions: standing, receipt: reject(faults.join('; ')) };
+  if (standing.length === 0) return { suspensions: standing, receipt: reject(NO_SUSPENSION_OF_ALL) };
   const inScope = standing.filter((suspension) => taskQueue === undefined || suspension.taskQueue === taskQueue);
-  if (inScope.length === 0 && standing.length > 0) {
+  if (inScope.length === 0) {
     const refusal = `no suspension is of task queue ${taskQueue} alone; one of every queue is lifted without --task-queue`;
     return { suspensions: standing, receipt: reject(refusal) };
   }

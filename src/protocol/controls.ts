@@ -6,6 +6,7 @@ export type Verb = (typeof VERBS)[number];
 
 export const LONGEST_MESSAGE = 1000;
 export const LONGEST_NAME = 400;
+export const OVERRIDE_LASTS_MS = 3_600_000;
 export const UNKNOWN_SENDER = 'unknown';
 export const RUN_HAS_ENDED = 'the run has ended; `tidegate start FILE` begins a new one';
 

@@ -1,5 +1,5 @@
 import type { Reason } from './reasons.js';
-import type { ClusterName, PlanStatus, StepStatus } from './status.js';
+import type { ClusterName, PlanStatus, StepStatus, TemporalName } from './status.js';
 import { describeSuspension } from './suspensions.js';
 import { shorten } from './text.js';
 import { formatInstant, formatRelative } from './times.js';
@@ -33,10 +33,22 @@ export function describeCluster({ uid, context, server }: ClusterName): string {
   return rest.length > 0 ? `${name} (${rest.join()})` : name;
 }
 
-/** One line, or none for a plan that release 0.1.0 ran. */
-export function targetLines({ taskQueue, cluster }: Pick<PlanStatus, 'taskQueue' | 'cluster'>): string[] {
-  if (taskQueue === undefined) return [];
-  return [`Task queue ${taskQueue}${cluster ? `, cluster ${describeCluster(cluster)}` : ''}`];
+export function describeTemporal({ address, namespace, embedded }: TemporalName): string {
+  return embedded ? 'the embedded Temporal' : `Temporal at ${address}, namespace ${namespace}`;
+}
+
+/** One line that names whichever of the three are known, or none. */
+export function targetLines({
+  temporal,
+  taskQueue,
+  cluster,
+}: Pick<PlanStatus, 'temporal' | 'taskQueue' | 'cluster'>): string[] {
+  const parts = [
+    ...(taskQueue === undefined ? [] : [`Task queue ${taskQueue}`]),
+    ...(cluster ? [`cluster ${describeCluster(cluster)}`] : []),
+    ...(temporal ? [`in ${describeTemporal(temporal)}`] : []),
+  ];
+  return parts.length === 0 ? [] : [parts.join(', ').replace(/^in /, 'In ')];
 }
 
 export function versionsOf({ from, to }: Pick<StepStatus, 'from' | 'to'>): string | undefined {

@@ -13,6 +13,8 @@ export interface PlanStatus {
   phase: Phase;
   /** What a run that ends well has left undone, or has found not to be as the plan asks. Absent when there is none. */
   caveats?: string[];
+  /** Added by the client that read it. */
+  temporal?: TemporalName;
   taskQueue?: string;
   /** Known once the plan has been checked against it. */
   cluster?: ClusterName;
@@ -42,6 +44,12 @@ export interface PlanStatus {
   stored?: boolean;
   /** With `stored`: the controls, other than suspensions, that Temporal has and no worker has handled yet. */
   queued?: { control: string; by: string; message?: string }[];
+}
+
+export interface TemporalName {
+  address: string;
+  namespace: string;
+  embedded: boolean;
 }
 
 export interface ClusterName {

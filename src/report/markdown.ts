@@ -1,17 +1,31 @@
+import { qualifierOf } from '../protocol/status-view.js';
 import { markdownLiteral } from '../protocol/text.js';
 import type { Report } from './report.js';
-import { auditTable, remarksOf, sharesTable, summaryOf, timelineTable, versionsTable, type Table } from './tables.js';
+import {
+  auditTable,
+  factsOf,
+  releasesTable,
+  remarksOf,
+  sharesTable,
+  summaryOf,
+  timelineTable,
+  versionsTable,
+  type Table,
+} from './tables.js';
 
 export function renderMarkdown(report: Report): string {
   const { name, phase } = report.status;
+  const qualifier = qualifierOf(report.status).replace(', but ', '');
   const blocks = [
-    `# Upgrade ${text(name)}: ${phase}`,
+    `# Upgrade ${text(name)}: ${phase}${qualifier && `, but ${text(qualifier)}`}`,
     text(summaryOf(report)),
-    remarksOf(report)
-      .map((remark) => `- ${text(remark)}`)
-      .join('\n'),
+    [
+      ...factsOf(report).map(([fact, value]) => `- ${fact}: ${text(value)}`),
+      ...remarksOf(report).map((remark) => `- ${text(remark)}`),
+    ].join('\n'),
     '## Versions',
     table(versionsTable(report)),
+    table(releasesTable(report)),
     '## Timeline',
     table(timelineTable(report)),
     '## Where the time went',
@@ -32,5 +46,5 @@ function table({ columns, rows }: Table): string {
 
 /** Words, numbers and times stand as they are. Whatever might be markup, a link or a mention goes in a code span. */
 function text(value: string): string {
-  return /^(?![-+]|\d+\. )([A-Za-z\d ,;%()+-]|[.:](?![A-Za-z/]))*$/.test(value) ? value : markdownLiteral(value);
+  return /^(?![-+]|\d+\. )([A-Za-z\d ,;%()→+-]|[.:](?![A-Za-z/]))*$/.test(value) ? value : markdownLiteral(value);
 }

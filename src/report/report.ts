@@ -27,6 +27,9 @@ export interface Share {
 /** A run, as a change ticket wants it. */
 export interface Report {
   status: PlanStatus;
+  /** Which of the plan's runs it is, and of how many. */
+  run?: number;
+  runs?: number;
   from: number;
   to: number;
   units: UnitSpan[];
@@ -42,7 +45,7 @@ export interface Report {
   complete: boolean;
 }
 
-export function buildReport(status: PlanStatus, { entries, complete }: AuditTrail, now: number): Report {
+export function buildReport(status: PlanStatus, { entries, complete, run, runs }: AuditTrail, now: number): Report {
   const from = Date.parse(status.startedAt);
   const to = Math.max(from + 1, status.endedAt === undefined ? now : Date.parse(status.endedAt));
   const within = <T extends Span>(spans: T[]): T[] =>
@@ -53,6 +56,8 @@ export function buildReport(status: PlanStatus, { entries, complete }: AuditTrai
   const { windows, freezes } = calendarOf(entries, to);
   return {
     status,
+    run,
+    runs,
     from,
     to,
     units,

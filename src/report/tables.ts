@@ -1,7 +1,8 @@
 import { formatInstant } from '../protocol/times.js';
-import { describeEntry } from '../client/wording.js';
+import { describeEntry, withFailuresOnce } from '../client/wording.js';
 import { formatDuration } from '../protocol/duration.js';
-import { describeReason } from '../protocol/status.js';
+import { describeCluster, describeTemporal, notesOf } from '../protocol/status-view.js';
+import { type AuditEntry, describeReason, type Seen, type StepStatus } from '../protocol/status.js';
 import type { Report, Share, Span } from './report.js';
 
 // The words of a report, which the page and the Markdown both set.
@@ -21,23 +22,62 @@ export function summaryOf({ status, from, to, audit }: Report): string {
   return `Started ${timeOf(from)}${by === undefined ? '' : ` by ${by}`}; ${ending}, after ${formatDuration(to - from)}.`;
 }
 
+/** Where the run took place, and who let it. */
+export function factsOf({ status, run, runs = 0, audit }: Report): [string, string][] {
+  const { cluster, taskQueue, temporal } = status;
+  const sendersOf = (verb: AuditEntry['event']): string =>
+    [...new Set(audit.filter(({ event, accepted }) => event === verb && accepted).map(({ by }) => by))].join(', ');
+  const facts = {
+    Cluster: cluster && describeCluster(cluster),
+    'Task queue': taskQueue && `${taskQueue}${temporal ? `, in ${describeTemporal(temporal)}` : ''}`,
+    Run: runs > 1 && `${run} of ${runs}`,
+    'Approved by': sendersOf('approve'),
+    'Overridden by': sendersOf('override'),
+    'Edited by': sendersOf('edit'),
+  };
+  return Object.entries(facts).flatMap(([name, value]): [string, string][] => (value ? [[name, value]] : []));
+}
+
 export function remarksOf({ status, complete }: Report): string[] {
+  const { waitingFor, caveats = [] } = status;
   return [
-    ...status.waitingFor.map((reason) => `Waiting for ${describeReason(reason)}`),
-    ...status.notes,
+    ...waitingFor.map(
+      (reason) =>
+        `Waiting for ${reason.kind === 'failure' ? firstLine(describeReason(reason)) : describeReason(reason)}`,
+    ),
+    ...caveats.map((caveat) => `Caveat: ${caveat}`),
+    ...notesOf(status),
     ...(complete ? [] : ["The earliest part of this run is past Temporal's retention, and is missing here."]),
   ];
 }
 
-export function versionsTable({ status, units }: Report): Table {
-  const rows = status.steps.map(({ name, kind, state, from = '', to = '', units: counts }) => {
-    const lastHop = units.findLast(({ step, result }) => step === name && result === 'done')?.label.split('@')[1];
-    const partly = counts.done > 0 && to !== '' ? `${to} on ${counts.done} of ${counts.total}` : from;
-    const after = kind === 'release' ? (lastHop ?? from) : counts.done === counts.total ? to : partly;
-    const setAside = `${counts.skipped > 0 ? `, ${counts.skipped} skipped` : ''}${counts.failed > 0 ? `, ${counts.failed} failed` : ''}`;
-    return [name, from, after, to, state, `${counts.done} of ${counts.total}${setAside}`];
+function firstLine(text: string): string {
+  return text.split('\n', 1).join();
+}
+
+export function versionsTable({ status }: Report): Table {
+  const rows = status.steps.map((step) => {
+    const { name, state, from = '', to = '', units } = step;
+    const setAside = `${units.skipped > 0 ? `, ${units.skipped} skipped` : ''}${units.failed > 0 ? `, ${units.failed} failed` : ''}`;
+    return [name, from, afterOf(step), to, state, `${units.done} of ${units.total}${setAside}`];
   });
   return { columns: ['Step', 'Before', 'After', 'Target', 'State', 'Units'], rows };
+}
+
+/** Release 0.1.0 took no look at a step's end, but each of its units had seen its own result. */
+function afterOf({ after, state, units, to = '' }: StepStatus): string {
+  if (after?.version !== undefined) return after.version;
+  if (state === 'Pending' || (after && units.total === 0)) return '';
+  return !after && state === 'Done' && units.total > 0 && units.done === units.total ? to : 'not observed';
+}
+
+export function releasesTable({ status }: Report): Table {
+  const change = (key: keyof Seen, { before, after }: StepStatus): string =>
+    [...new Set([before?.[key], after?.[key]].filter((value) => value !== undefined))].join(' → ');
+  const rows = status.steps.flatMap((step) =>
+    step.chart === undefined ? [] : [[step.name, step.chart, change('appVersion', step), change('revision', step)]],
+  );
+  return { columns: ['Step', 'Chart', 'App version', 'Helm revision'], rows };
 }
 
 export function sharesTable(title: string, shares: Share[]): Table {
@@ -66,6 +106,6 @@ export function timelineTable({ units, windows = [], freezes, suspensions }: Rep
 export function auditTable({ audit }: Report): Table {
   return {
     columns: ['When', 'Event', 'What'],
-    rows: audit.map((entry) => [formatInstant(entry.at), entry.event, describeEntry(entry)]),
+    rows: withFailuresOnce(audit).map((entry) => [formatInstant(entry.at), entry.event, describeEntry(entry)]),
   };
 }

@@ -3,7 +3,7 @@ import { Clusters } from '../adapters/kubernetes/clusters.js';
 import { searchPath } from '../adapters/programs/search-path.js';
 import { configuredTarget } from '../client/target.js';
 import { Tidegate } from '../client/tidegate.js';
-import { recentPollers } from '../client/workers.js';
+import { notPolled, recentPollers, workerCommand } from '../client/workers.js';
 import { tidegateHome } from '../home.js';
 import type { Plan } from '../plan/model.js';
 import { DEFAULT_TASK_QUEUE } from '../protocol/ids.js';
@@ -25,7 +25,11 @@ export async function examine(examination: Examination): Promise<Finding[]> {
   return (await Promise.all([checkTemporal, checkCluster, checkHelm].map((check) => check(examination)))).flat();
 }
 
-async function checkTemporal({ env, taskQueue = DEFAULT_TASK_QUEUE }: Examination): Promise<Finding[]> {
+async function checkTemporal({
+  env,
+  plan,
+  taskQueue = plan?.taskQueue ?? DEFAULT_TASK_QUEUE,
+}: Examination): Promise<Finding[]> {
   let tidegate: Tidegate | undefined;
   try {
     const target = await configuredTarget(env);
@@ -56,8 +60,8 @@ async function checkWorkers({ temporal }: Tidegate, taskQueue: string): Promise<
     const message = `${plural(workers.length, 'worker')} polled task queue ${taskQueue} lately: ${workers.slice(0, 5).join(', ')}`;
     return { name: 'workers', status: 'ok', message };
   }
-  const remedy = `Start one: tidegate worker${taskQueue === DEFAULT_TASK_QUEUE ? '' : ` --task-queue ${taskQueue}`}`;
-  return { name: 'workers', status: 'failed', message: `no worker is polling task queue ${taskQueue}`, remedy };
+  const remedy = `Start one: ${workerCommand(taskQueue, false)}`;
+  return { name: 'workers', status: 'failed', message: notPolled(taskQueue), remedy };
 }
 
 async function checkCluster({ env, plan, context = plan?.context }: Examination): Promise<Finding[]> {

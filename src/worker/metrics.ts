@@ -23,7 +23,11 @@ export class Metrics {
   private readonly gauges: Gauge[] = [];
   private readonly ready = this.gauge('worker_ready', 'Whether this worker takes work and reaches Temporal.');
   private readonly phase = this.gauge('plan_phase', '1 for the phase that the plan is in.', 'plan', 'phase');
-  private readonly stalled = this.gauge('plan_stalled', 'Whether health or budget has held it too long.', 'plan');
+  private readonly stalled = this.gauge(
+    'plan_stalled',
+    'Whether a wait that has no deadline has lasted longer than health.timeout.',
+    'plan',
+  );
   private readonly reasons = this.gauge('plan_reasons', 'Reasons why the gate is shut.', 'plan', 'kind');
   private readonly age = this.gauge('plan_reason_age_seconds', 'The age of the oldest of a kind.', 'plan', 'kind');
   private readonly units = this.gauge('plan_units', "The run's units.", 'plan', 'state');

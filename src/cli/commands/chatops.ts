@@ -3,7 +3,7 @@ import { readListenAddress } from '../../listen.js';
 import type { ChatConfig } from '../../protocol/grants.js';
 import { visible } from '../../protocol/text.js';
 import { onInterruption } from '../interruption.js';
-import { toJson, wantsJson } from '../output.js';
+import { outliveOutput, toJson, wantsJson } from '../output.js';
 import { taskQueueOption, withSession } from '../session.js';
 
 interface Options {
@@ -41,6 +41,7 @@ async function serve({ listen, config: file, taskQueue }: Options): Promise<void
     : { grants: [] };
   const { startChat } = await import('../../chat/index.js');
   const signal = onInterruption();
+  outliveOutput();
   await withSession({ create: true }, async ({ tidegate, embedded }) => {
     const chat = await startChat({
       ...config,

@@ -4,7 +4,7 @@ import { describeControl } from '../../client/wording.js';
 import { VERBS, type Verb } from '../../protocol/controls.js';
 import { visible } from '../../protocol/text.js';
 import { EXIT, printAside, printResult, wantsJson } from '../output.js';
-import { authorOf, authorOption, withSession } from '../session.js';
+import { authorOf, authorOption, scopeOption, withSession } from '../session.js';
 
 type Given = ControlOptions & { by?: string; taskQueue?: string };
 
@@ -16,7 +16,10 @@ export function addControlCommands(program: Command): void {
       .description(summary)
       .argument(options.includes('all') ? '[name[/step]]' : '<name>', 'the plan');
     for (const option of options) command.option(CONTROL_OPTIONS[option].flags, CONTROL_OPTIONS[option].help);
-    command.addOption(authorOption()).action((target: string | undefined, given: Given) => send(verb, target, given));
+    command
+      .addOption(scopeOption())
+      .addOption(authorOption())
+      .action((target: string | undefined, given: Given) => send(verb, target, given));
   }
 }
 
@@ -26,7 +29,7 @@ async function send(verb: Verb, target: string | undefined, given: Given): Promi
   const payload = { ...request.payload, by: authorOf({ by }) };
   // `suspend --all` also holds plans that are yet to be run.
   const create = verb === 'suspend' && request.plan === undefined;
-  const result = await withSession({ create }, ({ tidegate }) => tidegate.send({ ...request, payload }));
+  const result = await withSession({ create }, ({ tidegate }) => tidegate.send({ ...request, payload }, { taskQueue }));
 
   const isRejected = result.outcome === 'rejected';
   const lines = describeControl(request, result);

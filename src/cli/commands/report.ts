@@ -1,11 +1,12 @@
 import { Option, type Command } from 'commander';
 import { writeFile } from 'node:fs/promises';
+import type { RunChoice } from '../../client/runs.js';
 import { BadInput, messageOf } from '../../protocol/errors.js';
 import { visible } from '../../protocol/text.js';
 import { printResult, wantsJson } from '../output.js';
-import { withSession } from '../session.js';
+import { runOption, scopeOption, withSession } from '../session.js';
 
-interface Options {
+interface Options extends RunChoice {
   format?: 'html' | 'markdown';
   file?: string;
 }
@@ -22,10 +23,12 @@ export function addReportCommand(program: Command): void {
       ]),
     )
     .option('--file <path>', 'where to write it (default: standard output, or NAME.html if that is a terminal)')
+    .addOption(runOption())
+    .addOption(scopeOption())
     .action(async (name: string, options: Options) => {
       const { buildReport } = await import('../../report/report.js');
-      const [status, trail] = await withSession({ create: false }, ({ tidegate }) =>
-        Promise.all([tidegate.status(name), tidegate.history(name)]),
+      const { status, trail } = await withSession({ create: false }, ({ tidegate }) =>
+        tidegate.readRun(name, { run: options.run, taskQueue: options.taskQueue }),
       );
       const report = buildReport(status, trail, Date.now());
       const isMarkdown =

@@ -1,76 +1,111 @@
 import type { Command } from 'commander';
+import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
+import type { StartOptions } from '../../client/start.js';
 import type { LoadedPlan } from '../../plan/file.js';
 import { hasEnded, type PlanStatus } from '../../protocol/status.js';
-import { follow, lacksWorker } from '../follow.js';
+import type { RunningWorker } from '../../worker/worker.js';
+import { follow } from '../follow.js';
 import { onInterruption } from '../interruption.js';
-import { EXIT, printAside, printResult, wantsJson } from '../output.js';
-import { authorOf, authorOption, taskQueueOption, withSession, type Session } from '../session.js';
+import { EXIT, outliveOutput, printAside, printResult, wantsJson } from '../output.js';
+import { requireStarted, startOptionsOf, withSessionFor } from '../plan-session.js';
+import { authorOption, taskQueueOption, type Session } from '../session.js';
+import { failOnCaveats, strictOption } from '../strict.js';
 import { createProgress } from '../view/progress.js';
-import { requireStarted } from './start.js';
 
-interface Options {
-  taskQueue?: string;
-  by?: string;
+interface Attempt extends Session, LoadedPlan {
+  options: StartOptions;
+  signal: AbortSignal;
 }
+
+/** The plan's last status, or how far an interrupted command had come. */
+type Ending = PlanStatus | 'not started' | 'interrupted';
 
 export function addRunCommand(program: Command): void {
   program
     .command('run')
     .description('start a plan or join its run, and show progress until it ends or halts')
     .argument('<file>', 'the plan, or - for standard input')
+    .addOption(strictOption())
     .addOption(taskQueueOption())
     .addOption(authorOption())
-    .action(async (file: string, options: Options) => {
+    .action(async (file: string, { strict }: { strict?: boolean }, command: Command) => {
       const { loadPlanFile } = await import('../../plan/file.js');
       const loaded = await loadPlanFile(file);
       const signal = onInterruption();
-      await withSession({ create: true }, async (session) => {
-        const last = await (session.embedded ? runWithOwnWorker : runPlan)(session, loaded, options, signal);
-        if (last) return conclude(last);
-        process.exitCode = EXIT.interrupted;
-        const { name } = loaded.plan;
-        printAside(
-          session.embedded
-            ? `Stopped. Run the same command to carry on where ${name} left off.`
-            : `Plan ${name} goes on. To hold it: tidegate suspend ${name}`,
-        );
+      outliveOutput();
+      await withSessionFor(loaded.plan, async (session) => {
+        const attempt = { ...session, ...loaded, options: startOptionsOf(command), signal };
+        const ending = await (session.embedded ? runWithOwnWorker : runPlan)(attempt);
+        if (typeof ending === 'string') return explainInterruption(attempt, ending);
+        conclude(ending);
+        if (strict) failOnCaveats(ending);
       });
     });
 }
 
-async function runWithOwnWorker(
-  session: Session,
-  loaded: LoadedPlan,
-  options: Options,
-  signal: AbortSignal,
-): Promise<PlanStatus | undefined> {
+async function runPlan(attempt: Attempt): Promise<Ending> {
+  const { tidegate, signal } = attempt;
+  // Connecting may take long, and Ctrl-C must still come before the start.
+  if (!signal.aborted) await Promise.race([tidegate.ping(), once(signal, 'abort')]);
+  if (signal.aborted) return 'not started';
+  await startOrJoin(attempt);
+  return showProgress(attempt);
+}
+
+/**
+ * A `retry` may be waiting in Temporal, so the edit of a running plan is sent before the worker starts, and units do
+ * nothing until the plan has taken it.
+ */
+async function runWithOwnWorker(attempt: Attempt): Promise<Ending> {
+  const { tidegate, embedded, plan, options, signal } = attempt;
   const { startOwnWorker } = await import('../../worker/own-worker.js');
-  const { tidegate, embedded } = session;
-  const { plan } = loaded;
   if (embedded?.uiUrl) printAside(`Temporal web UI: ${embedded.uiUrl}`);
-  const taskQueue = (await tidegate.taskQueueOf(plan.name)) ?? options.taskQueue ?? `embedded/${plan.name}`;
+  const runningOn = await tidegate.taskQueueOf(plan.name);
+  const taskQueue =
+    plan.taskQueue ?? options.taskQueue ?? options.defaultTaskQueue ?? runningOn ?? `embedded/${plan.name}`;
   // On a shared queue, a worker that runs only this file's commands would fail other plans' units.
-  const isServed = !taskQueue.startsWith('embedded/') && (await tidegate.hasWorker(taskQueue));
-  const worker = isServed ? undefined : await startOwnWorker({ target: tidegate.target, taskQueue, plan });
-  try {
-    await untilPolling(session, taskQueue);
-    const running = runPlan(session, loaded, { ...options, taskQueue }, signal);
-    if (!worker) return await running;
-    const last = await Promise.race([running, worker.stopped.then(() => running)]);
-    if (!last) await warnOfUnits(session, plan.name);
-    const { untilNotified } = await import('../../client/notifications.js');
-    if (last && !(await untilNotified(tidegate.temporal, plan, taskQueue)))
-      printAside('Some notifications have not been delivered. They are tried again when this plan is next run.');
-    return last;
-  } finally {
-    const notice = setTimeout(
-      () => printAside('Waiting for a running helm or command to finish. Ctrl-C again not to wait.'),
-      3000,
-    );
-    await worker?.stop().finally(() => clearTimeout(notice));
-    clearTimeout(notice);
+  if (!taskQueue.startsWith('embedded/') && (await tidegate.hasWorker(taskQueue))) return runPlan(attempt);
+
+  let letUnitsRun = (): void => undefined;
+  const unitsMayRun = new Promise<void>((resolve) => (letUnitsRun = resolve));
+  let worker: RunningWorker | undefined;
+  async function needWorker(): Promise<RunningWorker> {
+    worker ??= await startOwnWorker({ target: tidegate.target, taskQueue, plan, unitsMayRun });
+    await untilPolling(attempt, taskQueue);
+    return worker;
   }
+  try {
+    if (runningOn === undefined && !signal.aborted) await needWorker();
+    if (signal.aborted) return 'not started';
+    const onEditSent = async (): Promise<void> => void (await needWorker());
+    await startOrJoin({
+      ...attempt,
+      options: { ...options, defaultTaskQueue: taskQueue, onEditSent, onAborting: letUnitsRun },
+    });
+    const { stopped } = await needWorker();
+    if (!signal.aborted) letUnitsRun();
+    const showing = showProgress(attempt);
+    const ending = await Promise.race([showing, stopped.then(() => showing)]);
+    await (ending === 'interrupted' ? warnOfUnits(attempt, plan.name) : awaitNotifications(attempt, taskQueue));
+    return ending;
+  } finally {
+    if (worker) await stop(worker);
+  }
+}
+
+async function stop(worker: RunningWorker): Promise<void> {
+  const notice = setTimeout(
+    () => printAside('Waiting for a running helm or command to finish. Ctrl-C again not to wait.'),
+    3000,
+  );
+  await worker.stop().finally(() => clearTimeout(notice));
+}
+
+async function awaitNotifications({ tidegate, plan }: Attempt, taskQueue: string): Promise<void> {
+  const { untilNotified } = await import('../../client/notifications.js');
+  if (!(await untilNotified(tidegate.temporal, plan, taskQueue)))
+    printAside('Some notifications have not been delivered. They are tried again when this plan is next run.');
 }
 
 async function warnOfUnits({ tidegate }: Session, name: string): Promise<void> {
@@ -85,26 +120,28 @@ async function untilPolling({ tidegate }: Session, taskQueue: string): Promise<v
   while (Date.now() < deadline && !(await tidegate.hasWorker(taskQueue))) await sleep(20);
 }
 
-async function runPlan(
-  { tidegate }: Session,
-  { document, plan }: LoadedPlan,
-  options: Options,
-  signal: AbortSignal,
-): Promise<PlanStatus | undefined> {
-  const result = requireStarted(
-    await tidegate.start(document, { taskQueue: options.taskQueue, by: authorOf(options) }),
-  );
-  if (result.outcome !== 'started') printAside(`Joined the run of ${plan.name}; ${result.message}.`);
-  const progress = createProgress(wantsJson() ? process.stderr : process.stdout, false);
-  return follow(tidegate, plan.name, { progress, signal, until: isOver });
+async function startOrJoin({ tidegate, document, options }: Attempt): Promise<void> {
+  const { name, outcome, message } = requireStarted(await tidegate.start(document, options));
+  if (outcome !== 'started') printAside(`Joined the run of ${name}; ${message}.`);
 }
 
-/** Without a worker, a stored `Halted` may have a `retry` waiting behind it. */
+async function showProgress({ tidegate, plan, signal }: Attempt): Promise<Ending> {
+  const progress = createProgress(wantsJson() ? process.stderr : process.stdout, false);
+  return (await follow(tidegate, plan.name, { progress, signal, until: isOver })) ?? 'interrupted';
+}
+
+/** A stored `Halted` may have a `retry` waiting behind it. */
 function isOver(status: PlanStatus): boolean {
   return (
-    hasEnded(status) ||
-    (status.phase === 'Halted' && status.active.length === 0 && !status.checking && !lacksWorker(status))
+    hasEnded(status) || (status.phase === 'Halted' && status.active.length === 0 && !status.checking && !status.stored)
   );
+}
+
+function explainInterruption({ embedded, plan: { name } }: Attempt, ending: 'not started' | 'interrupted'): void {
+  process.exitCode = EXIT.interrupted;
+  if (ending === 'not started') printAside(`Stopped before anything was sent: ${name} was neither started nor edited.`);
+  else if (embedded) printAside(`Stopped. Run the same command to carry on where ${name} left off.`);
+  else printAside(`Plan ${name} goes on. To hold it: tidegate suspend ${name}`);
 }
 
 function conclude(status: PlanStatus): void {

@@ -1,10 +1,13 @@
 import type { Command } from 'commander';
 import { OTHER_COMMANDS } from '../../client/grammar.js';
-import { hasEnded } from '../../protocol/status.js';
+import type { Scope } from '../../client/plan-workflows.js';
+import type { Overview } from '../../client/status.js';
+import { hasEnded, type PlanStatus } from '../../protocol/status.js';
 import { follow, poll } from '../follow.js';
 import { onInterruption } from '../interruption.js';
 import { EXIT, printAside, printResult, wantsJson } from '../output.js';
-import { NoPlansYet, withSession } from '../session.js';
+import { NoPlansYet, scopeOption, withSession } from '../session.js';
+import { failOnCaveats, strictOption } from '../strict.js';
 import { overviewLines } from '../view/overview.js';
 import { createProgress, createOverviewProgress } from '../view/progress.js';
 import { statusLines } from '../view/status.js';
@@ -18,36 +21,49 @@ export function addStatusCommand(program: Command): void {
     .description(OTHER_COMMANDS.status.summary)
     .argument('[name]', 'the plan; without it, all plans')
     .option('-w, --watch', 'keep showing it, until the plan ends')
-    .action(async (name: string | undefined, { watch }: { watch?: boolean }) => {
-      if (name === undefined) await (watch ? watchAll() : showAll());
-      else await (watch ? watchOne(name) : showOne(name));
-    });
+    .addOption(scopeOption())
+    .addOption(strictOption())
+    .action(
+      async (name: string | undefined, { watch, strict, taskQueue }: Scope & { watch?: boolean; strict?: boolean }) => {
+        const scope = { taskQueue };
+        const shown = await (name === undefined
+          ? (watch ? watchAll : showAll)(scope)
+          : (watch ? watchOne : showOne)(name, scope));
+        if (strict) shown.forEach(failOnCaveats);
+      },
+    );
 }
 
-async function showOne(name: string): Promise<void> {
-  const status = await withSession({ create: false }, ({ tidegate }) => tidegate.status(name));
+async function showOne(name: string, scope: Scope): Promise<PlanStatus[]> {
+  const status = await withSession({ create: false }, ({ tidegate }) => tidegate.status(name, undefined, scope));
   printResult(status, () => statusLines(status, styleFor(process.stdout)));
+  return [status];
 }
 
-async function showAll(): Promise<void> {
-  const overview = await withSession({ create: false }, ({ tidegate }) => tidegate.list()).catch((error: unknown) => {
-    if (!(error instanceof NoPlansYet)) throw error;
-    printAside(error.message);
-    return { plans: [], suspensions: [] };
-  });
+async function showAll(scope: Scope): Promise<PlanStatus[]> {
+  const overview = await withSession({ create: false }, ({ tidegate }) => tidegate.list(scope)).catch(
+    (error: unknown): Overview => {
+      if (!(error instanceof NoPlansYet)) throw error;
+      printAside(error.message);
+      return { plans: [], suspensions: [] };
+    },
+  );
   printResult(overview, () => overviewLines(overview, styleFor(process.stdout)));
+  return overview.plans;
 }
 
-async function watchOne(name: string): Promise<void> {
+async function watchOne(name: string, scope: Scope): Promise<PlanStatus[]> {
   const progress = createProgress(process.stdout, wantsJson());
   const last = await withSession({ create: false }, ({ tidegate }) =>
-    follow(tidegate, name, { progress, until: hasEnded, signal: onInterruption() }),
+    follow(tidegate, name, { progress, until: hasEnded, signal: onInterruption(), ...scope }),
   );
   if (last?.phase === 'Aborted') process.exitCode = EXIT.failed;
+  return last ? [last] : [];
 }
 
-async function watchAll(): Promise<void> {
+async function watchAll(scope: Scope): Promise<PlanStatus[]> {
   const progress = createOverviewProgress(process.stdout, wantsJson());
   const options = { progress, until: () => false, signal: onInterruption(), everyMs: OVERVIEW_EVERY_MS };
-  await withSession({ create: false }, ({ tidegate }) => poll(() => tidegate.list(), options));
+  await withSession({ create: false }, ({ tidegate }) => poll(() => tidegate.list(scope), options));
+  return [];
 }

@@ -4,7 +4,7 @@ import { readListenAddress, type ListenAddress } from '../../listen.js';
 import { DEFAULT_TASK_QUEUE } from '../../protocol/ids.js';
 import type { Monitor } from '../../worker/monitor.js';
 import { onInterruption } from '../interruption.js';
-import { wantsJson } from '../output.js';
+import { outliveOutput, wantsJson } from '../output.js';
 import { taskQueueOption, withSession, type Session } from '../session.js';
 
 interface Options {
@@ -33,6 +33,7 @@ export function addWorkerCommand(program: Command): void {
 async function work({ tidegate, embedded }: Session, options: Options, address?: ListenAddress): Promise<void> {
   const { allowCommands = false, taskQueue = DEFAULT_TASK_QUEUE, logLevel } = options;
   const signal = onInterruption();
+  outliveOutput();
   await tidegate.ping();
   const { installLogging } = await import('../../worker/logging.js');
   const { startWorker } = await import('../../worker/worker.js');

@@ -1,20 +1,27 @@
-import type { Overview } from '../../client/tidegate.js';
+import type { Overview } from '../../client/status.js';
 import { gistOf, unitsDone } from '../../client/wording.js';
+import { targetLines } from '../../protocol/status-view.js';
 import { describeSuspension } from '../../protocol/suspensions.js';
 import { visible } from '../../protocol/text.js';
 import { PHASE_COLOURS, type Style } from './style.js';
 import { tableLines } from './table.js';
 
-export function overviewLines({ plans, suspensions }: Overview, { paint }: Style): string[] {
+export function overviewLines({ plans, suspensions, temporal }: Overview, { paint }: Style): string[] {
   const held = suspensions.map((suspension) =>
     paint('magenta', visible(`All plans are suspended: ${describeSuspension(suspension)}`)),
   );
-  if (plans.length === 0) return [...held, 'No plans.'];
+  const where = targetLines({ temporal }).map((line) => paint('dim', visible(`${line}.`)));
+  if (plans.length === 0) return [...held, 'No plans.', ...where];
   const rows = plans.map((plan) => [
     visible(plan.name),
     paint(PHASE_COLOURS[plan.phase], plan.phase),
     unitsDone(plan),
+    visible(plan.taskQueue ?? ''),
     visible(gistOf(plan)),
   ]);
-  return [...held, ...tableLines([['NAME', 'PHASE', 'DONE', 'NOW'].map((title) => paint('bold', title)), ...rows])];
+  return [
+    ...held,
+    ...tableLines([['NAME', 'PHASE', 'DONE', 'QUEUE', 'NOW'].map((title) => paint('bold', title)), ...rows]),
+    ...where,
+  ];
 }

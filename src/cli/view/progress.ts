@@ -1,6 +1,6 @@
 import { stripVTControlCharacters } from 'node:util';
-import type { Overview } from '../../client/tidegate.js';
-import { setAside } from '../../client/wording.js';
+import type { Overview } from '../../client/status.js';
+import { headlineOf, setAside, targetLines } from '../../protocol/status-view.js';
 import type { PlanStatus } from '../../protocol/status.js';
 import { visible } from '../../protocol/text.js';
 import { toJson } from '../output.js';
@@ -34,9 +34,11 @@ export function createOverviewProgress(stream: NodeJS.WriteStream, asJson: boole
 }
 
 /** A status as lines that stay the same for as long as what they say does. */
-function factsOf({ name, phase, stalled, steps, active, waitingFor, notes }: PlanStatus): string[] {
+function factsOf(status: PlanStatus): string[] {
+  const { name, steps, active, waitingFor, notes, caveats = [] } = status;
   const begun = steps.filter(({ state }) => state !== 'Pending');
   return [
+    ...targetLines(status),
     ...begun.map((step) =>
       [`step ${step.name}: ${step.state}`, `${step.units.done} of ${step.units.total} done`, ...setAside(step)].join(
         ', ',
@@ -52,7 +54,8 @@ function factsOf({ name, phase, stalled, steps, active, waitingFor, notes }: Pla
       return [`waiting for ${first}${until}${isForPeople && reason.clear ? ` [${reason.clear}]` : ''}`, ...log];
     }),
     ...notes.map((note) => `note: ${note}`),
-    `${name}: ${phase}${stalled ? ', stalled' : ''}`,
+    ...caveats.map((caveat) => `caveat: ${caveat}`),
+    `${name}: ${headlineOf(status)}`,
   ].map(visible);
 }
 

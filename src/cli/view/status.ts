@@ -1,6 +1,6 @@
-import { notesOf, setAside } from '../../client/wording.js';
 import { formatDuration } from '../../protocol/duration.js';
 import type { Reason } from '../../protocol/reasons.js';
+import { flagsOf, notesOf, qualifierOf, setAside, targetLines, versionsOf } from '../../protocol/status-view.js';
 import { describeReason, type PlanStatus, type StepState, type StepStatus } from '../../protocol/status.js';
 import { visible } from '../../protocol/text.js';
 import { conditionLines } from './conditions.js';
@@ -26,10 +26,12 @@ export function statusLines(status: PlanStatus, style: Style, now = Date.now()):
     ['Running', activeLines(status, now)],
     ['Steps', tableLines(status.steps.map((step) => stepRow(step, style)))],
     ['Following', conditionLines(status.steps, style, now)],
+    ['Caveats', (status.caveats ?? []).map(visible)],
     ['Notes', notesOf(status, now).map(visible)],
   ];
   return [
     headline(status, style, now),
+    ...targetLines(status).map((line) => style.paint('dim', visible(line))),
     ...sections.flatMap(([title, lines]) =>
       lines.length === 0 ? [] : ['', style.paint('bold', title), ...lines.map((line) => `  ${line}`)],
     ),
@@ -37,17 +39,16 @@ export function statusLines(status: PlanStatus, style: Style, now = Date.now()):
 }
 
 function headline(status: PlanStatus, { paint }: Style, now: number): string {
-  const { name, phase, stalled, checking, abort, startedAt, endedAt, estimatedFinish } = status;
+  const { name, phase, checking, startedAt, endedAt, estimatedFinish } = status;
   const remarks = [
-    stalled && paint('red', 'stalled'),
+    ...flagsOf(status).map((flag) => paint('red', flag)),
     checking && 'checking the plan against the cluster',
-    abort && !endedAt && 'aborting',
     endedAt && `after ${formatDuration(Date.parse(endedAt) - Date.parse(startedAt))}`,
     estimatedFinish && Date.parse(estimatedFinish) > now && `estimated finish ${formatRelative(estimatedFinish, now)}`,
   ];
-  return [`${paint('bold', visible(name))}: ${paint(PHASE_COLOURS[phase], phase)}`, ...remarks.filter(Boolean)].join(
-    ', ',
-  );
+  const qualifier = qualifierOf(status);
+  const shown = paint(qualifier ? 'yellow' : PHASE_COLOURS[phase], visible(phase + qualifier));
+  return [`${paint('bold', visible(name))}: ${shown}`, ...remarks.filter(Boolean)].join(', ');
 }
 
 export function reasonLines(reason: Reason, { paint }: Style, now: number): string[] {
@@ -79,13 +80,12 @@ function activeLines({ active }: PlanStatus, now: number): string[] {
 }
 
 function stepRow(step: StepStatus, { paint, isTerminal }: Style): string[] {
-  const { name, state, units, from, to } = step;
+  const { name, state, units } = step;
   const share = units.total === 0 ? Number(state === 'Done') : Math.min(1, (units.done + units.skipped) / units.total);
   const filled = Math.floor(share * BAR_WIDTH);
   const bar = isTerminal
     ? paint(STATE_COLOURS[state], '█'.repeat(filled)) + paint('dim', '░'.repeat(BAR_WIDTH - filled))
     : '';
-  const versions = to === undefined || from === to ? to : `${from ?? ''} → ${to}`.trim();
-  const remarks = [versions, ...setAside(step)].filter(Boolean).join(', ');
+  const remarks = [versionsOf(step), ...setAside(step)].filter(Boolean).join(', ');
   return [visible(name), bar, `${units.done}/${units.total}`, paint(STATE_COLOURS[state], state), visible(remarks)];
 }

@@ -1,5 +1,6 @@
 import {
   accept,
+  OVERRIDE_LASTS_MS,
   readControl,
   reject,
   RUN_HAS_ENDED,
@@ -24,7 +25,6 @@ import { mayWork } from './progress.js';
 import type { PlanState } from './state.js';
 import { standingReasons } from './status.js';
 
-const OVERRIDE_LASTS_MS = 3_600_000;
 const MOST_OVERRIDES = 20;
 const APPROVALS_KEPT = 600;
 const OCCASION_PASSED = 'what this was posted for is no longer waiting, so nothing was done';

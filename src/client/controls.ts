@@ -1,0 +1,82 @@
+import { WorkflowNotFoundError } from '@temporalio/client';
+import { randomUUID } from 'node:crypto';
+import { timeOf } from '../protocol/all-plans.js';
+import { type ControlPayload, OVERRIDE_LASTS_MS, reject, RUN_HAS_ENDED, type Verb } from '../protocol/controls.js';
+import { parseDuration } from '../protocol/duration.js';
+import { BadInput } from '../protocol/errors.js';
+import { planWorkflowId } from '../protocol/ids.js';
+import { WAKE_SIGNAL } from '../protocol/messages.js';
+import type { ActiveStatus, PlanStatus } from '../protocol/status.js';
+import { namesStep } from '../protocol/suspensions.js';
+import { ABORTED_UNTOUCHED, lastEventOf, unhandledControls } from './history-tail.js';
+import { type Answer, answerOf, type PlanWorkflows, RECEIPT_WITHIN_MS, type Scope } from './plan-workflows.js';
+import { readStatus } from './status.js';
+import { memoOf, storedStatus } from './stored-status.js';
+import type { Execution } from './workers.js';
+
+/** The answer to a control, and what the control reached. */
+export interface ControlResult extends Answer, Pick<PlanStatus, 'temporal' | 'taskQueue' | 'cluster'> {
+  /** What is still running. */
+  active: ActiveStatus[];
+  /** For all plans: those that it reached, those on other task queues, and those that a `resume` leaves suspended. */
+  plans?: { reached: string[]; elsewhere: string[]; suspended: string[] };
+}
+
+type Sent = ControlPayload & { at: string; requestId: string };
+
+export async function controlPlan(
+  plans: PlanWorkflows,
+  { name, verb, payload, ...scope }: { name: string; verb: Verb; payload: ControlPayload } & Scope,
+): Promise<ControlResult> {
+  const execution = await plans.execution(name, scope);
+  const before = storedStatus(execution);
+  const target = { temporal: plans.temporal, taskQueue: before.taskQueue, cluster: before.cluster };
+  if (payload.step !== undefined && verb !== 'resume')
+    requireStep(before.omitted ? await readStatus(plans, execution) : before, payload.step);
+
+  const sent = await stamped(plans, name, verb, payload);
+  if (!(await plans.signal(name, verb, sent))) return { ...answerOf(reject(RUN_HAS_ENDED)), active: [], ...target };
+  if (verb === 'abort' && (await abortIfUntouched(plans, execution, sent))) {
+    return { outcome: 'accepted', message: 'aborted; no worker had touched it', active: [], ...target };
+  }
+  const answer = await plans.receipt(name, sent.requestId, RECEIPT_WITHIN_MS);
+  const { active } = answer.outcome === 'queued' ? before : await readStatus(plans, await plans.execution(name));
+  return { ...answer, active, ...target };
+}
+
+/** Where the steps are not all known, the plan itself decides. */
+function requireStep({ name, steps, omitted }: PlanStatus, step: string): void {
+  if (omitted || steps.length === 0 || steps.some((known) => namesStep(step, known.name))) return;
+  const names = steps.map((known) => known.name).join(', ');
+  throw new BadInput(`Plan ${name} has no step ${step}, so nothing was sent. Its steps: ${names}.`);
+}
+
+/** A control that lapses is dated by Temporal's clock, since ours may be wrong, and a worker may see it only much later. */
+async function stamped(plans: PlanWorkflows, name: string, verb: Verb, payload: ControlPayload): Promise<Sent> {
+  const requestId = payload.requestId ?? randomUUID();
+  const isTimed = verb === 'override' || (payload.for ?? payload.until) !== undefined;
+  const now = (isTimed ? await temporalTime(plans, name) : undefined) ?? Date.now();
+  const sent = { ...payload, at: new Date(now).toISOString(), requestId };
+  const byDefault = verb === 'override' && payload.until === undefined ? OVERRIDE_LASTS_MS : undefined;
+  const lastsMs = typeof payload.for === 'string' ? parseDuration(payload.for) : byDefault;
+  return lastsMs ? { ...sent, for: undefined, until: new Date(now + lastsMs).toISOString() } : sent;
+}
+
+/** No call returns Temporal's time, but it dates every signal. */
+async function temporalTime(plans: PlanWorkflows, name: string): Promise<number | undefined> {
+  if (!(await plans.signal(name, WAKE_SIGNAL))) return undefined;
+  const last = await plans.call(() => lastEventOf(plans.client, { workflowId: planWorkflowId(name) }));
+  return last && timeOf(last);
+}
+
+/** The abort has been signalled first, so a worker that takes the plan in between starts nothing. */
+async function abortIfUntouched(
+  plans: PlanWorkflows,
+  execution: Execution,
+  { step, unit, occasion }: Sent,
+): Promise<boolean> {
+  if (memoOf(execution).status || (step ?? unit ?? occasion) !== undefined) return false;
+  if ((await plans.call(() => unhandledControls(plans.client, execution))).since) return false;
+  const handle = plans.client.workflow.getHandle(execution.workflowId, execution.runId);
+  return (await plans.unless(WorkflowNotFoundError, () => handle.terminate(ABORTED_UNTOUCHED))) !== undefined;
+}

@@ -1,0 +1,114 @@
+import { Client, Connection, WorkflowNotFoundError, type WorkflowExecutionDescription } from '@temporalio/client';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Receipt } from '../protocol/controls.js';
+import { BadInput } from '../protocol/errors.js';
+import { planWorkflowId } from '../protocol/ids.js';
+import { RECEIPT_QUERY } from '../protocol/messages.js';
+import { describeTemporal } from '../protocol/status-view.js';
+import type { TemporalName } from '../protocol/status.js';
+import type { TemporalTarget } from './target.js';
+import { explain, retries } from './temporal-errors.js';
+import { askWorker, mayHaveWorker, workerCommand, workerTrouble, type Execution } from './workers.js';
+
+const CALL_WITHIN_MS = 8000;
+export const LONG_CALL_WITHIN_MS = 120_000;
+export const RECEIPT_WITHIN_MS = 5000;
+
+/** `queued`: Temporal has it, but no worker has judged it yet. A queued `suspend` already holds. */
+export type Outcome = 'accepted' | 'rejected' | 'queued';
+
+export interface Answer {
+  outcome: Outcome;
+  message: string;
+}
+
+export interface Scope {
+  /** Only plans on this task queue are meant. */
+  taskQueue?: string;
+}
+
+/** The plans' workflows in one Temporal namespace. Every call has a deadline, and errors that name a remedy. */
+export class PlanWorkflows {
+  readonly client: Client;
+  readonly temporal: TemporalName;
+
+  constructor(
+    private readonly target: TemporalTarget,
+    isEmbedded: boolean,
+  ) {
+    const { connection, namespace } = target;
+    this.client = new Client({ connection: Connection.lazy({ ...connection, interceptors: [retries()] }), namespace });
+    this.temporal = { address: connection.address, namespace, embedded: isEmbedded };
+  }
+
+  describe(name: string, runId?: string): Promise<WorkflowExecutionDescription | undefined> {
+    return this.unless(WorkflowNotFoundError, () =>
+      this.client.workflow.getHandle(planWorkflowId(name), runId).describe(),
+    );
+  }
+
+  /** The plan's latest workflow run, which must exist. */
+  async execution(name: string, scope: Scope = {}): Promise<WorkflowExecutionDescription> {
+    const execution = await this.describe(name);
+    if (execution) return requireInScope(name, execution, scope);
+    const elsewhere = this.temporal.embedded ? ' For another Temporal, set TEMPORAL_ADDRESS.' : '';
+    throw new BadInput(
+      `There is no plan ${name} in ${describeTemporal(this.temporal)}. \`tidegate status\` lists the plans.${elsewhere}`,
+    );
+  }
+
+  hasWorker(taskQueue: string): Promise<boolean> {
+    return this.call(() => mayHaveWorker(this.client, taskQueue));
+  }
+
+  /** False if the run has ended. */
+  async signal(name: string, signal: string, payload?: unknown): Promise<boolean> {
+    const handle = this.client.workflow.getHandle(planWorkflowId(name));
+    return (await this.unless(WorkflowNotFoundError, () => handle.signal(signal, payload).then(() => true))) ?? false;
+  }
+
+  async receipt(name: string, requestId: string, withinMs: number): Promise<Answer> {
+    const execution = await this.execution(name);
+    const deadline = Date.now() + withinMs;
+    const query = { name: RECEIPT_QUERY, args: [requestId], withinMs: RECEIPT_WITHIN_MS };
+    while (Date.now() < deadline && (await this.hasWorker(execution.taskQueue))) {
+      const reply = await askWorker<Receipt | undefined>(this.client, execution, query);
+      if (reply?.answer) return answerOf(reply.answer);
+      if (!reply && (await this.call(async () => workerTrouble(this.client, await this.execution(name))))) break;
+      await sleep(100);
+    }
+    const command = workerCommand(execution.taskQueue, this.temporal.embedded);
+    return {
+      outcome: 'queued',
+      message: `Temporal has it, but no worker has answered; the plan will judge it when one runs (${command})`,
+    };
+  }
+
+  async unless<T>(expected: abstract new (...args: never[]) => Error, work: () => Promise<T>): Promise<T | undefined> {
+    try {
+      return await this.call(work);
+    } catch (error) {
+      if (error instanceof expected) return undefined;
+      throw error;
+    }
+  }
+
+  async call<T>(work: () => Promise<T>, withinMs = CALL_WITHIN_MS): Promise<T> {
+    try {
+      return await this.client.withDeadline(Date.now() + withinMs, work);
+    } catch (error) {
+      throw explain(error, this.target);
+    }
+  }
+}
+
+export function requireInScope<T extends Execution>(name: string, execution: T, { taskQueue }: Scope): T {
+  if (taskQueue === undefined || taskQueue === execution.taskQueue) return execution;
+  throw new BadInput(
+    `Plan ${name} is on task queue ${execution.taskQueue}, not ${taskQueue}, so nothing was done. Correct the name or --task-queue.`,
+  );
+}
+
+export function answerOf({ accepted, message }: Receipt): Answer {
+  return { outcome: accepted ? 'accepted' : 'rejected', message };
+}

@@ -1,0 +1,97 @@
+import { WorkflowExecutionAlreadyStartedError } from '@temporalio/client';
+import { randomUUID } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { RUN_HAS_ENDED } from '../protocol/controls.js';
+import { BadInput, Problem } from '../protocol/errors.js';
+import { DEFAULT_TASK_QUEUE, PLAN_WORKFLOW, planWorkflowId } from '../protocol/ids.js';
+import { EDIT_SIGNAL, type EditPayload } from '../protocol/messages.js';
+import type { Outcome, PlanWorkflows } from './plan-workflows.js';
+import { isRunning } from './stored-status.js';
+
+const EDIT_WITHIN_MS = 60_000;
+
+export interface StartOptions {
+  by?: string;
+  /** A plan that names another in `spec.taskQueue`, or is running on another, is refused. */
+  taskQueue?: string;
+  /** In place of `taskQueue`, for a plan that names none. */
+  defaultTaskQueue?: string;
+  requestId?: string;
+  /** For a caller that brings its own worker: the edit is with Temporal, and its answer is awaited next. */
+  onEditSent?: () => Promise<void>;
+  /** Likewise: the plan is being aborted, and its end is awaited next. */
+  onAborting?: () => void;
+}
+
+export interface StartResult {
+  name: string;
+  /** `started`, or what became of the edit of a plan that was running already. */
+  outcome: 'started' | Outcome;
+  message: string;
+}
+
+export async function startPlan(plans: PlanWorkflows, document: unknown, options: StartOptions): Promise<StartResult> {
+  const name = nameIn(document);
+  const { by, requestId } = options;
+  const taskQueue = wantedQueue(document, options);
+  const started = { name, outcome: 'started', message: 'started' } as const;
+  if (requestId && (await plans.describe(name))?.memo?.startRequest === requestId) return started;
+  const start = (): Promise<unknown> =>
+    plans.client.workflow.start(PLAN_WORKFLOW, {
+      workflowId: planWorkflowId(name),
+      taskQueue: taskQueue ?? DEFAULT_TASK_QUEUE,
+      args: [document],
+      memo: { ...(by && { startedBy: by }), ...(requestId && { startRequest: requestId }) },
+      staticSummary: `Upgrade plan ${name}`,
+    });
+  // If the run ends in between, the next round begins a new one.
+  while (!(await plans.unless(WorkflowExecutionAlreadyStartedError, start))) {
+    requireSameQueue(name, await runningQueueOf(plans, name), taskQueue);
+    const edit = { document, by, requestId: requestId ?? randomUUID() } satisfies EditPayload;
+    if (!(await plans.signal(name, EDIT_SIGNAL, edit))) continue;
+    await options.onEditSent?.();
+    const answer = await plans.receipt(name, edit.requestId, EDIT_WITHIN_MS);
+    if (answer.message !== RUN_HAS_ENDED) return { name, ...answer };
+    options.onAborting?.();
+    await untilEnded(plans, name);
+  }
+  return started;
+}
+
+export async function runningQueueOf(plans: PlanWorkflows, name: string): Promise<string | undefined> {
+  const execution = await plans.describe(name);
+  return execution && isRunning(execution) ? execution.taskQueue : undefined;
+}
+
+/** Undefined if neither the plan nor its sender names one. */
+export function wantedQueue(document: unknown, { taskQueue, defaultTaskQueue }: StartOptions): string | undefined {
+  const named = textOf((document as { spec?: { taskQueue?: unknown } } | null | undefined)?.spec?.taskQueue);
+  if (named === undefined || named === (taskQueue ?? named)) return named ?? taskQueue ?? defaultTaskQueue;
+  throw new BadInput(
+    `Plan ${nameIn(document)} names the task queue ${named} in spec.taskQueue, not ${taskQueue}, so nothing was done. Leave out --task-queue, or correct the plan.`,
+  );
+}
+
+function requireSameQueue(name: string, running: string | undefined, wanted: string | undefined): void {
+  if (running === undefined || running === (wanted ?? running)) return;
+  throw new BadInput(
+    `Plan ${name} is running on task queue ${running}, not ${wanted}, so nothing was done. Give the plan for ${wanted} another metadata.name, or abort that run first.`,
+  );
+}
+
+async function untilEnded(plans: PlanWorkflows, name: string): Promise<void> {
+  for (const deadline = Date.now() + EDIT_WITHIN_MS; await runningQueueOf(plans, name); await sleep(200)) {
+    if (Date.now() > deadline)
+      throw new Problem(`Plan ${name} is being aborted, and waits for an upgrade. Start it again once it has ended.`);
+  }
+}
+
+function nameIn(document: unknown): string {
+  const name = textOf((document as { metadata?: { name?: unknown } } | null | undefined)?.metadata?.name);
+  if (name === undefined) throw new BadInput('The plan has no metadata.name. Give it one.');
+  return name;
+}
+
+function textOf(value: unknown): string | undefined {
+  return typeof value === 'string' || typeof value === 'number' ? String(value) : undefined;
+}

@@ -1,0 +1,94 @@
+import type { WorkflowExecutionDescription } from '@temporalio/client';
+import { readAllPlans } from '../protocol/all-plans.js';
+import { PLAN_WORKFLOW } from '../protocol/ids.js';
+import { STATUS_QUERY } from '../protocol/messages.js';
+import type { PlanStatus, TemporalName } from '../protocol/status.js';
+import { onQueue, type Suspension } from '../protocol/suspensions.js';
+import { lastEventOf, terminationOf } from './history-tail.js';
+import type { PlanWorkflows, Scope } from './plan-workflows.js';
+import { withPulse } from './pulse.js';
+import { isRunning, planNameOf, statusWithoutWorker, storedStatus } from './stored-status.js';
+import { askWorker, notPolled, workerCommand, workerTrouble, type Execution } from './workers.js';
+
+const STATUS_WITHIN_MS = 1900;
+
+export interface Overview {
+  plans: PlanStatus[];
+  /** The suspensions of all plans. */
+  suspensions: Suspension[];
+  temporal?: TemporalName;
+}
+
+/** From the plan itself if a worker answers in time, and otherwise from what it has stored. */
+export async function readStatus(
+  plans: PlanWorkflows,
+  execution: WorkflowExecutionDescription,
+  withinMs = STATUS_WITHIN_MS,
+): Promise<PlanStatus> {
+  const status = isRunning(execution) ? runningStatus(plans, execution, withinMs) : endedStatus(plans, execution);
+  return { ...(await status), taskQueue: execution.taskQueue, temporal: plans.temporal };
+}
+
+async function runningStatus(
+  plans: PlanWorkflows,
+  execution: WorkflowExecutionDescription,
+  withinMs: number,
+): Promise<PlanStatus> {
+  const { client } = plans;
+  const live = (await plans.hasWorker(execution.taskQueue))
+    ? await askWorker<PlanStatus>(client, execution, { name: STATUS_QUERY, withinMs })
+    : undefined;
+  if (live) return withPulse(live.answer, execution);
+  const latest = await plans.execution(planNameOf(execution));
+  if (!isRunning(latest)) return endedStatus(plans, latest);
+  const stored = await plans.call(async () => withoutWorker(plans, latest, await workerTrouble(client, latest)));
+  return withPulse(stored, latest);
+}
+
+function withoutWorker(
+  { client, temporal }: PlanWorkflows,
+  execution: Execution,
+  cause: string | undefined,
+): Promise<PlanStatus> {
+  const clear = workerCommand(execution.taskQueue, temporal.embedded);
+  return statusWithoutWorker(client, execution, cause === undefined ? undefined : { cause, clear });
+}
+
+async function endedStatus(plans: PlanWorkflows, execution: Execution): Promise<PlanStatus> {
+  const { name } = execution.status;
+  if (name === 'TERMINATED')
+    return storedStatus(execution, await plans.call(() => terminationOf(plans.client, execution)));
+  const last = name === 'FAILED' ? await plans.call(() => lastEventOf(plans.client, execution)) : undefined;
+  const failure = last?.workflowExecutionFailedEventAttributes?.failure?.message;
+  return { ...storedStatus(execution), ...(failure && { notes: failure.split('\n') }) };
+}
+
+/** From the memos, which Temporal lists with a short lag. `isFresh` reads those of running plans one by one instead. */
+export async function listPlans(
+  plans: PlanWorkflows,
+  { taskQueue, isFresh }: Scope & { isFresh?: boolean },
+): Promise<Overview> {
+  const { client, temporal } = plans;
+  const latest = new Map<string, Execution>();
+  const query = `WorkflowType = '${PLAN_WORKFLOW}' AND ExecutionStatus != 'ContinuedAsNew'`;
+  for await (const execution of client.workflow.list({ query })) {
+    const known = latest.get(execution.workflowId);
+    if (execution.workflowId.startsWith('plan/') && !(known && known.startTime > execution.startTime))
+      latest.set(execution.workflowId, execution);
+  }
+  const polled = new Map<string, boolean>();
+  async function statusOf(listed: Execution): Promise<PlanStatus> {
+    const execution = isFresh && isRunning(listed) ? await plans.execution(planNameOf(listed)) : listed;
+    const { taskQueue: queue } = execution;
+    if (isRunning(execution) && !polled.has(queue)) polled.set(queue, await plans.hasWorker(queue));
+    const isServed = !isRunning(execution) || polled.get(queue);
+    return isServed ? storedStatus(execution) : withoutWorker(plans, execution, notPolled(queue));
+  }
+  const statuses: PlanStatus[] = [];
+  for (const execution of latest.values()) {
+    if (execution.taskQueue === (taskQueue ?? execution.taskQueue)) statuses.push(await statusOf(execution));
+  }
+  const all = (await readAllPlans(client, Date.now())).suspensions;
+  const suspensions = taskQueue === undefined ? all : onQueue(all, taskQueue);
+  return { plans: statuses.sort((a, b) => a.name.localeCompare(b.name)), suspensions, temporal };
+}
