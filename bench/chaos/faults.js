@@ -1,11 +1,10 @@
 // Each fault strikes, calls `struck()`, and returns once it is over. One that finds nothing to strike is not counted.
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { nodeFacts } from './observer.js';
-import { NAMESPACE, POOLS, RELEASES, STEPS } from './plans.js';
+import { breakWebhook, cordonByHand, deleteByUpgrade, deleteNode, doomNode, removeRights } from './cluster-faults.js';
+import { NAMESPACE, NODES, RELEASES, STEPS } from './plans.js';
 import { timeResumption } from './resumption.js';
 
-const NODES = Object.values(POOLS).flat();
 const WORKFLOW_TASK_COMPLETED = 7;
 /** As long as Kubernetes gives a pod. */
 const TERMINATION_GRACE_MS = 30_000;
@@ -21,18 +20,23 @@ export const FAULTS = {
   'worker-sigkill': { weight: 6, setsBack, holds: 'worker', strike: (it) => replaceWorker(it, 'SIGKILL') },
   'worker-sigterm': { weight: 4, holds: 'worker', strike: (it) => replaceWorker(it, 'SIGTERM') },
   'worker-freeze': { weight: 1, setsBack, holds: 'worker', strike: freezeWorker },
+  'lost-home': { weight: 2, setsBack, holds: 'worker', strike: loseHome },
   'two-workers': { weight: 2, holds: 'second worker', strike: addWorker },
   'temporal-restart': { weight: 2, setsBack, holds: 'worker', strike: restartTemporal },
   'api-outage': { weight: 3, holds: 'api', strike: (it) => awhile(it, it.world.proxy.cut(), 300, 2500) },
   'api-stall': { weight: 2, holds: 'api', strike: (it) => awhile(it, it.world.proxy.stall(), 1000, 4000) },
+  'webhook-down': { weight: 3, holds: 'webhook', strike: breakWebhook },
+  'rights-removed': { weight: 2, setsBack, holds: 'rights', strike: removeRights },
   'silent-watch': { weight: 3, strike: silenceWatches },
   'repository-errors': { weight: 3, holds: 'repository', strike: spoilRepository },
   'node-deleted': { weight: 1, setsBack, holds: 'node', strike: deleteNode },
+  'node-deleted-by-upgrade': { weight: 2, holds: 'node', strike: deleteByUpgrade },
   'node-never-returns': { weight: 2, holds: 'doomed node', strike: doomNode },
   'cordon-by-hand': { weight: 2, holds: 'node', strike: cordonByHand },
   suspend: { weight: 5, setsBack, strike: suspend },
   'suspend-all': { weight: 1, setsBack, holds: 'all plans', strike: suspendAll },
   'stray-signal': { weight: 2, strike: straySignal },
+  'structural-edit': { weight: 4, holds: 'edit', strike: editSteps },
   abort: { weight: 1, setsBack, strike: (it) => endPlan(it, 'abort', (handle) => handle.signal('abort')) },
   'two-plans': { weight: 3, strike: addRival },
   'cancel-plan': { weight: 1, setsBack, strike: (it) => endPlan(it, 'cancel', (handle) => handle.cancel()) },
@@ -62,9 +66,15 @@ async function replaceWorker({ world, operator, random, struck }, signal) {
   struck();
   await stopped;
   await sleep(random.between(0, 1000));
-  world.worker = await world.workers.start(world.file('home'));
+  world.worker = await world.workers.start(world.home);
   await timeResumption(world, [...operator.plans.keys()], world.worker);
   await sleep(random.between(1000, 8000));
+}
+
+/** As when a pod with an emptyDir is replaced, but worse: the subprocesses that it had started run on. */
+function loseHome(it) {
+  it.world.home = it.world.file(`home-${randomUUID()}`);
+  return replaceWorker(it, 'SIGKILL');
 }
 
 /** Temporal gives its activities to another worker, and then it wakes and goes on with them. */
@@ -72,7 +82,7 @@ async function freezeWorker({ world, struck }) {
   const frozen = world.worker;
   frozen.child.kill('SIGSTOP');
   struck();
-  [world.worker] = await Promise.all([world.workers.start(world.file('home')), sleep(PAST_HEARTBEAT_TIMEOUT_MS)]);
+  [world.worker] = await Promise.all([world.workers.start(world.home), sleep(PAST_HEARTBEAT_TIMEOUT_MS)]);
   frozen.child.kill('SIGCONT');
   await sleep(3000);
   await stopWorker(frozen, 'SIGTERM');
@@ -80,9 +90,9 @@ async function freezeWorker({ world, struck }) {
 
 /** With a home of its own it is as good as another host: it knows nothing of the first one's subprocesses. */
 async function addWorker({ world, random, struck }) {
-  const home = random.pick(['home', 'other-home']);
-  struck({ home });
-  const worker = await world.workers.start(world.file(home));
+  const hasOwnHome = random.chance(0.5);
+  struck({ hasOwnHome });
+  const worker = await world.workers.start(hasOwnHome ? world.file('other-home') : world.home);
   await sleep(random.between(15_000, 30_000));
   await stopWorker(worker, 'SIGTERM');
   await sleep(10_000);
@@ -103,54 +113,6 @@ function silenceWatches({ world, struck }) {
 function spoilRepository(it) {
   const answer = it.random.pick([500, 503, 429, 404, 'reset']);
   return awhile(it, it.world.sandbox.charts.inject({ answer }), 1000, 3000);
-}
-
-async function deleteNode({ world, random, boundary, struck }) {
-  const name = NODES.includes(boundary?.subject) ? boundary.subject : random.pick(NODES);
-  if (!world.sandbox.node(name).up) return;
-  await world.sandbox.removeNode(name);
-  struck({ node: name });
-  await sleep(random.between(500, 2000));
-  await world.addNode(name);
-}
-
-/** It counts once the node's upgrade has taken it down. The operator replaces the node when the plan has halted. */
-async function doomNode({ world, random, struck, isOver }) {
-  const { sandbox, targets } = world;
-  const nodes = (await sandbox.list('Node')).map(nodeFacts);
-  const name = random.pick(nodes.filter((it) => NODES.includes(it.name) && it.version !== targets.kubelet))?.name;
-  if (!name) return;
-  const machine = sandbox.node(name);
-  const doom = (fault) => sandbox.patch('Node', name, { metadata: { annotations: { 'sandbox/fault': fault } } });
-  await doom('never-returns');
-  while (machine.up && world.targets === targets && !isOver()) await sleep(100);
-  if (machine.up) return doom(null);
-  struck({ node: name });
-  while (world.targets === targets && !isOver()) await sleep(100);
-}
-
-async function cordonByHand(it) {
-  const { sandbox } = it.world;
-  const name = it.random.pick(NODES);
-  const node = await sandbox.get('Node', name);
-  if (!node || node.spec.unschedulable) return;
-  const change = (on, guard) => ({
-    metadata: { ...guard, annotations: { 'chaos/cordoned-by-hand': on && 'true' } },
-    spec: { unschedulable: on },
-  });
-  await sandbox.patch('Node', name, change(true, { resourceVersion: node.metadata.resourceVersion }));
-  it.struck({ node: name });
-  await sleep(it.random.between(4000, 8000));
-  // Whoever uncordons a node in the midst of its upgrade breaks the promise themselves. Once that is verified they must
-  // not wait any longer: a pod that is pinned to the node cannot recover under their cordon.
-  while (!it.world.isStopped) {
-    const latest = await sandbox.get('Node', name);
-    if (latest?.metadata.uid !== node.metadata.uid) return;
-    const guard = { resourceVersion: latest.metadata.resourceVersion };
-    const { plan, isVerified } = nodeFacts(latest);
-    if ((!plan || isVerified) && (await sandbox.patch('Node', name, change(null, guard)).catch(() => false))) return;
-    await sleep(300);
-  }
 }
 
 function planOf({ operator, random, boundary }) {
@@ -213,6 +175,28 @@ function straySignal(it) {
     ['unheard-of', 7],
   ]);
   return it.operator.withPlan(planOf(it), (handle) => handle.signal(signal, payload).then(() => it.struck({ signal })));
+}
+
+/** Renames a step, reverses the order or removes a step, and a while later puts the plan back as it was. */
+async function editSteps(it) {
+  const { operator, random, struck } = it;
+  const name = planOf(it);
+  const plan = operator.plans.get(name);
+  if (!plan || plan.isDue) return;
+  const { document } = plan;
+  const chosen = random.pick(document.spec.steps);
+  const [edit, steps] = random.pick([
+    ['rename', document.spec.steps.map((step) => (step === chosen ? { ...step, name: `${step.name}-new` } : step))],
+    ['reorder', document.spec.steps.toReversed()],
+    ['remove', document.spec.steps.filter((step) => step !== chosen)],
+  ]);
+  if (steps.length === 0) return;
+  const send = (sent) =>
+    operator.withPlan(name, (handle, now) => now === plan && handle.signal('edit', { document: sent }));
+  await send({ ...document, spec: { ...document.spec, steps } });
+  struck({ plan: name, edit, step: chosen.name });
+  await sleep(random.between(1000, 8000));
+  await insist(() => send(document), it);
 }
 
 /** A third plan that wants the same nodes or release as one of the two. */

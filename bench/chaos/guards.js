@@ -10,6 +10,7 @@ export const GUARDS = {
   path: { settings: { release: { path: 'direct' } } },
   secrecy: { settings: { release: { values: { password: SECRET } } } },
   uncordon: { patches: [['rules/node-progress.js', 'unschedulable: null', '']] },
+  proof: { patches: [['rules/node-result.js', 'describeVersions(nodes), caveats', 'rollout.version, caveats: []']] },
   observation: {
     patches: [
       ['activities/nodes/upgrade.js', /const followed = .*/, 'const followed = undefined;'],

@@ -52,6 +52,7 @@ export function nodeFacts({ metadata, spec, status }) {
     plan: claim.plan,
     ticket: claim.ticket,
     halted: claim.halted,
+    isUpgrading: claim.upgrade !== undefined,
     isVerified: Boolean(claim.upgrade?.verified),
   };
 }

@@ -64,20 +64,18 @@ export class Operator {
     const { timeline } = this.world;
     if (plan.isDue) return this.#start(name, plan);
     const { status: state, memo, raw } = await handle.describe();
-    const { phase, waitingFor = [], notes = [] } = memo?.status ?? {};
+    const { phase, waitingFor = [] } = memo?.status ?? {};
     plan.units = raw.pendingChildren.map(({ workflowId }) => workflowId);
     const seen = `${state.name} ${phase} ${waitingFor.map(({ kind, message }) => `${kind} ${message ?? ''}`).join('; ')}`;
     if (seen !== plan.seen) timeline.add('status', { plan: name, seen });
     plan.seen = seen;
-    if (state.name === 'COMPLETED' && phase === 'Succeeded') return this.plans.delete(name);
+    if (memo?.status?.endedAt && state.name !== 'RUNNING') timeline.add('reported', reportOf(memo.status, plan));
+    // After an edit or with a caveat, a run may have succeeded at less than the round asks.
+    const isWhole = !memo?.status?.caveats && memo?.status?.steps.length === plan.document.spec.steps.length;
+    if (state.name === 'COMPLETED' && phase === 'Succeeded' && isWhole) return this.plans.delete(name);
     if (state.name === 'RUNNING') {
       if (waitingFor.some(({ kind }) => kind === 'failure')) await this.#mend(name, plan, handle);
       return;
-    }
-    if (phase === 'Aborted' && state.name !== 'TERMINATED' && !plan.wasReset) {
-      const isOwn = (node) => node.cordoned && !node.byHand && node.ticket?.startsWith(plan.run);
-      const cordoned = (await this.#nodes()).filter(isOwn).map((node) => node.name);
-      timeline.add('aborted', { plan: name, cordoned, notes });
     }
     plan.isDue = true;
     plan.notBefore = Math.max(plan.notBefore ?? 0, Date.now());
@@ -129,4 +127,27 @@ export class Operator {
       .map(({ release, status, version }) => `${release} is ${status} at ${version}`);
     return [...ofNodes, ...ofReleases].filter(Boolean);
   }
+}
+
+/** A step's name, less what an edit has added, is that of its pool or its release. */
+function reportOf({ name, phase, startedAt, endedAt, abort, caveats = [], notes, steps }, { run, wasReset }) {
+  return {
+    plan: name,
+    phase,
+    from: Date.parse(startedAt),
+    abortedAt: abort && Date.parse(abort.at),
+    to: Date.parse(endedAt),
+    // A unit that Reset has cut off from its plan cleans up after itself.
+    run: wasReset ? undefined : run,
+    remarks: [...caveats, ...notes],
+    steps: steps.map(({ name: step, kind, state, to, after, units }) => ({
+      subject: step.split('-')[0],
+      kind,
+      state,
+      target: to,
+      after: after?.version,
+      done: units.done,
+      hasCaveat: caveats.some((caveat) => caveat.endsWith(`(step ${step})`)),
+    })),
+  };
 }

@@ -1,8 +1,11 @@
 // The cluster's contents and the plans. Each round takes every node one patch further, and each release two versions.
 export const NAMESPACE = 'chaos';
 export const POOLS = { db: ['db-1', 'db-2', 'db-3'], web: ['web-1', 'web-2', 'web-3'] };
+export const NODES = Object.values(POOLS).flat();
 export const RELEASES = ['shop', 'cart'];
 export const SECRET = 'canary-7f3a9c51e2';
+/** The workers impersonate this user, so that a webhook or a loss of rights strikes them alone. */
+export const WORKERS_USER = 'tidegate';
 export const MAX_UNAVAILABLE = 2;
 export const REPLICAS = 3;
 

@@ -3,6 +3,7 @@ import { Agent, createServer, request as send } from 'node:https';
 import { join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { parse, stringify } from 'yaml';
+import { WORKERS_USER } from './plans.js';
 
 /**
  * Stands between the workers and the sandbox's API server, with a loopback port for each plan. It notes every write
@@ -38,7 +39,8 @@ export class Proxy {
       clusters.push({ name, cluster: { ...cluster, server: `https://127.0.0.1:${server.address().port}` } });
     }
     const contexts = plans.map((name) => ({ name, context: { cluster: name, user: config.users[0].name } }));
-    const own = { ...config, clusters, contexts, 'current-context': plans[0] };
+    const users = config.users.map(({ name, user }) => ({ name, user: { ...user, as: WORKERS_USER } }));
+    const own = { ...config, clusters, contexts, users, 'current-context': plans[0] };
     await writeFile(kubeconfig, stringify(own), { mode: 0o600 });
   }
 

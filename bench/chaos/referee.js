@@ -1,4 +1,5 @@
-// Judges a timeline. It imports nothing, and takes a plan's word only against the plan: that it has halted or ended.
+// Judges a timeline. It imports nothing of the product, and takes a plan's word only against the plan: that it has halted or ended.
+import { untruthsIn } from './reports.js';
 
 /**
  * From outside, a permit cannot be seen: only the act that follows it. An act may therefore trail the closing of the
@@ -11,7 +12,7 @@ const DISRUPTIVE = ['cordon', 'eviction', 'job', 'before', 'command', 'helm-upgr
 
 /** `terms`: `{windows, maxUnavailable, replicas}`. Returns `{at, rule, message}` for each violation. */
 export function judge(events, terms) {
-  const rules = [gate, budget, quorum, cordons, machines, hops, processes, findings];
+  const rules = [gate, budget, quorum, cordons, machines, hops, processes, reports, findings];
   return rules.flatMap((rule) => [...rule(events, terms)]).sort((a, b) => a.at - b.at);
 }
 
@@ -66,7 +67,10 @@ function* nodeChanges(events) {
   for (const node of events.filter(({ type }) => type === 'node')) {
     const before = nodes.get(node.name);
     const isOut = node.cordoned || !node.ready;
-    if (node.gone) nodes.delete(node.name);
+    // A machine that its upgrade has deleted is unavailable until it is back.
+    if (node.gone && node.isUpgrading && !node.isVerified)
+      nodes.set(node.name, { name: node.name, pool: node.pool, outSince: 0 });
+    else if (node.gone) nodes.delete(node.name);
     else nodes.set(node.name, { ...node, outSince: isOut ? (before?.outSince ?? node.at) : undefined });
     if (before && !node.gone) yield { before, node, nodes: [...nodes.values()] };
   }
@@ -75,7 +79,8 @@ function* nodeChanges(events) {
 /** Promises 1 and 3: a silent watch or an outage is no excuse. */
 function* budget(events, { maxUnavailable }) {
   for (const { before, node, nodes } of nodeChanges(events)) {
-    if (before.cordoned || !node.cordoned || node.byHand) continue;
+    // The cordon on a machine that has come back is still that of its unit.
+    if (before.cordoned || !node.cordoned || node.byHand || node.isUpgrading) continue;
     const isInFlight = (it) => it.plan && it.cordoned && !it.halted && !it.byHand;
     const out = nodes.filter((it) => isInFlight(it) || (it.pool === node.pool && it.outSince < node.at - NOTICE_MS));
     const message = `${node.name} was cordoned, which makes ${out.map(({ name }) => name).join(', ')} unavailable`;
@@ -171,16 +176,21 @@ function* processes(events) {
   }
 }
 
+/** Promise 9: whatever a finished run reports is true of the cluster. */
+function* reports(events) {
+  for (const report of events.filter(({ type }) => type === 'reported')) {
+    for (const lie of untruthsIn(report, events, GRACE_MS))
+      yield { at: report.at, rule: 'report', message: `${report.plan} ended as ${report.phase}, but ${lie}` };
+  }
+}
+
 /** Promises 6 and 8, and that runs end: what was found when a plan or a round was over. */
 function* findings(events) {
   for (const event of events) {
-    const { at, type, plan } = event;
+    const { at, type } = event;
     if (type === 'stuck') yield { at, rule: 'ends', message: event.message };
     if (type === 'leak') yield { at, rule: 'secret', message: `the secret is in ${event.place}` };
     if (type === 'leftover') yield { at, rule: 'left behind', message: event.message };
-    if (type !== 'aborted') continue;
-    for (const name of event.cordoned.filter((it) => !event.notes.some((note) => note.includes(it))))
-      yield { at, rule: 'left behind', message: `${plan} ended with ${name} cordoned, and its status does not say so` };
   }
 }
 

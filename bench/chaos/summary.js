@@ -19,6 +19,7 @@ export function summarise(events, violations) {
     kinds: tally(faults.map(({ kind }) => kind)),
     boundaries: tally(faults.flatMap(({ boundary }) => boundary ?? [])),
     rounds: ofType('round').length,
+    reports: tally(ofType('reported').map(({ phase }) => phase)),
     acts: tally(acts.map(({ act }) => act)),
     trailingMs: trailing.map(Math.round).sort((a, b) => a - b),
     resumedMs: ofType('resumed')
@@ -35,6 +36,7 @@ export function describe({
   boundaries,
   rounds,
   acts,
+  reports,
   trailingMs,
   resumedMs,
   violations,
@@ -49,6 +51,7 @@ export function describe({
     `Faults        ${faults} in ${rounds} rounds, ${whileUnitsRan} of them while a unit ran: ${listed(kinds)}`,
     `At boundaries ${listed(boundaries)}`,
     `Acts judged   ${listed(acts)}`,
+    `Runs judged   ${listed(reports)}`,
     `Continued     as new ${continued} times`,
     `Trailing acts ${trailingMs.length > 0 ? `${trailingMs.length}, at most ${trailingMs.at(-1)} ms after the gate shut` : 'none'}`,
     `Resumed       ${resumed || 'no worker returned to waiting work'}`,

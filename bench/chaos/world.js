@@ -10,7 +10,7 @@ import { deployment, namespace, pdb, pinnedStatefulSet, secret } from '../../dis
 import { startDevServer } from '../../dist/worker/embedded/dev-server.js';
 import { switchOff } from './guards.js';
 import { observe } from './observer.js';
-import { NAMESPACE, PLANS, POOLS, RELEASES, REPLICAS, SECRET, targetsOf } from './plans.js';
+import { NAMESPACE, PLANS, POOLS, RELEASES, REPLICAS, SECRET, targetsOf, WORKERS_USER } from './plans.js';
 import { Proxy } from './proxy.js';
 import { Timeline } from './timeline.js';
 import { Workers } from './workers.js';
@@ -43,10 +43,12 @@ export class World {
       () => this.sandbox.stop(),
       () => this.proxy.stop(),
     );
+    await this.grantRights();
     await this.proxy.start(this.sandbox, PLANS, this.file('kubeconfig'));
     this.workers = this.#workers();
     this.#undo.push(() => this.workers.stop());
-    [this.worker] = await Promise.all([this.workers.start(this.file('home')), this.#furnish()]);
+    this.home = this.file('home');
+    [this.worker] = await Promise.all([this.workers.start(this.home), this.#furnish()]);
     this.cluster = (await this.sandbox.get('Namespace', 'kube-system')).metadata.uid;
   }
 
@@ -61,6 +63,17 @@ export class World {
       preferredPorts: earlier?.ports,
     });
     if (earlier && earlier.address !== this.temporal.address) throw new Error("Another process took Temporal's port.");
+  }
+
+  grantRights() {
+    const apiGroup = 'rbac.authorization.k8s.io';
+    return this.sandbox.apply({
+      apiVersion: `${apiGroup}/v1`,
+      kind: 'ClusterRoleBinding',
+      metadata: { name: WORKERS_USER },
+      roleRef: { apiGroup, kind: 'ClusterRole', name: 'cluster-admin' },
+      subjects: [{ apiGroup, kind: 'User', name: WORKERS_USER }],
+    });
   }
 
   beginRound(round) {

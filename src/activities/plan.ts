@@ -24,8 +24,7 @@ export interface CheckedPlan {
 }
 
 type StepActivities = NodeActivities & ReleaseActivities;
-type StepChecks = Pick<StepActivities, 'checkNodeStep' | 'checkReleaseStep'> &
-  Partial<Pick<StepActivities, 'observeNodes' | 'observeRelease'>>;
+type StepChecks = Pick<StepActivities, 'checkNodeStep' | 'checkReleaseStep' | 'observeNodes' | 'observeRelease'>;
 
 export function planActivities({ clusters }: Pick<Dependencies, 'clusters'>, checks: StepChecks): PlanActivities {
   return {
@@ -47,13 +46,8 @@ export function planActivities({ clusters }: Pick<Dependencies, 'clusters'>, che
 
     judgeGate: gateJudge(),
 
-    async observeStep({ step, ...request }) {
-      const result =
-        step.kind === 'nodes'
-          ? checks.observeNodes?.({ ...request, step })
-          : checks.observeRelease?.({ ...request, step });
-      return (await result) ?? { caveats: [] };
-    },
+    observeStep: ({ step, ...request }) =>
+      step.kind === 'nodes' ? checks.observeNodes({ ...request, step }) : checks.observeRelease({ ...request, step }),
   };
 }
 

@@ -13,6 +13,8 @@ export interface NodesSeen {
   selected: readonly NodeFacts[];
   /** Nodes that the step began with, but that its selector no longer matches, as after `doneLabels`. */
   relabelled: readonly NodeFacts[];
+  /** Machines of the selector whose Nodes were deleted during an upgrade, by any run, and are not back. */
+  absent: readonly NodeFacts[];
   apiServer: string;
   /** How many nodes the step began with, and those that were skipped. */
   total: number;
@@ -22,7 +24,7 @@ export interface NodesSeen {
 
 /** What a step's nodes run, and where that is not what the step asked for. Skipped nodes are the plan's to tell of. */
 export function resultOfNodes(rollout: Rollout, seen: NodesSeen): StepResult {
-  const { selected, relabelled, total, skipped } = seen;
+  const { selected, relabelled, absent, total, skipped } = seen;
   const { selector } = rollout.step.nodes;
   const nodes = [...selected, ...relabelled];
   if (total + nodes.length === 0)
@@ -32,6 +34,10 @@ export function resultOfNodes(rollout: Rollout, seen: NodesSeen): StepResult {
   const gone = total - nodes.length - skipped.filter((name) => !nodes.some((node) => node.name === name)).length;
   const caveats = [
     ...naming(due, 'not upgraded'),
+    ...naming(
+      absent.filter(({ name }) => !skipped.includes(name)),
+      'deleted, and not back',
+    ),
     ...(gone > 0 ? [`${gone} of ${plural(total, 'node')} left the cluster without the upgrade`] : []),
     ...versionCaveats(rollout, seen),
   ];

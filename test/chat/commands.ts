@@ -125,6 +125,19 @@ export function commandScenarios({ bench, servers, chatServer }) {
     expect((await fetch(`${chat.url}/healthz`)).status).toBe(200);
   });
 
+  test.concurrent("start goes to the plan's own task queue, and never edits a run on another", async () => {
+    const folder = await scratchFolder('plans');
+    const write = (name, spec) => writeFile(join(folder.path, `${name}.yaml`), JSON.stringify(planOf(name, spec)));
+    await write('shop-stg', { ...GATED, taskQueue: 'stg' });
+    const chat = await chatServer({ plansFolder: folder.path, taskQueue: 'prod' });
+    expect((await chat.slack('start shop-stg')).text).toContain('started');
+    expect(await bench.tidegate.taskQueueOf('shop-stg')).toBe('stg');
+
+    await write('shop-stg', GATED);
+    expect((await chat.slack('start shop-stg')).text).toContain('running on task queue stg, not prod');
+    await folder.remove();
+  });
+
   test.concurrent(
     'a redelivery acts once, also after a restart, and start takes only plans from its folder',
     async () => {

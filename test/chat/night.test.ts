@@ -76,11 +76,18 @@ test('at 03:00 an operator stops everything from a phone, says why, and later le
   expect(sandbox.nodeEvents('upgrade', nodes)).toHaveLength(1);
 
   await phone.slack('resume —all');
+  await channel.next(/night is resumed\nBy slack:UOPS/);
   expect(await run).toMatchObject({ exitCode: 0 });
   expect(await cluster()).toEqual(['new', 'new']);
-  expect(channel.messages().map(({ text }) => text.split('\n')[0])).toEqual(
-    ['has started', 'needs approval', 'is suspended', 'is resumed', 'has finished'].map((event) => `night ${event}`),
-  );
+  expect(channel.messages().map(({ text }) => text.split('\n')[0])).toEqual([
+    'night has started',
+    'night needs approval',
+    'night is suspended',
+    'night: its gate is overridden',
+    'night has begun work',
+    'night is resumed',
+    'night has finished',
+  ]);
   chatops.kill();
   expect(await chatops).toMatchObject({ exitCode: 0 });
 }, 240_000);

@@ -2,6 +2,7 @@ import { expect, test } from '@jest/globals';
 import { randomUUID } from 'node:crypto';
 import { unitEnds } from '../../src/activities/unit-ending.js';
 import { eventually } from '../support/eventually.js';
+import { storedText } from '../support/temporal.js';
 import { nodes } from '../workflows/support/bench.js';
 import { expectValidSlackMessage, inbox, post, SECRETS, webhookSignature } from './stand-ins.js';
 
@@ -9,11 +10,6 @@ const ROLLOUT = [{ name: 'os', nodes: nodes() }];
 const BROKEN = { result: 'failed', message: 'no kubelet <!here>' };
 const KEY = 'key-of-the-webhook';
 const STALE = /no longer waiting/;
-
-function textsIn(value) {
-  if (ArrayBuffer.isView(value)) return [Buffer.from(value).toString()];
-  return typeof value === 'object' && value !== null ? Object.values(value).flatMap(textsIn) : [String(value)];
-}
 
 export function notificationScenarios({ bench, servers, chatServer }) {
   function variable(value) {
@@ -140,6 +136,28 @@ export function notificationScenarios({ bench, servers, chatServer }) {
     },
   );
 
+  test.concurrent('an edit, an override, the first work and the end of a stall are told, with the queue', async () => {
+    const [hook, trial] = [await inbox(servers), bench.trial('eventful')];
+    trial.obstacles = ['db', 'kv'].map((it) => ({ kind: 'health', key: `health:${it}`, message: `${it} is degraded` }));
+    const spec = { steps: ROLLOUT, health: { timeout: '1s' }, notify: [webhook(hook)] };
+    await trial.start({ ...spec, freezes: [{ from: '2020-01-01', to: '2120-01-01' }] });
+    await trial.untilWaiting('freeze');
+    await trial.edit(spec);
+    expect(await hook.next(/was edited\nBy editor\n.*removed the freeze/)).toMatchObject({
+      event: 'edited',
+      taskQueue: 'tidegate',
+      cluster: { uid: expect.any(String) },
+    });
+    await hook.next(/is stalled/);
+    await trial.send('override', { past: ['health'], message: 'known' });
+    expect(await hook.next(/overridden\nBy ops: known/)).toMatchObject({ event: 'overridden' });
+    expect(await hook.next(/has begun work/)).toMatchObject({ event: 'working', unit: 'node/a' });
+    trial.obstacles = [];
+    await hook.next(/is no longer stalled/);
+    await hook.next(/has finished\n/);
+    expect(hook.messages().filter(({ event }) => event === 'working')).toHaveLength(1);
+  });
+
   test.concurrent('a bot token posts to its channel, waits as Retry-After asks, and keeps the order', async () => {
     const times = [];
     const api = await inbox(servers, () =>
@@ -179,14 +197,7 @@ export function notificationScenarios({ bench, servers, chatServer }) {
     await eventually(async () => (await trial.handle.describe()).status.name === 'COMPLETED');
     await cutting.next(/started/, 2);
 
-    const { workflow } = bench.tidegate.temporal;
-    const payloads = [];
-    for await (const { workflowId, runId } of workflow.list()) {
-      if (!workflowId.includes('/unheard')) continue;
-      const history = await workflow.getHandle(workflowId, runId).fetchHistory();
-      payloads.push(...textsIn(history));
-    }
-    const stored = payloads.join('\n');
+    const stored = await storedText(bench.tidegate.temporal, '/unheard');
     expect(stored).toContain('cannot reach its address');
     for (const secret of ['path-is-the-password', KEY, cutting.origin]) expect(stored).not.toContain(secret);
     for (const response of held) response.end();

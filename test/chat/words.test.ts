@@ -120,7 +120,7 @@ test('a queue of notices stays short, and ends with the latest', () => {
       buttons: /approval|halted/.test(one.event) ? [] : undefined,
     }));
     const queue = notices.reduce(enqueue, []);
-    expect(queue.length).toBeLessThanOrEqual(14);
+    expect(queue.length).toBeLessThanOrEqual(NOTICE_EVENTS.length + 6);
     expect(queue.at(-1)?.id).toBe(notices.at(-1)?.id);
   };
   fc.assert(fc.property(fc.array(notice, { maxLength: 200, size: 'max' }), staysShort), { ...SEEDED, numRuns: 50 });

@@ -32,6 +32,18 @@ const run = (pid, edge, program, code?) => ({
   code,
 });
 const helm = (pid, edge, code?) => run(pid, edge, 'helm-upgrade', code);
+const terminated = { ...ours, gone: true, isUpgrading: true };
+const pool = { subject: 'p', kind: 'nodes', state: 'Done', target: 'v1.1.1', after: 'v1.1.1', done: 2 };
+const reported = (steps, remarks = []) => ({
+  at: 9000,
+  type: 'reported',
+  run: 't',
+  from: 8000,
+  abortedAt: 8500,
+  to: 9000,
+  steps,
+  remarks,
+});
 const first = [node(0, 'n1'), node(0, 'n2')];
 
 test.each([
@@ -61,9 +73,35 @@ test.each([
     ['command once'],
   ],
   [
-    'a cordon that no status names',
-    [{ at: 1, type: 'aborted', cordoned: ['n1', 'n2'], notes: ['n1'] }],
-    ['left behind'],
+    'a cordon beside a machine that its upgrade deleted',
+    [...first, node(1, 'n1', terminated), node(9000, 'n2', ours)],
+    ['budget'],
+  ],
+  ['a cordon that no status names', [node(0, 'n1', ours), node(0, 'n2', ours), reported([], ['n1'])], ['report']],
+  ['a pool that is done', [...first, reported([pool])], []],
+  [
+    'a pool that is done, with a machine that its upgrade deleted',
+    [...first, node(1, 'n1', terminated), reported([{ ...pool, done: 1 }])],
+    ['report'],
+  ],
+  [
+    'a pool that is done, with a node behind',
+    [...first, node(1, 'n1', { version: 'v1.1.0' }), reported([pool])],
+    ['report', 'report'],
+  ],
+  [
+    'the same, said as it is',
+    [
+      ...first,
+      node(1, 'n1', { version: 'v1.1.0' }),
+      reported([{ ...pool, hasCaveat: true, after: 'v1.1.1 on 1, v1.1.0 on 1' }]),
+    ],
+    [],
+  ],
+  [
+    'an abort that reports the version before its hop',
+    [revision(1, '1.0.0'), revision(2, '1.1.0'), reported([{ subject: 'r', state: 'Aborted', after: '1.0.0' }])],
+    ['report'],
   ],
 ])('the referee judges %s', (_, events, rules) => {
   expect(judge(events, TERMS).map(({ rule }) => rule)).toEqual(rules);

@@ -180,7 +180,7 @@ describe('an outside Temporal', () => {
       expect(await watching).toMatchObject({ exitCode: 1, stdout: expect.stringMatching(/Z {2}steered: Aborted$/) });
       expect(upgraded(nodes)).toEqual(['steered-1']);
       expect((await stack.cli(['report', 'steered', '--format', 'markdown'])).stdout).toContain(
-        '| nodes | v1.33.4 | v1.34.3 on 1 of 3 | v1.34.3 | Aborted |',
+        '| nodes | v1.33.4 | v1.34.3 on 1, v1.33.4 on 2 | v1.34.3 | Aborted |',
       );
       const { entries } = await json(['history', 'steered']);
       expect(entries.find(({ event }) => event === 'unit-started').allowedBy).toEqual([

@@ -3,6 +3,7 @@ import { afterAll, describe } from '@jest/globals';
 import { useStack } from '../support/tidegate.js';
 import { WebServers } from '../support/web-server.js';
 import { clientOnARealServer } from './client.js';
+import { deletedNodes } from './deletions.js';
 import { drainsAndHealth, wholeCluster } from './drains.js';
 import { reportedBudgetFailures, reportedFailures } from './reports.js';
 import { apiOutage, ordersAndUpgrades, wideRollout } from './upgrades.js';
@@ -21,6 +22,7 @@ describe('side by side', () => {
   ordersAndUpgrades(stack);
   reportedFailures(stack, servers);
   drainsAndHealth(stack);
+  deletedNodes(stack);
   clientOnARealServer(stack);
 });
 

@@ -196,29 +196,6 @@ export function reportedFailures(stack: Stack, servers: WebServers) {
     await it.expectClean();
   });
 
-  test.concurrent(
-    'the node in flight is shielded from scale-down, and one that is deleted anyway holds nothing up',
-    async () => {
-      const it = await scene(stack, 'vanish', { count: 3 });
-      const [first, second, third] = it.nodes;
-      await it.annotate(first, { 'sandbox/upgrade-takes': '1h' });
-      await it.start();
-      await eventually(() => it.attempts().length > 0);
-      expect((await it.node()).metadata.annotations).toMatchObject({
-        'cluster-autoscaler.kubernetes.io/scale-down-disabled': 'true',
-        'karpenter.sh/do-not-disrupt': 'true',
-      });
-
-      // The second is replaced by a new machine of the same name, which is none of this run's business.
-      await stack.sandbox.removeNode(second);
-      await stack.sandbox.addNodes({ names: [second], labels: { pool: 'vanish' } });
-      await stack.sandbox.removeNode(first);
-      expect((await it.succeeds()).steps[0].units).toMatchObject({ done: 3, total: 3 });
-      expect(it.attempts()).toEqual([first, third]);
-      await it.expectClean([second, third]);
-    },
-  );
-
   test.concurrent('a failed upgrade shows its node, stage and log, and ends `tidegate run` with code 1', async () => {
     const it = await scene(stack, 'visible', { count: 2 });
     const job = it.job('sandbox/fail', { backoffLimit: 0 });

@@ -150,9 +150,26 @@ function cli(steps, args = [], env = {}) {
 const messages = (findings) => findings.map(({ step, message }) => `${step}: ${message}`);
 const valuesFrom = [{ kind: 'Secret', name: 'values' }];
 
-test.concurrent('a hop that renames a StatefulSet warns loudly, and its diff holds no secret', async () => {
+test.concurrent('a hop that deletes data is a blocker, as it is for a run', async () => {
+  const { exitCode, stdout } = await cli(
+    [{ name: 'shop', release: release('shop', { accept: ['pvc/data'] }) }],
+    ['-o', 'json'],
+  );
+  expect([exitCode, messages(JSON.parse(stdout).blockers)]).toEqual([
+    1,
+    [expect.stringMatching(/deletes StatefulSet db.*accept: \[StatefulSet\/db\]/)],
+  ]);
+});
+
+test.concurrent('a deletion that is accepted still warns loudly, and its diff holds no secret', async () => {
+  const accept = ['StatefulSet/db', 'PersistentVolumeClaim/data'];
   const touch = { command: ['touch', join(sandbox.folder, 'ran')] };
-  const step = { name: 'shop', before: touch, health: { checks: [touch] }, release: release('shop', { valuesFrom }) };
+  const step = {
+    name: 'shop',
+    before: touch,
+    health: { checks: [touch] },
+    release: release('shop', { valuesFrom, accept }),
+  };
   const { exitCode, stdout, stderr } = await cli([step], ['--diff']);
 
   expect({ exitCode, stderr }).toEqual({ exitCode: 0, stderr: '' });
@@ -258,6 +275,7 @@ test.concurrent(
       { name: 'ancient', release: release('ancient') },
     ]);
     expect(messages(found.blockers)).toEqual([
+      expect.stringMatching(/^1\.37: The kubelet of held-1 runs .* too old for an API server at v1\.37/),
       expect.stringMatching(
         /^1\.37: .*default\/networks uses networking.k8s.io\/v1beta1 ServiceCIDR \(removed in v1\.37/,
       ),

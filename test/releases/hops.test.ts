@@ -9,7 +9,9 @@ import { eventually } from '../support/eventually.js';
 import { findRegistry, startRegistry } from '../support/registry.js';
 import { configMap, job, packageChart, secret } from '../support/sandbox.js';
 import { planOf, useStack } from '../support/tidegate.js';
+import { dataScenarios } from './data.js';
 import { CONFIG_ONLY, journal, latch, startHelm3Worker, Subject } from './fixture.js';
+import { resultScenarios } from './results.js';
 
 const stack = useStack();
 const registryProgram = await findRegistry();
@@ -429,3 +431,6 @@ async function filesIn(folder: string) {
   const names = await readdir(folder, { recursive: true });
   return Promise.all(names.map((name) => readFile(join(folder, name), 'utf8').catch(() => '')));
 }
+
+describe('data', () => dataScenarios(stack));
+describe('results', () => resultScenarios(stack));

@@ -46,3 +46,17 @@ export async function startTemporal({ ui = false, stock = false, persistent = fa
     },
   };
 }
+
+/** All the text in the histories of the workflows whose ids hold `idPart`, payloads included. */
+export async function storedText({ workflow }, idPart: string) {
+  const texts = [];
+  for await (const { workflowId, runId } of workflow.list()) {
+    if (workflowId.includes(idPart)) texts.push(...textsIn(await workflow.getHandle(workflowId, runId).fetchHistory()));
+  }
+  return texts.join('\n');
+}
+
+function textsIn(value) {
+  if (ArrayBuffer.isView(value)) return [Buffer.from(value).toString()];
+  return typeof value === 'object' && value !== null ? Object.values(value).flatMap(textsIn) : [String(value)];
+}

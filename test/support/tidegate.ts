@@ -60,11 +60,9 @@ export async function untilStatus(
     }
     if (glance && matches(glance) && !hasEnded(glance)) return onceStored(tidegate, glance);
     const status = await tidegate.status(name, 15_000);
-    if (matches(status)) return onceStored(tidegate, status);
-    const isStuck =
-      status.phase === 'Halted' &&
-      status.active.length === 0 &&
-      status.waitingFor.every(({ kind }) => kind !== 'worker');
+    const isLate = status.stored && status.waitingFor.every(({ kind }) => kind !== 'worker');
+    if (!isLate && matches(status)) return onceStored(tidegate, status);
+    const isStuck = status.phase === 'Halted' && status.active.length === 0 && !status.checking && !status.stored;
     if (hasEnded(status) || isStuck || Date.now() > deadline) {
       throw new Error(`Plan ${name} did not come to ${matches}:\n${JSON.stringify(status, undefined, 2)}`);
     }
@@ -74,7 +72,7 @@ export async function untilStatus(
 
 /** A query may see a workflow task that Temporal has yet to store. The next one waits for it, so `history` has it too. */
 async function onceStored(tidegate: Tidegate, status: PlanStatus): Promise<PlanStatus> {
-  if (status.waitingFor.every(({ kind }) => kind !== 'worker')) await queryStatus(tidegate, status.name, 15_000);
+  if (!status.stored) await queryStatus(tidegate, status.name, 15_000);
   return status;
 }
 
@@ -151,9 +149,12 @@ export class Stack {
     return untilStatus(this.tidegate, name, matches, timeoutMs);
   }
 
-  /** For `Halted`, also waits for the units that were still running. */
+  /** For `Halted`, also waits for the units that were still running, and for the look at what they left. */
   untilPhase(name: string, phase: PlanStatus['phase']) {
-    return this.until(name, (status) => status.phase === phase && (phase !== 'Halted' || status.active.length === 0));
+    return this.until(
+      name,
+      (status) => status.phase === phase && (phase !== 'Halted' || (status.active.length === 0 && !status.checking)),
+    );
   }
 
   /** Waits for a reason of this kind whose message matches, and returns it. */

@@ -72,12 +72,49 @@ export function continuityScenarios(bench) {
     expect((await trial.untilWaiting('suspension')).waitingFor).toMatchObject([waitingFor[0]]);
     expect((await trial.history('approve'))[0].accepted).toBe(false);
     await stop();
-    expect(await bench.tidegate.status('unattended')).toMatchObject({
-      phase: 'Suspended',
-      waitingFor,
-      steps: [{ name: 'app' }],
-    });
+    await bench.tidegate.control('unattended', 'abort', { by: 'ops' });
+    await eventually(async () =>
+      expect(await bench.tidegate.status('unattended')).toMatchObject({
+        phase: 'Suspended',
+        waitingFor,
+        steps: [{ name: 'app' }],
+        queued: [{ control: 'abort', by: 'ops' }],
+      }),
+    );
     expect(trial.worked).toEqual([]);
+  });
+
+  test.concurrent('a worker that is slow to answer is not shown as no worker', async () => {
+    const trial = bench.trial('sluggish');
+    await trial.start(AWAITING);
+    await trial.untilWaiting('approval');
+    expect(await bench.tidegate.status('sluggish', 1)).toMatchObject({
+      stored: true,
+      waitingFor: [{ kind: 'approval' }],
+      notes: [expect.stringContaining('did not answer in time')],
+    });
+  });
+
+  test.concurrent('a node that was skipped stays skipped after a Reset to before its failure', async () => {
+    const trial = bench.trial('rewound');
+    trial.script.set('node/a', { result: 'failed', message: 'it broke' });
+    await trial.start({ steps: [{ name: 'os', delay: '1h', nodes: nodes() }] });
+    await trial.untilPhase('Halted');
+    await trial.send('skip');
+    await trial.untilWaiting('delay');
+    await bench.tidegate.temporal.workflowService.resetWorkflowExecution({
+      namespace: 'default',
+      workflowExecution: {
+        workflowId: 'plan/rewound',
+        runId: (await historiesOf('rewound'))[0].events[0].workflowExecutionStartedEventAttributes
+          .originalExecutionRunId,
+      },
+      workflowTaskFinishEventId: 4,
+      requestId: 'reset',
+    });
+    await trial.edit({ steps: [{ name: 'os', nodes: nodes() }] });
+    expect((await trial.untilPhase('Succeeded')).caveats).toEqual(['1 node was skipped: a (step os)']);
+    expect(trial.worked).toEqual(['os:node/b', 'os:node/c']);
   });
 
   test.concurrent('the phase can be filtered by, and the memo holds the first reason', async () => {

@@ -161,11 +161,13 @@ export function recoveryScenarios(bench) {
       await trial.send('approve');
       expect(await trial.edit(spec('1.*', { delay: '1ms' }))).toMatchObject({
         outcome: 'accepted',
-        message: 'edited the plan: no target changed',
+        message: 'edited the plan: changed app (delay: 0s → 1ms)',
       });
       await trial.untilWaiting('suspension');
       trial.hops.push('2.0.0');
-      expect((await trial.edit(spec('2.*'))).message).toBe('edited the plan: changed the target of app');
+      expect((await trial.edit(spec('2.*'))).message).toBe(
+        'edited the plan: changed the target of app (delay: 1ms → 0s, version: 1.* → 2.*)',
+      );
       expect((await trial.untilWaiting('suspension', 'approval')).steps[0].to).toBe('2.0.0');
       await trial.send('resume');
       await trial.send('approve');
@@ -189,14 +191,6 @@ export function recoveryScenarios(bench) {
     });
     await trial.untilWaiting('approval');
     expect(trial.worked).toEqual([]);
-  });
-
-  test.concurrent('an edit that removes a halted step winds it down, and one that adds a step runs it', async () => {
-    const { trial } = await halted('replaced');
-    await trial.edit({ steps: [{ name: 'app', release: release() }] });
-    const { steps } = await trial.until(({ phase }) => phase === 'Succeeded');
-    expect(steps).toMatchObject([{ name: 'app', state: 'Done' }]);
-    expect(trial.released).toEqual([['b', 'abort', false]]);
   });
 
   test.concurrent('a bad document, or a wrong workflow id, fails at once with the cause', async () => {

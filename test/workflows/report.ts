@@ -88,8 +88,9 @@ export function reportScenarios(bench) {
         .evaluateAll((bars) => bars.map((bar) => bar.getBoundingClientRect().width));
       expect(widths.filter((width) => width > 20)).toHaveLength(6);
       await eventually(() => page.getByRole('cell', { name: 'by ops-oncall "INC-42: database failover"' }).isVisible());
-      await page.setViewportSize({ width: 390, height: 800 });
-      expect(await page.evaluate('document.documentElement.scrollWidth')).toBeLessThanOrEqual(390);
+      await page.setViewportSize({ width: 360, height: 800 });
+      expect(await page.evaluate('document.documentElement.scrollWidth')).toBeLessThanOrEqual(360);
+      await screenshot(page, 'report-narrow', { fullPage: true });
       expect(requested).toEqual([]);
     });
   });

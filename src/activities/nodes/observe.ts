@@ -1,5 +1,7 @@
 import type { NodeStep } from '../../plan/model.js';
+import { matchesSelector, parseSelector } from '../../plan/selector.js';
 import type { ObserveRequest, StepResult } from '../../protocol/units.js';
+import { withAbsent } from '../../rules/node-absence.js';
 import { rolloutOf, unpackRoster } from '../../rules/node-progress.js';
 import { resultOfNodes } from '../../rules/node-result.js';
 import type { Dependencies } from '../dependencies.js';
@@ -17,6 +19,18 @@ export async function observeNodes(deps: Dependencies, request: ObserveRequest<N
   const rollout = rolloutOf(ref, step, pin ?? { version: step.nodes.version, total: 0 });
   const [selected, began] = [new Set(selectedBy(step, all)), unpackRoster(roster)];
   const relabelled = all.filter((node) => began.has(node.tag) && !selected.has(node) && !node.deleting);
-  const seen = { selected: [...selected], relabelled, apiServer, total: pin?.total ?? 0, skipped, isSuperseded };
+  const selector = parseSelector(step.nodes.selector);
+  const absent = withAbsent([], all, (name) => all.find((node) => node.name === name)).filter(({ labels }) =>
+    matchesSelector(selector, labels),
+  );
+  const seen = {
+    selected: [...selected],
+    relabelled,
+    absent,
+    apiServer,
+    total: pin?.total ?? 0,
+    skipped,
+    isSuperseded,
+  };
   return resultOfNodes(rollout, seen);
 }

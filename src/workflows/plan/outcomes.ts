@@ -1,6 +1,6 @@
 import type { Obstacle } from '../../protocol/reasons.js';
 import { shorten } from '../../protocol/text.js';
-import type { NodeOffer, UnitOutcome } from '../../protocol/units.js';
+import type { UnitOutcome } from '../../protocol/units.js';
 import { dropNodeNotes, MAY_BE_CORDONED } from './clean-up.js';
 import { applyControl } from './controls.js';
 import { dropPinNotes } from './preparation.js';
@@ -32,8 +32,8 @@ export function settleUnit(
     detail: message === undefined ? result : `${result}: ${message}`,
   });
 
-  if (outcome.node) active.node = outcome.node;
-  if (outcome.needsCleanUp && active.node) queueCleanUp(run, progress, active.node, active.ticket);
+  active.node = outcome.node ?? active.node;
+  if (outcome.needsCleanUp) queueCleanUp(run, progress, active);
   trackLeftover(progress, active, outcome);
   if (result === 'done') advance(run, progress, active, delayMs);
   else if (result === 'failed')
@@ -48,7 +48,8 @@ export function settleUnit(
     applyControl(run, 'abort', { by: 'temporal', message: `the workflow of ${unit} was cancelled` });
 }
 
-function queueCleanUp({ state }: PlanRun, { name }: StepProgress, node: NodeOffer, ticket: string): void {
+function queueCleanUp({ state }: PlanRun, { name }: StepProgress, { node, ticket }: ActiveUnit): void {
+  if (!node) return;
   const cleanUp = {
     step: { name },
     node: { name: node.name, uid: node.uid },

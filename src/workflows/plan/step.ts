@@ -45,8 +45,7 @@ export class StepLoop {
       const seen = run.changesFor(progress);
       if (run.state.abort) this.cancel();
       const step = stepOf(run.state, progress) ?? progress.pinned;
-      const news = step && this.lookout.newsOf(surveyRequest(run, progress, step));
-      if (news) adoptSurvey(progress, step, news);
+      if (step) this.adoptNews(step);
       if (!step || (this.isIdle && (this.isFinished || this.mustMakeWay))) break;
 
       const { delay } = run.state;
@@ -54,9 +53,7 @@ export class StepLoop {
       redoSkips(run, progress);
       if (run.changesFor(progress) !== seen || run.state.delay !== delay) continue;
       adoptVerdict(run, progress, verdict);
-      const stall = trackStall(run, progress, step, verdict.asleep);
-      const setback = this.isSetBack ? { at: progress.setback?.until ?? 0, summary: 'Try the unit again' } : undefined;
-      this.alarm.set([verdict.recheck, stall, setback, ...lapses(run.state)]);
+      this.setAlarm(step, verdict);
       this.advance(step, verdict);
       run.publish();
       await condition(() => run.changesFor(progress) !== seen || (this.isIdle && this.mustMakeWay));
@@ -65,6 +62,18 @@ export class StepLoop {
     this.lookout.stop();
     run.turns.claim(progress, false);
     await this.leave();
+  }
+
+  private adoptNews(step: Step): void {
+    const news = this.lookout.newsOf(surveyRequest(this.run, this.progress, step));
+    if (news) adoptSurvey(this.progress, step, news);
+  }
+
+  private setAlarm(step: Step, verdict: Verdict): void {
+    const { run, progress } = this;
+    const stall = trackStall(run, progress, step, verdict.asleep);
+    const setback = this.isSetBack ? { at: progress.setback?.until ?? 0, summary: 'Try the unit again' } : undefined;
+    this.alarm.set([verdict.recheck, stall, setback, ...lapses(run.state)]);
   }
 
   private get isIdle(): boolean {

@@ -117,6 +117,16 @@ class Trial {
     };
   }
 
+  seenVersion({ step }) {
+    if (step.kind === 'nodes') return step.nodes.version;
+    return this.worked.findLast((unit) => unit.includes('@'))?.split('@')[1] ?? '1.0.0';
+  }
+
+  /** What the web UI shows of the plan, or of one of its units. */
+  async details(handle = this.handle) {
+    return (await handle.query('__temporal_workflow_metadata')).currentDetails;
+  }
+
   surveyRelease({ waived }) {
     return { obstacles: this.obstacles.filter(({ key }) => !waived.includes(key)) };
   }
@@ -158,6 +168,8 @@ function standIns(trials, env) {
       const ahead = hops.filter((version) => !worked.some((unit) => unit.endsWith(`@${version}`)));
       return { kind: 'release', from: '1.0.0', hops: ahead.map((version) => ({ version })), notes: [] };
     },
+    observeNodes: async (request) => ({ version: trialOf(request).seenVersion(request), caveats: [] }),
+    observeRelease: async (request) => ({ version: trialOf(request).seenVersion(request), caveats: [] }),
     followPlan: (request) => trialOf(request).followPlan(request),
     async releaseNode(request) {
       trialOf(request).released.push([request.node.name, request.why, request.uncordon]);
