@@ -86,6 +86,37 @@ const SCENARIOS = {
     await it.succeeds();
   },
 
+  async 'a node that its upgrade deletes, and that comes back after a halt'() {
+    const it = await scene(stack, 'deleted');
+    const settings = { command: ['kubectl', 'delete', 'node', '{{node}}'] };
+    await it.start({ ...settings, timeout: '3s' });
+    await it.halts();
+    await it.start(settings);
+    await it.control('retry');
+    await it.waitsFor('health', /was deleted/);
+    await stack.sandbox.addNodes({ names: it.nodes, version: it.version, labels: { pool: it.name } });
+    await it.succeeds();
+  },
+
+  async 'a node that is deleted during its drain'() {
+    const it = await blocked('lost');
+    await it.start();
+    await it.waitsFor('drain');
+    await stack.sandbox.removeNode(it.nodes[0]);
+    await it.waitsFor('health', /0 of 1 Ready/);
+    await stack.sandbox.delete('Deployment', 'lost/app');
+    await it.succeeds();
+  },
+
+  async 'a failure in a step that an edit then renames'() {
+    const app = await installed('outlived');
+    await app.start({}, { after: { command: ['false'] } });
+    await app.halted();
+    await app.start({}, { name: 'renamed' });
+    await app.control('retry');
+    await app.succeeded();
+  },
+
   async 'a drain that is deferred, and an abort'() {
     const it = await blocked('deferred');
     await it.start({ drain: { timeout: '1s' } });
