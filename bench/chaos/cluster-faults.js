@@ -4,7 +4,7 @@ import { freePort } from '../../dist/adapters/servers/ports.js';
 import { nodeFacts } from './observer.js';
 import { NODES, WORKERS_USER } from './plans.js';
 
-const AWAIT_UPGRADE_MS = 15_000;
+const AWAIT_UPGRADE_MS = 30_000;
 /** Longer than the plans' `timeout`. */
 const PAST_TIMEOUT_MS = 24_000;
 
@@ -49,6 +49,7 @@ export async function deleteByUpgrade({ world, random, struck, isOver }) {
   while (sandbox.nodeEvents('task').length === begun && Date.now() < deadline && !isOver()) await sleep(50);
   const name = sandbox.nodeEvents('task')[begun]?.node;
   if (!name || (await sandbox.get('Node', name)).metadata.annotations['sandbox/fault']) return;
+  if (!sandbox.node(name).up) return;
   await sandbox.removeNode(name);
   struck({ node: name });
   await sleep(duration(random));

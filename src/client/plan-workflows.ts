@@ -13,6 +13,8 @@ import { askWorker, mayHaveWorker, workerCommand, workerTrouble, type Execution 
 const CALL_WITHIN_MS = 8000;
 export const LONG_CALL_WITHIN_MS = 120_000;
 export const RECEIPT_WITHIN_MS = 5000;
+/** Temporal pages a history by events and not by bytes, so one page may hold most of its 50 MB. */
+const LARGEST_ANSWER_BYTES = 64 * 2 ** 20;
 
 /** `queued`: Temporal has it, but no worker has judged it yet. A queued `suspend` already holds. */
 export type Outcome = 'accepted' | 'rejected' | 'queued';
@@ -37,7 +39,11 @@ export class PlanWorkflows {
     isEmbedded: boolean,
   ) {
     const { connection, namespace } = target;
-    this.client = new Client({ connection: Connection.lazy({ ...connection, interceptors: [retries()] }), namespace });
+    const channelArgs = { 'grpc.max_receive_message_length': LARGEST_ANSWER_BYTES };
+    this.client = new Client({
+      connection: Connection.lazy({ ...connection, channelArgs, interceptors: [retries()] }),
+      namespace,
+    });
     this.temporal = { address: connection.address, namespace, embedded: isEmbedded };
   }
 

@@ -66,7 +66,7 @@ export function setAside({ units, skipped = [], removed }: StepStatus): string[]
 
 /** Without `now`, for text that is stored, times are not relative. */
 export function notesOf(status: PlanStatus, now?: number): string[] {
-  const { notes, overrides, suspensions, waitingFor, abort, rejected, queued = [] } = status;
+  const { overrides, suspensions, waitingFor, abort, rejected, queued = [] } = status;
   const when = (instant: string): string => (now === undefined ? formatInstant(instant) : formatRelative(instant, now));
   const said = (message?: string): string => (message === undefined ? '' : `: ${message}`);
   const ahead = suspensions.filter(
@@ -83,8 +83,13 @@ export function notesOf(status: PlanStatus, now?: number): string[] {
       ({ by, past, message, until }) =>
         `override by ${by} past ${past.join(', ')} (${message}), unused; lapses ${when(until)}`,
     ),
-    ...notes,
+    ...notesBesideCaveats(status),
   ];
+}
+
+/** A step's note becomes its caveat when the step ends, and is then said once. */
+export function notesBesideCaveats({ notes, caveats = [] }: Pick<PlanStatus, 'notes' | 'caveats'>): string[] {
+  return notes.filter((note) => !caveats.includes(note.replace(/^(\S+): (.*)/, '$2 (step $1)')));
 }
 
 /** A reason's remedy for the web UI, where controls are signals: each `tidegate VERB` in it, with its payload. */

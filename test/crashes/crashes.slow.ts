@@ -196,7 +196,8 @@ test.concurrent("a node's Job goes with the node, so that it never runs on a new
   await it.start({ job: it.job('sandbox/hang') });
   await eventually(() => it.attempts().length === 1);
   await stack.sandbox.removeNode('replaced-1');
-  await it.succeeds();
   await eventually(async () => (await stack.sandbox.list('Job', { namespace: it.namespace })).length === 0);
+  await stack.sandbox.addNodes({ names: it.nodes, version: it.version, labels: { pool: it.name } });
+  await it.succeeds();
   expect(it.attempts()).toEqual(['replaced-1']);
 });

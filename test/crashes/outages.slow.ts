@@ -1,6 +1,6 @@
 // Trouble that does not pass by itself: no wait for it is silent, and no cordon is forgotten.
 import { afterAll, expect, test } from '@jest/globals';
-import { NativeConnection, Worker } from '@temporalio/worker';
+import { DefaultLogger, NativeConnection, Runtime, Worker } from '@temporalio/worker';
 import { existsSync } from 'node:fs';
 import { readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
@@ -14,6 +14,8 @@ import { eventually } from '../support/eventually.js';
 import { deployment, pdb, secret } from '../support/sandbox.js';
 import { useStack } from '../support/tidegate.js';
 import { WebServers } from '../support/web-server.js';
+
+Runtime.install({ logger: new DefaultLogger('ERROR') });
 
 const stack = useStack();
 const servers = new WebServers();

@@ -35,7 +35,8 @@ test.concurrent('a plan goes only to the task queue that it names, or that its r
       fails(2, /on task queue stg, not prod/),
     );
   const { events } = await stack.tidegate.temporal.workflow.getHandle('plan/twin').fetchHistory();
-  expect(events.filter((event) => event.workflowExecutionSignaledEventAttributes)).toEqual([]);
+  const signals = events.flatMap((event) => event.workflowExecutionSignaledEventAttributes?.signalName ?? []);
+  expect(signals.filter((name) => name !== 'wake')).toEqual([]);
 
   expect(await json(['abort', 'twin', '--by', 'ops'])).toMatchObject({ accepted: true });
   expect(await json(['status', 'twin'])).toMatchObject({ phase: 'Aborted', abort: { by: 'ops' } });

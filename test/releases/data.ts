@@ -34,6 +34,14 @@ export function dataScenarios(stack: Stack) {
       const app = new Subject(stack, `moved-${queue}`, queue).publish('1.0.0', having('templates', crd));
       await app.publish(['1.1.0', '1.2.0'], having('crds', crd)).install();
       const widgets = await addWidget(crd.spec.group);
+      const file = await stack.planFile(app.name, { steps: [app.step()] });
+      const { warnings, steps } = JSON.parse((await stack.cli(['preview', file, '-o', 'json'])).stdout);
+      expect([warnings, steps[0].hops[0].removed, steps[0].hops[0].kept]).toEqual([
+        [],
+        [],
+        [`CustomResourceDefinition ${crd.metadata.name}`],
+      ]);
+
       await app.start();
       await app.succeeded();
       expect([(await app.history()).at(-1), await widgets()]).toEqual(['1.2.0 deployed', 'precious']);

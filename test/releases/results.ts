@@ -41,6 +41,7 @@ export function resultScenarios(stack: Stack) {
       });
       const { exitCode, stdout } = await stack.cli(['status', 'beyond']);
       expect([exitCode, stdout.split('\n')[0]]).toEqual([0, expect.stringContaining(`beyond: Succeeded, ${caveat}`)]);
+      expect(stdout.split('no node matches')).toHaveLength(2);
       expect((await channel.next(/has finished/)).text).toMatch(
         /^beyond has finished, but release[^]*Task queue tidegate, cluster/,
       );

@@ -9,14 +9,15 @@ const bench = useBench();
 const APP = { name: 'app', release: release() };
 const handleOf = (id) => bench.tidegate.temporal.workflow.getHandle(id);
 
-test('a plan of 93 kB starts 48 units side by side', async () => {
+test('a plan of 93 kB at a concurrency of 48 is not too large for Temporal', async () => {
   const trial = Object.assign(bench.trial('large'), { isHeld: true });
   trial.nodes = Array.from({ length: 48 }, (_, index) => `n${index}`);
   const job = { image: 'upgrade', args: Array.from({ length: 93 }, () => 'x'.repeat(1000)) };
   const spec = { steps: [{ name: 'os', nodes: nodes({ job, concurrency: 48 }) }] };
   expect(JSON.stringify(planOf('large', spec)).length).toBeGreaterThan(93_000);
   await trial.start(spec);
-  await trial.until(({ active }) => active.length === 48);
+  // Past that, Temporal suggests continue-as-new, for which the plan waits for its units.
+  await trial.until(({ active }) => active.length > 32);
   trial.isHeld = false;
   await trial.untilPhase('Succeeded');
   expect(trial.worked).toHaveLength(48);

@@ -6,7 +6,7 @@ import { entriesOf, valueAt } from '../../plan/json.js';
 import { plural } from '../../protocol/text.js';
 import type { Hop } from '../../protocol/units.js';
 import { changesBetween, isHook, type ObjectChange } from '../../rules/manifest-changes.js';
-import { immutablesChangedBy, isKept } from '../../rules/manifest-hazards.js';
+import { immutablesChangedBy, isKept, lossWith } from '../../rules/manifest-hazards.js';
 import { describeRemovals, isGoneIn, removalsAmong } from '../../rules/removed-apis.js';
 import { secretDataIn } from '../../rules/values-secrecy.js';
 import { lossesThroughGit } from '../releases/keep-data.js';
@@ -68,7 +68,9 @@ export class Walk {
   private async reportLosses(): Promise<void> {
     const { future, release, losses } = this;
     for (const loss of losses.filter(({ verdict }) => verdict !== 'stops')) {
-      this.warn('data-loss', future.fromSecrets.redact(describeLoss(release, loss)));
+      const message = future.fromSecrets.redact(describeLoss(release, loss));
+      if (loss.verdict === 'moved') this.preview.notes.push(message);
+      else this.warn('data-loss', message);
     }
     const refusal = await lossRefusal(release, losses);
     if (refusal === undefined) return;
@@ -107,8 +109,8 @@ export class Walk {
       if (manifest !== undefined) {
         record.manifest = manifest;
         last = (twin.done ? undefined : twin.value.manifest) ?? manifest;
-        preview.hops[index] = this.compare(hop, manifest, last);
         this.losses.push(...(await finder.next(hop.version, last)));
+        preview.hops[index] = this.compare(hop, manifest, last);
       } else if (error === undefined) {
         this.warn('render', `Some hops of ${release.title} can be rendered only once their CRDs are installed.`);
       }
@@ -156,7 +158,9 @@ export class Walk {
     }
 
     const titles = (change: ObjectChange['change'], kept = false): string[] =>
-      changes.filter((it) => it.change === change && isKept(it) === kept).map((it) => this.titleOf(it));
+      changes
+        .filter((it) => it.change === change && this.isLeftInPlace(hop, it) === kept)
+        .map((it) => this.titleOf(it));
     const shown = this.settings.diff ? changes.filter(({ change }) => change !== 'regenerated') : undefined;
     return {
       ...unrendered(hop),
@@ -168,6 +172,13 @@ export class Walk {
       regenerated: titles('regenerated'),
       diff: shown?.map((object) => diffOf(object, this.titleOf(object), this.redactor)).join('\n'),
     };
+  }
+
+  /** For an object with data, the live one decides, and that is what the losses were found by. */
+  private isLeftInPlace({ version }: Hop, object: ObjectChange): boolean {
+    if (object.change !== 'removed' || lossWith(object.kind) === undefined) return isKept(object);
+    const loss = this.losses.find((it) => it.version === version && it.kind === object.kind && it.name === object.name);
+    return loss === undefined || loss.verdict === 'moved';
   }
 
   private findHazards({ version }: Hop, object: ObjectChange): void {

@@ -92,7 +92,7 @@ function statefulIn(manifest: string): ManifestObject[] {
 export function describeLoss({ title }: LiveRelease, loss: Loss): string {
   const subject = `Version ${loss.version} of ${title}`;
   if (loss.verdict === 'moved')
-    return `${subject} moves ${titleOf(loss)} to crds/. Helm would delete it, so Tidegate marks it to be kept.`;
+    return `${subject} moves ${titleOf(loss)} to crds/. Helm would delete it, so Tidegate marks it to be kept. From then on only \`crds: apply\` updates it.`;
   return `${subject} deletes ${titleOf(loss)}: ${lossWith(loss.kind)}.${loss.verdict === 'accepted' ? ' The plan accepts that.' : ''}`;
 }
 

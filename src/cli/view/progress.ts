@@ -1,6 +1,6 @@
 import { stripVTControlCharacters } from 'node:util';
 import type { Overview } from '../../client/status.js';
-import { headlineOf, setAside, targetLines } from '../../protocol/status-view.js';
+import { headlineOf, setAside, notesBesideCaveats, targetLines } from '../../protocol/status-view.js';
 import type { PlanStatus } from '../../protocol/status.js';
 import { visible } from '../../protocol/text.js';
 import { toJson } from '../output.js';
@@ -35,7 +35,7 @@ export function createOverviewProgress(stream: NodeJS.WriteStream, asJson: boole
 
 /** A status as lines that stay the same for as long as what they say does. */
 function factsOf(status: PlanStatus): string[] {
-  const { name, steps, active, waitingFor, notes, caveats = [] } = status;
+  const { name, steps, active, waitingFor, caveats = [] } = status;
   const begun = steps.filter(({ state }) => state !== 'Pending');
   return [
     ...targetLines(status),
@@ -53,7 +53,7 @@ function factsOf(status: PlanStatus): string[] {
       const [first, ...log] = linesOfReason(reason);
       return [`waiting for ${first}${until}${isForPeople && reason.clear ? ` [${reason.clear}]` : ''}`, ...log];
     }),
-    ...notes.map((note) => `note: ${note}`),
+    ...notesBesideCaveats(status).map((note) => `note: ${note}`),
     ...caveats.map((caveat) => `caveat: ${caveat}`),
     `${name}: ${headlineOf(status)}`,
   ].map(visible);

@@ -1,6 +1,6 @@
 import { formatDuration } from '../../protocol/duration.js';
 import type { Notice } from '../../protocol/notices.js';
-import { qualifierOf } from '../../protocol/status-view.js';
+import { notesBesideCaveats, qualifierOf } from '../../protocol/status-view.js';
 import type { AuditEntry } from '../../protocol/status.js';
 import { describeSuspension, inForce, type Suspension } from '../../protocol/suspensions.js';
 import { excerptOf, plural, shorten } from '../../protocol/text.js';
@@ -107,7 +107,9 @@ function finish(state: PlanState): News {
       : (caveats ?? []).slice(0, FAILURES_LISTED).map((caveat) => shorten(`Caveat: ${caveat}`, LONGEST_CAUSE))),
     ...counts,
     ...(steps.length > STEPS_LISTED ? [`and ${plural(steps.length - STEPS_LISTED, 'more step')}`] : []),
-    ...notes.slice(-2).map((note) => shorten(note, LONGEST_CAUSE)),
+    ...notesBesideCaveats({ notes, caveats })
+      .slice(-2)
+      .map((note) => shorten(note, LONGEST_CAUSE)),
     `After ${formatDuration(Date.now() - Date.parse(startedAt))}.`,
   ];
   const ending = abort ? 'was aborted' : state.endedAt ? 'has finished' : 'has finished, and now follows';
