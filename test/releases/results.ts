@@ -1,6 +1,7 @@
 // What a run says of its result, against Helm's records.
 import { afterAll, expect, test } from '@jest/globals';
 import { inbox } from '../chat/stand-ins.js';
+import { eventually } from '../support/eventually.js';
 import { secret } from '../support/sandbox.js';
 import { storedText } from '../support/temporal.js';
 import type { Stack } from '../support/tidegate.js';
@@ -67,6 +68,17 @@ export function resultScenarios(stack: Stack) {
     expect(report).toContain('| cut-short | 1.0.0 | 1.1.0 | 1.2.0 | Aborted |');
     expect(report).toContain('| cut-short | cut-short | 1.0.0 → 7.1 | 1 → 2 |');
     expect(report).toMatch(/by test[^]*Cluster.*127\.0\.0\.1[^]*Approved by.*lead/);
+  });
+
+  test.concurrent('the status that is stored for when no worker is up has what a halt has left', async () => {
+    const app = new Subject(stack, 'halted-for-good').publish(['1.0.0', '1.1.0'], CONFIG_ONLY);
+    await app.install();
+    await stack.start(app.name, { steps: [app.step({}, { after: { command: ['false'] } })] });
+    await app.halted();
+    await eventually(async () => {
+      const { status } = (await stack.tidegate.temporal.workflow.getHandle(`plan/${app.name}`).describe()).memo;
+      expect([status.checking, status.steps[0].after]).toEqual([undefined, expect.objectContaining({ revision: 2 })]);
+    });
   });
 
   test.concurrent(

@@ -32,7 +32,8 @@ export class Publisher {
     // Whether a memo is written is part of the history, so it must not hang on wording, which a release may change.
     const conditions = status.steps.flatMap((step) => step.conditions?.map((one) => one.status) ?? []);
     const keys = waitingFor.slice(0, LISTED).map(({ key }) => key);
-    const gist = JSON.stringify([phase, stalled, state.cluster, keys, conditions]);
+    const observed = state.isPatched && [status.checking, status.steps.map(({ after }) => after !== undefined)];
+    const gist = JSON.stringify([phase, stalled, state.cluster, keys, conditions, observed]);
     if (gist !== this.lastGist || audit.length > 0) {
       const reason = waitingFor[0] ? shorten(describeReason(waitingFor[0]), 1200) : '';
       const stored = hasEnded(status) ? status : abridged(status);
