@@ -14,7 +14,7 @@ type RawNode = ObjectOf<typeof NODES>;
 type RawPod = ObjectOf<typeof PODS>;
 type RawBudget = ObjectOf<typeof DISRUPTION_BUDGETS>;
 type RawWorkload = KubeObject & {
-  spec?: { replicas?: number; minReadySeconds?: number };
+  spec?: { replicas?: number; minReadySeconds?: number; template?: Pick<RawPod, 'spec'> };
   status?: Partial<
     Record<'observedGeneration' | 'availableReplicas' | 'desiredNumberScheduled' | 'numberAvailable', number>
   >;
@@ -139,7 +139,11 @@ function podFacts(raw: RawPod): PodFacts {
 
 function staticPodFacts({ metadata, spec }: RawPod): Pick<PodFacts, 'isStatic' | 'imageTag'> {
   if (!('kubernetes.io/config.mirror' in (metadata?.annotations ?? {}))) return { isStatic: false };
-  return { isStatic: true, imageTag: /:([\w.-]+)(@|$)/.exec(spec?.containers[0]?.image ?? '')?.[1] };
+  return { isStatic: true, imageTag: imageTagOf(spec) };
+}
+
+function imageTagOf(spec: RawPod['spec']): string | undefined {
+  return /:([\w.-]+)(@|$)/.exec(spec?.containers[0]?.image ?? '')?.[1];
 }
 
 function hasEmptyDir({ spec }: RawPod): boolean {
@@ -180,5 +184,6 @@ function workloadFacts(kind: string, raw: RawWorkload): WorkloadFacts {
     isStale: (status.observedGeneration ?? 0) < (metadata.generation ?? 0),
     hasMinReady: Boolean(spec.minReadySeconds),
     release: release && `${home}/${release}`,
+    ...(kind === 'DaemonSet' && { imageTag: imageTagOf(spec.template?.spec) }),
   };
 }

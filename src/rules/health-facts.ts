@@ -88,6 +88,8 @@ export interface WorkloadFacts {
   hasMinReady: boolean;
   /** `namespace/name` of the Helm release that it belongs to. */
   release?: string;
+  /** For a DaemonSet: the tag of its first image, which for kube-proxy is its version. */
+  imageTag?: string;
 }
 
 /** A PodDisruptionBudget. */

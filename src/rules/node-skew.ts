@@ -1,13 +1,14 @@
 import type { Obstacle } from '../protocol/reasons.js';
 import type { ClusterView, NodeFacts } from './health-facts.js';
 import { unhealthy } from './health-obstacles.js';
-import { isIgnoredNode } from './health-workloads.js';
+import { isIgnored, isIgnoredNode } from './health-workloads.js';
 import { isControlPlane } from './node-order.js';
 import type { Rollout } from './node-progress.js';
 import { compareToTarget, isKubernetesVersion, isTooOldFor, minorsBehind } from './node-version.js';
 
 const API_SERVER = 'kube-apiserver';
 const COMPONENTS = [API_SERVER, 'kube-controller-manager', 'kube-scheduler', 'kube-proxy'];
+const KUBE_PROXY = 'DaemonSet/kube-system/kube-proxy';
 
 /** A running part of the control plane. */
 interface Component {
@@ -47,7 +48,17 @@ export class SkewPolicy {
     }
     // A patch changes no skew.
     if (minorsBehind(kubeletVersion, this.target) <= 0) return [];
-    return isControlPlane(node) ? this.holdsOnControlPlane(node) : this.holdsOnWorker();
+    const holds = isControlPlane(node) ? this.holdsOnControlPlane(node) : this.holdsOnWorker();
+    return [...holds, ...this.holdsByKubeProxy()];
+  }
+
+  /** As an add-on, kube-proxy is upgraded apart from the nodes, and may lag a kubelet as far as it may an API server. */
+  private holdsByKubeProxy(): Obstacle[] {
+    const { imageTag: version = '', desired = 0 } = this.view.workload(KUBE_PROXY) ?? {};
+    if (desired === 0 || !isTooOldFor(version, this.target) || isIgnored(this.rollout.step.health, KUBE_PROXY))
+      return [];
+    const remedy = `upgrade it first, or add ${KUBE_PROXY.toLowerCase()} to health.ignore`;
+    return [hold({ name: 'kube-proxy', version }, `too old for a node at ${this.target}`, remedy)];
   }
 
   /** No kubelet may be newer than any API server. */

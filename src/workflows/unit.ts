@@ -22,9 +22,9 @@ import { receiveSignals, VERB_DESCRIPTIONS } from './signals.js';
 let introduction = '';
 
 /**
- * The frame of every unit workflow. `runbook` does the work, may return a remark, and ends early by throwing; `cleanUp` then runs on every
- * exit, cancellation included, and may amend the outcome. A unit never fails as a workflow: it returns what happened.
- * Call activities through `to`.
+ * The frame of every unit workflow. `runbook` does the work, may return a remark, and ends early by throwing. `cleanUp`
+ * then runs on every exit, cancellation included, and may amend the outcome. A unit never fails as a workflow: it
+ * returns what happened. Call activities through `to`.
  */
 export async function runUnit(
   unit: Unit,

@@ -1,6 +1,7 @@
 // Rules that are about the whole cluster, so each test has it to itself.
 import { afterEach, expect, test } from '@jest/globals';
 import { eventually } from '../support/eventually.js';
+import { daemonSet } from '../support/sandbox.js';
 import { useStack } from '../support/tidegate.js';
 import { scene } from './fixture.js';
 
@@ -80,4 +81,21 @@ test('a kubelet of another pool that is too old holds the control plane, also if
   await stack.sandbox.node('ancient').upgrade(minor(-2));
   await eventually(() => it.attempts().length > 0);
   expect((await it.succeeds()).caveats.join()).toMatch('1 node (ahead-1) is ahead of the API server');
+});
+
+test('a kube-proxy that is too old holds the nodes until it is upgraded', async () => {
+  const it = await scene(stack, 'proxied');
+  const kubeProxy = (version) =>
+    daemonSet({ name: 'kube-proxy', namespace: 'kube-system', image: `registry.k8s.io/kube-proxy:${version}` });
+  await stack.sandbox.apply(kubeProxy(minor(-4)));
+  const running = async () => (await stack.sandbox.get('DaemonSet', 'kube-system/kube-proxy')).status.numberAvailable;
+  await eventually(async () => (await running()) === 1);
+  await it.start();
+  await it.waitsFor('health', /^Version skew: the kube-proxy runs/);
+  expect(it.cordons).toEqual([]);
+
+  await stack.sandbox.apply(kubeProxy(minor(-1)));
+  await it.succeeds();
+  expect(await it.versions()).toEqual([it.version]);
+  await stack.sandbox.delete('DaemonSet', 'kube-system/kube-proxy');
 });

@@ -3,13 +3,14 @@ import fc from 'fast-check';
 import { absencesOn, holderFor, recordingAbsence, withAbsent } from '../../src/rules/node-absence.js';
 import { resultOfNodes } from '../../src/rules/node-result.js';
 import { SkewPolicy } from '../../src/rules/node-skew.js';
-import { node, pod, rolloutFor, stepOf, viewOf } from './cluster-model.js';
+import { node, pod, rolloutFor, stepOf, viewOf, workload } from './cluster-model.js';
 
 const CONTROL_PLANE = { 'node-role.kubernetes.io/control-plane': '' };
 const at = (minor) => `v1.${minor}.0`;
 const worker = (name, minor) => node(name, { kubeletVersion: at(minor) });
 const master = (name, minor, suffix = '') => node(name, { kubeletVersion: at(minor) + suffix, labels: CONTROL_PLANE });
 const staticPod = (component, on, minor) => pod(`${component}-${on}`, on, undefined, { imageTag: at(minor) });
+const kubeProxy = (imageTag, desired = 3) => [workload('DaemonSet/kube-system/kube-proxy', desired, { imageTag })];
 
 /** What holds the first of the nodes. */
 function holds(cluster, { target, apiServer, health = {} }) {
@@ -45,6 +46,37 @@ describe('the skew policy', () => {
       'the same, with that node ignored',
       { nodes: [master('m', 34), worker('w', 31)] },
       { ...raising, health: { ignore: ['node/w'] } },
+      undefined,
+    ],
+    ['a kube-proxy three minors behind', { nodes: [worker('w', 34)], workloads: kubeProxy(at(32)) }, to35, undefined],
+    [
+      'a worker four minors ahead of kube-proxy',
+      { nodes: [worker('w', 34)], workloads: kubeProxy('v1.31.2-minimal-eksbuild.3') },
+      to35,
+      /kube-proxy runs v1\.31\.2/,
+    ],
+    [
+      'a control plane four minors ahead of kube-proxy',
+      { nodes: [master('m', 34)], workloads: kubeProxy(at(31)) },
+      raising,
+      /kube-proxy runs/,
+    ],
+    [
+      'the same, with kube-proxy ignored',
+      { nodes: [master('m', 34)], workloads: kubeProxy(at(31)) },
+      { ...raising, health: { ignore: ['daemonset/kube-system/kube-proxy'] } },
+      undefined,
+    ],
+    [
+      'an old kube-proxy that runs nowhere',
+      { nodes: [worker('w', 34)], workloads: kubeProxy(at(31), 0) },
+      to35,
+      undefined,
+    ],
+    [
+      'a kube-proxy whose tag is no version',
+      { nodes: [worker('w', 34)], workloads: kubeProxy('latest') },
+      to35,
       undefined,
     ],
     [
