@@ -191,12 +191,10 @@ async function editSteps(it) {
     ['remove', document.spec.steps.filter((step) => step !== chosen)],
   ]);
   if (steps.length === 0) return;
-  const send = (sent) =>
-    operator.withPlan(name, (handle, now) => now === plan && handle.signal('edit', { document: sent }));
-  await send({ ...document, spec: { ...document.spec, steps } });
+  await operator.edit(name, plan, { ...document, spec: { ...document.spec, steps } });
   struck({ plan: name, edit, step: chosen.name });
   await sleep(random.between(1000, 8000));
-  await insist(() => send(document), it);
+  await insist(() => operator.edit(name, plan, document), it);
 }
 
 /** A third plan that wants the same nodes or release as one of the two. */

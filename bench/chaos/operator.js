@@ -34,6 +34,18 @@ export class Operator {
     void this.#attend(name, plan);
   }
 
+  /** An edit runs a failed check again, and so ends that halt. It must not end the halt of a failed unit. */
+  edit(name, plan, document) {
+    return this.withPlan(name, async (handle, current) => {
+      if (current !== plan) return;
+      if (plan.isHalted && !plan.hasFailedUnit) {
+        this.world.timeline.add('open', { plan: name, why: ['halt'] });
+        plan.isHalted = false;
+      }
+      await handle.signal('edit', { document });
+    });
+  }
+
   /** Resolves when every plan has succeeded and the cluster has been looked over, or when `isOverdue()`. */
   async playRound(round, isOverdue) {
     const { timeline } = this.world;
@@ -96,7 +108,10 @@ export class Operator {
     const { timeline, sandbox } = this.world;
     if (!plan.isHalted) {
       // The memo may be from before the last retry; a query cannot be.
-      plan.isHalted = (await handle.query('status')).waitingFor.some(({ kind }) => kind === 'failure');
+      const { waitingFor, checking } = await handle.query('status');
+      const failures = waitingFor.filter(({ kind }) => kind === 'failure');
+      plan.hasFailedUnit = failures.some(({ unit }) => unit !== undefined);
+      plan.isHalted = plan.hasFailedUnit || (failures.length > 0 && !checking);
       if (plan.isHalted) timeline.add('shut', { plan: name, why: 'halt' });
       return;
     }

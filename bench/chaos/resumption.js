@@ -26,8 +26,11 @@ export async function timeResumption({ tidegate, timeline }, plans, worker) {
 
   function waits(workflow) {
     // An attempt that fails at once is never seen running, but the number of the next one shows it.
+    // One that heartbeats is with a second worker.
     const isStale = (task) =>
-      task.attempt < attempts.get(keyOf(workflow, task)) + 2 && millisecondsOf(task.lastStartedTime) < worker.startedAt;
+      task.attempt < attempts.get(keyOf(workflow, task)) + 2 &&
+      millisecondsOf(task.lastStartedTime) < worker.startedAt &&
+      millisecondsOf(task.lastHeartbeatTime) < returnedAt;
     const { pendingActivities, pendingWorkflowTask: task } = workflow;
     return pendingActivities.some(isStale) || (task && millisecondsOf(task.originalScheduledTime) < returnedAt);
   }

@@ -32,7 +32,7 @@ async function winterRun(bench, name, message) {
     windows: [{ days: ['sat'], from: '22:00', to: '04:00', timeZone: 'Europe/Berlin' }],
     freezes: [{ from: '2027-03-26', to: '2027-03-29', timeZone: 'Europe/Berlin', reason: 'Easter' }],
     steps: [
-      { name: 'harbor', release: release({ name: 'harbor' }) },
+      { name: 'harbor', release: release({ name: 'harbor', chart: 'harbor' }) },
       { name: 'workers', nodes: nodes({ version: 'v1.34.3' }) },
     ],
   };
@@ -82,7 +82,7 @@ export function reportScenarios(bench) {
     const report = await winterRun(bench, 'winter', 'INC-42: database failover');
     await withPage(async (page, requested) => {
       await page.setContent(renderHtml(report));
-      await screenshot(page, 'report', { clip: { x: 80, y: 0, width: 1120, height: 780 } });
+      await screenshot(page, 'report', { clip: { x: 80, y: 0, width: 1120, height: 880 } });
       const widths = await page
         .locator('rect.unit')
         .evaluateAll((bars) => bars.map((bar) => bar.getBoundingClientRect().width));

@@ -166,10 +166,15 @@ function standIns(trials, env) {
     async pinRelease(request) {
       const { hops, worked } = trialOf(request);
       const ahead = hops.filter((version) => !worked.some((unit) => unit.endsWith(`@${version}`)));
-      return { kind: 'release', from: '1.0.0', hops: ahead.map((version) => ({ version })), notes: [] };
+      const before = { from: '1.0.0', fromAppVersion: 'v1.0.0', fromRevision: 1 };
+      return { kind: 'release', ...before, hops: ahead.map((version) => ({ version })), notes: [] };
     },
     observeNodes: async (request) => ({ version: trialOf(request).seenVersion(request), caveats: [] }),
-    observeRelease: async (request) => ({ version: trialOf(request).seenVersion(request), caveats: [] }),
+    async observeRelease(request) {
+      const trial = trialOf(request);
+      const [version, hops] = [trial.seenVersion(request), trial.worked.filter((unit) => unit.includes('@'))];
+      return { version, appVersion: `v${version}`, revision: 1 + hops.length, caveats: [] };
+    },
     followPlan: (request) => trialOf(request).followPlan(request),
     async releaseNode(request) {
       trialOf(request).released.push([request.node.name, request.why, request.uncordon]);
