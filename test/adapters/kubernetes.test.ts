@@ -4,6 +4,7 @@ import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { Clusters } from '../../src/adapters/kubernetes/clusters.js';
+import { withLastWord } from '../../src/adapters/kubernetes/last-word.js';
 import { NODES } from '../../src/adapters/kubernetes/resources.js';
 import { resolveChannel } from '../../src/activities/nodes/channel.js';
 import { Outage } from '../../src/protocol/errors.js';
@@ -102,6 +103,20 @@ describe('requests', () => {
     server.on('connection', () => connections++);
     expect([await cluster.serverVersion(), await cluster.serverVersion(), connections]).toEqual(['v1', 'v1', 1]);
     expect(times[1] - times[0]).toBeGreaterThan(950);
+  });
+
+  test.each([
+    ['is sent again while it is permitted', Infinity, 'evicted', 2],
+    ['is not sent again once its permit is refused', 1, 'suspended', 1],
+  ])('a write whose kept connection is reset %s', async (_, permits, outcome, writes) => {
+    const { cluster, requests } = await clusterThat((_request, response) =>
+      requests.length === 2 ? void response.destroy() : '{"gitVersion":"v1"}',
+    );
+    await cluster.serverVersion();
+    const permit = () => (permits-- > 0 ? Promise.resolve() : Promise.reject(new Error('suspended')));
+    const eviction = withLastWord(permit, () => cluster.evict({ namespace: 'shop', name: 'db-0', uid: 'u' }, {}));
+    expect(await eviction.then(() => 'evicted').catch(({ message }) => message)).toBe(outcome);
+    expect(requests.filter(({ url }) => url.endsWith('/eviction'))).toHaveLength(writes);
   });
 
   test('wait their turn when 64 are unanswered, and open no more connections than that', async () => {

@@ -4,7 +4,7 @@ const checks = new AsyncLocalStorage<() => Promise<unknown>>();
 
 /**
  * Runs `work`, and awaits `check` just before each of its writes is sent: after the rate limit, a rest that the server
- * asked for, or a conflict has had its time. If `check` throws, the write is not sent.
+ * asked for, a conflict or a reset has had its time. If `check` throws, the write is not sent.
  */
 export function withLastWord<T>(check: () => Promise<unknown>, work: () => Promise<T>): Promise<T> {
   return checks.run(check, work);

@@ -74,12 +74,7 @@ export class Transport {
 
   private async open(request: ApiRequest): Promise<IncomingMessage> {
     for (let attempt = 1; ; attempt++) {
-      await this.limit.turn(request.signal);
-      const connection = await this.credentials.connection();
-      if (request.method !== undefined && request.method !== 'GET') await lastWord();
-      const response = await send(connection, request).catch((error: unknown) => {
-        throw this.lost(error, request);
-      });
+      const response = await this.exchange(request);
       const code = response.statusCode ?? 0;
       if (code < 300) return response;
       const refusal = readRefusal(code, await this.read(response, request), response.headers['retry-after']);
@@ -90,6 +85,19 @@ export class Transport {
       } else {
         throw refused(request.action, refusal, Date.now() - this.lostAt < RESTART_MS);
       }
+    }
+  }
+
+  /** A reset can come long after a write was sent, so the write that follows it needs the last word too. */
+  private async exchange(request: ApiRequest): Promise<IncomingMessage> {
+    for (;;) {
+      await this.limit.turn(request.signal);
+      const connection = await this.credentials.connection();
+      if (request.method !== undefined && request.method !== 'GET') await lastWord();
+      const response = await send(connection, request).catch((error: unknown) => {
+        throw this.lost(error, request);
+      });
+      if (response) return response;
     }
   }
 
@@ -107,7 +115,8 @@ export class Transport {
   }
 }
 
-function send(connection: Connection, request: ApiRequest): Promise<IncomingMessage> {
+/** Undefined when a kept connection was reset before any answer, as when the server closes one that it thought idle. */
+function send(connection: Connection, request: ApiRequest): Promise<IncomingMessage | undefined> {
   const { server, agent, auth } = connection;
   const url = new URL(server + request.path);
   for (const [name, value] of Object.entries(request.query ?? {})) {
@@ -136,8 +145,7 @@ function send(connection: Connection, request: ApiRequest): Promise<IncomingMess
     });
     outgoing.once('response', (response) => resolve((incoming = response)));
     outgoing.on('error', (error: NodeJS.ErrnoException) => {
-      // The server closed an idle connection just as we took it up.
-      if (!incoming && outgoing.reusedSocket && error.code === 'ECONNRESET') resolve(send(connection, request));
+      if (!incoming && outgoing.reusedSocket && error.code === 'ECONNRESET') resolve(undefined);
       else reject(error);
     });
     outgoing.end(body);
