@@ -16,17 +16,23 @@ export function judge(events, terms) {
   return rules.flatMap((rule) => [...rule(events, terms)]).sort((a, b) => a.at - b.at);
 }
 
-/** Every disruptive act, with the earliest moment at which its permit can honestly have been asked for. */
+/**
+ * Every disruptive act, with the earliest moment at which its permit can honestly have been asked for. The cordon of a
+ * machine that its upgrade deleted is none: it finishes an upgrade in flight. A new attempt begins with a claim.
+ */
 export function* actsIn(events) {
   const stepEnded = new Map();
   const nodeOfPod = new Map();
+  const awaited = new Set();
   for (const event of events) {
     const { at, type, plan, edge } = event;
     if (type === 'pod' && event.node) nodeOfPod.set(event.name, event.node);
     const act = type === 'request' ? event.stage : edge === 'start' && event.program;
     const subject = act === 'eviction' ? nodeOfPod.get(event.subject) : event.subject;
     const key = `${plan} ${subject}`;
-    if (DISRUPTIVE.includes(act)) {
+    if (type === 'node' && event.gone && event.isUpgrading && !event.isVerified) awaited.add(`${plan} ${event.name}`);
+    if (act === 'claim' || (type === 'answer' && event.stage === 'cordon')) awaited.delete(key);
+    if (DISRUPTIVE.includes(act) && !(act === 'cordon' && awaited.has(key))) {
       yield { at, plan, act, subject: event.subject, askedAfter: Math.max(at - GRACE_MS, stepEnded.get(key) ?? 0) };
     }
     if (type === 'answer' || (edge === 'end' && event.program === 'before')) stepEnded.set(key, at);

@@ -54,6 +54,16 @@ test.each([
   ['an act after all plans were suspended', [shut(1, 'suspend', 'all'), request(9000, 'job')], ['gate']],
   ['a resume that does not end a halt', [shut(1, 'halt'), open(2), request(9000, 'job')], ['gate']],
   ['an act after the window', [request(49_000, 'cordon'), request(59_000, 'job')], ['window']],
+  [
+    'the cordon of a machine that is back from its upgrade',
+    [node(1, 'n1', terminated), shut(2), request(9000, 'cordon')],
+    [],
+  ],
+  [
+    'a new attempt on such a machine',
+    [node(1, 'n1', terminated), shut(2), request(8000, 'claim'), request(9000, 'cordon')],
+    ['gate'],
+  ],
   ['two nodes at once', [...first, node(1, 'n1', ours), node(2, 'n2', ours)], ['budget']],
   ["a cordon beside somebody else's", [...first, node(1, 'n1', byHand), node(9000, 'n2', ours)], ['budget']],
   ["somebody else's cordon lifted", [node(0, 'n1', byHand), node(1, 'n1', { byHand: true })], ['cordon']],
