@@ -10,7 +10,11 @@ export const GUARDS = {
   path: { settings: { release: { path: 'direct' } } },
   secrecy: { settings: { release: { values: { password: SECRET } } } },
   uncordon: { patches: [['rules/node-progress.js', 'unschedulable: null', '']] },
-  proof: { patches: [['rules/node-result.js', 'describeVersions(nodes), caveats', 'rollout.version, caveats: []']] },
+  proof: {
+    patches: [
+      ['rules/node-result.js', /function resultOfNodes\(.*\{/, '$& return { version: rollout.version, caveats: [] };'],
+    ],
+  },
   observation: {
     patches: [
       ['activities/nodes/upgrade.js', /const followed = .*/, 'const followed = undefined;'],
@@ -29,8 +33,7 @@ export async function switchOff(names, dist) {
     Object.assign(settings, more, { release: { ...settings.release, ...release } });
     for (const [file, from, to] of patches) {
       const code = await readFile(join(dist, file), 'utf8');
-      if (code.replace(from, to) === code)
-        throw new Error(`The guard ${name} is no longer in ${file}. Mend guards.js.`);
+      if (code.replace(from, to) === code) throw new Error(`The guard ${name} is no longer in ${file}. Fix guards.js.`);
       await writeFile(join(dist, file), code.replace(from, to));
     }
   }
