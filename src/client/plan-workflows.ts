@@ -6,8 +6,9 @@ import { planWorkflowId } from '../protocol/ids.js';
 import { RECEIPT_QUERY } from '../protocol/messages.js';
 import { describeTemporal } from '../protocol/status-view.js';
 import type { TemporalName } from '../protocol/status.js';
+import { retries } from './grpc-retry.js';
 import type { TemporalTarget } from './target.js';
-import { explain, retries } from './temporal-errors.js';
+import { explain } from './temporal-errors.js';
 import { askWorker, mayHaveWorker, workerCommand, workerTrouble, type Execution } from './workers.js';
 
 const CALL_WITHIN_MS = 8000;

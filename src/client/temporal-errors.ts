@@ -1,34 +1,17 @@
-import {
-  defaultGrpcRetryOptions,
-  isGrpcServiceError,
-  makeGrpcRetryInterceptor,
-  NamespaceNotFoundError,
-} from '@temporalio/client';
+import { isGrpcServiceError, NamespaceNotFoundError } from '@temporalio/client';
 import { messageOf, Outage, Problem } from '../protocol/errors.js';
 import type { TemporalTarget } from './target.js';
 
-const GRPC = {
+export const GRPC = {
   cancelled: 1,
   deadlineExceeded: 4,
   notFound: 5,
   permissionDenied: 7,
   busy: 8,
+  failedPrecondition: 9,
   unavailable: 14,
   unauthenticated: 16,
 };
-
-/**
- * The SDK's own retries would turn a refused connection into a long silence. A busy server is another matter: it also
- * turns signals away while a plan continues as new, and those must get through.
- */
-export function retries(): ReturnType<typeof makeGrpcRetryInterceptor> {
-  const patient = defaultGrpcRetryOptions({ maxAttempts: 60, maxIntervalMs: () => 500 });
-  return makeGrpcRetryInterceptor({
-    ...patient,
-    retryableDecider: (attempt, status) =>
-      (attempt < 4 || Number(status.code) === GRPC.busy) && patient.retryableDecider(attempt, status),
-  });
-}
 
 function grpcErrorIn(error: unknown): { code: number; details: string } | undefined {
   if (isGrpcServiceError(error)) return error;

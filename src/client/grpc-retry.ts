@@ -1,0 +1,47 @@
+import { defaultGrpcRetryOptions, makeGrpcRetryInterceptor } from '@temporalio/client';
+import { messageOf } from '../protocol/errors.js';
+import { GRPC } from './temporal-errors.js';
+
+type Interceptor = ReturnType<typeof makeGrpcRetryInterceptor>;
+type Call = ReturnType<Parameters<Interceptor>[1]>;
+
+/**
+ * The SDK's own retries would turn a refused connection into a long silence. A busy server is another matter: it also
+ * turns signals away while a plan continues as new, and those must get through.
+ */
+export function retries(): Interceptor {
+  const patient = defaultGrpcRetryOptions({ maxAttempts: 60, maxIntervalMs: () => 500 });
+  const intercept = makeGrpcRetryInterceptor({
+    ...patient,
+    retryableDecider: (attempt, status) =>
+      (attempt < 4 || Number(status.code) === GRPC.busy) && patient.retryableDecider(attempt, status),
+  });
+  return (options, nextCall) => {
+    let attempts = 0;
+    return intercept(options, (callOptions) => {
+      attempts += 1;
+      try {
+        return nextCall(callOptions);
+      } catch (error) {
+        // A closed connection throws, and the SDK retries from a timer, where that would end the process.
+        if (attempts === 1) throw error;
+        return failedCall(messageOf(error));
+      }
+    });
+  };
+}
+
+/** A call that sends nothing and ends with a status which is not retried. */
+function failedCall(details: string): Call {
+  const ignore = (): void => undefined;
+  return {
+    start: (metadata, listener) => listener?.onReceiveStatus?.({ code: GRPC.failedPrecondition, details, metadata }),
+    sendMessage: ignore,
+    sendMessageWithContext: ignore,
+    startRead: ignore,
+    halfClose: ignore,
+    cancelWithStatus: ignore,
+    getPeer: () => 'unknown',
+    getAuthContext: () => null,
+  };
+}
