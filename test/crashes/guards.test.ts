@@ -3,11 +3,12 @@ import { cp } from 'node:fs/promises';
 import { expect, test } from '@jest/globals';
 import { GUARDS, switchOff } from '../../bench/chaos/guards.js';
 import { scratchFolder } from '../../src/adapters/servers/scratch-folder.js';
+import { builtFile } from '../../src/built-file.js';
 
 test('every guard can be switched off in the current build', async () => {
   const folder = await scratchFolder('guards');
   try {
-    await cp(new URL('../../dist', import.meta.url), folder.path, { recursive: true });
+    await cp(builtFile('.'), folder.path, { recursive: true });
     await expect(switchOff(Object.keys(GUARDS), folder.path)).resolves.toMatchObject({ maxUnavailable: 3 });
   } finally {
     await folder.remove();
