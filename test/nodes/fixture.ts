@@ -14,12 +14,17 @@ export async function scene(stack: Stack, name: string, options = {}) {
   const version = sandbox.versions.server;
   const cordoned = new Set<string>();
   /** Each cordon, in order, with all that were cordoned then. */
-  const cordons: { node: string; together: string[]; at: number }[] = [];
+  const cordons: { node: string; together: string[]; at: number; revision: number }[] = [];
   await sandbox.watch('Node', { labels: selector }, ({ metadata, spec }, change) => {
     if (change === 'DELETED' || !spec.unschedulable) return void cordoned.delete(metadata.name);
     if (cordoned.has(metadata.name)) return;
     cordoned.add(metadata.name);
-    cordons.push({ node: metadata.name, together: [...cordoned], at: Date.now() });
+    cordons.push({
+      node: metadata.name,
+      together: [...cordoned],
+      at: Date.now(),
+      revision: Number(metadata.resourceVersion),
+    });
   });
 
   /** Every plan's nodes in flight use up every budget, so scenes that run side by side need a wide one. */

@@ -61,8 +61,11 @@ export function reportedFailures(stack: Stack, servers: WebServers) {
     const it = await scene(stack, 'late', { count: 2, annotations: { 'sandbox/reboot-takes': '300ms' } });
     const bootIds = await Promise.all(it.nodes.map(async (name) => (await it.node(name)).status.nodeInfo.bootID));
     const released = new Map();
+    // Not `it.cordons`: that is another watch, which may be ahead of this one.
+    const cordoned = new Set();
     await stack.sandbox.watch('Node', { labels: it.selector }, ({ metadata: { name }, spec, status }) => {
-      const isBack = it.cordons.some(({ node }) => node === name) && !spec.unschedulable;
+      if (spec.unschedulable) cordoned.add(name);
+      const isBack = cordoned.has(name) && !spec.unschedulable;
       if (isBack && !released.has(name)) released.set(name, [status.nodeInfo.bootID, status.conditions[0].status]);
     });
     await it.start({ version: undefined, verify: 'reboot', job: it.job('sandbox/reboot-later') });

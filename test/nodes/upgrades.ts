@@ -179,13 +179,18 @@ export function ordersAndUpgrades(stack: Stack) {
         serviceAccountName: 'system-upgrade',
         prepare: { image: 'sandbox/noop' },
       });
-      const wasCordoned = {};
+      // Two watches deliver in no common order, but the sandbox has one etcd, whose revisions give one.
+      const revisions = new Map();
       await stack.sandbox.watch('Job', { namespace: 'suc' }, ({ metadata }) => {
-        wasCordoned[metadata.labels['tidegate/job']] ??= it.cordons.length > 0;
+        const purpose = metadata.labels['tidegate/job'];
+        if (!revisions.has(purpose)) revisions.set(purpose, Number(metadata.resourceVersion));
       });
       await it.start({ version: 'v1.36.3+k3s1', verify: 'ready', job, replacesPlan: { name: 'agent' } });
       await it.succeeds();
 
+      const wasCordoned = Object.fromEntries(
+        [...revisions].map(([purpose, revision]) => [purpose, revision > it.cordons[0].revision]),
+      );
       expect([it.attempts(), wasCordoned]).toEqual([[fresh], { prepare: false, upgrade: true }]);
       expect((await it.node(fresh)).metadata.labels['plan.upgrade.cattle.io/agent']).toBe(hash);
       const [{ spec }] = await stack.sandbox.list('Pod', { namespace: 'suc', labels: 'tidegate/job=upgrade' });
