@@ -9,17 +9,17 @@ export const GUARDS = {
   budget: { settings: { maxUnavailable: 3 } },
   path: { settings: { release: { path: 'direct' } } },
   secrecy: { settings: { release: { values: { password: SECRET } } } },
-  uncordon: { patches: [['rules/node-progress.js', 'unschedulable: null', '']] },
+  uncordon: { patches: [['rules/nodes/progress.js', 'unschedulable: null', '']] },
   proof: {
     patches: [
-      ['rules/node-result.js', /function resultOfNodes\(.*\{/, '$& return { version: rollout.version, caveats: [] };'],
+      ['rules/nodes/result.js', /function resultOfNodes\(.*\{/, '$& return { version: rollout.version, caveats: [] };'],
     ],
   },
   observation: {
     patches: [
       ['activities/nodes/upgrade.js', /const followed = .*/, 'const followed = undefined;'],
       ['activities/nodes/upgrade.js', '!followed && isProven(rollout, node)', 'false'],
-      ['rules/node-claim.js', /if \(claim.upgrade\?.ticket === attempt.ticket.*/, ''],
+      ['rules/nodes/claim.js', /if \(claim.upgrade\?.ticket === attempt.ticket.*/, ''],
       ['activities/commands.js', 'unit.ticket,', 'Math.random(),'],
     ],
   },

@@ -1,13 +1,13 @@
 import { Context } from '@temporalio/activity';
 import type { Client } from '@temporalio/client';
-import { compactIfLong } from '../protocol/all-plans-compaction.js';
-import { type AllPlans, readAllPlans } from '../protocol/all-plans.js';
+import { compactIfLong } from '../temporal/global-suspension-compaction.js';
+import { type AllPlans, readAllPlans } from '../temporal/global-suspension.js';
 import type { SkippedUnit } from '../protocol/controls.js';
 import { messageOf } from '../protocol/errors.js';
 import type { GateFacts, Verdict } from '../protocol/gate.js';
 import { PHASE_ATTRIBUTE } from '../protocol/ids.js';
 import { onQueue, type Suspension } from '../protocol/suspensions.js';
-import { estimateFinish } from '../rules/estimate.js';
+import { estimateFinish } from '../rules/schedule/estimate.js';
 import { judgeGate } from '../rules/gate.js';
 import { skipsBeforeReset } from './reset.js';
 

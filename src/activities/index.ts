@@ -1,9 +1,9 @@
 import type { Dependencies } from './dependencies.js';
 import { hookActivities } from './hooks.js';
 import { nodeActivities, type NodeActivities } from './nodes/index.js';
-import { noticeActivities, type NoticeActivities } from './notices.js';
+import { noticeActivities, type NoticeActivities } from './notifications.js';
 import { planActivities, type PlanActivities } from './plan.js';
-import { releaseActivities, type ReleaseActivities } from './releases/index.js';
+import { releaseActivities, type ReleaseActivities } from './release/index.js';
 
 export type Activities = PlanActivities &
   NodeActivities &

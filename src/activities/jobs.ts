@@ -1,6 +1,6 @@
 import { tolerate } from '../adapters/kubernetes/api-errors.js';
 import type { Cluster } from '../adapters/kubernetes/clusters.js';
-import type { Source } from '../adapters/kubernetes/mirror.js';
+import type { Source } from '../adapters/kubernetes/informer.js';
 import { JOBS, NAMESPACES, type ObjectOf, PODS } from '../adapters/kubernetes/resources.js';
 import { lastLines, oneLine, Redactor } from '../adapters/redaction.js';
 import type { Job } from '../plan/model.js';
@@ -8,11 +8,11 @@ import { formatDuration } from '../protocol/duration.js';
 import { messageOf, Problem } from '../protocol/errors.js';
 import type { Obstacle } from '../protocol/reasons.js';
 import type { Unit } from '../protocol/units.js';
-import { isFinished, type NodeFacts, type PodFacts } from '../rules/health-facts.js';
-import { unhealthy } from '../rules/health-obstacles.js';
-import { JOB_LABEL, JOB_TTL_SECONDS, jobManifest, jobName, type JobOrder, secretsOf } from '../rules/node-job.js';
+import { isFinished, type NodeFacts, type PodFacts } from '../rules/health/facts.js';
+import { unhealthy } from '../rules/health/obstacles.js';
+import { JOB_LABEL, JOB_TTL_SECONDS, jobManifest, jobName, type JobOrder, secretsOf } from '../rules/nodes/job.js';
 import { fillPlaceholders } from './commands.js';
-import type { Sight } from './health-sight.js';
+import type { Sight } from './health/cluster-view.js';
 
 const LOG_LINES = 200;
 /** What a shell or a runtime reports for a process that was killed, or whose end it missed. */

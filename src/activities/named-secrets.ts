@@ -1,7 +1,7 @@
 import { tolerate } from '../adapters/kubernetes/api-errors.js';
 import type { Cluster } from '../adapters/kubernetes/clusters.js';
 import type { ObjectRef, Step } from '../plan/model.js';
-import { secretsOf } from '../rules/node-job.js';
+import { secretsOf } from '../rules/nodes/job.js';
 
 /** The values of the Secrets that a step's Jobs, checks and Git access name. One that we may not read is left out. */
 export async function namedSecrets(cluster: Cluster, step: Step): Promise<string[]> {

@@ -1,5 +1,5 @@
 import { type Client, QueryRejectedError, WorkflowClient } from '@temporalio/client';
-import { readAllPlans } from '../protocol/all-plans.js';
+import { readAllPlans } from '../temporal/global-suspension.js';
 import type { Permit } from '../protocol/gate.js';
 import { planWorkflowId } from '../protocol/ids.js';
 import { PERMIT_QUERY } from '../protocol/messages.js';

@@ -1,5 +1,5 @@
 import { Context } from '@temporalio/activity';
-import { withLastWord } from '../adapters/kubernetes/last-word.js';
+import { withLastWord } from '../adapters/kubernetes/write-guard.js';
 import { messageOf, Outage } from '../protocol/errors.js';
 import type { GateFacts } from '../protocol/gate.js';
 import { planWorkflowId } from '../protocol/ids.js';
@@ -9,7 +9,7 @@ import { describeReason } from '../protocol/status.js';
 import { onQueue } from '../protocol/suspensions.js';
 import type { NodesPin, RunRef, Stage, Unit, UnitReport } from '../protocol/units.js';
 import { judgeGate } from '../rules/gate.js';
-import { packRoster } from '../rules/node-progress.js';
+import { packRoster } from '../rules/nodes/progress.js';
 import { askPlan } from './permit-queue.js';
 import { ReportQueue } from './report-queue.js';
 import { unitEnds } from './unit-ending.js';

@@ -7,7 +7,7 @@ import type { ObserveRequest, RunRef, StepResult } from '../protocol/units.js';
 import type { Dependencies } from './dependencies.js';
 import { gateJudge, type GateRequest, type Judgement } from './gate.js';
 import type { NodeActivities } from './nodes/index.js';
-import type { ReleaseActivities } from './releases/index.js';
+import type { ReleaseActivities } from './release/index.js';
 
 export interface PlanActivities {
   readPlan: (request: { document: unknown }) => Promise<Plan>;

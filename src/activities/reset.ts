@@ -1,7 +1,7 @@
 import type { Client } from '@temporalio/client';
-import { type HistoryEvent, historyOf } from '../protocol/all-plans.js';
+import { type HistoryEvent, historyOf } from '../temporal/global-suspension.js';
 import type { SkippedUnit } from '../protocol/controls.js';
-import { auditIn } from '../protocol/audit.js';
+import { auditIn } from '../temporal/audit.js';
 
 /**
  * Reset sends a plan's signals again, but a `skip` then comes before the failure that it was for, and is rejected. So

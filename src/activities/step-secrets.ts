@@ -2,8 +2,8 @@ import { ChartRepositories } from '../adapters/charts/repositories.js';
 import type { Step } from '../plan/model.js';
 import type { RunRef } from '../protocol/units.js';
 import type { Dependencies } from './dependencies.js';
-import { LiveRelease } from './releases/release.js';
-import { secretsOf } from './releases/values.js';
+import { LiveRelease } from './release/live-release.js';
+import { secretsOf } from './release/values.js';
 import { namedSecrets, secretsNamedBy } from './named-secrets.js';
 
 /** What to hide in the output of anything that a step runs: all that the step refers to, and all that its release holds. */

@@ -1,7 +1,7 @@
 import { listenAt, type ListenAddress } from '../listen.js';
-import { Desk, type DeskOptions } from './desk.js';
-import { Door, type Endpoint } from './door.js';
-import { LateReplies } from './late-replies.js';
+import { Desk, type DeskOptions } from './command-handler.js';
+import { Door, type Endpoint } from './request-guard.js';
+import { LateReplies } from './deferred-responses.js';
 import { mattermostActions, mattermostCommands } from './mattermost.js';
 import { createChatServer } from './server.js';
 import type { Services } from './services.js';

@@ -1,8 +1,8 @@
 import { mattermostText, readPress } from '../protocol/chat-message.js';
 import { buttonSignature, isSameSecret } from '../signing.js';
-import { audienceOf, type Reply } from './desk.js';
-import { headerOf, objectIn, Refusal, type Endpoint } from './door.js';
-import { personOf } from './people.js';
+import { audienceOf, type Reply } from './command-handler.js';
+import { headerOf, objectIn, Refusal, type Endpoint } from './request-guard.js';
+import { personOf } from './principals.js';
 import type { Services } from './services.js';
 
 /** Mattermost sends a command's token, and neither a signature nor a timestamp. */

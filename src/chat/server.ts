@@ -1,6 +1,6 @@
 import { createServer, type IncomingMessage, type Server } from 'node:http';
 import { messageOf } from '../protocol/errors.js';
-import { Refusal, type Endpoint, type Response } from './door.js';
+import { Refusal, type Endpoint, type Response } from './request-guard.js';
 import { Allowances } from './limits.js';
 
 /** A press of a Slack button brings its whole message along, encoded twice. */

@@ -1,6 +1,6 @@
-import type { Desk } from './desk.js';
-import type { Door } from './door.js';
-import type { LateReplies } from './late-replies.js';
+import type { Desk } from './command-handler.js';
+import type { Door } from './request-guard.js';
+import type { LateReplies } from './deferred-responses.js';
 
 /** What every endpoint works with. */
 export interface Services {

@@ -1,6 +1,6 @@
 import { isSameSecret, webhookSignature } from '../signing.js';
-import type { Order, Reply } from './desk.js';
-import { headerOf, objectIn, Refusal, requireFresh, type Endpoint } from './door.js';
+import type { Order, Reply } from './command-handler.js';
+import { headerOf, objectIn, Refusal, requireFresh, type Endpoint } from './request-guard.js';
 import type { Services } from './services.js';
 import type { Settings } from './settings.js';
 

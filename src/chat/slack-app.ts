@@ -1,7 +1,7 @@
 import { App, LogLevel, type BlockButtonAction, type Logger, type Receiver } from '@slack/bolt';
 import { readPress, slackMessage, type Press } from '../protocol/chat-message.js';
-import { audienceOf, type Reply } from './desk.js';
-import { personOf, type Person } from './people.js';
+import { audienceOf, type Reply } from './command-handler.js';
+import { personOf, type Person } from './principals.js';
 import type { Services } from './services.js';
 
 /** The listeners, which are the same over HTTP and in Socket Mode. They call no method of Slack's, and so need no token. */

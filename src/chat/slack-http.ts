@@ -1,5 +1,5 @@
 import { isValidSlackRequest, type Receiver } from '@slack/bolt';
-import { headerOf, objectIn, Refusal, requireFresh, type Endpoint, type Request } from './door.js';
+import { headerOf, objectIn, Refusal, requireFresh, type Endpoint, type Request } from './request-guard.js';
 import type { Services } from './services.js';
 import { createSlackApp, slackLogger, slackPersonIn } from './slack-app.js';
 

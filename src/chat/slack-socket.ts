@@ -1,7 +1,7 @@
 import { SocketModeReceiver } from '@slack/bolt';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf, Problem } from '../protocol/errors.js';
-import { TOO_MANY } from './desk.js';
+import { TOO_MANY } from './command-handler.js';
 import type { Services } from './services.js';
 import type { Settings } from './settings.js';
 import { createSlackApp, slackLogger, slackPersonIn, slackReply } from './slack-app.js';

@@ -1,6 +1,6 @@
 import type { Client } from '@temporalio/client';
-import { type AllPlans, historyOf, readAllPlans, type HistoryEvent } from '../protocol/all-plans.js';
-import { auditIn } from '../protocol/audit.js';
+import { type AllPlans, historyOf, readAllPlans, type HistoryEvent } from '../temporal/global-suspension.js';
+import { auditIn } from '../temporal/audit.js';
 import type { AuditEntry } from '../protocol/status.js';
 import { terminationOf } from './history-tail.js';
 import type { Execution } from './workers.js';

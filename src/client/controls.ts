@@ -1,6 +1,6 @@
 import { WorkflowNotFoundError } from '@temporalio/client';
 import { randomUUID } from 'node:crypto';
-import { timeOf } from '../protocol/all-plans.js';
+import { timeOf } from '../temporal/global-suspension.js';
 import { type ControlPayload, OVERRIDE_LASTS_MS, reject, RUN_HAS_ENDED, type Verb } from '../protocol/controls.js';
 import { parseDuration } from '../protocol/duration.js';
 import { BadInput } from '../protocol/errors.js';

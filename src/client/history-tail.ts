@@ -1,5 +1,5 @@
 import type { Client } from '@temporalio/client';
-import { controlIn, type HistoryEvent, timeOf } from '../protocol/all-plans.js';
+import { controlIn, type HistoryEvent, timeOf } from '../temporal/global-suspension.js';
 import type { Control } from '../protocol/controls.js';
 import type { PlanStatus } from '../protocol/status.js';
 import type { Execution } from './workers.js';

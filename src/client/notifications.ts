@@ -2,7 +2,7 @@ import type { Client, WorkflowExecutionDescription } from '@temporalio/client';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Plan } from '../plan/model.js';
 import { planWorkflowId } from '../protocol/ids.js';
-import { courierWorkflowId } from '../protocol/notices.js';
+import { courierWorkflowId } from '../protocol/notifications.js';
 
 const PATIENCE_MS = 6000;
 

@@ -1,12 +1,12 @@
 import type { WorkflowExecutionDescription } from '@temporalio/client';
-import { readAllPlans } from '../protocol/all-plans.js';
+import { readAllPlans } from '../temporal/global-suspension.js';
 import { PLAN_WORKFLOW } from '../protocol/ids.js';
 import { STATUS_QUERY } from '../protocol/messages.js';
 import type { PlanStatus, TemporalName } from '../protocol/status.js';
 import { onQueue, type Suspension } from '../protocol/suspensions.js';
 import { lastEventOf, terminationOf } from './history-tail.js';
 import type { PlanWorkflows, Scope } from './plan-workflows.js';
-import { withPulse } from './pulse.js';
+import { withPulse } from './heartbeat-details.js';
 import { isRunning, planNameOf, statusWithoutWorker, storedStatus } from './stored-status.js';
 import { askWorker, notPolled, workerCommand, workerTrouble, type Execution } from './workers.js';
 

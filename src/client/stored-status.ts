@@ -1,5 +1,5 @@
 import type { Client } from '@temporalio/client';
-import { readAllPlans } from '../protocol/all-plans.js';
+import { readAllPlans } from '../temporal/global-suspension.js';
 import type { Control } from '../protocol/controls.js';
 import type { Reason } from '../protocol/reasons.js';
 import { hasEnded, type PlanMemo, type PlanStatus, type StepState } from '../protocol/status.js';

@@ -3,7 +3,7 @@ import type { ControlPayload, Verb } from '../protocol/controls.js';
 import { BadInput } from '../protocol/errors.js';
 import { DEFAULT_TASK_QUEUE } from '../protocol/ids.js';
 import type { PlanStatus } from '../protocol/status.js';
-import { controlAllPlans } from './all-plans.js';
+import { controlAllPlans } from './global-suspension.js';
 import { readAudit, type AuditTrail } from './audit.js';
 import { controlPlan, type ControlResult } from './controls.js';
 import type { ControlRequest } from './grammar.js';

@@ -3,7 +3,7 @@ import { dirname, resolve } from 'node:path';
 import { BadInput } from '../protocol/errors.js';
 import { CHANGES, PERSON_REMEDY, readPerson, type ChatConfig } from '../protocol/grants.js';
 import { LIMITS } from './limits.js';
-import { InvalidDocument, quote, type Mistake } from './mistakes.js';
+import { InvalidDocument, quote, type Mistake } from './validation.js';
 import { check } from './schema/check.js';
 import { choice, matching, text, textField } from './schema/fields.js';
 import { block, list, optionalList } from './schema/structure.js';

@@ -1,7 +1,7 @@
 import { dirname, isAbsolute, resolve } from 'node:path';
 import { mapStrings } from './json.js';
 import { LIMITS } from './limits.js';
-import { InvalidDocument, type Mistake, type Path } from './mistakes.js';
+import { InvalidDocument, type Mistake, type Path } from './validation.js';
 import type { Plan } from './model.js';
 import { readPlan } from './read.js';
 import type { Dialect } from './yaml/convert.js';

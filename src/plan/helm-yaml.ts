@@ -1,5 +1,5 @@
 import { isMapping } from './json.js';
-import { InvalidDocument, type Mistake } from './mistakes.js';
+import { InvalidDocument, type Mistake } from './validation.js';
 import type { Values } from './model.js';
 import { parseYaml } from './yaml/parse.js';
 

@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import type { Path } from './mistakes.js';
+import type { Path } from './validation.js';
 
 export type Mapping = Record<string, unknown>;
 

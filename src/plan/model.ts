@@ -1,4 +1,4 @@
-import type { NoticeEvent } from '../protocol/notices.js';
+import type { NoticeEvent } from '../protocol/notifications.js';
 
 /**
  * A plan after reading: defaults filled in, groups unrolled, durations in milliseconds. It is plain JSON, because it

@@ -1,6 +1,6 @@
 import { openingsFrom } from './calendar/openings.js';
 import { offsetAt } from './calendar/zone.js';
-import type { Mistake, Path } from './mistakes.js';
+import type { Mistake, Path } from './validation.js';
 import type { Window } from './model.js';
 
 /** Windows repeat, so any date will do. A fixed one keeps a plan's validity from depending on the clock. */

@@ -1,5 +1,5 @@
 import { isMapping, mapStrings, valueAt } from './json.js';
-import type { Mistake, Path } from './mistakes.js';
+import type { Mistake, Path } from './validation.js';
 import { didYouMean, nearest } from './suggest.js';
 
 const PLACEHOLDER = /\{\{\s*([A-Za-z_][\w-]*)\s*\}\}/g;

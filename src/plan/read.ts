@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { digestOf, isDeeperThan, isMapping, sizeOf, valueAt } from './json.js';
 import { LIMITS } from './limits.js';
-import { InvalidDocument, type Mistake, quote } from './mistakes.js';
+import { InvalidDocument, type Mistake, quote } from './validation.js';
 import type { Action, Health, Plan, Schedule, Step, Window } from './model.js';
 import { findNeverOpen } from './never-open.js';
 import { checkPlaceholders } from './placeholders.js';

@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { entriesOf, isMapping, sizeOf, valueAt } from './json.js';
 import { formatSize, LIMITS } from './limits.js';
-import { formatPath, InvalidDocument, type Mistake, type Path, quote } from './mistakes.js';
+import { formatPath, InvalidDocument, type Mistake, type Path, quote } from './validation.js';
 import { fillItem } from './placeholders.js';
 import { check } from './schema/check.js';
 import { groupOf, item } from './schema/document.js';

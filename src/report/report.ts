@@ -1,6 +1,6 @@
 import type { AuditTrail } from '../client/audit.js';
 import type { AuditEntry, PlanStatus } from '../protocol/status.js';
-import { listOpenings } from '../rules/schedule.js';
+import { listOpenings } from '../rules/schedule/verdict.js';
 
 const MOST_WINDOWS = 400;
 

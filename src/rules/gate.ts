@@ -2,7 +2,7 @@ import { formatDuration } from '../protocol/duration.js';
 import type { FoundReason, GateFacts, Verdict } from '../protocol/gate.js';
 import { OVERRIDABLE_KINDS, REASON_KINDS, withRemedy } from '../protocol/reasons.js';
 import { inForce, suspensionReason } from '../protocol/suspensions.js';
-import { judgeSchedule } from './schedule.js';
+import { judgeSchedule } from './schedule/verdict.js';
 
 const REREAD_SCHEDULE_MS = 3_600_000;
 

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { stringify } from 'yaml';
 import { findProgram, type ProgramName } from '../adapters/programs/index.js';
 import { freePort, LOOPBACK } from '../adapters/servers/ports.js';
-import { retryingEarlyExits, TetheredServer } from '../adapters/servers/tethered.js';
+import { retryingEarlyExits, TetheredServer } from '../adapters/servers/managed-process.js';
 import { type Credentials, Transport } from './transport.js';
 
 const CLIENT = { kubeconfig: 'kubeconfig', qps: 500, burst: 1000 };

@@ -3,7 +3,7 @@ import type { Cluster } from '../adapters/kubernetes/clusters.js';
 import { NODES } from '../adapters/kubernetes/resources.js';
 import type { ObjectRef } from '../plan/model.js';
 import { messageOf } from '../protocol/errors.js';
-import { standingOf } from '../rules/release-state.js';
+import { standingOf } from '../rules/release/state.js';
 
 const FLUX_LABEL = 'helm.toolkit.fluxcd.io/name';
 

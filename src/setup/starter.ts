@@ -7,7 +7,7 @@ import { PLAN_NAME } from '../plan/schema/names.js';
 import { parseVersion } from '../plan/version-range.js';
 import { BadInput, Problem } from '../protocol/errors.js';
 import { plural, visible } from '../protocol/text.js';
-import { CONTROL_PLANE_LABELS } from '../rules/node-order.js';
+import { CONTROL_PLANE_LABELS } from '../rules/nodes/order.js';
 import { takeInventory, type FoundNode, type FoundRelease, type Inventory } from './inventory.js';
 
 const NODE_STEPS = ['control-plane', 'workers'];

@@ -3,7 +3,7 @@ import { createServer } from 'node:http';
 import type { Tidegate } from '../client/tidegate.js';
 import { listenAt, type ListenAddress } from '../listen.js';
 import { messageOf } from '../protocol/errors.js';
-import type { EntryListener } from './journal.js';
+import type { EntryListener } from './audit-sink.js';
 import { Metrics } from './metrics.js';
 
 /** Under Prometheus's default timeout, so that a silent Temporal reads as not ready and not as a dead worker. */

@@ -6,7 +6,7 @@ import { Clusters } from '../adapters/kubernetes/clusters.js';
 import { builtFile } from '../built-file.js';
 import type { TemporalTarget } from '../client/target.js';
 import { activityGuard } from './activity-guard.js';
-import { journalSinks, type EntryListener } from './journal.js';
+import { journalSinks, type EntryListener } from './audit-sink.js';
 
 export interface WorkerOptions extends Omit<Dependencies, 'clusters'> {
   target: TemporalTarget;

@@ -1,4 +1,4 @@
-export { upgradePlan } from './plan.js';
-export { upgradeNode } from './node.js';
-export { upgradeRelease } from './hop.js';
-export { deliverNotices } from './courier.js';
+export { upgradePlan } from './plan/upgrade-plan.js';
+export { upgradeNode } from './steps/nodes/upgrade-node.js';
+export { upgradeRelease } from './steps/release/upgrade-release.js';
+export { deliverNotices } from './notification-delivery.js';

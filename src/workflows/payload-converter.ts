@@ -1,5 +1,5 @@
 import { defaultPayloadConverter, type Payload, type PayloadConverter } from '@temporalio/common';
-import { readPayload } from '../protocol/all-plans.js';
+import { readPayload } from '../temporal/global-suspension.js';
 
 /** The default converter throws on bytes that it cannot decode, so one bad signal would wedge its plan for good. */
 export const payloadConverter: PayloadConverter = {

@@ -1,7 +1,7 @@
 import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { failingChecks } from '../../src/activities/checks.js';
+import { failingChecks } from '../../src/activities/health/checks.js';
 import { whyNotTrue } from '../../src/adapters/checks/cel.js';
 import { Clusters } from '../../src/adapters/kubernetes/clusters.js';
 import { scratchFolder } from '../../src/adapters/servers/scratch-folder.js';

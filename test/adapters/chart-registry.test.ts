@@ -4,7 +4,7 @@ import { sign, X509Certificate } from 'node:crypto';
 import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { listHops } from '../../src/activities/releases/hops.js';
+import { listHops } from '../../src/activities/release/hops.js';
 import { ChartRepositories } from '../../src/adapters/charts/repositories.js';
 import { findProgram } from '../../src/adapters/programs/index.js';
 import { packageChart } from '../../src/sandbox/charts/chart.js';

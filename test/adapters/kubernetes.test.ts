@@ -4,7 +4,7 @@ import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { Clusters } from '../../src/adapters/kubernetes/clusters.js';
-import { withLastWord } from '../../src/adapters/kubernetes/last-word.js';
+import { withLastWord } from '../../src/adapters/kubernetes/write-guard.js';
 import { NODES } from '../../src/adapters/kubernetes/resources.js';
 import { resolveChannel } from '../../src/activities/nodes/channel.js';
 import { Outage } from '../../src/protocol/errors.js';

@@ -5,15 +5,15 @@ import { join } from 'node:path';
 import { parse } from 'yaml';
 import { environmentForPrograms } from '../../src/adapters/process/environment.js';
 import { scratchFolder } from '../../src/adapters/servers/scratch-folder.js';
-import { readLine } from '../../src/chat/line.js';
+import { readLine } from '../../src/chat/parse-command.js';
 import { readSettings } from '../../src/chat/settings.js';
 import { loadChatConfig } from '../../src/plan/chat-config.js';
 import { readPlan } from '../../src/plan/read.js';
 import { mattermostText, slackMessage } from '../../src/protocol/chat-message.js';
 import { BadInput } from '../../src/protocol/errors.js';
-import { enqueue, NOTICE_EVENTS } from '../../src/protocol/notices.js';
+import { enqueue, NOTICE_EVENTS } from '../../src/protocol/notifications.js';
 import { webhookSignature } from '../../src/signing.js';
-import { findNews } from '../../src/workflows/plan/news.js';
+import { findNews } from '../../src/workflows/plan/notification-events.js';
 import { initialState } from '../../src/workflows/plan/state.js';
 import { expectValidSlackMessage } from './stand-ins.js';
 

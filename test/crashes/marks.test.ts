@@ -1,6 +1,6 @@
 // Temporal gives a silent worker's activity to another. The first may only have been slow, and go on from where it was.
 import { expect, test } from '@jest/globals';
-import { beginning, CLAIM_ANNOTATION, retracting } from '../../src/rules/node-claim.js';
+import { beginning, CLAIM_ANNOTATION, retracting } from '../../src/rules/nodes/claim.js';
 
 const DRAINED = { plan: 'p', step: 's', run: 'r', ticket: 'r-2', cordoned: true, shields: {}, hosted: [] };
 const attemptAt = (at, ticket = 'r-2') => ({ target: 's@v2', run: 'r', ticket, at, bootId: 'b', heartbeat: 'h' });

@@ -3,7 +3,7 @@ import { mkdir, mkdtemp, readFile, symlink, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { delimiter, dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { TetheredServer } from '../../src/adapters/servers/tethered.js';
+import { TetheredServer } from '../../src/adapters/servers/managed-process.js';
 import { Api } from '../../src/sandbox/api.js';
 import { ControlPlane } from '../../src/sandbox/control-plane.js';
 import { Transport } from '../../src/sandbox/transport.js';

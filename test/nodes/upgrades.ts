@@ -1,5 +1,5 @@
 import { expect, test } from '@jest/globals';
-import { launcherId } from '../../src/activities/nodes/launcher.js';
+import { launcherId } from '../../src/activities/worker-id.js';
 import { eventually } from '../support/eventually.js';
 import { deployment, pdb, secret } from '../support/sandbox.js';
 import type { Stack } from '../support/tidegate.js';

@@ -6,7 +6,7 @@ import { join } from 'node:path';
 import { stringify } from 'yaml';
 import { readPlanText } from '../../src/plan/file.js';
 import { importPlans } from '../../src/plan/import/import.js';
-import { listOpenings } from '../../src/rules/schedule.js';
+import { listOpenings } from '../../src/rules/schedule/verdict.js';
 import { errorsOf } from './plans.js';
 
 const K3S = 'rancher/k3s-upgrade';

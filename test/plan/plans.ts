@@ -1,4 +1,4 @@
-import { InvalidDocument } from '../../src/plan/mistakes.js';
+import { InvalidDocument } from '../../src/plan/validation.js';
 
 export const NODES = { version: 'v1.34.3', job: { image: 'rancher/k3s-upgrade' } };
 export const RELEASE = { name: 'harbor', repository: 'https://helm.goharbor.io', chart: 'harbor', version: '1.9.*' };

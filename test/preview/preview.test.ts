@@ -5,7 +5,7 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { pinNodes } from '../../src/activities/nodes/pin.js';
-import { previewPlan } from '../../src/activities/preview/index.js';
+import { previewPlan } from '../../src/preview/index.js';
 import { Clusters } from '../../src/adapters/kubernetes/clusters.js';
 import { readPlan } from '../../src/plan/read.js';
 import { eventually } from '../support/eventually.js';

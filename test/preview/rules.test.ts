@@ -1,17 +1,17 @@
 import { describe, expect, test } from '@jest/globals';
 import fc from 'fast-check';
-import { diffOf } from '../../src/activities/preview/diff.js';
+import { diffOf } from '../../src/preview/diff.js';
 import { Redactor } from '../../src/adapters/redaction.js';
 import { previewLines } from '../../src/cli/view/preview.js';
 import { PLAIN } from '../../src/cli/view/style.js';
 import { readPlan } from '../../src/plan/read.js';
-import { forecastDrains } from '../../src/rules/drain-forecast.js';
-import { changesBetween } from '../../src/rules/manifest-changes.js';
-import { immutablesChangedBy } from '../../src/rules/manifest-hazards.js';
-import { rehearse } from '../../src/rules/node-batches.js';
-import { describeRemovals, isGoneIn, removalsAmong, survivingIn } from '../../src/rules/removed-apis.js';
-import { judgeSchedule } from '../../src/rules/schedule.js';
-import { timelineOf } from '../../src/rules/timeline.js';
+import { forecastDrains } from '../../src/rules/drain/forecast.js';
+import { changesBetween } from '../../src/rules/manifest/changes.js';
+import { immutablesChangedBy } from '../../src/rules/manifest/hazards.js';
+import { rehearse } from '../../src/rules/nodes/batches.js';
+import { describeRemovals, isGoneIn, removalsAmong, survivingIn } from '../../src/rules/release/removed-apis.js';
+import { judgeSchedule } from '../../src/rules/schedule/verdict.js';
+import { timelineOf } from '../../src/rules/schedule/timeline.js';
 import { planWith } from '../plan/plans.js';
 import { budget, node, pod, rolloutFor, stepOf, viewOf, workload } from '../rules/cluster-model.js';
 

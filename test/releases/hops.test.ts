@@ -1,7 +1,7 @@
 import { beforeAll, describe, expect, test } from '@jest/globals';
 import { mkdir, readdir, readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { checkReleaseStep } from '../../src/activities/releases/pin.js';
+import { checkReleaseStep } from '../../src/activities/release/pin.js';
 import { ChartRepositories } from '../../src/adapters/charts/repositories.js';
 import { Clusters } from '../../src/adapters/kubernetes/clusters.js';
 import { readPlan } from '../../src/plan/read.js';

@@ -1,7 +1,7 @@
 import { expect, test } from '@jest/globals';
 import fc from 'fast-check';
 import { readPlan } from '../../src/plan/read.js';
-import { isAccepted } from '../../src/rules/manifest-hazards.js';
+import { isAccepted } from '../../src/rules/manifest/hazards.js';
 import { planOf } from '../support/tidegate.js';
 
 const KINDS = {

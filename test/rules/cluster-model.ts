@@ -1,8 +1,8 @@
 // A cluster on paper, for the rules of node steps.
 import { readPlan } from '../../src/plan/read.js';
 import { parseSelector } from '../../src/plan/selector.js';
-import { rolloutOf, tagOf } from '../../src/rules/node-progress.js';
-import { surveyOf } from '../../src/rules/node-survey.js';
+import { rolloutOf, tagOf } from '../../src/rules/nodes/progress.js';
+import { surveyOf } from '../../src/rules/nodes/precheck.js';
 
 export const TARGET = 'v1.34.3';
 export const REF = { plan: 'ours', run: 'r1', cluster: 'c' };

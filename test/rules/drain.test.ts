@@ -1,7 +1,7 @@
 import { describe, expect, test } from '@jest/globals';
 import fc from 'fast-check';
-import { sortPods } from '../../src/rules/drain-filters.js';
-import { circumstancesOf, nextRound } from '../../src/rules/drain-round.js';
+import { sortPods } from '../../src/rules/drain/filters.js';
+import { circumstancesOf, nextRound } from '../../src/rules/drain/round.js';
 import { budget, claim, node, pod, stepOf, viewOf, workload } from './cluster-model.js';
 
 const [WEB, DB, AGENT] = ['ReplicaSet/ns/web', 'StatefulSet/ns/db', 'DaemonSet/ns/agent'];

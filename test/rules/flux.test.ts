@@ -1,7 +1,14 @@
 import { expect, test } from '@jest/globals';
 import { readSelection } from '../../src/adapters/flux/selection.js';
 import { releaseNamesOf } from '../../src/plan/flux-names.js';
-import { failureOf, judgeDeclared, lackAt, ownersOf, repositoryKey, suspensionsOf } from '../../src/rules/flux.js';
+import {
+  failureOf,
+  judgeDeclared,
+  lackAt,
+  ownersOf,
+  repositoryKey,
+  suspensionsOf,
+} from '../../src/rules/flux/helm-release.js';
 
 const holds = (type, more = {}) => ({ type, status: 'True', message: type, ...more });
 const entry = (version, chartVersion, status = 'deployed') => ({ version, chartVersion, status });

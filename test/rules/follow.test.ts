@@ -1,11 +1,11 @@
 import { describe, expect, test } from '@jest/globals';
 import fc from 'fast-check';
 import { untilNews } from '../../src/activities/follow/loop.js';
-import { checksumOf } from '../../src/activities/releases/checksum.js';
+import { checksumOf } from '../../src/activities/release/checksum.js';
 import { readPlan } from '../../src/plan/read.js';
-import { asApplied, differences, ignoredPaths, sparing } from '../../src/rules/drift.js';
+import { asApplied, differences, ignoredPaths, sparing } from '../../src/rules/release/drift.js';
 import { correctionsPausedUntil, isDriftCheckDue } from '../../src/rules/follow.js';
-import { planRipeHops } from '../../src/rules/hop-age.js';
+import { planRipeHops } from '../../src/rules/hops/age.js';
 import { errorsOf, planWith, RELEASE } from '../plan/plans.js';
 
 const DAY = 86_400_000;

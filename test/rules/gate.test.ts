@@ -1,6 +1,6 @@
 import { expect, test } from '@jest/globals';
 import fc from 'fast-check';
-import { estimateFinish } from '../../src/rules/estimate.js';
+import { estimateFinish } from '../../src/rules/schedule/estimate.js';
 import { judgeGate } from '../../src/rules/gate.js';
 
 const HOUR = 3_600_000;

@@ -1,7 +1,7 @@
 import { describe, expect, test } from '@jest/globals';
-import { clusterTroubles } from '../../src/rules/health-cluster.js';
-import { unrecovered } from '../../src/rules/health-recovery.js';
-import { hostedOn } from '../../src/rules/health-workloads.js';
+import { clusterTroubles } from '../../src/rules/health/cluster.js';
+import { unrecovered } from '../../src/rules/health/recovery.js';
+import { hostedOn } from '../../src/rules/health/workloads.js';
 import { claim, node, pod, stepOf, viewOf, workload } from './cluster-model.js';
 
 const [DB, AGENT, ROLLOUT] = ['StatefulSet/ns/db', 'DaemonSet/ns/agent', 'Rollout/ns/web'];

@@ -1,7 +1,7 @@
 import { describe, expect, test } from '@jest/globals';
 import fc from 'fast-check';
 import { compareVersions } from '../../src/plan/version-range.js';
-import { planHops } from '../../src/rules/hop-path.js';
+import { planHops } from '../../src/rules/hops/path.js';
 
 const ROUTE = { path: 'every-version', stopsBy: 'chart', exclude: [], finishMinor: false, acceptMissingMinors: false };
 const LISTED = '1.7.4 1.7.5 1.7.6 1.8.0 1.8.1 1.8.2 1.9.0-rc.1 1.9.0 1.10.0 1.10.1 2.0.0 2.1.0 3.0.0 3.1.0-rc.1';

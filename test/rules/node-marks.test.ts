@@ -8,11 +8,11 @@ import {
   doneAnnotation,
   parseClaim,
   releasing,
-} from '../../src/rules/node-claim.js';
-import { imageOf, jobManifest, jobName } from '../../src/rules/node-job.js';
-import { isProven, packRoster, progressOf, unpackRoster } from '../../src/rules/node-progress.js';
-import { secretHash, sucHash } from '../../src/rules/node-suc.js';
-import { hasReached, skewRefusal } from '../../src/rules/node-version.js';
+} from '../../src/rules/nodes/claim.js';
+import { imageOf, jobManifest, jobName } from '../../src/rules/nodes/job.js';
+import { isProven, packRoster, progressOf, unpackRoster } from '../../src/rules/nodes/progress.js';
+import { secretHash, sucHash } from '../../src/rules/nodes/suc.js';
+import { hasReached, skewRefusal } from '../../src/rules/nodes/version.js';
 import { claim, node, rolloutFor, stepOf } from './cluster-model.js';
 
 describe('versions', () => {

@@ -1,8 +1,8 @@
 import { describe, expect, test } from '@jest/globals';
 import fc from 'fast-check';
-import { absencesOn, holderFor, recordingAbsence, withAbsent } from '../../src/rules/node-absence.js';
-import { resultOfNodes } from '../../src/rules/node-result.js';
-import { SkewPolicy } from '../../src/rules/node-skew.js';
+import { absencesOn, holderFor, recordingAbsence, withAbsent } from '../../src/rules/nodes/absence.js';
+import { resultOfNodes } from '../../src/rules/nodes/result.js';
+import { SkewPolicy } from '../../src/rules/nodes/skew.js';
 import { node, pod, rolloutFor, stepOf, viewOf, workload } from './cluster-model.js';
 
 const CONTROL_PLANE = { 'node-role.kubernetes.io/control-plane': '' };

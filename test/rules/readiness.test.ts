@@ -1,5 +1,5 @@
 import { expect, test } from '@jest/globals';
-import { hasReadiness, unreadiness } from '../../src/rules/readiness.js';
+import { hasReadiness, unreadiness } from '../../src/rules/health/readiness.js';
 
 const VERSIONS = { Job: 'batch/v1', Pod: 'v1', PersistentVolumeClaim: 'v1', Database: 'example.com/v1' };
 const typeOf = (kind) => ({ kind, apiVersion: VERSIONS[kind] ?? 'apps/v1' });

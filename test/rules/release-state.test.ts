@@ -1,7 +1,7 @@
 import { describe, expect, test } from '@jest/globals';
 import fc from 'fast-check';
 import { markIn, markLabels } from '../../src/adapters/helm/revision.js';
-import { historyLimit, positionOf, standingOf, unlockCommand } from '../../src/rules/release-state.js';
+import { historyLimit, positionOf, standingOf, unlockCommand } from '../../src/rules/release/state.js';
 
 const history = (...statuses) => statuses.map((status, index) => ({ number: index + 1, status }));
 

@@ -1,6 +1,6 @@
 import { expect, test } from '@jest/globals';
 import fc from 'fast-check';
-import { judgeSchedule, listOpenings } from '../../src/rules/schedule.js';
+import { judgeSchedule, listOpenings } from '../../src/rules/schedule/verdict.js';
 
 // The model knows nothing of offsets or spans: it reads a zone's clock at every minute of ten days, and marks minutes.
 

@@ -1,6 +1,6 @@
 import { describe, expect, test } from '@jest/globals';
 import { readPlan } from '../../src/plan/read.js';
-import { judgeSchedule, listOpenings } from '../../src/rules/schedule.js';
+import { judgeSchedule, listOpenings } from '../../src/rules/schedule/verdict.js';
 import { NODES, planWith } from '../plan/plans.js';
 
 const BERLIN = 'Europe/Berlin';

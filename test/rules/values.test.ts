@@ -1,9 +1,9 @@
 import { describe, expect, test } from '@jest/globals';
 import fc from 'fast-check';
 import { inRange } from '../../src/plan/version-range.js';
-import { setAtPath } from '../../src/rules/values-path.js';
-import { scalarsIn, secretDataIn, suspectsIn } from '../../src/rules/values-secrecy.js';
-import { mergeValues, valuesFor } from '../../src/rules/values.js';
+import { setAtPath } from '../../src/rules/values/path.js';
+import { scalarsIn, secretDataIn, suspectsIn } from '../../src/rules/values/secrecy.js';
+import { mergeValues, valuesFor } from '../../src/rules/values/merge.js';
 
 const scope = (range, values) => ({ appliesTo: (version) => inRange(range, version), values });
 const declared = (parts = {}) => ({ reset: false, common: {}, scoped: [], ...parts });

@@ -1,7 +1,7 @@
 import { expect, test } from '@jest/globals';
 import fc from 'fast-check';
 import { parseAllDocuments } from 'yaml';
-import { findVersion } from '../../src/rules/version-edit.js';
+import { findVersion } from '../../src/rules/git/version-edit.js';
 
 const RELEASE = { kind: 'HelmRelease', namespace: 'apps', name: 'shop' };
 const SOURCE = { ...RELEASE, kind: 'OCIRepository' };

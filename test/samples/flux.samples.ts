@@ -6,7 +6,7 @@ import { readPlanText } from '../../src/plan/file.js';
 import { checkoutsOf } from '../../src/plan/import/checkout.js';
 import { importPlans } from '../../src/plan/import/import.js';
 import { readInputs } from '../../src/plan/import/inputs.js';
-import { findVersion } from '../../src/rules/version-edit.js';
+import { findVersion } from '../../src/rules/git/version-edit.js';
 
 const folder = join(process.env.TIDEGATE_SAMPLES, 'flux');
 const files = readdirSync(folder);

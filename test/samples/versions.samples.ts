@@ -3,7 +3,7 @@ import { readFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { parse } from 'yaml';
-import { listHops } from '../../src/activities/releases/hops.js';
+import { listHops } from '../../src/activities/release/hops.js';
 import { ChartRepositories } from '../../src/adapters/charts/repositories.js';
 import { inRange } from '../../src/plan/version-range.js';
 import { WebServers } from '../support/web-server.js';

@@ -2,7 +2,7 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { findProgram } from '../../src/adapters/programs/index.js';
 import { freePort } from '../../src/adapters/servers/ports.js';
-import { retryingEarlyExits, TetheredServer } from '../../src/adapters/servers/tethered.js';
+import { retryingEarlyExits, TetheredServer } from '../../src/adapters/servers/managed-process.js';
 
 /** A real Prometheus, in the folder `cwd`. It takes five seconds to find its targets, so start it early. */
 export async function startPrometheus(cwd: string, config: object) {

@@ -4,7 +4,7 @@ import { dirname, join } from 'node:path';
 import { cacheFolder } from '../../src/adapters/programs/index.js';
 import { isExecutable, searchPath } from '../../src/adapters/programs/search-path.js';
 import { freePort } from '../../src/adapters/servers/ports.js';
-import { retryingEarlyExits, TetheredServer } from '../../src/adapters/servers/tethered.js';
+import { retryingEarlyExits, TetheredServer } from '../../src/adapters/servers/managed-process.js';
 
 /**
  * Debian's docker-registry: from PATH, or else unpacked from its package into the cache, which needs no root and starts

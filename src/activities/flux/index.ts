@@ -1,6 +1,6 @@
 import type { HopUnit } from '../../protocol/units.js';
-import type { ReleaseDependencies } from '../releases/release.js';
-import type { Deployed } from '../releases/upgrade.js';
+import type { ReleaseDependencies } from '../release/live-release.js';
+import type { Deployed } from '../release/upgrade.js';
 import { awaitFlux, type FluxWait } from './await-flux.js';
 import { type Asked, commitHop, prepareCommit } from './commit.js';
 

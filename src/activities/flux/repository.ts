@@ -4,9 +4,9 @@ import type { GitTarget } from '../../plan/model.js';
 import { isExact } from '../../plan/version-range.js';
 import { Problem } from '../../protocol/errors.js';
 import { shorten } from '../../protocol/text.js';
-import { isSplit, judgeDeclared, titleOf } from '../../rules/flux.js';
-import { findVersion, type VersionSpot } from '../../rules/version-edit.js';
-import type { LiveRelease } from '../releases/release.js';
+import { isSplit, judgeDeclared, titleOf } from '../../rules/flux/helm-release.js';
+import { findVersion, type VersionSpot } from '../../rules/git/version-edit.js';
+import type { LiveRelease } from '../release/live-release.js';
 import { type Chain, chainOf } from './chain.js';
 
 /** A release with what `via` adds to it. */

@@ -1,9 +1,9 @@
 import type { ReleaseSurveyRequest } from '../../protocol/units.js';
-import { suspensionsOf } from '../../rules/flux.js';
-import { standingOf } from '../../rules/release-state.js';
-import type { Finder } from '../health.js';
-import { lockOn } from '../releases/locks.js';
-import { LiveRelease, type ReleaseDependencies } from '../releases/release.js';
+import { suspensionsOf } from '../../rules/flux/helm-release.js';
+import { standingOf } from '../../rules/release/state.js';
+import type { Finder } from '../health/verdicts.js';
+import { lockOn } from '../release/pending-revision.js';
+import { LiveRelease, type ReleaseDependencies } from '../release/live-release.js';
 import { linksOf, watched } from './chain.js';
 import { type FluxRelease, throughFlux } from './repository.js';
 

@@ -1,9 +1,9 @@
 import type { RevisionRecord } from '../../adapters/helm/revision.js';
 import { digestOf } from '../../plan/json.js';
 import { type Due, dueKey, type FollowEvent, type Observation } from '../../protocol/follow.js';
-import { describeDrift, few } from '../../rules/drift.js';
+import { describeDrift, few } from '../../rules/release/drift.js';
 import { correctionsPausedUntil, type Finding, isDriftCheckDue, no, unknown, yes } from '../../rules/follow.js';
-import { findDrift } from '../releases/drift.js';
+import { findDrift } from '../release/drift.js';
 import { type Look, undecided } from './gaps.js';
 
 /** The reasons of a check that was completed, whose finding stands until the next. */

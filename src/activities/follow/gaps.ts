@@ -3,13 +3,13 @@ import type { ReleaseStep } from '../../plan/model.js';
 import { messageOf } from '../../protocol/errors.js';
 import { type Due, dueKey, type FollowedStep, type Work } from '../../protocol/follow.js';
 import { type Finding, no, unknown } from '../../rules/follow.js';
-import { planRipeHops, type RipeHops } from '../../rules/hop-age.js';
-import { changesValues } from '../../rules/values.js';
-import { checksumOf } from '../releases/checksum.js';
-import { walkBy } from '../releases/hops.js';
-import type { LiveRelease, ReleaseState } from '../releases/release.js';
-import { resolveValues } from '../releases/values.js';
-import type { Pass } from './pass.js';
+import { planRipeHops, type RipeHops } from '../../rules/hops/age.js';
+import { changesValues } from '../../rules/values/merge.js';
+import { checksumOf } from '../release/checksum.js';
+import { walkBy } from '../release/hops.js';
+import type { LiveRelease, ReleaseState } from '../release/live-release.js';
+import { resolveValues } from '../release/values.js';
+import type { Pass } from './cycle.js';
 
 /** One release at one moment of a pass. */
 export interface Look extends FollowedStep<ReleaseStep> {

@@ -4,10 +4,10 @@ import type { Followed, FollowNews, FollowPulse, FollowRequest } from '../../pro
 import { planWorkflowId } from '../../protocol/ids.js';
 import { FOLLOWED_QUERY } from '../../protocol/messages.js';
 import { heartbeat } from '../heartbeat.js';
-import type { ReleaseDependencies } from '../releases/release.js';
+import type { ReleaseDependencies } from '../release/live-release.js';
 import { type Observer, type Surroundings, untilNews } from './loop.js';
 import { observeNodes } from './nodes.js';
-import { Pass } from './pass.js';
+import { Pass } from './cycle.js';
 import { observeRelease } from './release.js';
 
 const ANSWER_WITHIN_MS = 15_000;

@@ -3,12 +3,12 @@ import type { NodeStep } from '../../plan/model.js';
 import { messageOf } from '../../protocol/errors.js';
 import { type Due, dueKey, type FollowedStep, type Observation } from '../../protocol/follow.js';
 import { plural } from '../../protocol/text.js';
-import { few } from '../../rules/drift.js';
+import { few } from '../../rules/release/drift.js';
 import { firstDue } from '../../rules/follow.js';
-import { progressOf, rolloutOf } from '../../rules/node-progress.js';
-import { compareToTarget } from '../../rules/node-version.js';
+import { progressOf, rolloutOf } from '../../rules/nodes/progress.js';
+import { compareToTarget } from '../../rules/nodes/version.js';
 import { allNodes, doneHashOf, selectedBy, versionOf } from '../nodes/pin.js';
-import type { Pass } from './pass.js';
+import type { Pass } from './cycle.js';
 
 /** Nodes that are behind the step's version are due, whether it is they or the version that is new. */
 export async function observeNodes(pass: Pass, followed: FollowedStep<NodeStep>): Promise<Observation> {

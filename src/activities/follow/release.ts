@@ -2,14 +2,14 @@ import type { RevisionRecord } from '../../adapters/helm/revision.js';
 import type { ReleaseStep } from '../../plan/model.js';
 import { messageOf } from '../../protocol/errors.js';
 import { type Due, dueKey, type FollowedStep, type FollowEvent, type Observation } from '../../protocol/follow.js';
-import { few } from '../../rules/drift.js';
+import { few } from '../../rules/release/drift.js';
 import { conditionsOf, type Finding, firstDue, no, testedBy, testOutcome } from '../../rules/follow.js';
 import { TESTS_DISABLED, unknown, yes } from '../../rules/follow.js';
-import { LiveRelease, type ReleaseState } from '../releases/release.js';
-import { unreadyNow } from '../releases/workloads.js';
+import { LiveRelease, type ReleaseState } from '../release/live-release.js';
+import { unreadyNow } from '../release/workloads.js';
 import { type Gap, type Look, valuesGap, versionGap } from './gaps.js';
 import type { Sighting } from './loop.js';
-import type { Pass } from './pass.js';
+import type { Pass } from './cycle.js';
 import { seeDrift } from './drift.js';
 
 /** One release in one pass. Unless a drift check is due, it only reads: no helm, download, render or dry run. */

@@ -2,7 +2,7 @@ import type { Cluster } from '../../adapters/kubernetes/clusters.js';
 import { NODES } from '../../adapters/kubernetes/resources.js';
 import { parseSelector } from '../../plan/selector.js';
 import type { NodeUnit } from '../../protocol/units.js';
-import type { NodeFacts } from '../../rules/health-facts.js';
+import type { NodeFacts } from '../../rules/health/facts.js';
 import {
   type Absence,
   absenceAnnotation,
@@ -10,10 +10,10 @@ import {
   holderFor,
   isBack,
   recordingAbsence,
-} from '../../rules/node-absence.js';
-import { CONTROL_PLANE_LABELS } from '../../rules/node-order.js';
-import { Sight } from '../health-sight.js';
-import { nodeFacts } from '../health-sources.js';
+} from '../../rules/nodes/absence.js';
+import { CONTROL_PLANE_LABELS } from '../../rules/nodes/order.js';
+import { Sight } from '../health/cluster-view.js';
+import { nodeFacts } from '../health/informers.js';
 import { changeNode } from './node-writer.js';
 
 /** Puts the unit's deleted Node on record, where every plan counts it. On a cluster with no other Node there is no need. */

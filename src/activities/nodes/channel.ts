@@ -3,7 +3,7 @@ import { shownUrl } from '../../adapters/http/access.js';
 import { HttpClient } from '../../adapters/http/client.js';
 import { describeStatus } from '../../adapters/http/failures.js';
 import { Problem } from '../../protocol/errors.js';
-import { isKubernetesVersion } from '../../rules/node-version.js';
+import { isKubernetesVersion } from '../../rules/nodes/version.js';
 
 const MOST_MOVES = 5;
 const VERSION = /^\w[\w.+~:-]{0,127}$/;

@@ -3,16 +3,16 @@ import { refusalOf } from '../../adapters/kubernetes/api-errors.js';
 import { PODS } from '../../adapters/kubernetes/resources.js';
 import { formatDuration } from '../../protocol/duration.js';
 import { Problem } from '../../protocol/errors.js';
-import { evicts, type Sorting, sortPods } from '../../rules/drain-filters.js';
-import { blocked, circumstancesOf, nextRound, type Rebuff, type Round } from '../../rules/drain-round.js';
-import type { PodFacts } from '../../rules/health-facts.js';
-import { condensed, describeObstacles } from '../../rules/health-obstacles.js';
-import { hostedOn, sharesOf } from '../../rules/health-workloads.js';
-import { recording } from '../../rules/node-claim.js';
-import { FRESH_MS } from '../health-sight.js';
+import { evicts, type Sorting, sortPods } from '../../rules/drain/filters.js';
+import { blocked, circumstancesOf, nextRound, type Rebuff, type Round } from '../../rules/drain/round.js';
+import type { PodFacts } from '../../rules/health/facts.js';
+import { condensed, describeObstacles } from '../../rules/health/obstacles.js';
+import { hostedOn, sharesOf } from '../../rules/health/workloads.js';
+import { recording } from '../../rules/nodes/claim.js';
+import { FRESH_MS } from '../health/cluster-view.js';
 import { report, requirePermit, underPermit } from '../plan-link.js';
 import { unitEnds } from '../unit-ending.js';
-import { giveBack, type Visit } from './visit.js';
+import { giveBack, type Visit } from './context.js';
 
 const ASK_EVERY_MS = 1000;
 /** So that all of a plan's drains together ask it about fifty times a second at most. */

@@ -1,7 +1,7 @@
 import type { NodeStep } from '../../plan/model.js';
 import type { LastSeen, NodeOffer, NodesPin, NodeSurvey, NodeSurveyRequest, NodeUnit } from '../../protocol/units.js';
 import type { ObserveRequest, StepResult, UnitOutcome } from '../../protocol/units.js';
-import { upgradeOf } from '../../rules/node-progress.js';
+import { upgradeOf } from '../../rules/nodes/progress.js';
 import type { Dependencies } from '../dependencies.js';
 import { runAction } from '../hooks.js';
 import { claim, confirmClaim, cordon, type Progress } from './claim.js';
@@ -9,13 +9,13 @@ import { NodeDrain } from './drain.js';
 import { observeNodes } from './observe.js';
 import { checkNodeStep, pinNodes, type PinRequest, type StepRequest } from './pin.js';
 import { finish, recover, recoverWithoutNode } from './recover.js';
-import { cleanUpNode, leaveNode, type Released, releaseNode, type ReleaseRequest } from './release.js';
+import { cleanUpNode, leaveNode, type Released, releaseNode, type ReleaseRequest } from './unclaim.js';
 import { awaitReturn } from './return.js';
-import { surveyNodes } from './survey.js';
+import { surveyNodes } from './precheck.js';
 import { taintPendingNodes, type TaintRequest } from './taint.js';
 import { runUpgrade } from './upgrade.js';
 import { verifyAndUncordon } from './verify.js';
-import { lastSeenBy, Visit } from './visit.js';
+import { lastSeenBy, Visit } from './context.js';
 
 /** Each observes the Node first and does only what is left, so any of them may be run again. */
 export interface NodeActivities {

@@ -4,9 +4,9 @@ import { EVENTS, NODES } from '../../adapters/kubernetes/resources.js';
 import { Outage } from '../../protocol/errors.js';
 import { shorten } from '../../protocol/text.js';
 import type { NodeOffer } from '../../protocol/units.js';
-import type { NodeFacts } from '../../rules/health-facts.js';
-import type { NodeChange } from '../../rules/node-claim.js';
-import { nodeFacts } from '../health-sources.js';
+import type { NodeFacts } from '../../rules/health/facts.js';
+import type { NodeChange } from '../../rules/nodes/claim.js';
+import { nodeFacts } from '../health/informers.js';
 
 const MOST_CONFLICTS = 10;
 const LONGEST_EVENT = 1000;

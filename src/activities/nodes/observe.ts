@@ -1,9 +1,9 @@
 import type { NodeStep } from '../../plan/model.js';
 import { matchesSelector, parseSelector } from '../../plan/selector.js';
 import type { ObserveRequest, StepResult } from '../../protocol/units.js';
-import { withAbsent } from '../../rules/node-absence.js';
-import { rolloutOf, unpackRoster } from '../../rules/node-progress.js';
-import { resultOfNodes } from '../../rules/node-result.js';
+import { withAbsent } from '../../rules/nodes/absence.js';
+import { rolloutOf, unpackRoster } from '../../rules/nodes/progress.js';
+import { resultOfNodes } from '../../rules/nodes/result.js';
 import type { Dependencies } from '../dependencies.js';
 import { rosterOf } from '../plan-link.js';
 import { allNodes, selectedBy } from './pin.js';

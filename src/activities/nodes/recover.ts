@@ -1,14 +1,14 @@
 import type { Cluster } from '../../adapters/kubernetes/clusters.js';
-import { type NodeFacts, partsOf } from '../../rules/health-facts.js';
-import { notReady } from '../../rules/health-cluster.js';
-import { type ForeignCounts, possiblyHosted, strandedOn, unrecovered } from '../../rules/health-recovery.js';
-import type { Hosted } from '../../rules/health-workloads.js';
-import { absentNode } from '../../rules/node-absence.js';
-import { type NodeChange, releasing } from '../../rules/node-claim.js';
-import { finishing, progressOf } from '../../rules/node-progress.js';
-import { awaitRecovery } from '../health.js';
+import { type NodeFacts, partsOf } from '../../rules/health/facts.js';
+import { notReady } from '../../rules/health/cluster.js';
+import { type ForeignCounts, possiblyHosted, strandedOn, unrecovered } from '../../rules/health/recovery.js';
+import type { Hosted } from '../../rules/health/workloads.js';
+import { absentNode } from '../../rules/nodes/absence.js';
+import { type NodeChange, releasing } from '../../rules/nodes/claim.js';
+import { finishing, progressOf } from '../../rules/nodes/progress.js';
+import { awaitRecovery } from '../health/verdicts.js';
 import { changeNode, readNode } from './node-writer.js';
-import type { Visit } from './visit.js';
+import type { Visit } from './context.js';
 
 const ASK_OWNERS_EVERY_MS = 5000;
 

@@ -2,17 +2,17 @@ import { Context } from '@temporalio/activity';
 import { formatDuration } from '../../protocol/duration.js';
 import { Outage, Problem } from '../../protocol/errors.js';
 import type { LastSeen, NodeOffer } from '../../protocol/units.js';
-import type { NodeFacts } from '../../rules/health-facts.js';
-import { unhealthy } from '../../rules/health-obstacles.js';
-import { lockOn } from '../../rules/node-admission.js';
-import { claiming, cordoning, type NodeChange } from '../../rules/node-claim.js';
-import { isProven } from '../../rules/node-progress.js';
-import { POLL_MS } from '../health.js';
+import type { NodeFacts } from '../../rules/health/facts.js';
+import { unhealthy } from '../../rules/health/obstacles.js';
+import { lockOn } from '../../rules/nodes/admission.js';
+import { claiming, cordoning, type NodeChange } from '../../rules/nodes/claim.js';
+import { isProven } from '../../rules/nodes/progress.js';
+import { POLL_MS } from '../health/verdicts.js';
 import { report } from '../plan-link.js';
 import { unitEnds } from '../unit-ending.js';
 import { clearAbsence, recordAbsence } from './absence.js';
 import { changeNode } from './node-writer.js';
-import type { Visit } from './visit.js';
+import type { Visit } from './context.js';
 
 /**
  * Waits for a new Node with the name of the one that was deleted, and moves the unit's claim to it. A machine that is

@@ -1,9 +1,9 @@
 import { Context } from '@temporalio/activity';
 import type { Cluster } from '../../adapters/kubernetes/clusters.js';
 import { nodeWorkflowId, planWorkflowId } from '../../protocol/ids.js';
-import type { NodeFacts } from '../../rules/health-facts.js';
-import { type Claim, isUnverified, releasing } from '../../rules/node-claim.js';
-import type { Rollout } from '../../rules/node-progress.js';
+import type { NodeFacts } from '../../rules/health/facts.js';
+import { type Claim, isUnverified, releasing } from '../../rules/nodes/claim.js';
+import type { Rollout } from '../../rules/nodes/progress.js';
 import { announce, changeNode } from './node-writer.js';
 
 const TEMPORAL_DEADLINE_MS = 5000;

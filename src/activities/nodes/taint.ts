@@ -1,6 +1,6 @@
 import type { NodesPin } from '../../protocol/units.js';
-import { tainting } from '../../rules/node-claim.js';
-import { progressOf, rolloutOf, unpackRoster } from '../../rules/node-progress.js';
+import { tainting } from '../../rules/nodes/claim.js';
+import { progressOf, rolloutOf, unpackRoster } from '../../rules/nodes/progress.js';
 import type { Dependencies } from '../dependencies.js';
 import { rosterOf } from '../plan-link.js';
 import { changeNode } from './node-writer.js';

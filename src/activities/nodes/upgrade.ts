@@ -1,20 +1,20 @@
 import { refusalOf } from '../../adapters/kubernetes/api-errors.js';
 import type { Action } from '../../plan/model.js';
 import { Outage, Problem } from '../../protocol/errors.js';
-import { evicts } from '../../rules/drain-filters.js';
-import type { NodeFacts } from '../../rules/health-facts.js';
-import { describeObstacles, unwaived } from '../../rules/health-obstacles.js';
-import { Admission } from '../../rules/node-admission.js';
-import { beginning, retracting, type Upgrade } from '../../rules/node-claim.js';
-import { hasRebooted, isProven, isUnderWay, upgradeOf } from '../../rules/node-progress.js';
+import { evicts } from '../../rules/drain/filters.js';
+import type { NodeFacts } from '../../rules/health/facts.js';
+import { describeObstacles, unwaived } from '../../rules/health/obstacles.js';
+import { Admission } from '../../rules/nodes/admission.js';
+import { beginning, retracting, type Upgrade } from '../../rules/nodes/claim.js';
+import { hasRebooted, isProven, isUnderWay, upgradeOf } from '../../rules/nodes/progress.js';
 import { commandHasBegun, runCommand } from '../commands.js';
-import { FRESH_MS } from '../health-sight.js';
-import { outOfSight, POLL_MS } from '../health.js';
+import { FRESH_MS } from '../health/cluster-view.js';
+import { outOfSight, POLL_MS } from '../health/verdicts.js';
 import { type ActionEnd, JobRun, type JobState, orderOf } from '../jobs.js';
 import { report, requirePermit, underPermit } from '../plan-link.js';
 import { stepSecrets } from '../step-secrets.js';
-import { launcherId } from './launcher.js';
-import { giveBack, Visit } from './visit.js';
+import { launcherId } from '../worker-id.js';
+import { giveBack, Visit } from './context.js';
 
 /** Runs the node's upgrade, or follows the attempt that is under way. Undefined when neither is needed. */
 export async function runUpgrade(visit: Visit, node: NodeFacts): Promise<ActionEnd | undefined> {

@@ -1,15 +1,15 @@
-import type { Source } from '../../adapters/kubernetes/mirror.js';
+import type { Source } from '../../adapters/kubernetes/informer.js';
 import { LEASES, type ObjectOf } from '../../adapters/kubernetes/resources.js';
 import { Outage, Problem } from '../../protocol/errors.js';
-import type { NodeFacts } from '../../rules/health-facts.js';
-import { unhealthy } from '../../rules/health-obstacles.js';
-import { recording, type Upgrade } from '../../rules/node-claim.js';
-import { isProven, upgradeOf, verifying } from '../../rules/node-progress.js';
-import { FRESH_MS } from '../health-sight.js';
-import { POLL_MS } from '../health.js';
+import type { NodeFacts } from '../../rules/health/facts.js';
+import { unhealthy } from '../../rules/health/obstacles.js';
+import { recording, type Upgrade } from '../../rules/nodes/claim.js';
+import { isProven, upgradeOf, verifying } from '../../rules/nodes/progress.js';
+import { FRESH_MS } from '../health/cluster-view.js';
+import { POLL_MS } from '../health/verdicts.js';
 import { type ActionEnd, withLog } from '../jobs.js';
 import { report } from '../plan-link.js';
-import type { Visit } from './visit.js';
+import type { Visit } from './context.js';
 
 const LEASE_NAMESPACE = 'kube-node-lease';
 /** After a plain failure, how long a node that looks untouched has to show that it was on its way down after all. */

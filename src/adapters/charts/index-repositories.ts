@@ -3,7 +3,7 @@ import { type Access, shownUrl } from '../http/access.js';
 import type { HttpClient } from '../http/client.js';
 import type { IndexEntry } from './index-entries.js';
 import { IndexFile } from './index-file.js';
-import { SharedFetches } from './shared-fetches.js';
+import { SharedFetches } from './fetch-cache.js';
 import { LARGEST_ARCHIVE, LIMITS, refusal, type Shelf, unknownChart } from './source.js';
 
 interface Fetched {

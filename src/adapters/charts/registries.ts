@@ -7,7 +7,7 @@ import { digestOf, isDigest } from './archives.js';
 import { isDockerHub, type RegistryAccess } from './credentials.js';
 import { fieldsOf, jsonFields, textOf } from './fields.js';
 import { RegistrySession } from './registry-session.js';
-import { SharedFetches } from './shared-fetches.js';
+import { SharedFetches } from './fetch-cache.js';
 import { type ChartSource, LARGEST_ARCHIVE, type Listing, refusal, type Shelf, unknownChart } from './source.js';
 
 const NAME = /^[a-z0-9][a-z0-9._-]*(\/[a-z0-9][a-z0-9._-]*)*$/;

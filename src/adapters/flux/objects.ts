@@ -3,7 +3,7 @@ import { valueAt } from '../../plan/json.js';
 import type { ObjectRef, ValuesSource } from '../../plan/model.js';
 import { tolerate } from '../kubernetes/api-errors.js';
 import type { Api } from '../kubernetes/api.js';
-import type { Source } from '../kubernetes/mirror.js';
+import type { Source } from '../kubernetes/informer.js';
 import type { KubeObject, Resource } from '../kubernetes/resources.js';
 import { fluxResource } from './kinds.js';
 import { type SuspensionNote, suspensionNoteOf } from './suspension.js';

@@ -1,4 +1,4 @@
-import { quote } from '../../plan/mistakes.js';
+import { quote } from '../../plan/validation.js';
 import { BadInput, Problem } from '../../protocol/errors.js';
 import type { Cluster } from '../kubernetes/clusters.js';
 import { FLUX_KINDS, fluxResource, kindsCalled } from './kinds.js';

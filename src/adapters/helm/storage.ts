@@ -2,7 +2,7 @@ import type { ObjectRef } from '../../plan/model.js';
 import { Outage, Problem } from '../../protocol/errors.js';
 import { tolerate } from '../kubernetes/api-errors.js';
 import type { Api } from '../kubernetes/api.js';
-import type { Source } from '../kubernetes/mirror.js';
+import type { Source } from '../kubernetes/informer.js';
 import { type KubeObject, SECRETS } from '../kubernetes/resources.js';
 import {
   decodeRecord,

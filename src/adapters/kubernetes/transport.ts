@@ -4,7 +4,7 @@ import { text } from 'node:stream/consumers';
 import { Outage, Problem } from '../../protocol/errors.js';
 import { readRefusal, refused, unreachable } from './api-errors.js';
 import type { Connection, Credentials } from './credentials.js';
-import { lastWord } from './last-word.js';
+import { lastWord } from './write-guard.js';
 import type { RateLimit } from './rate-limit.js';
 import { Seats } from './seats.js';
 

@@ -1,10 +1,10 @@
 import { messageOf, Outage, Problem } from '../../protocol/errors.js';
-import type { Delivery } from '../../protocol/notices.js';
+import type { Delivery } from '../../protocol/notifications.js';
 import { shownUrl } from '../http/access.js';
 import { isBusy, retryAfterMs, type HttpClient, type HttpResponse } from '../http/client.js';
 import { describeStatus } from '../http/failures.js';
 import { Redactor } from '../redaction.js';
-import type { Letter } from './letters.js';
+import type { Letter } from './requests.js';
 
 const ANSWER_WITHIN_MS = 10_000;
 const LONGEST_ANSWER_BYTES = 2 ** 20;

@@ -35,7 +35,7 @@ export function addPreviewCommand(program: Command): void {
       };
       const { loadPlanFile } = await import('../../plan/file.js');
       const { plan } = await loadPlanFile(file);
-      const { previewPlan } = await import('../../activities/preview/index.js');
+      const { previewPlan } = await import('../../preview/index.js');
       const host = { env: process.env, home: tidegateHome(), onProgress: showProgress };
       const preview = await previewPlan(plan, { ...host, ...settings }).finally(() => showProgress(''));
       if (preview.blockers.length > 0) process.exitCode = EXIT.failed;

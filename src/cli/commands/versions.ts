@@ -42,7 +42,7 @@ export function addVersionsCommand(program: Command): void {
       const { repository, chart, plainHttp, from, to } = options;
       const route = await readRoute(options);
       const { ChartRepositories } = await import('../../adapters/charts/repositories.js');
-      const { listHops } = await import('../../activities/releases/hops.js');
+      const { listHops } = await import('../../activities/release/hops.js');
       const charts = new ChartRepositories({ env: process.env, home: tidegateHome() });
       const found = await listHops(charts, { repository, chart, plainHttp }, { from, range: to, route });
       const hops = found.map(({ version }) => version);

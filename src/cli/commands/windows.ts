@@ -27,7 +27,7 @@ export function addWindowsCommand(program: Command): void {
       if (count < 1 || count > MOST_WINDOWS)
         throw new BadInput(`--count: "${options.count}" is not a whole number from 1 to ${MOST_WINDOWS}.`);
       const { loadPlanFile } = await import('../../plan/file.js');
-      const { listOpenings, timeZoneOf } = await import('../../rules/schedule.js');
+      const { listOpenings, timeZoneOf } = await import('../../rules/schedule/verdict.js');
       const schedule = scheduleOf((await loadPlanFile(file)).plan, options.step);
       const openings = listOpenings(schedule, from, count);
       const windows = openings.map(({ opens, closes }) => ({

@@ -1,11 +1,4 @@
-import type {
-  Batch,
-  HopPreview,
-  NodesPreview,
-  Preview,
-  ReleasePreview,
-  StepPreview,
-} from '../../activities/preview/report.js';
+import type { Batch, HopPreview, NodesPreview, Preview, ReleasePreview, StepPreview } from '../../preview/report.js';
 import { plural, visible } from '../../protocol/text.js';
 import { abridged, excerpt, type Page, paragraph } from './page.js';
 import type { Colour } from './style.js';

@@ -1,4 +1,4 @@
-import type { Finding, Preview, WindowPreview } from '../../activities/preview/report.js';
+import type { Finding, Preview, WindowPreview } from '../../preview/report.js';
 import { plural } from '../../protocol/text.js';
 import { describeOpening, formatLocal } from './opening.js';
 import { excerpt, type Page, paragraph } from './page.js';

@@ -1,5 +1,5 @@
 import { BadInput } from '../../protocol/errors.js';
-import { quote } from '../mistakes.js';
+import { quote } from '../validation.js';
 import { didYouMean, nearest } from '../suggest.js';
 import { DAY_MS } from './spans.js';
 import { instantOf } from './zone.js';

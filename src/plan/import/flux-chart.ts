@@ -1,5 +1,5 @@
 import { type Mapping, valueAt } from '../json.js';
-import { formatPath, type Path } from '../mistakes.js';
+import { formatPath, type Path } from '../validation.js';
 import { parseVersion } from '../version-range.js';
 import { fileOf, type HelmRelease, isFluxSource, namespaceOf } from './flux-release.js';
 import { type Manifest, textAt } from './manifests.js';

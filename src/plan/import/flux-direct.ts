@@ -1,5 +1,5 @@
 import { entriesOf, isMapping, type Mapping, mapStrings, valueAt } from '../json.js';
-import { formatPath, type Path } from '../mistakes.js';
+import { formatPath, type Path } from '../validation.js';
 import type { HelmRelease } from './flux-release.js';
 import { textAt } from './manifests.js';
 

@@ -1,6 +1,6 @@
 import { releaseNamesOf, type ReleaseNames } from '../flux-names.js';
 import { entriesOf, valueAt } from '../json.js';
-import { InvalidDocument, type Path } from '../mistakes.js';
+import { InvalidDocument, type Path } from '../validation.js';
 import { type Manifest, textAt } from './manifests.js';
 
 /** Names something that is not carried over as it is, by its place in an object. */

@@ -1,5 +1,5 @@
 import { type Mapping, valueAt } from '../json.js';
-import { formatPath, InvalidDocument, type Mistake } from '../mistakes.js';
+import { formatPath, InvalidDocument, type Mistake } from '../validation.js';
 import { readPlan } from '../read.js';
 import { API_VERSION, KIND } from '../schema/document.js';
 import { isExact } from '../version-range.js';

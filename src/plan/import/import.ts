@@ -1,7 +1,7 @@
 import { Document, isScalar, visit } from 'yaml';
 import { BadInput } from '../../protocol/errors.js';
 import { digestOf, type Mapping } from '../json.js';
-import { formatMistake, formatPath, InvalidDocument, type Mistake, printable } from '../mistakes.js';
+import { formatMistake, formatPath, InvalidDocument, type Mistake, printable } from '../validation.js';
 import { readPlan } from '../read.js';
 import { check } from '../schema/check.js';
 import { API_VERSION, KIND } from '../schema/document.js';

@@ -2,7 +2,7 @@ import { readdir, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { BadInput, messageOf } from '../../protocol/errors.js';
 import { LIMITS } from '../limits.js';
-import { printable } from '../mistakes.js';
+import { printable } from '../validation.js';
 import { type NamedText, readTextFile } from '../yaml/text.js';
 
 /** Reads files, the YAML and JSON files anywhere under folders, and standard input for `-`. */

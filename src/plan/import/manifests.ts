@@ -1,5 +1,5 @@
 import { entriesOf, isMapping, type Mapping, valueAt } from '../json.js';
-import { InvalidDocument, type Mistake, type Path } from '../mistakes.js';
+import { InvalidDocument, type Mistake, type Path } from '../validation.js';
 import type { Dialect } from '../yaml/convert.js';
 import { parseYaml } from '../yaml/parse.js';
 import type { NamedText } from '../yaml/text.js';

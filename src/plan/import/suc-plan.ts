@@ -2,7 +2,7 @@ import * as z from 'zod';
 import { BadInput } from '../../protocol/errors.js';
 import { parseDays, parseTimeOfDay, parseZone } from '../calendar/spelling.js';
 import { isMapping, type Mapping, valueAt } from '../json.js';
-import { InvalidDocument, type Mistake, type Path, quote } from '../mistakes.js';
+import { InvalidDocument, type Mistake, type Path, quote } from '../validation.js';
 import { container, secret, toleration } from '../schema/actions.js';
 import { check } from '../schema/check.js';
 import { choice, duration, field, flag, text, textField, verbatim } from '../schema/fields.js';

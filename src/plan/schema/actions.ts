@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { BadInput } from '../../protocol/errors.js';
-import { quote } from '../mistakes.js';
+import { quote } from '../validation.js';
 import type { Action, Job } from '../model.js';
 import { anyMapping, choice, field, flag, matching, text, timeLimit, verbatim, wholeNumber } from './fields.js';
 import { namespace, objectName } from './names.js';

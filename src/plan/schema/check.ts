@@ -1,7 +1,7 @@
 import type * as z from 'zod';
 import { valueAt } from '../json.js';
 import { LIMITS } from '../limits.js';
-import { formatPath, type Mistake, type Path, quote } from '../mistakes.js';
+import { formatPath, type Mistake, type Path, quote } from '../validation.js';
 import { didYouMean, listOf, nearest, simplify } from '../suggest.js';
 import type { Field } from './fields.js';
 

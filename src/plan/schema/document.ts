@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { BadInput } from '../../protocol/errors.js';
 import { LIMITS } from '../limits.js';
-import { quote } from '../mistakes.js';
+import { quote } from '../validation.js';
 import { hook } from './actions.js';
 import { choice, duration, type Field, matching } from './fields.js';
 import { follow } from './follow.js';

@@ -3,7 +3,7 @@ import { formatDuration, parseDuration } from '../../protocol/duration.js';
 import { BadInput } from '../../protocol/errors.js';
 import { isMapping, type Mapping } from '../json.js';
 import { LIMITS } from '../limits.js';
-import { quote } from '../mistakes.js';
+import { quote } from '../validation.js';
 import { simplify, suggest } from '../suggest.js';
 
 type JsonSchema = z.core.JSONSchema.JSONSchema;

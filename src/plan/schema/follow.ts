@@ -1,6 +1,6 @@
 import { BadInput } from '../../protocol/errors.js';
 import { isFollowed } from '../../protocol/follow.js';
-import { type Mistake, type Path, quote } from '../mistakes.js';
+import { type Mistake, type Path, quote } from '../validation.js';
 import type { DriftIgnore, Follow, Step } from '../model.js';
 import { durationWithin, field, type Field, readText, text } from './fields.js';
 import { namespace, selector } from './names.js';

@@ -2,7 +2,7 @@ import { parse as parseCel } from '@marcbachmann/cel-js';
 import * as z from 'zod';
 import { BadInput, messageOf } from '../../protocol/errors.js';
 import { LIMITS } from '../limits.js';
-import { quote } from '../mistakes.js';
+import { quote } from '../validation.js';
 import type { Check } from '../model.js';
 import { didYouMean, nearest } from '../suggest.js';
 import { command } from './actions.js';

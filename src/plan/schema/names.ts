@@ -1,5 +1,5 @@
 import { BadInput } from '../../protocol/errors.js';
-import { quote } from '../mistakes.js';
+import { quote } from '../validation.js';
 import type { ObjectRef } from '../model.js';
 import { formatSelector, parseSelector } from '../selector.js';
 import { listOf } from '../suggest.js';

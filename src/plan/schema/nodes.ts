@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { BadInput } from '../../protocol/errors.js';
 import { LIMITS } from '../limits.js';
-import { quote } from '../mistakes.js';
+import { quote } from '../validation.js';
 import type { Amount, Drain, NodeRollout } from '../model.js';
 import { isLabelKey, isLabelValue } from '../selector.js';
 import { actionOf, command, job } from './actions.js';

@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { BadInput } from '../../protocol/errors.js';
-import { NOTICE_EVENTS } from '../../protocol/notices.js';
+import { NOTICE_EVENTS } from '../../protocol/notifications.js';
 import { digestOf } from '../json.js';
 import type { Destination, Reference, Service } from '../model.js';
 import { choice, type Field, field, matching, textField } from './fields.js';

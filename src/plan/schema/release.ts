@@ -1,5 +1,5 @@
 import { BadInput } from '../../protocol/errors.js';
-import { quote } from '../mistakes.js';
+import { quote } from '../validation.js';
 import type { Release } from '../model.js';
 import { parseRange } from '../version-range.js';
 import { acceptedObject } from './accept.js';

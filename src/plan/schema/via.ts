@@ -1,5 +1,5 @@
 import { BadInput } from '../../protocol/errors.js';
-import { quote } from '../mistakes.js';
+import { quote } from '../validation.js';
 import { textField } from './fields.js';
 import { credentials } from './names.js';
 import { block } from './structure.js';

@@ -1,7 +1,7 @@
 import { type Alias, isAlias, isMap, isScalar, isSeq, type ParsedNode, Scalar, type YAMLMap, type YAMLSeq } from 'yaml';
 import { isMapping } from '../json.js';
 import { LIMITS } from '../limits.js';
-import type { Path } from '../mistakes.js';
+import type { Path } from '../validation.js';
 import { kubernetesScalar, losslessScalar } from './scalars.js';
 import { STARS, TOO_DEEP, TOO_LARGE } from './syntax.js';
 

@@ -1,7 +1,7 @@
 import { Composer, type CST, Lexer, LineCounter, Parser } from 'yaml';
 import { valueAt } from '../json.js';
 import { LIMITS } from '../limits.js';
-import { InvalidDocument, type Mistake, type Path, type Position } from '../mistakes.js';
+import { InvalidDocument, type Mistake, type Path, type Position } from '../validation.js';
 import { Converter, type Dialect, Overflow } from './convert.js';
 import { explainSyntax, TOO_DEEP, TOO_LARGE } from './syntax.js';
 import type { NamedText } from './text.js';

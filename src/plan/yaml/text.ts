@@ -1,7 +1,7 @@
 import { createReadStream } from 'node:fs';
 import { BadInput, messageOf } from '../../protocol/errors.js';
 import { formatSize } from '../limits.js';
-import { printable } from '../mistakes.js';
+import { printable } from '../validation.js';
 
 export interface NamedText {
   /** What errors call it. */

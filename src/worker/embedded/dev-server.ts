@@ -1,6 +1,6 @@
 import { basename, dirname, join } from 'node:path';
 import { freePort, LOOPBACK } from '../../adapters/servers/ports.js';
-import { retryingEarlyExits, TetheredServer } from '../../adapters/servers/tethered.js';
+import { retryingEarlyExits, TetheredServer } from '../../adapters/servers/managed-process.js';
 
 /** With stock settings an activity takes about 95 ms and a short timer a second; with these, under 20 ms each. */
 const LOW_LATENCY = [

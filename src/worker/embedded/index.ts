@@ -3,7 +3,7 @@ import { chmod, mkdir } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import { messageOf, Problem } from '../../protocol/errors.js';
 import { FILES } from './files.js';
-import { joinKeeper, type KeeperLink } from './keeper-link.js';
+import { joinKeeper, type KeeperLink } from './daemon-link.js';
 
 const REJOIN_MS = 1000;
 

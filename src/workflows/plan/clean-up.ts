@@ -1,13 +1,13 @@
 import { condition, isCancellation, proxyActivities } from '@temporalio/workflow';
 import type { Activities } from '../../activities/index.js';
-import type { Released } from '../../activities/nodes/release.js';
+import type { Released } from '../../activities/nodes/unclaim.js';
 import { nodeUnitName } from '../../protocol/units.js';
 import { patient } from '../activity-options.js';
 import { rootFailure } from '../failures.js';
 import { persistent, setTaint } from './preparation.js';
 import type { PlanRun } from './run.js';
 import type { CleanUp, StepProgress } from './state.js';
-import { Task } from './task.js';
+import { Task } from './background-task.js';
 
 // Takes our marks off nodes. None of it disrupts anything, so none of it waits for the gate.
 

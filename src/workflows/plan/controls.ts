@@ -18,8 +18,8 @@ import {
   suspensionReason,
   type Suspension,
 } from '../../protocol/suspensions.js';
-import { bindToOccasion } from './occasions.js';
-import { retry, skip } from './recovery.js';
+import { bindToOccasion } from './wait-ids.js';
+import { retry, skip } from './retry-skip.js';
 import type { PlanRun } from './run.js';
 import { mayWork } from './progress.js';
 import type { PlanState } from './state.js';

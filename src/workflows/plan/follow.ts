@@ -3,15 +3,15 @@ import type { Activities } from '../../activities/index.js';
 import { dueKey, type Followed, type FollowedStep, type FollowNews } from '../../protocol/follow.js';
 import { patient } from '../activity-options.js';
 import { rootFailure } from '../failures.js';
-import { Alarm } from './alarm.js';
+import { Alarm } from './updatable-timer.js';
 import { judgeIdleGate, lapses } from './gate.js';
 import { closeRound, takeUpDueWork } from './rounds.js';
 import type { PlanRun } from './run.js';
 import { mayWork, skippedNodes, stepOf } from './progress.js';
 import type { Following, StepProgress } from './state.js';
 import { trackUnreadable } from './stalls.js';
-import { StepLoop } from './step.js';
-import { Task } from './task.js';
+import { StepLoop } from './step-loop.js';
+import { Task } from './background-task.js';
 
 const { followPlan } = proxyActivities<Activities>({
   ...patient('Following: observe each interval, and report what changes'),

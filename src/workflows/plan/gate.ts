@@ -6,7 +6,7 @@ import { MOST_OBSTACLES, type Reason } from '../../protocol/reasons.js';
 import { describeReason } from '../../protocol/status.js';
 import { inForce, namesStep, type Suspension } from '../../protocol/suspensions.js';
 import { brief } from '../activity-options.js';
-import type { WakeUp } from './alarm.js';
+import type { WakeUp } from './updatable-timer.js';
 import { hasSameTarget } from './edits.js';
 import { workLeftMs } from './estimate.js';
 import type { PlanRun } from './run.js';

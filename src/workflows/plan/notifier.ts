@@ -1,9 +1,9 @@
 import { CancellationScope, condition, proxyActivities } from '@temporalio/workflow';
 import type { Activities } from '../../activities/index.js';
-import { enqueue, type Notice } from '../../protocol/notices.js';
+import { enqueue, type Notice } from '../../protocol/notifications.js';
 import type { AuditEntry } from '../../protocol/status.js';
 import { rootFailure } from '../failures.js';
-import { findNews, type Told } from './news.js';
+import { findNews, type Told } from './notification-events.js';
 import type { PlanRun } from './run.js';
 import { targetOf } from './status.js';
 

@@ -1,14 +1,14 @@
 import { CancellationScope, condition, patched, proxySinks, sleep, workflowInfo } from '@temporalio/workflow';
 import type { Step } from '../../plan/model.js';
 import type { Receipt } from '../../protocol/controls.js';
-import type { JournalSinks } from '../../protocol/journal.js';
+import type { JournalSinks } from '../../protocol/audit-sink.js';
 import type { AuditEntry } from '../../protocol/status.js';
 import { bytesOf, shorten } from '../../protocol/text.js';
 import type { RunRef } from '../../protocol/units.js';
 import { Notifier } from './notifier.js';
 import { Publisher } from './publisher.js';
 import type { PlanState, StepProgress } from './state.js';
-import { Turns } from './turns.js';
+import { Turns } from './step-mutex.js';
 
 const { journal } = proxySinks<JournalSinks>();
 

@@ -1,7 +1,7 @@
 import type { Step } from '../../plan/model.js';
 import type { Reason } from '../../protocol/reasons.js';
 import { describeReason } from '../../protocol/status.js';
-import type { WakeUp } from './alarm.js';
+import type { WakeUp } from './updatable-timer.js';
 import { stepOf } from './progress.js';
 import type { PlanRun } from './run.js';
 import type { StepProgress } from './state.js';

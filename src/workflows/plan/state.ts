@@ -1,5 +1,5 @@
 import type { Resume } from '../../activities/gate.js';
-import type { ReleaseRequest } from '../../activities/nodes/release.js';
+import type { ReleaseRequest } from '../../activities/nodes/unclaim.js';
 import type { Plan, Step } from '../../plan/model.js';
 import type { Receipt, SkippedUnit } from '../../protocol/controls.js';
 import type { Correction, Due, Observation } from '../../protocol/follow.js';

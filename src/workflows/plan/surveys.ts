@@ -1,7 +1,7 @@
 import type { Step } from '../../plan/model.js';
 import { nodeUnitName, type NodeSurvey, type Survey } from '../../protocol/units.js';
 import { approvalOf, overridesFor } from './gate.js';
-import type { SurveyRequest } from './lookout.js';
+import type { SurveyRequest } from './precheck-watcher.js';
 import { withoutRoster } from './preparation.js';
 import { skippedNodes } from './progress.js';
 import type { PlanRun } from './run.js';

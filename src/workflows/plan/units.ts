@@ -16,7 +16,7 @@ import { nodeUnitName, type NodeOffer, type Unit, type UnitOutcome, type UnitRep
 import { summaryOf } from '../activity-options.js';
 import { rootFailure } from '../failures.js';
 import { approvalOf, dated, overridesFor } from './gate.js';
-import type { Sighting } from './lookout.js';
+import type { Sighting } from './precheck-watcher.js';
 import { settleUnit, setBack } from './outcomes.js';
 import { withoutRoster } from './preparation.js';
 import type { PlanRun } from './run.js';

@@ -5,7 +5,7 @@ import { Context } from '@temporalio/activity';
 import { bundleWorkflowCode, DefaultLogger, NativeConnection, Runtime, Worker } from '@temporalio/worker';
 import { randomUUID } from 'node:crypto';
 import { fileURLToPath } from 'node:url';
-import { noticeActivities } from '../../../src/activities/notices.js';
+import { noticeActivities } from '../../../src/activities/notifications.js';
 import { report, requirePermit } from '../../../src/activities/plan-link.js';
 import { planActivities } from '../../../src/activities/plan.js';
 import { unitEnds } from '../../../src/activities/unit-ending.js';

@@ -1,0 +1,42 @@
+import { type ChartSource, describeSource, UnknownChart } from '../../adapters/charts/source.js';
+import { Outage } from '../../protocol/errors.js';
+import type { RunRef } from '../../protocol/units.js';
+import type { ReleaseDependencies } from '../release/live-release.js';
+
+/** A slow repository must not keep every release's status stale. Its fetch goes on, and serves a later pass. */
+const ANSWER_WITHIN_MS = 20_000;
+
+/** What the steps of one pass share. */
+export class Pass {
+  private readonly fetches = new Map<string, Promise<void>>();
+
+  constructor(
+    readonly deps: ReleaseDependencies,
+    readonly ref: RunRef,
+    readonly clock: { now: number; driftIntervalMs: number },
+  ) {}
+
+  /** Brings the remembered list of a chart's versions up to date, by one fetch for all the charts of an index. */
+  refresh(source: ChartSource): Promise<void> {
+    const { repository, chart, secret } = source;
+    const key = JSON.stringify([repository.replace(/\/+$/, ''), /^oci:/i.test(repository) && chart, secret]);
+    const fetch = this.fetches.get(key) ?? this.fetch(source);
+    this.fetches.set(key, fetch);
+    return fetch;
+  }
+
+  private async fetch(source: ChartSource): Promise<void> {
+    let timer: NodeJS.Timeout | undefined;
+    const tooSlow = new Promise((_, reject) => {
+      timer = setTimeout(() => reject(new Outage(`${describeSource(source)} is slow to answer`)), ANSWER_WITHIN_MS);
+    });
+    try {
+      await Promise.race([this.deps.charts.versions(source), tooSlow]);
+    } catch (error) {
+      // The index is there. That this chart is not in it is for its own step to find.
+      if (!(error instanceof UnknownChart)) throw error;
+    } finally {
+      clearTimeout(timer);
+    }
+  }
+}

@@ -1,0 +1,94 @@
+import type { Lookout, Reader } from '../../adapters/kubernetes/watch-session.js';
+import type { Source } from '../../adapters/kubernetes/informer.js';
+import { type BudgetFacts, type ClusterView, type NodeFacts, partsOf } from '../../rules/health/facts.js';
+import type { PodFacts, WorkloadFacts } from '../../rules/health/facts.js';
+import { withAbsent } from '../../rules/nodes/absence.js';
+import { budgetSource, nodeSource, podsInNamespace, podsOnNode } from './informers.js';
+import { HOLDS_ABSENCES, SHORT, UNAVAILABLE, workloadSources } from './informers.js';
+
+/** How old a mirror may be when something is let past on its word. */
+export const FRESH_MS = 500;
+
+/** Lets pure rules read the cluster. It mirrors only what a rule turns out to ask for, and then asks the rule again. */
+export class Sight implements ClusterView {
+  private readonly wanted = new Map<string, { source: Source<unknown>; reader?: Reader<unknown> }>();
+  private isPartial = false;
+
+  constructor(readonly lookout: Lookout) {}
+
+  /** `rule` must have no effects: its answers are thrown away until it has seen all that it asked for. */
+  async look<T>(rule: (view: ClusterView) => T): Promise<T> {
+    for (;;) {
+      await Promise.all(
+        [...this.wanted.values()].map(async (entry) => {
+          entry.reader = await this.lookout.open(entry.source);
+        }),
+      );
+      this.isPartial = false;
+      const answer = rule(this);
+      if (!this.isPartial) return answer;
+    }
+  }
+
+  /** An answer that can be acted on: the mirrors behind it have just been heard from. */
+  async lookAfresh<T>(rule: (view: ClusterView) => T, maxAgeMs = FRESH_MS): Promise<T> {
+    await this.look(rule);
+    await this.lookout.confirm(maxAgeMs);
+    return this.look(rule);
+  }
+
+  node(name: string): NodeFacts | undefined {
+    return this.read('nodes', nodeSource)?.get(name);
+  }
+
+  nodes(): readonly NodeFacts[] {
+    return this.read('nodes', nodeSource)?.all() ?? [];
+  }
+
+  nodeCount(): number {
+    return this.read('nodes', nodeSource)?.size() ?? 0;
+  }
+
+  unavailableNodes(): readonly NodeFacts[] {
+    const nodes = this.read('nodes', nodeSource);
+    return nodes ? withAbsent(nodes.group(UNAVAILABLE), nodes.group(HOLDS_ABSENCES), (name) => nodes.get(name)) : [];
+  }
+
+  podsOn(node: string): readonly PodFacts[] {
+    return this.read(`node/${node}`, podsOnNode(node))?.all() ?? [];
+  }
+
+  podsOwnedBy(key: string): readonly PodFacts[] {
+    const { namespace } = partsOf(key);
+    return this.read(`namespace/${namespace}`, podsInNamespace(namespace))?.group(key) ?? [];
+  }
+
+  workload(key: string): WorkloadFacts | undefined {
+    const { kind, namespace, name } = partsOf(key);
+    return this.workloads(kind)?.get(`${namespace}/${name}`);
+  }
+
+  replicaSetsOwnedBy(key: string): readonly WorkloadFacts[] {
+    return this.workloads('ReplicaSet')?.group(key) ?? [];
+  }
+
+  shortWorkloads(): readonly WorkloadFacts[] {
+    return [...workloadSources.keys()].flatMap((kind) => this.workloads(kind)?.group(SHORT) ?? []);
+  }
+
+  budgetsIn(namespace: string): readonly BudgetFacts[] {
+    return this.read('budgets', budgetSource)?.group(namespace) ?? [];
+  }
+
+  private workloads(kind: string): Reader<WorkloadFacts> | undefined {
+    const source = workloadSources.get(kind);
+    return source && this.read(kind, source);
+  }
+
+  private read<T>(id: string, source: Source<T>): Reader<T> | undefined {
+    const entry = this.wanted.get(id) ?? { source };
+    this.wanted.set(id, entry);
+    if (!entry.reader) this.isPartial = true;
+    return entry.reader as Reader<T> | undefined;
+  }
+}

@@ -1,0 +1,88 @@
+import { Context } from '@temporalio/activity';
+import { HttpClient } from '../adapters/http/client.js';
+import { letterFor } from '../adapters/notifications/requests.js';
+import { post } from '../adapters/notifications/post.js';
+import type { Destination, Reference, Service } from '../plan/model.js';
+import { messageOf, Outage, Problem } from '../protocol/errors.js';
+import {
+  COURIER_WORKFLOW,
+  courierWorkflowId,
+  NOTICES_SIGNAL,
+  type Delivery,
+  type Notice,
+  type Route,
+} from '../protocol/notifications.js';
+import type { Dependencies } from './dependencies.js';
+
+export interface NoticeActivities {
+  handOverNotices: (
+    request: Omit<Route, 'destination'> & { destinations: Destination[]; notices: Notice[] },
+  ) => Promise<void>;
+  deliverNotice: (request: { route: Route; notice: Notice }) => Promise<Delivery>;
+}
+
+type Needs = Pick<Dependencies, 'clusters' | 'env'>;
+
+export function noticeActivities(deps: Needs): NoticeActivities {
+  const { env } = deps;
+  const http = new HttpClient(env);
+
+  async function tryToDeliver({ plan, context, destination }: Route, notice: Notice): Promise<Delivery> {
+    const resolve = (reference: Reference): Promise<string> => valueOf(deps, context, reference);
+    try {
+      return await post(http, await letterFor(destination.service, notice, { plan, env, resolve }));
+    } catch (error) {
+      return { result: error instanceof Outage ? 'later' : 'refused', problem: messageOf(error) };
+    }
+  }
+
+  return {
+    async handOverNotices({ destinations, notices, ...sender }) {
+      const { client, info } = Context.current();
+      const { taskQueue } = info;
+      for (const destination of destinations) {
+        const wanted = notices.filter(({ event }) => destination.events.includes(event));
+        if (wanted.length === 0) continue;
+        await client.workflow.signalWithStart(COURIER_WORKFLOW, {
+          workflowId: courierWorkflowId(sender.plan, taskQueue, destination),
+          taskQueue,
+          args: [{ route: { ...sender, destination } satisfies Route }],
+          staticSummary: `Notifications of plan ${sender.plan}`,
+          signal: NOTICES_SIGNAL,
+          signalArgs: [wanted],
+        });
+      }
+    },
+
+    async deliverNotice({ route, notice }) {
+      const delivery = await tryToDeliver(route, notice);
+      if (delivery.result === 'sent') return delivery;
+      const problem = `could not notify ${describeService(route.destination.service)}: ${delivery.problem}`;
+      Context.current().log.warn(problem);
+      return { ...delivery, problem };
+    },
+  };
+}
+
+async function valueOf({ clusters, env }: Needs, context: string | undefined, reference: Reference): Promise<string> {
+  // The schema says the same, but whoever can start a workflow can start a courier without a plan.
+  if ('env' in reference && !reference.env.startsWith('TIDEGATE_NOTIFY_')) {
+    throw new Problem('only variables named TIDEGATE_NOTIFY_* may be read; rename it');
+  }
+  const value =
+    'env' in reference
+      ? env[reference.env]
+      : (await clusters.get(context).readSecret(reference.secret))?.[reference.key];
+  if (value?.trim()) return value.trim();
+  throw new Problem(`${describeReference(reference)} is missing or empty; set it`);
+}
+
+function describeService(service: Service): string {
+  if (service.kind === 'slack-bot') return `slack (channel ${service.channel})`;
+  return `${service.kind} (${describeReference(service.url)})`;
+}
+
+function describeReference(reference: Reference): string {
+  if ('env' in reference) return `the worker's ${reference.env}`;
+  return `key ${reference.key} of Secret ${reference.secret.namespace}/${reference.secret.name}`;
+}

@@ -1,0 +1,54 @@
+import type { ChartRepositories, Freshness } from '../../adapters/charts/repositories.js';
+import { type ChartSource, describeSource } from '../../adapters/charts/source.js';
+import { parseRange, parseVersion, requireVersion } from '../../plan/version-range.js';
+import { BadInput, Problem } from '../../protocol/errors.js';
+import type { Hop } from '../../protocol/units.js';
+import { type HopRequest, planHops } from '../../rules/hops/path.js';
+
+export type HopQuery = Omit<HopRequest, 'available'> & Freshness;
+
+/** The hops from the deployed version to the range's newest match, without the requests that pinning may take. */
+export function listHops(charts: ChartRepositories, source: ChartSource, query: HopQuery): Promise<Hop[]> {
+  return walkBy(charts, source, query, planHops);
+}
+
+/** Has `rule` choose among the versions that the repository lists. */
+export async function walkBy<T>(
+  charts: ChartRepositories,
+  source: ChartSource,
+  query: HopQuery,
+  rule: (request: HopRequest) => T,
+): Promise<T> {
+  const { from, range, route } = query;
+  // Bad input is refused before anything is fetched.
+  for (const text of [range, ...route.exclude, ...(Array.isArray(route.path) ? route.path : [])]) parseRange(text);
+  if (from !== undefined) requireVersion(from);
+
+  const listed = await charts.versions(source, query);
+  const needsAppVersions = route.stopsBy === 'app' && Array.isArray(route.path) && /^\s*oci:/i.test(source.repository);
+  const available =
+    needsAppVersions && from !== undefined ? await withAppVersions(charts, source, listed, from) : listed;
+  try {
+    return rule({ ...query, available });
+  } catch (error) {
+    if (!(error instanceof Problem) || error instanceof BadInput) throw error;
+    throw new Problem(`${describeSource(source)}: ${error.message}`);
+  }
+}
+
+/** A registry tells app versions one request at a time, so those before the deployed chart are not asked for. */
+async function withAppVersions(
+  charts: ChartRepositories,
+  source: ChartSource,
+  listed: Hop[],
+  from: string,
+): Promise<Hop[]> {
+  const isBehind = ({ version }: Hop): boolean => (parseVersion(version)?.compare(requireVersion(from)) ?? -1) < 0;
+  return [
+    ...listed.filter(isBehind),
+    ...(await charts.pin(
+      source,
+      listed.filter((hop) => !isBehind(hop)),
+    )),
+  ];
+}

@@ -1,0 +1,92 @@
+import type { ChartRepositories } from '../../adapters/charts/repositories.js';
+import type { ChartSource } from '../../adapters/charts/source.js';
+import type { FluxObject } from '../../adapters/flux/objects.js';
+import { Helm } from '../../adapters/helm/helm.js';
+import type { Revision, RevisionRecord } from '../../adapters/helm/revision.js';
+import { ReleaseStorage } from '../../adapters/helm/storage.js';
+import type { Cluster } from '../../adapters/kubernetes/clusters.js';
+import type { Release } from '../../plan/model.js';
+import { Problem } from '../../protocol/errors.js';
+import type { RunRef } from '../../protocol/units.js';
+import { type Standing, standingOf } from '../../rules/release/state.js';
+import type { Dependencies } from '../dependencies.js';
+import { requireOwner } from '../flux/owner.js';
+
+export interface ReleaseDependencies extends Dependencies {
+  charts: ChartRepositories;
+}
+
+/** A release at one moment. */
+export interface ReleaseState extends Standing {
+  revisions: Revision[];
+  /** The record of `current`. */
+  deployed?: RevisionRecord;
+}
+
+/** A step's release in the cluster of its run. */
+export class LiveRelease {
+  readonly storage: ReleaseStorage;
+  /** As messages name it. */
+  readonly title: string;
+
+  constructor(
+    readonly deps: ReleaseDependencies,
+    readonly cluster: Cluster,
+    readonly spec: Release,
+    /** The HelmRelease of a `via` step. */
+    readonly owner?: FluxObject,
+  ) {
+    const namespace = owner?.release?.storageNamespace ?? spec.namespace;
+    this.storage = new ReleaseStorage(cluster, { name: spec.name, namespace });
+    this.title = `release ${spec.namespace}/${spec.name}`;
+  }
+
+  static async open(deps: ReleaseDependencies, ref: RunRef, spec: Release): Promise<LiveRelease> {
+    const cluster = await deps.clusters.forRun(ref);
+    const owner = spec.via && (await requireOwner(cluster, spec));
+    return new LiveRelease(
+      deps,
+      cluster,
+      { ...spec, namespace: owner?.release?.targetNamespace ?? spec.namespace },
+      owner,
+    );
+  }
+
+  async look(): Promise<ReleaseState> {
+    const revisions = await this.storage.revisions();
+    const standing = standingOf(revisions);
+    return { ...standing, revisions, deployed: standing.current && (await this.storage.record(standing.current)) };
+  }
+
+  helm(): Promise<Helm> {
+    return Helm.find(this.deps, this.cluster, this.spec);
+  }
+
+  async chartSource(): Promise<ChartSource> {
+    const { repository, chart, plainHttp, credentials } = this.spec;
+    const secret = credentials && (await this.cluster.readSecret(credentials));
+    if (credentials && !secret) {
+      const place = `${credentials.namespace}/${credentials.name}`;
+      throw new Problem(
+        `${this.title}: its \`credentials\` Secret ${place} does not exist; create it, or correct the name`,
+      );
+    }
+    return { repository, chart, plainHttp, secret };
+  }
+
+  /** Refuses a release whose version cannot be told, or that is of another chart than the step's. */
+  requireFit({ adrift, deployed }: ReleaseState): void {
+    const { name, namespace, chart } = this.spec;
+    if (adrift) {
+      throw new Problem(
+        `${this.title} has no deployed revision, so its version is unknown; choose one in \`helm history ${name} ` +
+          `--namespace ${namespace}\`, and \`helm rollback\` to it`,
+      );
+    }
+    if (deployed && deployed.chart !== chart) {
+      throw new Problem(
+        `${this.title} is of the chart ${deployed.chart}, not ${chart}; correct its \`chart\` or \`name\``,
+      );
+    }
+  }
+}

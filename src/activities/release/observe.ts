@@ -1,0 +1,30 @@
+import type { ReleaseStep } from '../../plan/model.js';
+import { compareVersions, inRange } from '../../plan/version-range.js';
+import type { ObserveRequest, StepResult } from '../../protocol/units.js';
+import { LiveRelease, type ReleaseDependencies } from './live-release.js';
+
+/** What Helm's records say of a step's release, and where that is not what the step asked for. */
+export async function observeRelease(
+  deps: ReleaseDependencies,
+  request: ObserveRequest<ReleaseStep>,
+): Promise<StepResult> {
+  const release = await LiveRelease.open(deps, request.ref, request.step.release);
+  const { deployed, current, newest } = await release.look();
+  const unsettled =
+    newest && newest !== current ? [`revision ${newest.number} of ${release.title} is ${newest.status}`] : [];
+  if (!deployed) return { caveats: [`${release.title} is not installed`] };
+  const { version, appVersion } = deployed;
+  const caveats = [
+    ...offTarget(request, version).map((how) => `${release.title} is at ${version}, ${how}`),
+    ...unsettled,
+  ];
+  return { version, appVersion, revision: current?.number, caveats };
+}
+
+function offTarget({ step, target, isSuperseded, wasBeyond }: ObserveRequest<ReleaseStep>, version: string): string[] {
+  if (target !== undefined && compareVersions(version, target) < 0) return [`short of its target ${target}`];
+  const isBeyond = wasBeyond ?? (target !== undefined && compareVersions(version, target) > 0);
+  return isBeyond && !isSuperseded && !inRange(step.release.version, version)
+    ? [`beyond its target ${step.release.version}`]
+    : [];
+}

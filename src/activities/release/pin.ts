@@ -1,0 +1,134 @@
+import type { ReleaseStep } from '../../plan/model.js';
+import { inRange } from '../../plan/version-range.js';
+import { Outage, Problem } from '../../protocol/errors.js';
+import type { Hop, PinReleaseRequest, ReleasePin, RunRef } from '../../protocol/units.js';
+import { type Ages, planRipeHops } from '../../rules/hops/age.js';
+import { requireAllowed } from '../commands.js';
+import { refuseToFight } from '../flux/owner.js';
+import { checkVia } from '../flux/repository.js';
+import { type HopQuery, listHops, walkBy } from './hops.js';
+import { lossesThroughGit } from './keep-data.js';
+import { type Loss, LossFinder, lossRefusal } from './losses.js';
+import { LiveRelease, type ReleaseDependencies, type ReleaseState } from './live-release.js';
+import { renderHops } from './render.js';
+import { withUpkeep } from './same-version-pin.js';
+import { readValuesFile } from './values.js';
+
+/** The checks of steps that share a repository follow one another at once. */
+const CHECK_MAX_AGE_MS = 2000;
+
+export interface StepRequest {
+  ref: RunRef;
+  step: ReleaseStep;
+}
+
+export interface CheckRequest extends StepRequest {
+  /** An earlier step of the plan installs the release. */
+  installedEarlier?: boolean;
+}
+
+/** What can be known to be wrong with a step before the run changes anything. */
+export async function checkReleaseStep(deps: ReleaseDependencies, request: CheckRequest): Promise<{ total: number }> {
+  const { ref, step, installedEarlier = false } = request;
+  for (const action of [step.before, step.after, ...step.health.checks]) {
+    if (action?.kind === 'command') requireAllowed(deps, action.argv);
+  }
+  const release = await LiveRelease.open(deps, ref, step.release);
+  const { via, test, valuesFiles } = step.release;
+  if (!via) await refuseToFight(release.cluster, step.release);
+  const [state] = await Promise.all([
+    release.look(),
+    (!via || test) && release.helm(),
+    ...valuesFiles.map(readValuesFile),
+  ]);
+  const query = await hopQueryFor(release, state, installedEarlier || step.release.install);
+  const source = await release.chartSource();
+  const hops = await listHops(deps.charts, source, { ...query, maxAgeMs: CHECK_MAX_AGE_MS }).catch((error: unknown) => {
+    if (error instanceof Outage) throw error;
+    // A pipeline may have published the version a moment ago: only a fresh list may halt the run.
+    return listHops(deps.charts, source, query);
+  });
+  if (via) await checkVia(release, { from: query.from, to: hops[0]?.version });
+  return { total: hops.length };
+}
+
+/** Fixes a step's hops, and renders every one, so that the last hop's bad values or lost data are found before the first. */
+export async function pinRelease(
+  deps: ReleaseDependencies,
+  request: PinReleaseRequest,
+  signal?: AbortSignal,
+): Promise<ReleasePin> {
+  const { ref, step, following } = request;
+  const release = await LiveRelease.open(deps, ref, step.release);
+  const state = await release.look();
+  const ages = following && {
+    minimumAgeMs: step.release.minimumAgeMs,
+    firstSeen: following.firstSeen,
+    now: Date.now(),
+  };
+  const { pin, toRender } = await withUpkeep(release, state, request, () => pinHops(release, state, ages));
+  const { losses, unchecked } = step.release.via
+    ? await lossesThroughGit(release, state, pin.hops)
+    : { losses: await renderAll(release, state, toRender, signal), unchecked: undefined };
+  const refusal = await lossRefusal(release, losses);
+  if (refusal !== undefined) throw new Problem(refusal);
+  const notes = [...pin.notes, ...(unchecked === undefined ? [] : [unchecked])];
+  return { ...pin, notes, fromAppVersion: state.deployed?.appVersion };
+}
+
+async function renderAll(
+  release: LiveRelease,
+  state: ReleaseState,
+  hops: Hop[],
+  signal?: AbortSignal,
+): Promise<Loss[]> {
+  const losses: Loss[] = [];
+  if (hops.length === 0) return losses;
+  const finder = new LossFinder(release, state.deployed?.manifest);
+  for await (const { hop, manifest, error } of renderHops(release, state, hops, { signal, includeCrds: true })) {
+    if (error !== undefined) throw new Problem(renderRefusal(release, hop, error));
+    if (manifest !== undefined) losses.push(...(await finder.next(hop.version, manifest)));
+  }
+  return losses;
+}
+
+export function renderRefusal({ title }: LiveRelease, { version }: Hop, error: string): string {
+  const remedy = /kubeVersion/.test(error)
+    ? 'upgrade Kubernetes first, or narrow `version`'
+    : 'correct the values (`versionValues` apply to some versions only), or exclude that version';
+  return `${title} cannot take version ${version}: ${error}; ${remedy}`;
+}
+
+/** The hops alone, without rendering them. `ages` is given for a step that is followed. */
+export async function pinHops(release: LiveRelease, state: ReleaseState, ages?: Ages): Promise<ReleasePin> {
+  const query = await hopQueryFor(release, state, release.spec.install);
+  const [{ charts }, source] = [release.deps, await release.chartSource()];
+  const ripe = await walkBy(charts, source, query, (request) => planRipeHops(request, ages ?? { now: Date.now() }));
+  const hops = await charts.pin(source, ripe.hops);
+  const { current, newest } = state;
+  const notes = [];
+  if (current && newest?.status === 'failed') {
+    const { version } = await release.storage.record(newest);
+    notes.push(`revision ${newest.number} (${version}) failed, so the release counts as at ${query.from}`);
+  }
+  const { values, valuesFiles, valuesFrom, versionValues } = release.spec;
+  if (!ages && hops.length === 0 && [Object.keys(values), valuesFiles, valuesFrom, versionValues].flat().length > 0) {
+    notes.push('there is no hop to take, so its values are not applied');
+  }
+  const isBeyond = hops.length === 0 && !ripe.held && query.from !== undefined && !inRange(query.range, query.from);
+  return { ...ripe, kind: 'release', from: query.from, fromRevision: current?.number, hops, notes, isBeyond };
+}
+
+async function hopQueryFor(release: LiveRelease, state: ReleaseState, mayBeAbsent: boolean): Promise<HopQuery> {
+  release.requireFit(state);
+  // Someone's first install is under way: the gate will say so, and the walk starts where that ends.
+  const installing = !mayBeAbsent && state.pending?.status === 'pending-install' ? state.pending : undefined;
+  const start = state.deployed ?? (installing && (await release.storage.record(installing)));
+  if (!start && !mayBeAbsent) {
+    const cause = state.newest ? `is not deployed (its last revision is ${state.newest.status})` : 'does not exist';
+    const remedy = release.spec.via ? 'let Flux install it first' : 'set `install: true`';
+    throw new Problem(`${release.title} ${cause}; check \`helm list --all-namespaces\`, or ${remedy}`);
+  }
+  const { version: range, route } = release.spec;
+  return { from: start?.version, fromAppVersion: start?.appVersion, range, route };
+}

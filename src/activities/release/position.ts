@@ -1,0 +1,34 @@
+import type { RevisionRecord } from '../../adapters/helm/revision.js';
+import type { HopUnit } from '../../protocol/units.js';
+import { positionOf } from '../../rules/release/state.js';
+import { unitEnds } from '../unit-ending.js';
+import type { LiveRelease, ReleaseState } from './live-release.js';
+
+/**
+ * Whether the release is at the hop's version, rather than at its start. From anywhere else the hop would be a jump
+ * or a downgrade, so the unit ends here.
+ */
+export function isThere(
+  release: LiveRelease,
+  { from, hop }: Pick<HopUnit, 'from' | 'hop'>,
+  state: ReleaseState,
+): boolean {
+  release.requireFit(state);
+  const version = state.deployed?.version;
+  const position = positionOf(version, { from, to: hop.version });
+  if (position === 'beyond') throw unitEnds({ result: 'done', message: `${release.title} is already at ${version}` });
+  if (position === 'elsewhere') throw changed(release, version, from);
+  return position === 'there';
+}
+
+/** The deployed revision, once the hop has been taken. */
+export function requireThere(release: LiveRelease, unit: HopUnit, state: ReleaseState): RevisionRecord {
+  if (isThere(release, unit, state) && state.deployed) return state.deployed;
+  throw changed(release, state.deployed?.version, unit.hop.version);
+}
+
+function changed({ title }: LiveRelease, ...versions: [found?: string, expected?: string]): Error {
+  const [found, expected] = versions.map((version) => (version === undefined ? 'not installed' : `at ${version}`));
+  const message = `${title} is ${found}, but was ${expected}: someone has changed it; retry to plan the hops anew`;
+  return unitEnds({ result: 'failed', message, stalePin: true });
+}

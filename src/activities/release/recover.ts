@@ -1,0 +1,28 @@
+import type { RevisionRecord } from '../../adapters/helm/revision.js';
+import type { HopUnit } from '../../protocol/units.js';
+import { awaitRecovery } from '../health/verdicts.js';
+import { report } from '../plan-link.js';
+import { LiveRelease, type ReleaseDependencies } from './live-release.js';
+import { requireThere } from './position.js';
+import { unreadyNow, unreadyObjects } from './workloads.js';
+
+/** Waits until the release is fully available, and it and the checks have held for `stableFor`. */
+export async function recoverHop(deps: ReleaseDependencies, unit: HopUnit): Promise<string | undefined> {
+  report(unit, 'recover');
+  const { strategy, ignore } = unit.step.health;
+  const release = await LiveRelease.open(deps, unit.ref, unit.step.release);
+  const record = requireThere(release, unit, await release.look());
+  const setbacks = await awaitRecovery(deps, unit, async ({ lookout }) =>
+    strategy === 'none' ? [] : unreadyObjects(release, record, { lookout, ignore }),
+  );
+  // What has held may be someone's rollback.
+  requireThere(release, unit, await release.look());
+  return setbacks;
+}
+
+/** Whether one look shows that there is nothing to wait for, which spares the hop a trip through Temporal. */
+export async function hasRecovered(release: LiveRelease, { step }: HopUnit, record: RevisionRecord): Promise<boolean> {
+  const { strategy, checks, stableForMs } = step.health;
+  if (checks.length > 0 || strategy === 'cluster') return false;
+  return strategy === 'none' || (stableForMs === 0 && (await unreadyNow(release, record)).length === 0);
+}

@@ -1,0 +1,138 @@
+import { Context } from '@temporalio/activity';
+import { hostname } from 'node:os';
+import type { Command } from '../../adapters/helm/commands.js';
+import type { Mark, Revision } from '../../adapters/helm/revision.js';
+import { type Turn, TurnStorage } from '../../adapters/helm/release-lock-store.js';
+import { runOnce } from '../../adapters/process/run-once.js';
+import { type ProcessEnd, processState } from '../../adapters/process/state.js';
+import { digestOf } from '../../plan/json.js';
+import { Outage } from '../../protocol/errors.js';
+import type { HopUnit } from '../../protocol/units.js';
+import { endTurnCommand } from '../../rules/release/state.js';
+import { namedSecrets } from '../named-secrets.js';
+import { report } from '../plan-link.js';
+import { isKnownDead, LATEST_START_MS, lockKey } from './pending-revision.js';
+import type { LiveRelease } from './live-release.js';
+
+// Helm's own lock, the pending revision, comes a second or more after its start, and `helm test` takes none. So the helm
+// of a unit that was Reset or terminated could be at work unseen, if it did not first take the release's turn.
+
+const GRACE_MS = 10_000;
+const POLL_MS = 1000;
+/** A supervisor that has recorded nothing this long after its latest start is not coming. */
+const SUPERVISOR_STARTS_MS = 10_000;
+
+export interface HelmRun {
+  key: string;
+  stage: 'upgrade' | 'rollback' | 'test';
+  /** The newest revision, as it was when the run was decided on. */
+  newest: Revision | undefined;
+  command(mark: Mark): Command | Promise<Command>;
+  secrets: string[];
+  /** The last word before helm starts. */
+  beforeStart?: () => Promise<unknown>;
+}
+
+/** Helm's --timeout holds for each of its phases apart (hooks, the wait, hooks again), and Helm 4 can overrun it. */
+export function helmDeadlineMs({ spec }: LiveRelease): number {
+  return 3 * spec.timeoutMs + 5000;
+}
+
+export function hostKey(home: string): string {
+  return digestOf([hostname(), home]);
+}
+
+/** Starts a helm that has not been started yet, and waits for its end. If it has to wait for its turn, it then throws, so that all is looked at afresh. */
+export async function runInTurn(release: LiveRelease, unit: HopUnit, run: HelmRun): Promise<ProcessEnd> {
+  const { key, newest } = run;
+  const secrets = [...run.secrets, ...(await namedSecrets(release.cluster, unit.step))];
+  const { home } = release.deps;
+  const helm = await release.helm();
+  const [takenAt, timeoutMs] = [Date.now(), helmDeadlineMs(release)];
+  const mark = { attempt: key, deadline: takenAt + timeoutMs + GRACE_MS };
+  const signal = Context.current().cancellationSignal;
+  let mayBeRunning = false;
+  async function beforeStart(): Promise<void> {
+    // Preparing can take long, and helm would work on whatever it finds.
+    const now = (await release.storage.revisions()).at(-1);
+    const sameness = run.stage === 'test' ? 'resourceVersion' : 'uid';
+    if (now?.secret[sameness] !== newest?.secret[sameness]) throw new Outage(`${release.title} has just been changed`);
+    await run.beforeStart?.();
+    if (Date.now() - takenAt > LATEST_START_MS) throw new Outage('the last checks before helm took too long');
+    mayBeRunning = !signal.aborted;
+  }
+
+  const tested = run.stage === 'test' ? newest?.secret : undefined;
+  const uid = await takeTurn(release, unit, run, { ...mark, host: hostKey(home), takenAt, tested });
+  try {
+    const command = await run.command(mark);
+    const end = await helm.run(command, { key, timeoutMs, graceMs: GRACE_MS, secrets, beforeStart, signal });
+    mayBeRunning = false;
+    return end;
+  } finally {
+    // A turn that is left behind is ended by the next to find it over.
+    if (uid !== undefined && !mayBeRunning)
+      await turnsOf(release)
+        .end(uid)
+        .catch(() => undefined);
+  }
+}
+
+/** Waits for a helm that this host has started; undefined if it has started none by that key. */
+export async function endOf({ deps: { home } }: LiveRelease, key: string): Promise<ProcessEnd | undefined> {
+  if (processState({ home, key }).state === 'never-started') return undefined;
+  return runOnce({ home, key, argv: [], env: {}, timeoutMs: 0, signal: Context.current().cancellationSignal });
+}
+
+/**
+ * Ends a turn that is over, as when its worker did not see its helm end, or that an earlier try took for `key` and never
+ * used. Returns whether it is now nobody's.
+ */
+export async function makeWay(release: LiveRelease, key?: string): Promise<boolean> {
+  const holder = await turnsOf(release).holder();
+  if (!holder?.turn) return !holder;
+  const { uid, turn } = holder;
+  const isUnused = turn.attempt === key && processState({ home: release.deps.home, key }).state === 'never-started';
+  if (!isUnused && !(await isOver(release, turn))) return false;
+  await turnsOf(release).end(uid);
+  return true;
+}
+
+/** An install into a namespace that is yet to be made takes none: Helm lets only one install of a name succeed. */
+async function takeTurn(release: LiveRelease, unit: HopUnit, run: HelmRun, turn: Turn): Promise<string | undefined> {
+  const turns = turnsOf(release);
+  let taken = await turns.take(turn);
+  if (taken === 'taken' && (await makeWay(release, run.key))) taken = await turns.take(turn);
+  if (taken !== 'taken') return taken === 'no-namespace' ? undefined : taken.uid;
+
+  const clear = endTurnCommand(turns.address, release.cluster.context);
+  const message = `an earlier helm of ours may still be at work on ${release.title}, and this clears by itself; if none is running: ${clear}`;
+  report(unit, run.stage, [{ kind: 'lock', key: lockKey(release), message, clear }]);
+  do {
+    // So that a suspension or an abort need not wait too.
+    await run.beforeStart?.();
+    await Context.current().sleep(POLL_MS);
+  } while (!(await makeWay(release, run.key)));
+  throw new Outage(`an earlier helm of ours has just ended on ${release.title}`);
+}
+
+async function isOver(release: LiveRelease, turn: Turn): Promise<boolean> {
+  const { home } = release.deps;
+  const { state } = processState({ home, key: turn.attempt });
+  if (state === 'never-started' && turn.host === hostKey(home))
+    return Date.now() > turn.takenAt + LATEST_START_MS + SUPERVISOR_STARTS_MS;
+  return isKnownDead(release, turn) || (state === 'never-started' && (await hasRecordedItsEnd(release, turn)));
+}
+
+/** Another host's helm cannot be seen, but the last thing that it does is to write its revision. */
+async function hasRecordedItsEnd({ storage }: LiveRelease, { attempt, tested }: Turn): Promise<boolean> {
+  const revisions = await storage.revisions();
+  if (!tested) return revisions.some(({ mark, status }) => mark?.attempt === attempt && !status.startsWith('pending'));
+  const revision = revisions.find(({ secret }) => secret.uid === tested.uid);
+  if (!revision || revision.secret.resourceVersion === tested.resourceVersion) return false;
+  return (await storage.record(revision)).hooks.every(({ phase }) => phase !== 'Running');
+}
+
+function turnsOf({ cluster, spec }: LiveRelease): TurnStorage {
+  return new TurnStorage(cluster, spec);
+}

@@ -1,0 +1,68 @@
+import { rollbackCommand } from '../../adapters/helm/commands.js';
+import type { Revision } from '../../adapters/helm/revision.js';
+import { compareVersions } from '../../plan/version-range.js';
+import { Problem } from '../../protocol/errors.js';
+import type { HopUnit } from '../../protocol/units.js';
+import { historyLimit } from '../../rules/release/state.js';
+import { refuseToFight } from '../flux/owner.js';
+import { report } from '../plan-link.js';
+import { attemptKey, carryOut, isMadeBy } from './attempts.js';
+import { LiveRelease, type ReleaseDependencies, type ReleaseState } from './live-release.js';
+import { secretsOf } from './values.js';
+
+/**
+ * Takes a failed hop back to the last good revision, and says what became of the release. It asks for no permit: it
+ * is the end of a unit that the gate let in, and a window that has closed must not strand a broken release.
+ */
+export async function rollBackHop(deps: ReleaseDependencies, unit: HopUnit): Promise<string> {
+  report(unit, 'rollback');
+  const release = await LiveRelease.open(deps, unit.ref, unit.step.release);
+  const { spec, storage, title } = release;
+  const before = await release.look();
+  const isOurs = (revision?: Revision): boolean => !!revision?.mark?.attempt.startsWith(attemptKey(unit, 'rollback'));
+  const hasBegun = before.revisions.some(isOurs);
+  if (!hasBegun && !(await hasChanged(release, unit, before))) return 'there was nothing to roll back';
+  const target = await lastGoodRevision(release, unit, before, (it) => isOurs(it) || isMadeBy(unit, it));
+  if (!target) return 'there is no earlier revision to roll back to';
+
+  const { failure } = await carryOut(release, unit, {
+    name: 'rollback',
+    isDone: ({ current }) => isOurs(current),
+    prepare: async ({ revisions, newest }) => ({
+      secrets: await secretsOf(release, [target, newest]),
+      beforeStart: () => refuseToFight(release.cluster, spec),
+      async command(mark, revision) {
+        await storage.markRollback(target, mark, revision);
+        const keep = Math.min(unit.keepRevision ?? target.number, target.number);
+        return rollbackCommand(spec, target.number, historyLimit(revisions, keep, deps.env.HELM_MAX_HISTORY));
+      },
+    }),
+  });
+  const place = `revision ${target.number} (${unit.from})`;
+  if (failure !== undefined)
+    throw new Problem(`${title} failed to roll back to ${place}: ${failure}; see \`helm history\``);
+  return `rolled back to ${place}`;
+}
+
+/** A unit with a purpose leaves the version as it was, so only a revision's mark tells that it is that unit's. */
+async function hasChanged(release: LiveRelease, unit: HopUnit, { newest }: ReleaseState): Promise<boolean> {
+  if (!newest) return false;
+  return unit.hop.purpose ? isMadeBy(unit, newest) : isAt(release, newest, unit.hop.version);
+}
+
+async function lastGoodRevision(
+  release: LiveRelease,
+  { from }: HopUnit,
+  { revisions }: ReleaseState,
+  isOurs: (revision: Revision) => boolean,
+): Promise<Revision | undefined> {
+  const good = revisions.filter((revision) => /^(deployed|superseded)$/.test(revision.status) && !isOurs(revision));
+  for (const revision of good.reverse()) {
+    if (from !== undefined && (await isAt(release, revision, from))) return revision;
+  }
+  return undefined;
+}
+
+async function isAt({ storage }: LiveRelease, revision: Revision, version: string): Promise<boolean> {
+  return compareVersions((await storage.record(revision)).version, version) === 0;
+}

@@ -1,0 +1,84 @@
+import { compareVersions, parseVersion } from '../../plan/version-range.js';
+import { Problem } from '../../protocol/errors.js';
+import { dueKey } from '../../protocol/follow.js';
+import type { Hop, PinReleaseRequest, ReleasePin } from '../../protocol/units.js';
+import { changesValues } from '../../rules/values/merge.js';
+import { checksumOf } from './checksum.js';
+import type { LiveRelease, ReleaseState } from './live-release.js';
+import { resolveValues } from './values.js';
+
+/** The repository was asked a moment ago, by the pass or the pin. */
+const LIST_MAX_AGE_MS = 300_000;
+
+interface UpkeepRequest extends PinReleaseRequest {
+  /** For a preview, which needs no checksum: the first one creates a Secret. */
+  onlyReads?: boolean;
+}
+
+export interface Pinned {
+  pin: ReleasePin;
+  /** Those of its hops that will run helm. */
+  toRender: Hop[];
+}
+
+/** A step's units: its hops, or the one at the deployed version that following found due or that a failure left. */
+export async function withUpkeep(
+  release: LiveRelease,
+  state: ReleaseState,
+  { unfinished, following, onlyReads }: UpkeepRequest,
+  pinHops: () => Promise<ReleasePin>,
+): Promise<Pinned> {
+  const { deployed } = state;
+  const work = following?.work ?? 'version';
+  release.requireFit(state);
+  const walk = work === 'version' ? await pinHops() : atRest(state);
+  const pin = { ...walk, keys: following && walk.hops.slice(-1).map(({ version }) => dueKey('version', version)) };
+  const plain = { pin, toRender: pin.hops };
+  if (!deployed) return plain;
+
+  const isUnfinished = unfinished !== undefined && compareVersions(unfinished, deployed.version) === 0;
+  // Through Git the values are Flux's, so there is nothing to apply, and a rendering here would prove nothing.
+  if (release.spec.via)
+    return { pin: isUnfinished ? { ...pin, hops: [{ version: unfinished }, ...pin.hops] } : pin, toRender: [] };
+  if (isUnfinished) return withValues(release, state, pin, { isUnfinished, isFollowed: following !== undefined });
+  if (work === 'drift' || work === 'test')
+    return { pin: { ...pin, hops: [{ version: deployed.version, purpose: work }] }, toRender: [] };
+  const wantsValues = following !== undefined && work !== 'none' && pin.hops.length === 0;
+  return wantsValues ? withValues(release, state, pin, { isUnfinished, isFollowed: !onlyReads }) : plain;
+}
+
+function atRest({ deployed, current }: ReleaseState): ReleasePin {
+  return { kind: 'release', from: deployed?.version, fromRevision: current?.number, hops: [], notes: [] };
+}
+
+/** An unfinished hop is taken up even if no value has changed: its recovery and its tests are still to be judged. */
+async function withValues(
+  release: LiveRelease,
+  { deployed, newest, current }: ReleaseState,
+  pin: ReleasePin,
+  { isUnfinished, isFollowed }: { isUnfinished: boolean; isFollowed: boolean },
+): Promise<Pinned> {
+  const declared = await resolveValues(release);
+  const differs = deployed !== undefined && changesValues(declared, deployed);
+  if (!deployed || !(differs || isUnfinished)) return { pin, toRender: pin.hops };
+  const runsHelm = differs || newest !== current;
+  const chart = runsHelm ? await deployedChart(release, deployed.version) : { version: deployed.version };
+  const hops: Hop[] = [{ ...chart, purpose: 'values' }, ...pin.hops];
+  const keys = isFollowed ? [dueKey('values', await checksumOf(release, declared, deployed.version))] : [];
+  // What pinHops has to say of values that are not applied no longer holds.
+  const notes = pin.hops.length > 0 ? pin.notes : [];
+  return { pin: { ...pin, hops, notes, keys: [...keys, ...(pin.keys ?? [])] }, toRender: runsHelm ? hops : pin.hops };
+}
+
+async function deployedChart(release: LiveRelease, version: string): Promise<Hop> {
+  const [{ charts }, source] = [release.deps, await release.chartSource()];
+  const listed = await charts.versions(source, { maxAgeMs: LIST_MAX_AGE_MS });
+  const same =
+    listed.find((hop) => hop.version === version) ??
+    listed.find((hop) => parseVersion(hop.version) && compareVersions(hop.version, version) === 0);
+  const [pinned] = await charts.pin(source, same ? [same] : []);
+  if (pinned) return pinned;
+  throw new Problem(
+    `${release.title} cannot take new values: its repository does not list ${version}; restore that, or widen \`version\``,
+  );
+}

@@ -1,0 +1,118 @@
+import { ChartChanged } from '../../adapters/charts/source.js';
+import { installCommand, upgradeCommand } from '../../adapters/helm/commands.js';
+import { markLabels } from '../../adapters/helm/revision.js';
+import { tolerate } from '../../adapters/kubernetes/api-errors.js';
+import { NAMESPACES } from '../../adapters/kubernetes/resources.js';
+import { Outage, Problem } from '../../protocol/errors.js';
+import type { HopUnit } from '../../protocol/units.js';
+import { historyLimit } from '../../rules/release/state.js';
+import { valuesFor } from '../../rules/values/merge.js';
+import { refuseToFight } from '../flux/owner.js';
+import { report, requirePermit } from '../plan-link.js';
+import { unitEnds } from '../unit-ending.js';
+import { carryOut, hasBegunHere, type Prepared } from './attempts.js';
+import { applyCrds } from './crds.js';
+import { explainFailure } from './diagnosis.js';
+import { markToBeKept, requireNoLoss } from './keep-data.js';
+import { lockOn } from './pending-revision.js';
+import { requireThere } from './position.js';
+import { hasRecovered } from './recover.js';
+import { LiveRelease, type ReleaseDependencies, type ReleaseState } from './live-release.js';
+import { requireStillHealthy } from './precheck.js';
+import { correctDrift, isApplied, isNeeded, needsTests } from './same-version.js';
+import { resolveValues, secretsOf } from './values.js';
+
+export interface Deployed {
+  hasRecovered: boolean;
+  hasTests: boolean;
+}
+
+/** Observes and pulls ahead of a `before` hook, which is not worth running for a hop that cannot or need not be taken. */
+export async function prepareHop(deps: ReleaseDependencies, unit: HopUnit): Promise<{ isDeployed: boolean }> {
+  const release = await LiveRelease.open(deps, unit.ref, unit.step.release);
+  await refuseToFight(release.cluster, release.spec);
+  const state = await release.look();
+  const lock = lockOn(release, state);
+  if (lock) throw unitEnds({ result: 'gave-back', message: lock.message });
+  if (!(await isNeeded(release, unit, state))) return { isDeployed: true };
+  if (unit.hop.purpose === undefined || unit.hop.purpose === 'values')
+    await Promise.all([pull(release, unit), resolveValues(release)]);
+  return { isDeployed: false };
+}
+
+/** Takes the release to the hop's version, unless it is there already. */
+export async function deployHop(deps: ReleaseDependencies, unit: HopUnit): Promise<Deployed> {
+  report(unit, 'upgrade');
+  try {
+    return await deploy(deps, unit);
+  } catch (error) {
+    // This activity cannot be cancelled, so an outage before helm would otherwise outlast `abort` and `suspend`.
+    if (error instanceof Outage && !hasBegunHere(deps, unit, 'upgrade')) await requirePermit(unit, 'continue');
+    throw error;
+  }
+}
+
+async function deploy(deps: ReleaseDependencies, unit: HopUnit): Promise<Deployed> {
+  const release = await LiveRelease.open(deps, unit.ref, unit.step.release);
+  if (unit.hop.purpose === 'drift') return correctDrift(release, unit);
+  const { state, failure } = await carryOut(release, unit, {
+    name: 'upgrade',
+    isDone: (seen) => isApplied(release, unit, seen),
+    prepare: (seen) => prepareUpgrade(release, unit, seen),
+  });
+  if (failure !== undefined) {
+    const move = unit.from === undefined ? 'install' : `upgrade from ${unit.from} to`;
+    const act = unit.hop.purpose ? 'take its new values at' : move;
+    throw new Problem(
+      `${release.title} failed to ${act} ${unit.hop.version}: ${await explainFailure(release, state, failure)}`,
+    );
+  }
+  const record = requireThere(release, unit, state);
+  const onlyTests = unit.hop.purpose === 'test' && !unit.isRetry;
+  return { hasRecovered: onlyTests || (await hasRecovered(release, unit, record)), hasTests: needsTests(state) };
+}
+
+async function prepareUpgrade(release: LiveRelease, unit: HopUnit, state: ReleaseState): Promise<Prepared> {
+  const { spec, storage, deps } = release;
+  const began = state.revisions.find(({ number }) => number === unit.keepRevision);
+  const [archive, declared] = await Promise.all([pull(release, unit), resolveValues(release)]);
+  const origin = began && declared.scoped.length > 0 ? await storage.record(began) : undefined;
+  const values = valuesFor(unit.hop.version, declared, state.deployed, origin);
+  const secrets = await secretsOf(release, [state.current, state.newest, origin && began], declared);
+  const createNamespace = !state.current && (await lacksNamespace(release));
+  const historyMax = historyLimit(state.revisions, unit.keepRevision, deps.env.HELM_MAX_HISTORY);
+  async function permit(): Promise<void> {
+    await refuseToFight(release.cluster, spec);
+    // Once a hook has begun the unit, `minRemaining` has had its say.
+    await requirePermit(unit, unit.step.before ? 'continue' : 'start');
+  }
+
+  await requireStillHealthy(deps, unit);
+  if (spec.crds === 'apply') await applyCrds(release, { archive, values, secrets, isUpgrade: !!state.current }, permit);
+  const moved = await requireNoLoss(release, unit, state.deployed?.manifest, { archive, values, secrets });
+  await markToBeKept(release, moved);
+  return {
+    secrets,
+    beforeStart: permit,
+    command(mark, revision) {
+      const deployment = { archive, values, labels: markLabels(mark, revision) };
+      return state.current
+        ? upgradeCommand(spec, deployment, historyMax)
+        : installCommand(spec, deployment, createNamespace);
+    },
+  };
+}
+
+async function pull(release: LiveRelease, { hop }: HopUnit): Promise<string> {
+  return release.deps.charts.download(await release.chartSource(), hop).catch((error: unknown) => {
+    throw error instanceof ChartChanged
+      ? unitEnds({ result: 'failed', message: error.message, stalePin: true })
+      : error;
+  });
+}
+
+/** --create-namespace needs the right to create one even where it exists, which a namespace's own account lacks. */
+async function lacksNamespace({ cluster, spec }: LiveRelease): Promise<boolean> {
+  const isMissing = cluster.get(NAMESPACES, { name: spec.namespace }).then((found) => found === undefined);
+  return (await isMissing.catch(tolerate(403))) ?? false;
+}

@@ -1,0 +1,86 @@
+import { objectsIn } from '../../adapters/helm/manifest.js';
+import type { RevisionRecord } from '../../adapters/helm/revision.js';
+import type { Lookout } from '../../adapters/kubernetes/watch-session.js';
+import type { Source } from '../../adapters/kubernetes/informer.js';
+import type { KubeObject, Resource } from '../../adapters/kubernetes/resources.js';
+import type { Obstacle } from '../../protocol/reasons.js';
+import { unhealthy } from '../../rules/health/obstacles.js';
+import { hasReadiness, type ObjectType, unreadiness } from '../../rules/health/readiness.js';
+import type { LiveRelease } from './live-release.js';
+
+const NEVER_UNREADY = /^(ConfigMap|Secret|ServiceAccount|(Cluster)?Role(Binding)?)$/;
+
+/** An object of a release that can be unready. */
+interface Member extends ObjectType {
+  name: string;
+  namespace?: string;
+}
+
+const membersByRecord = new WeakMap<RevisionRecord, Member[]>();
+
+/** What a revision's objects still lack. The lookout is woken when one of them changes. */
+export async function unreadyObjects(
+  release: LiveRelease,
+  record: RevisionRecord,
+  { lookout, ignore = [] }: { lookout: Lookout; ignore?: readonly string[] },
+): Promise<Obstacle[]> {
+  const members = membersOf(record);
+  const resources = new Map<string, Resource | undefined>();
+  const typeOf = ({ apiVersion, kind }: ObjectType): string => `${apiVersion}/${kind}`;
+  for (const member of members) {
+    if (!resources.has(typeOf(member))) resources.set(typeOf(member), await release.cluster.discover(member));
+  }
+  const found = await Promise.all(
+    members.map(async (member): Promise<Obstacle[]> => {
+      const resource = resources.get(typeOf(member));
+      const namespace = resource?.namespaced ? member.namespace || release.spec.namespace : undefined;
+      const key = namespace ? `${namespace}/${member.name}` : member.name;
+      if (ignore.includes(`${member.kind.toLowerCase()}/${key}`)) return [];
+      const seen = resource && (await lookout.open(sourceOf(resource, namespace))).get(key);
+      const lack = seen ? seen.lack : unreadiness(member, undefined);
+      return lack === undefined ? [] : [unhealthy(`${member.kind}/${key}`, `${member.kind} ${key} ${lack}`)];
+    }),
+  );
+  return found.flat();
+}
+
+/** One look, at a copy of the cluster that is no older than the call. */
+export function unreadyNow(
+  release: LiveRelease,
+  record: RevisionRecord,
+  ignore?: readonly string[],
+): Promise<Obstacle[]> {
+  const askedAt = performance.now();
+  return release.cluster.watching(undefined, async (lookout) => {
+    await unreadyObjects(release, record, { lookout, ignore });
+    await lookout.confirm(performance.now() - askedAt);
+    return unreadyObjects(release, record, { lookout, ignore });
+  });
+}
+
+function membersOf(record: RevisionRecord): Member[] {
+  const members =
+    membersByRecord.get(record) ??
+    objectsIn(record.manifest, (kind) => !NEVER_UNREADY.test(kind))
+      .filter(hasReadiness)
+      .map(({ apiVersion, kind, metadata }) => ({
+        apiVersion,
+        kind,
+        name: metadata.name,
+        namespace: metadata.namespace,
+      }));
+  membersByRecord.set(record, members);
+  return members;
+}
+
+function sourceOf(resource: Resource, namespace: string | undefined): Source<{ lack?: string }> {
+  // Helm puts this label on all that it applies. It is relied on only for the kinds that come in thousands.
+  const isNumerous = resource.kind === 'Pod' || !resource.namespaced;
+  return {
+    name: 'readiness',
+    resource,
+    namespace,
+    labelSelector: isNumerous ? 'app.kubernetes.io/managed-by=Helm' : undefined,
+    project: (raw: KubeObject) => ({ lack: unreadiness(resource, raw) }),
+  };
+}

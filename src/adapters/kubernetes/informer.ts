@@ -1,0 +1,224 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { Outage, Problem } from '../../protocol/errors.js';
+import { refusalOf, refused } from './api-errors.js';
+import { type Api, PAGE_SIZE, type Scope } from './api.js';
+import { actionOn, type KubeObject, pathOf, type Resource } from './resources.js';
+import { Store } from './indexer.js';
+
+/** The server ends every watch at the time that we ask for, so one that lasts longer has gone silent. */
+const OVERDUE_SECONDS = 5;
+const PAUSE_AFTER_FAILURE_MS = 500;
+const OWN_WRITE_MS = 2000;
+const LONGEST_TRUST_MS = 10_000;
+
+/** What to mirror, and what to keep of each object. */
+export interface Source<T, Raw extends KubeObject = KubeObject> extends Scope {
+  /** Names the projection. Sources that agree in it, in their resource and in their scope share one mirror. */
+  name: string;
+  resource: Resource<Raw>;
+  /** List from the API server's cache: for a selector that etcd could only answer by reading everything. */
+  cached?: boolean;
+  project(raw: Raw, previous?: T): T;
+  /** The groups under which `Store.group` finds an item. */
+  groupsOf?(item: T): string[];
+}
+
+interface WatchEvent {
+  type: 'ADDED' | 'MODIFIED' | 'DELETED' | 'BOOKMARK' | 'ERROR';
+  object: KubeObject & { code?: number; message?: string };
+}
+
+/**
+ * A local copy of some objects, keyed `namespace/name` or `name`, kept by a list and a watch. It never mends itself in
+ * the background: a broken watch wakes the listeners, and their next `ready()` lists again or throws.
+ */
+export class Mirror<T> {
+  readonly store: Store<T>;
+  users = 0;
+  private readonly versions = new Map<string, number>();
+  private version = 0;
+  private heardAt = -Infinity;
+  private watching?: AbortController;
+  private listing?: Promise<void>;
+  private probing?: Promise<void>;
+  private failure?: { error: unknown; at: number };
+  private readonly closing = new AbortController();
+
+  constructor(
+    private readonly api: Api,
+    private readonly source: Source<T>,
+    private readonly watchSeconds: () => number,
+  ) {
+    this.store = new Store((item) => source.groupsOf?.(item) ?? []);
+  }
+
+  /** Resolves once the copy is complete and its watch is not known to be broken. */
+  async ready(): Promise<void> {
+    if (!this.watching) await this.relist();
+  }
+
+  /** Lists again, unless the server was heard this recently. Large mirrors get a millisecond an object, up to 10 s. */
+  async fresh(maxAgeMs: number): Promise<void> {
+    const since = performance.now() - Math.max(maxAgeMs, Math.min(this.store.size, LONGEST_TRUST_MS));
+    await this.ready();
+    if (this.heardAt < since && this.store.size > PAGE_SIZE) {
+      await (this.probing ??= this.probe().finally(() => (this.probing = undefined)));
+    }
+    while (this.heardAt < since) await this.relist();
+  }
+
+  /** Resolves once the copy holds this version of an object, and so every change to the others that came before it. */
+  async reach(key: string, resourceVersion: string): Promise<void> {
+    const hasReached = (): boolean => this.version >= Number(resourceVersion);
+    await this.ready();
+    if (hasReached()) return;
+    await new Promise<void>((resolve) => {
+      const timer = setTimeout(stop, OWN_WRITE_MS + Math.min(this.store.size, LONGEST_TRUST_MS));
+      const unsubscribe = this.store.subscribe(key, () => (hasReached() || !this.watching) && stop());
+      function stop(): void {
+        clearTimeout(timer);
+        unsubscribe();
+        resolve();
+      }
+    });
+    while (!hasReached()) await this.relist();
+  }
+
+  close(): void {
+    this.closing.abort(new Outage('The connection to the cluster was closed.'));
+    this.watching?.abort();
+    this.watching = undefined;
+  }
+
+  /**
+   * Spares a quiet, large collection its list. One object, read consistently, shows that the server is in touch with its
+   * storage; a new watch that ends by itself with nothing to tell shows that ours has missed nothing.
+   */
+  private async probe(): Promise<void> {
+    const { signal } = this.closing;
+    try {
+      await this.api.pages(this.source.resource, { ...this.source, pageSize: 1, signal }).next();
+      const openedAt = performance.now();
+      let isQuiet = true;
+      for await (const events of this.events(1, signal)) isQuiet &&= events.every(({ type }) => type === 'BOOKMARK');
+      if (isQuiet && performance.now() - openedAt >= 1000) this.heardAt = performance.now();
+    } catch {
+      // The list that follows says what is wrong.
+    }
+  }
+
+  private relist(): Promise<void> {
+    this.listing ??= this.list().finally(() => (this.listing = undefined));
+    return this.listing;
+  }
+
+  private async list(): Promise<void> {
+    const pause = this.failure ? this.failure.at + PAUSE_AFTER_FAILURE_MS - performance.now() : 0;
+    if (pause > 0 && isFinal(this.failure?.error)) throw this.failure?.error;
+    if (pause > 0) await sleep(pause);
+    const askedAt = performance.now();
+    const listed = new Map<string, { item: T; version: number }>();
+    let version = 0;
+    try {
+      const cachedSince = this.source.cached ? String(this.version) : undefined;
+      const options = { ...this.source, cachedSince, signal: this.closing.signal };
+      for await (const page of this.api.pages(this.source.resource, options)) {
+        version = Number(page.metadata.resourceVersion);
+        for (const raw of page.items) listed.set(keyOf(raw), { item: this.project(raw), version: versionOf(raw) });
+      }
+    } catch (error) {
+      this.fail(error);
+      throw refusalOf(error)?.code === 410 ? new Outage(`A list of ${this.source.resource.plural} expired.`) : error;
+    }
+    // While the list was on its way, the watch may have overtaken it.
+    if (!this.watching || version > this.version) this.adopt(listed, version);
+    this.heardAt = Math.max(this.heardAt, askedAt);
+  }
+
+  private adopt(listed: Map<string, { item: T; version: number }>, version: number): void {
+    const gone = this.store.keys().filter((key) => !listed.has(key));
+    const changed = [...listed].filter(([key, entry]) => this.versions.get(key) !== entry.version);
+    this.version = version;
+    if (!this.watching || gone.length + changed.length > 0) {
+      this.watching?.abort();
+      this.watching = new AbortController();
+      void this.watch(this.watching.signal);
+    }
+    for (const key of gone) this.put(key);
+    for (const [key, entry] of changed) this.put(key, entry);
+  }
+
+  private async watch(signal: AbortSignal): Promise<void> {
+    try {
+      while (this.users > 0) {
+        const openedAt = performance.now();
+        for await (const events of this.events(this.watchSeconds(), signal)) this.hearAll(events, signal);
+        if (performance.now() - openedAt < 1000) throw new Outage('The API server ended a watch at once.');
+      }
+      if (!signal.aborted) this.watching = undefined;
+    } catch (error) {
+      if (!signal.aborted) this.fail(error);
+    }
+  }
+
+  /** What has happened since our version, for so many seconds. */
+  private async *events(timeoutSeconds: number, signal: AbortSignal): AsyncGenerator<WatchEvent[]> {
+    const { resource, namespace, labelSelector, fieldSelector } = this.source;
+    const action = actionOn('watch', resource, { namespace });
+    const watch = { watch: true, allowWatchBookmarks: true, timeoutSeconds };
+    const query = { ...watch, resourceVersion: this.version, labelSelector, fieldSelector };
+    const deadlineMs = (timeoutSeconds + OVERDUE_SECONDS) * 1000;
+    const request = { action, path: pathOf(resource, { namespace }), query, signal, deadlineMs };
+    for await (const lines of this.api.transport.lines(request)) {
+      yield lines.map((line) => JSON.parse(line) as WatchEvent);
+    }
+  }
+
+  private hearAll(events: WatchEvent[], signal: AbortSignal): void {
+    signal.throwIfAborted();
+    for (const event of events) this.hear(event);
+  }
+
+  private hear({ type, object }: WatchEvent): void {
+    if (type === 'ERROR') {
+      const action = actionOn('watch', this.source.resource, { namespace: this.source.namespace });
+      throw refused(action, { code: object.code ?? 500, message: object.message ?? '', causes: [] });
+    }
+    const version = versionOf(object);
+    this.heardAt = performance.now();
+    if (version < this.version) return;
+    this.version = version;
+    if (type === 'DELETED') this.put(keyOf(object));
+    else if (type !== 'BOOKMARK') this.put(keyOf(object), { item: this.project(object), version });
+  }
+
+  private project(raw: KubeObject): T {
+    return this.source.project(raw, this.store.get(keyOf(raw)));
+  }
+
+  private put(key: string, entry?: { item: T; version: number }): void {
+    if (entry) this.versions.set(key, entry.version);
+    else this.versions.delete(key);
+    this.store.put(key, entry?.item);
+  }
+
+  private fail(error: unknown): void {
+    this.failure = { error, at: performance.now() };
+    if (!this.watching) return;
+    this.watching.abort();
+    this.watching = undefined;
+    this.store.tellEveryone();
+  }
+}
+
+function isFinal(error: unknown): boolean {
+  return error instanceof Problem && !(error instanceof Outage) && refusalOf(error)?.code !== 410;
+}
+
+function keyOf({ metadata }: KubeObject): string {
+  return metadata?.namespace ? `${metadata.namespace}/${metadata.name}` : (metadata?.name ?? '');
+}
+
+function versionOf({ metadata }: KubeObject): number {
+  return Number(metadata?.resourceVersion);
+}

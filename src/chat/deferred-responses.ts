@@ -1,0 +1,56 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Reply } from './command-handler.js';
+
+/** Slack gives up after three seconds, the network's share included. */
+const ACKNOWLEDGE_WITHIN_MS = 1800;
+const POST_WITHIN_MS = 10_000;
+const PAUSES_MS = [0, 1000, 4000];
+
+const WORKING: Reply = { outcome: 'answered', lines: ['Working on it. The answer follows.'] };
+
+/** Answers that miss the response go to the `response_url` that came with the request. */
+export class LateReplies {
+  private readonly pending = new Set<Promise<void>>();
+
+  constructor(private readonly log: (line: string) => void) {}
+
+  /** The reply if it comes in time, and otherwise word that it will follow. */
+  async inTime<T>(reply: Promise<Reply>, responseUrl: unknown, format: (reply: Reply) => T): Promise<T> {
+    const quick = await Promise.race([reply, sleep(ACKNOWLEDGE_WITHIN_MS, undefined, { ref: false })]);
+    if (!quick) this.send(reply.then(format), responseUrl);
+    return format(quick ?? WORKING);
+  }
+
+  send(message: Promise<unknown>, responseUrl: unknown): void {
+    const sending = message.then((json) => this.post(responseUrl, json)).finally(() => this.pending.delete(sending));
+    this.pending.add(sending);
+  }
+
+  async allSent(): Promise<void> {
+    await Promise.all(this.pending);
+  }
+
+  private async post(url: unknown, json: unknown): Promise<void> {
+    if (typeof url !== 'string' || !/^https?:\/\//.test(url))
+      return this.log('An answer is lost: its request has no response_url.');
+    let status: number | undefined;
+    for (const pause of PAUSES_MS) {
+      await sleep(pause);
+      const response = await fetch(url, {
+        method: 'POST',
+        headers: { 'content-type': 'application/json' },
+        body: JSON.stringify(json),
+        redirect: 'manual',
+        signal: AbortSignal.timeout(POST_WITHIN_MS),
+      }).catch(() => undefined);
+      await response?.body?.cancel().catch(() => undefined);
+      if (response?.ok) return;
+      status = response?.status;
+      if (status !== undefined && status < 500 && status !== 429) break;
+    }
+    // The address lets its holder post, so it stays out of the log.
+    this.log(
+      `An answer is lost: its response_url ${status === undefined ? 'cannot be reached' : `answers ${status}`}.`,
+    );
+  }
+}

@@ -1,0 +1,66 @@
+import { ChartRepositories } from '../adapters/charts/repositories.js';
+import { Clusters } from '../adapters/kubernetes/clusters.js';
+import type { Plan, Step } from '../plan/model.js';
+import { isFollowed } from '../protocol/follow.js';
+import type { Dependencies } from '../activities/dependencies.js';
+import { Future } from './simulated-cluster.js';
+import { previewNodes } from './nodes.js';
+import { previewRelease } from './release.js';
+import type { NodesPreview, Preview, ReleasePreview, StepPreview } from './report.js';
+import { forecastWindows, type Pace } from './timeline.js';
+import type { WalkSettings } from './hop-renderer.js';
+
+export type PreviewOptions = Pick<Dependencies, 'env' | 'home'> & Pace & WalkSettings;
+
+/** Goes through a plan by the rules of a run, and only reads. It needs no Temporal. */
+export async function previewPlan(plan: Plan, options: PreviewOptions): Promise<Preview> {
+  const { env, home } = options;
+  const clusters = new Clusters(env);
+  try {
+    const cluster = clusters.get(plan.context);
+    const ref = { plan: plan.name, run: 'preview', context: plan.context, cluster: await cluster.uid() };
+    const kubernetes = await cluster.serverVersion();
+    // No command is run. Whether a worker would allow one is for that worker to say.
+    const deps = { env, home, clusters, charts: new ChartRepositories(options), allowsCommand: () => true };
+    const future = new Future(deps, ref, cluster, kubernetes);
+    const steps: StepPreview[] = [];
+    for (const step of plan.steps) steps.push(await previewStep(future, plan, step, options));
+    const forecast = forecastWindows(future, plan, steps, options);
+    const { blockers, warnings } = future;
+    return { name: plan.name, context: cluster.context, kubernetes, steps, blockers, warnings, ...forecast };
+  } finally {
+    clusters.close();
+  }
+}
+
+async function previewStep(future: Future, plan: Plan, step: Step, settings: WalkSettings): Promise<StepPreview> {
+  const { name } = step;
+  settings.onProgress?.(name);
+  if (step.kind === 'nodes') {
+    const { version } = step.nodes;
+    const preview: NodesPreview = {
+      name,
+      kind: 'nodes',
+      version,
+      nodes: [],
+      batches: [],
+      done: [],
+      ignored: [],
+      notes: [],
+    };
+    await future.attempt(name, () => previewNodes(future, step, preview));
+    return preview;
+  }
+  const release = `${step.release.namespace}/${step.release.name}`;
+  const preview: ReleasePreview = {
+    name,
+    kind: 'release',
+    release,
+    kubernetes: future.kubernetes,
+    hops: [],
+    notes: [],
+  };
+  const follows = plan.follow !== undefined && isFollowed(step, plan.steps);
+  await future.attempt(name, () => previewRelease(future, step, preview, { ...settings, isFollowed: follows }));
+  return preview;
+}

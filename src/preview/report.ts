@@ -1,0 +1,84 @@
+import type { Hop } from '../protocol/units.js';
+
+/** What `tidegate preview -o json` prints. Times are ISO instants. It holds no secret. */
+export interface Preview {
+  name: string;
+  context?: string;
+  /** The API server's version now. */
+  kubernetes: string;
+  steps: StepPreview[];
+  /** What would halt the run, or leave a release that Helm cannot upgrade. */
+  blockers: Finding[];
+  warnings: Finding[];
+  windows: WindowPreview[];
+  /** Absent when there is nothing to do, or no window to do it in. */
+  ends?: string;
+  /** What the timeline takes for granted. */
+  assumptions: string[];
+}
+
+export interface Finding {
+  step: string;
+  /** `data-loss` is the loud one. */
+  kind: 'step' | 'render' | 'data-loss' | 'immutable' | 'drain' | 'removed-api' | 'wait' | 'window';
+  message: string;
+}
+
+export type StepPreview = ReleasePreview | NodesPreview;
+
+export interface ReleasePreview {
+  name: string;
+  kind: 'release';
+  /** `namespace/name`. */
+  release: string;
+  /** Absent for an install. */
+  from?: string;
+  /** The version that its hops are rendered for. */
+  kubernetes: string;
+  hops: HopPreview[];
+  notes: string[];
+}
+
+/** Objects are named as in `StatefulSet db`. */
+export interface HopPreview extends Hop {
+  /** Without a rendering the lists are empty. */
+  rendered: boolean;
+  error?: string;
+  added: string[];
+  changed: string[];
+  removed: string[];
+  /** Dropped from the release, but left in the cluster by `helm.sh/resource-policy`. */
+  kept: string[];
+  /** They differ only in values that the chart generates. */
+  regenerated: string[];
+  /** With `--diff`: a unified diff. */
+  diff?: string;
+}
+
+export interface NodesPreview {
+  name: string;
+  kind: 'nodes';
+  version?: string;
+  /** Those still to do, in order. */
+  nodes: string[];
+  batches: Batch[];
+  done: string[];
+  ignored: string[];
+  notes: string[];
+}
+
+export interface Batch {
+  nodes: string[];
+  zone?: string;
+  controlPlane: boolean;
+  /** Its node hosts a worker or Temporal. */
+  hostsTidegate: boolean;
+}
+
+export interface WindowPreview {
+  opens: string;
+  /** Null when it stays open. */
+  closes: string | null;
+  timeZone: string;
+  steps: { name: string; units: string[]; begins: string; ends: string }[];
+}

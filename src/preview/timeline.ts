@@ -1,0 +1,63 @@
+import type { Plan, Step } from '../plan/model.js';
+import { formatDuration } from '../protocol/duration.js';
+import { hopUnitName, nodeUnitName } from '../protocol/units.js';
+import { timeZoneOf } from '../rules/schedule/verdict.js';
+import { timelineOf, type Work } from '../rules/schedule/timeline.js';
+import type { Future } from './simulated-cluster.js';
+import type { Preview, StepPreview } from './report.js';
+
+/** When the run starts, and how long a unit takes before `stableFor`. */
+export interface Pace {
+  from: number;
+  hopMs: number;
+  nodeMs: number;
+}
+
+type Forecast = Pick<Preview, 'windows' | 'ends' | 'assumptions'>;
+
+export function forecastWindows(future: Future, plan: Plan, previews: StepPreview[], pace: Pace): Forecast {
+  const works = plan.steps.map((step, index) => workOf(step, previews[index], pace));
+  const { windows, ends, stranded } = timelineOf(works, pace.from);
+  if (stranded !== undefined) {
+    const message = 'No window is in sight for it. Widen its windows, lower minRemaining, or shorten a freeze.';
+    future.block({ step: stranded, kind: 'window', message });
+  }
+  const zones = new Map(plan.steps.map((step) => [step.name, timeZoneOf(step.schedule)]));
+  const busy = plan.steps.filter((_step, index) => works[index]?.rounds.length);
+  return {
+    windows: windows.map(({ opens, closes, steps }) => ({
+      opens: iso(opens),
+      closes: closes === undefined ? null : iso(closes),
+      timeZone: zones.get(steps[0]?.name ?? '') ?? 'UTC',
+      steps: steps.map((part) => ({ ...part, begins: iso(part.begins), ends: iso(part.ends) })),
+    })),
+    ends: ends === undefined ? undefined : iso(ends),
+    assumptions: assumptionsOf(plan, busy, pace),
+  };
+}
+
+function workOf(step: Step, preview: StepPreview | undefined, { hopMs, nodeMs }: Pace): Work {
+  const { stableForMs } = step.health;
+  if (step.kind === 'release' && preview?.kind === 'release') {
+    const rounds = preview.hops.map((hop) => [hopUnitName(step.release.name, hop)]);
+    return { step, rounds, roundMs: hopMs + stableForMs };
+  }
+  const batches = preview?.kind === 'nodes' ? preview.batches : [];
+  return { step, rounds: batches.map(({ nodes }) => nodes.map(nodeUnitName)), roundMs: nodeMs + stableForMs };
+}
+
+function assumptionsOf(plan: Plan, busy: Step[], { hopMs, nodeMs }: Pace): string[] {
+  const has = (kind: Step['kind']): boolean => busy.some((step) => step.kind === kind);
+  return [
+    has('release') && `A hop takes ${formatDuration(hopMs)} (--hop-time).`,
+    has('nodes') && `A batch of nodes takes ${formatDuration(nodeMs)} (--node-time).`,
+    busy.length > 0 && 'That includes hooks; health.stableFor and delays are added.',
+    busy.some(({ approval }) => approval !== 'never') && 'Every approval is given at once.',
+    busy.length > 0 && 'Nothing fails, nobody suspends the run, and health and checks never hold it.',
+    plan.follow !== undefined && 'No hop waits for minimumAge, and what falls due later is not shown.',
+  ].filter((text) => text !== false);
+}
+
+function iso(instant: number): string {
+  return new Date(instant).toISOString();
+}

@@ -1,0 +1,125 @@
+import { type Document, isAlias, isMap, isScalar, isSeq, parseAllDocuments, type Scalar } from 'yaml';
+import type { FluxRef } from '../../adapters/flux/objects.js';
+import { VERSION_FIELDS } from '../../plan/flux-names.js';
+import { parseYaml } from '../../plan/yaml/parse.js';
+import { messageOf, Problem } from '../../protocol/errors.js';
+
+const BOM = '\uFEFF';
+
+export interface VersionQuery {
+  /** What errors call the file. */
+  file: string;
+  /** The object in the cluster that holds the version. */
+  holder: FluxRef;
+  /** Default: the one that Flux goes by. */
+  field?: string;
+}
+
+/** A version in a file. */
+export interface VersionSpot {
+  field: string;
+  value: string;
+  /** The file with this other version there, and every other byte as it was. */
+  replacedBy(version: string): Buffer;
+}
+
+/** Reads one Kubernetes object by a path with dots. */
+type Reader = (field: string) => Scalar<string> | undefined;
+
+export function findVersion(content: Buffer, query: VersionQuery): VersionSpot {
+  // Either way the text turns back into the same bytes.
+  const encoding = Buffer.from(content.toString()).equals(content) ? 'utf8' : 'latin1';
+  const whole = content.toString(encoding);
+  const mark = whole.startsWith(BOM) ? BOM : '';
+  const text = whole.slice(mark.length);
+  const { field, scalar } = fieldIn(chooseObject(objectsIn(query.file, text), query), query);
+  const [start = 0, end = 0] = scalar.range ?? [];
+  const value = scalar.value.trim();
+  return {
+    field,
+    value,
+    replacedBy(version) {
+      const source = rewritten(text.slice(start, end), scalar, spelled(version, value, field));
+      return Buffer.from(mark + text.slice(0, start) + source + text.slice(end), encoding);
+    },
+  };
+}
+
+/** A tag must be spelled as the registry has it. Anywhere else `v` is a matter of style, and the file keeps its own. */
+function spelled(version: string, old: string, field: string): string {
+  if (!/^\w[\w.+-]*$/.test(version)) throw new Problem(`${JSON.stringify(version)} is not a version; exclude it`);
+  if (field.endsWith('.tag')) return version.replaceAll('+', '_');
+  return `${old.startsWith('v') ? 'v' : ''}${version.replace(/^v/, '')}`;
+}
+
+function rewritten(source: string, { type, value }: Scalar<string>, version: string): string {
+  const at = source.lastIndexOf(value.trim());
+  const wouldBeNumber = type === 'PLAIN' && !Number.isNaN(Number(version));
+  if (at === -1 || wouldBeNumber || (type === 'QUOTE_DOUBLE' && source.includes('\\')))
+    return `"${version}"${/\s*$/.exec(source)?.[0] ?? ''}`;
+  return source.slice(0, at) + version + source.slice(at + value.trim().length);
+}
+
+function objectsIn(file: string, text: string): Reader[] {
+  try {
+    // For its limits, and for errors that quote nothing.
+    parseYaml({ name: file, text }, () => 'text');
+  } catch (error) {
+    throw new Problem(messageOf(error).split('\n', 1).join());
+  }
+  return parseAllDocuments(text, { schema: 'failsafe', uniqueKeys: false }).flatMap((document) => {
+    const items = childOf(document, document.contents, 'items');
+    return (isSeq(items) ? items.items : [document.contents]).map((root): Reader => (field) => {
+      const node = field.split('.').reduce((parent, key) => childOf(document, parent, key), root);
+      return isScalar<string>(node) && node.value.trim() !== '' ? node : undefined;
+    });
+  });
+}
+
+/** Follows aliases and merge keys to where the value is written. */
+function childOf(document: Document, parent: unknown, key: string, seen = new Set<unknown>()): unknown {
+  const resolve = (node: unknown): unknown => (isAlias(node) ? node.resolve(document) : node);
+  const map = resolve(parent);
+  if (!isMap(map) || seen.has(map)) return undefined;
+  seen.add(map);
+  const at = (name: string): unknown => map.items.findLast((it) => isScalar(it.key) && it.key.value === name)?.value;
+  const merged = resolve(at('<<'));
+  const bases = isSeq(merged) ? merged.items : [merged];
+  return resolve(at(key)) ?? bases.map((base) => childOf(document, base, key, seen)).find(Boolean);
+}
+
+function chooseObject(objects: Reader[], { file, holder, field }: VersionQuery): Reader {
+  const { kind, name, namespace } = holder;
+  const named = objects.filter((read) => read('kind')?.value === kind && read('metadata.name')?.value === name);
+  // A variable that Flux substitutes, say. Never another release's object, though.
+  const others = objects.filter((read) => field && read(field) && !VERSION_FIELDS[read('kind')?.value ?? '']);
+  const fitting = named.some((read) => !field || read(field)) || others.length === 0 ? named : others;
+  // Kustomize may add a namespace, or replace it, so it only decides between namesakes.
+  const choices = [namespace, undefined].map((it) =>
+    fitting.filter((read) => read('metadata.namespace')?.value === it),
+  );
+  const [chosen, ...more] = choices.find((choice) => choice.length > 0) ?? fitting;
+  if (chosen && more.length === 0) return chosen;
+  throw new Problem(
+    chosen
+      ? `${file} has ${more.length + 1} documents that may hold the version of ${kind} ${namespace}/${name}; keep one in this file`
+      : `${file} has no ${kind} ${name}, which holds the version; correct via.git.file`,
+  );
+}
+
+function fieldIn(read: Reader, query: VersionQuery): { field: string; scalar: Scalar<string> } {
+  const { file, holder } = query;
+  const known = VERSION_FIELDS[read('kind')?.value ?? ''] ?? [];
+  const ruling = known.find(read);
+  const field = query.field ?? ruling ?? known.at(-1) ?? '';
+  const place = `${holder.kind} ${holder.name} in ${file}`;
+  if (ruling?.endsWith('.digest')) {
+    throw new Problem(`${place} is pinned by ${ruling}, which beats any version; remove the digest`);
+  }
+  if (ruling && ruling !== field && known.includes(field)) {
+    throw new Problem(`${place} has ${ruling}, which Flux prefers to ${field}; correct via.git.field`);
+  }
+  const scalar = read(field);
+  if (scalar) return { field, scalar };
+  throw new Problem(`${place} has no ${field}; write the deployed version there, or correct via.git.field`);
+}

@@ -1,0 +1,141 @@
+import type { Health } from '../../plan/model.js';
+import { matchesSelector } from '../../plan/selector.js';
+import { isFinished, partsOf, titleOf } from './facts.js';
+import type { BudgetFacts, ClusterView, Owner, PodFacts } from './facts.js';
+
+type Ignoring = Pick<Health, 'ignore'>;
+
+/** A workload that had pods on a node when the node was taken. */
+export interface Hosted extends Owner {
+  /** Its Ready pods then: in the whole cluster, or on this node if it is bound to the node. */
+  ready: number;
+  /** Its pods on this node. */
+  here: number;
+}
+
+/** A workload's state, counted from its pods, since its controller's status may be seconds behind. */
+export interface Standing {
+  desired: number;
+  ready: number;
+  /** One of the pods that are not Ready. */
+  example?: PodFacts;
+  pods: (readonly PodFacts[])[];
+}
+
+export function isIgnored({ ignore }: Ignoring, key: string): boolean {
+  return ignore.length > 0 && ignore.includes(key.replace(/^[^/]+/, (kind) => kind.toLowerCase()));
+}
+
+export function isIgnoredNode(health: Ignoring, name: string | undefined): boolean {
+  return isIgnored(health, `node/${name}`);
+}
+
+/** A static pod is a workload of its own. Bare pods and those that run to an end belong to none. */
+export function workloadOf(view: ClusterView, pod: PodFacts): Owner | undefined {
+  if (pod.runsToEnd || isFinished(pod)) return undefined;
+  if (pod.isStatic) return { key: `Pod/${pod.namespace}/${pod.name}` };
+  return pod.owner?.key.startsWith('ReplicaSet/') ? (view.workload(pod.owner.key)?.owner ?? pod.owner) : pod.owner;
+}
+
+/** DaemonSets and static pods stay through a drain, and are judged on each node alone. */
+export function isBoundToNode({ key }: Owner): boolean {
+  return key.startsWith('DaemonSet/') || key.startsWith('Pod/');
+}
+
+export function isStatefulSet({ key }: Owner): boolean {
+  return key.startsWith('StatefulSet/');
+}
+
+export interface Share {
+  workload: Owner;
+  pods: PodFacts[];
+}
+
+/** Sorts pods by workload, leaving out those that are ignored or on their way out. */
+export function sharesOf(view: ClusterView, health: Ignoring, pods: readonly PodFacts[]): Share[] {
+  const shares = new Map<string, Share>();
+  for (const pod of pods) {
+    const workload = pod.deletedAt === undefined ? workloadOf(view, pod) : undefined;
+    if (!workload || isIgnored(health, workload.key)) continue;
+    const share = shares.get(workload.key) ?? { workload, pods: [] };
+    share.pods.push(pod);
+    shares.set(workload.key, share);
+  }
+  return [...shares.values()];
+}
+
+/** The baseline for a node's recovery. What an earlier look recorded is kept, since a drain may have begun since. */
+export function hostedOn(view: ClusterView, health: Health, node: string, earlier: Hosted[] = []): Hosted[] {
+  if (health.strategy === 'none') return earlier;
+  const hosted = new Map(earlier.map((each) => [each.key, each]));
+  for (const { workload, pods } of sharesOf(view, health, view.podsOn(node))) {
+    const ready = isBoundToNode(workload) ? countReady(pods) : standingOf(view, health, workload).ready;
+    const known = hosted.get(workload.key) ?? { ready: 0, here: 0 };
+    hosted.set(workload.key, {
+      ...workload,
+      ready: Math.max(ready, known.ready),
+      here: Math.max(pods.length, known.here),
+    });
+  }
+  return [...hosted.values()];
+}
+
+export function countReady(pods: readonly PodFacts[]): number {
+  return pods.filter((pod) => pod.ready).length;
+}
+
+export function standingOf(view: ClusterView, health: Ignoring, { key, foreignApi }: Owner): Standing {
+  const replicaSets = foreignApi || key.startsWith('Deployment/') ? view.replicaSetsOwnedBy(key) : [];
+  const pods = [key, ...replicaSets.map((each) => each.key)].map((owner) => view.podsOwnedBy(owner));
+  const tallies = pods.map((group) => tallyOf(group, health));
+  const sum = (field: 'ready' | 'present' | 'ignored'): number => tallies.reduce((all, each) => all + each[field], 0);
+  const specified = foreignApi
+    ? replicaSets.reduce((all, each) => all + each.desired, tallies[0]?.present ?? 0)
+    : (view.workload(key)?.desired ?? 0);
+  const example = tallies.find((each) => each.example)?.example;
+  return { desired: Math.max(0, specified - sum('ignored')), ready: sum('ready'), example, pods };
+}
+
+/** As in `StatefulSet db/pg: 2 of 3 Ready (pg-1 Pending: 0/3 nodes are available)`. */
+export function describeStanding(key: string, { ready, desired, example }: Omit<Standing, 'pods'>): string {
+  return `${titleOf(key)}: ${ready} of ${desired} Ready${example ? ` (${example.name} ${example.trouble})` : ''}`;
+}
+
+export function budgetsOver(view: ClusterView, pod: PodFacts): BudgetFacts[] {
+  return view.budgetsIn(pod.namespace).filter(({ selector }) => selector && matchesSelector(selector, pod.labels));
+}
+
+export function isSameOwner(pod: PodFacts, key: string): boolean {
+  return pod.isStatic ? partsOf(key).name === pod.name : pod.owner?.key === key;
+}
+
+interface Tally {
+  present: number;
+  ready: number;
+  ignored: number;
+  example?: PodFacts;
+}
+
+// Hundreds of units may be waiting on one large workload: it is counted once for each change, not once for each unit.
+const tallies = new WeakMap<readonly PodFacts[], { ignoring: string; tally: Tally }>();
+
+function tallyOf(pods: readonly PodFacts[], health: Ignoring): Tally {
+  const ignoring = health.ignore.join();
+  const known = tallies.get(pods);
+  if (known?.ignoring === ignoring) return known.tally;
+  const unfinished = pods.filter((pod) => !isFinished(pod));
+  const counted = unfinished.filter((pod) => !isIgnoredNode(health, pod.node ?? pod.pinnedTo));
+  const present = unfinished.filter((pod) => pod.deletedAt === undefined);
+  // A StatefulSet's member that is stuck terminating is not replaced, as the pods of others are.
+  const holdsPlace = (pod: PodFacts): boolean =>
+    pod.deletedAt === undefined || (!!pod.owner && isStatefulSet(pod.owner));
+  const unready = counted.filter((pod) => !pod.ready);
+  const tally = {
+    present: present.length,
+    ready: counted.length - unready.length,
+    ignored: unfinished.filter(holdsPlace).length - counted.filter(holdsPlace).length,
+    example: unready.find((pod) => pod.deletedAt === undefined) ?? unready[0],
+  };
+  tallies.set(pods, { ignoring, tally });
+  return tally;
+}

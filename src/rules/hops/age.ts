@@ -1,0 +1,67 @@
+import { compareVersions, inRange, parseVersion } from '../../plan/version-range.js';
+import { Problem } from '../../protocol/errors.js';
+import type { Hop } from '../../protocol/units.js';
+import { type HopRequest, planHops } from './path.js';
+
+/** Keeps a plan's state small. A version past it counts as unseen until there is room. */
+const MOST_REMEMBERED = 200;
+
+export interface Ages {
+  minimumAgeMs?: number;
+  /** By version. An index's own dates are not used: repositories rewrite them. */
+  firstSeen?: Record<string, string>;
+  now: number;
+}
+
+export interface RipeHops {
+  hops: Hop[];
+  firstSeen?: Record<string, string>;
+  /** What is held back, and until when. */
+  held?: string;
+}
+
+/** The longest walk that lands only on versions of `minimumAge`. A young hop is waited for, never jumped. */
+export function planRipeHops(request: HopRequest, { minimumAgeMs, firstSeen: known = {}, now }: Ages): RipeHops {
+  const whole = planHops(request);
+  const { from } = request;
+  const target = whole.at(-1);
+  if (!minimumAgeMs || from === undefined || !target) return { hops: whole };
+
+  const ahead = versionsBetween(request.available, from, target.version);
+  const wanted = [...ahead.filter((version) => version in known), ...whole.map(({ version }) => version), ...ahead];
+  const remembered = [...new Set(wanted)].slice(0, MOST_REMEMBERED);
+  const firstSeen = Object.fromEntries(remembered.map((it) => [it, known[it] ?? new Date(now).toISOString()]));
+  const ripensAt = (version: string): number => Date.parse(firstSeen[version] ?? '') + minimumAgeMs;
+  const isRipe = (version: string): boolean => ripensAt(version) <= now;
+
+  const young = whole.find(({ version }) => !isRipe(version));
+  if (!young) return { hops: whole, firstSeen };
+  const begun = whole.slice(0, whole.indexOf(young));
+  const reached = begun.at(-1)?.version ?? from;
+  // Were only the newest version considered, a chart that is released often would never be taken.
+  const nearer = ahead.filter((it) => isRipe(it) && inRange(request.range, it) && compareVersions(it, reached) > 0);
+  const hops = firstWalk(request, nearer, (walk) => walk.every(({ version }) => isRipe(version))) ?? begun;
+  const until = young.version in firstSeen ? ` until ${new Date(ripensAt(young.version)).toISOString()}` : '';
+  return { hops, firstSeen, held: `${young.version} is held back by minimumAge${until}` };
+}
+
+/** Newest first. */
+function versionsBetween(available: readonly Hop[], from: string, to: string): string[] {
+  return available
+    .map(({ version }) => version)
+    .filter((it) => parseVersion(it) && compareVersions(it, from) > 0 && compareVersions(it, to) <= 0)
+    .sort((a, b) => compareVersions(b, a));
+}
+
+function firstWalk(request: HopRequest, targets: string[], isGood: (walk: Hop[]) => boolean): Hop[] | undefined {
+  for (const range of targets) {
+    try {
+      const walk = planHops({ ...request, range });
+      if (isGood(walk)) return walk;
+    } catch (error) {
+      // That version is excluded, or has no path of its own.
+      if (!(error instanceof Problem)) throw error;
+    }
+  }
+  return undefined;
+}

@@ -1,0 +1,154 @@
+import type { SemVer } from 'semver';
+import type { Route } from '../../plan/model.js';
+import {
+  boundsOf,
+  inRange,
+  parseRange,
+  parseVersion,
+  type Range,
+  reachesBeyond,
+  requireVersion,
+} from '../../plan/version-range.js';
+import { Problem } from '../../protocol/errors.js';
+import type { Hop } from '../../protocol/units.js';
+import { requireNoGaps } from './gaps.js';
+
+export interface HopRequest {
+  /** What the repository lists, in any order. */
+  available: readonly Hop[];
+  /** The deployed chart version. Without one the release is installed, straight at the target. */
+  from?: string;
+  /** The deployed app version, for stops by app version when the repository no longer lists `from`. */
+  fromAppVersion?: string;
+  /** Its newest match is the target. */
+  range: string;
+  route: Route;
+}
+
+interface Rung {
+  hop: Hop;
+  version: SemVer;
+}
+
+interface Walk {
+  request: HopRequest;
+  from: SemVer;
+  target: Rung;
+  /** Everything listed, oldest first. */
+  listed: Rung[];
+  /** The same, less what is excluded. */
+  allowed: Rung[];
+}
+
+/** The versions to deploy, in order, without `from`. None when the release is at the target or beyond it. */
+export function planHops(request: HopRequest): Hop[] {
+  const { route } = request;
+  const range = parseRange(request.range);
+  const from = request.from === undefined ? undefined : requireVersion(request.from);
+  const exclusions = route.exclude.map(parseRange);
+  const isExcluded = (version: SemVer): boolean => exclusions.some((exclusion) => covers(exclusion, version));
+  const listed = ladderOf(request);
+  const allowed = listed.filter(({ version }) => !isExcluded(version));
+
+  const target = allowed.findLast(({ version }) => inRange(range, version));
+  if (!target && from && inRange(range, from)) return [];
+  if (!target) throw nothingMatches(range, listed);
+  if (!from) return [target.hop];
+  if (target.version.compare(from) <= 0) return [];
+
+  const ahead = allowed.filter(({ version }) => version.compare(from) > 0 && version.compare(target.version) <= 0);
+  const isWanted = ({ version }: Rung): boolean => version.prerelease.length === 0 || inRange(range, version);
+  const between = ahead.filter(isWanted);
+  // A minor whose listed releases are all excluded is jumped on purpose.
+  const excludedMinors = new Set(
+    listed.filter(({ version }) => isExcluded(version)).map(({ version }) => minorOf(version)),
+  );
+  const excludesAllOf = (minor: string): boolean =>
+    excludedMinors.has(minor) ||
+    exclusions.some((exclusion) => inRange(exclusion, `${minor}.0`) && inRange(exclusion, `${minor}.99999`));
+  requireNoGaps({ from, present: between.map(({ version }) => version), route, excludesAllOf });
+
+  const landings = new Set([...landingsOf({ request, from, target, listed, allowed }, between), target]);
+  const lastPatch = between.findLast(({ version }) => minorOf(version) === minorOf(from));
+  if (route.finishMinor && lastPatch) landings.add(lastPatch);
+  return ahead.filter((rung) => landings.has(rung)).map(({ hop }) => hop);
+}
+
+/** One rung for each version. Of two spellings or builds, the one that the range spells wins, then the later build. */
+function ladderOf({ available, range }: HopRequest): Rung[] {
+  const rungs = new Map<string, Rung>();
+  for (const hop of available) {
+    const version = parseVersion(hop.version);
+    if (!version) continue;
+    const rival = rungs.get(version.version);
+    if (rival?.hop.version === range) continue;
+    if (!rival || hop.version === range || version.compareBuild(rival.version) > 0) {
+      rungs.set(version.version, { hop, version });
+    }
+  }
+  return [...rungs.values()].sort((a, b) => a.version.compare(b.version));
+}
+
+function landingsOf(walk: Walk, between: Rung[]): Rung[] {
+  const { path } = walk.request.route;
+  if (Array.isArray(path)) return path.flatMap((stop) => landingFor(parseRange(stop), walk) ?? []);
+  if (path === 'direct') return [];
+  if (path === 'every-version') return between;
+  const seriesOf = path === 'every-minor' ? minorOf : ({ major }: SemVer): string => `${major}`;
+  const newest = new Map(between.map((rung) => [seriesOf(rung.version), rung]));
+  newest.delete(seriesOf(walk.from));
+  return [...newest.values()];
+}
+
+/** A stop's newest match up to the target. One that nothing matches may be a typo, so it must be behind us. */
+function landingFor(stop: Range, walk: Walk): Rung | undefined {
+  const byApp = walk.request.route.stopsBy === 'app';
+  const isMatch = (version: SemVer | undefined): boolean =>
+    version !== undefined && (byApp ? covers(stop, version) : inRange(stop, version));
+  const matches = walk.allowed.filter((rung) => isMatch(byApp ? appVersionOf(rung) : rung.version));
+  if (matches.length > 0) return matches.findLast(({ version }) => version.compare(walk.target.version) <= 0);
+
+  const current = byApp ? deployedAppVersion(walk) : walk.from;
+  if (current && (isMatch(current) || !reachesBeyond(stop, current))) return undefined;
+  throw new Problem(
+    `the stop "${stop.text}" is still ahead, but matches no ${byApp ? 'app' : 'chart'} version that is listed and ` +
+      'not excluded; correct or remove the stop, or use a repository that has it',
+  );
+}
+
+/** Failing better knowledge, that of the nearest older chart: at worst a stop behind us is taken to be ahead. */
+function deployedAppVersion({ request, listed, from }: Walk): SemVer | undefined {
+  const nearest = listed.findLast(({ version }) => version.compare(from) <= 0);
+  return parseVersion(request.fromAppVersion ?? '') ?? (nearest && appVersionOf(nearest));
+}
+
+function appVersionOf({ hop }: Rung): SemVer | undefined {
+  return parseVersion(hop.appVersion ?? '');
+}
+
+/** Like `inRange`, but `1.8.*` also covers `1.8.0-rc.1` and `1.8.2-ee`. */
+function covers(range: Range, version: SemVer): boolean {
+  return inRange(range, version) || inRange(range, `${minorOf(version)}.${version.patch}`);
+}
+
+function minorOf({ major, minor }: SemVer): string {
+  return `${major}.${minor}`;
+}
+
+function nothingMatches(range: Range, listed: Rung[]): Problem {
+  const text = JSON.stringify(range.text);
+  if (listed.some(({ version }) => inRange(range, version))) {
+    return new Problem(`every version that matches ${text} is excluded; widen the range, or exclude less`);
+  }
+  const prerelease = listed.findLast(({ version }) => covers(range, version));
+  if (prerelease) {
+    return new Problem(`no version matches ${text} but prereleases; to take one, name it: "${prerelease.hop.version}"`);
+  }
+  const releases = listed.filter(({ version }) => version.prerelease.length === 0);
+  const candidates = releases.length > 0 ? releases : listed;
+  const [bound] = boundsOf(range);
+  const older = candidates.filter(({ version }) => bound && version.compare(bound) < 0).length;
+  const nearest = candidates.slice(Math.max(0, older - 2), older + 2).map(({ hop }) => hop.version);
+  const hint = nearest.length > 0 ? `the nearest: ${nearest.join(', ')}` : 'none is listed';
+  return new Problem(`no version matches ${text} (${hint}); correct the range`);
+}

@@ -1,0 +1,82 @@
+import { z } from 'zod';
+import { matchesSelector, type Selector } from '../../plan/selector.js';
+import type { NodeFacts } from '../health/facts.js';
+import { ABSENT_PREFIX, keyName, type NodeChange } from './claim.js';
+import { isControlPlane } from './order.js';
+
+const absenceSchema = z.object({
+  name: z.string(),
+  uid: z.string(),
+  labels: z.record(z.string(), z.string()),
+  plan: z.string(),
+  step: z.string(),
+  /** Its unit has stopped waiting for it. */
+  halted: z.boolean().optional(),
+});
+
+/**
+ * The record of a Node that was deleted during its upgrade. It is an annotation on another Node, so that every plan
+ * and every later run counts the machine as unavailable until it is back.
+ */
+export type Absence = z.infer<typeof absenceSchema>;
+
+export function absenceAnnotation(node: string): string {
+  return ABSENT_PREFIX + keyName(node);
+}
+
+export function absencesOn({ annotations }: NodeFacts): Absence[] {
+  return Object.entries(annotations).flatMap(([key, text]) => {
+    try {
+      return key.startsWith(ABSENT_PREFIX) ? [absenceSchema.parse(JSON.parse(text))] : [];
+    } catch {
+      return [];
+    }
+  });
+}
+
+/** Without an absence, it removes the record. */
+export function recordingAbsence(node: string, absence?: Absence): NodeChange {
+  return { annotations: { [absenceAnnotation(node)]: absence ? JSON.stringify(absence) : null } };
+}
+
+/** The node that is least likely to be deleted next: Ready, unclaimed, and if possible of the same pool and role. */
+export function holderFor(absence: Absence, nodes: readonly NodeFacts[], pool: Selector): NodeFacts | undefined {
+  const merits = (node: NodeFacts): boolean[] => [
+    absenceAnnotation(absence.name) in node.annotations,
+    node.ready && !node.claim,
+    matchesSelector(pool, node.labels),
+    isControlPlane(node),
+  ];
+  const rank = (node: NodeFacts): number => merits(node).reduce((sum, merit) => 2 * sum + Number(merit), 0);
+  const others = nodes.filter(({ name, deleting }) => name !== absence.name && !deleting);
+  return others.reduce<NodeFacts | undefined>(
+    (best, node) => (best && rank(best) > rank(node) ? best : node),
+    undefined,
+  );
+}
+
+export function isBack({ uid }: Absence, node: NodeFacts | undefined): boolean {
+  return node !== undefined && node.uid !== uid && !node.deleting && (node.ready || node.claim !== undefined);
+}
+
+/** The unavailable nodes, with each machine that has not come back as a claimed node that is not Ready. */
+export function withAbsent(
+  unavailable: readonly NodeFacts[],
+  holders: readonly NodeFacts[],
+  nodeCalled: (name: string) => NodeFacts | undefined,
+): readonly NodeFacts[] {
+  const absent = holders.flatMap((holder) =>
+    absencesOn(holder)
+      .filter((absence) => !isBack(absence, nodeCalled(absence.name)))
+      .map((absence) => absentNode(absence, holder.name)),
+  );
+  if (absent.length === 0) return unavailable;
+  return [...new Map([...unavailable, ...absent].map((node) => [node.name, node])).values()];
+}
+
+export function absentNode({ name, uid, labels, plan, step, halted }: Absence, recordedOn: string): NodeFacts {
+  const claim = { plan, step, halted, run: '', ticket: '', shields: {}, hosted: [] };
+  const unknown = { tag: '', resourceVersion: '', kubeletVersion: '', bootId: '', heartbeat: '' };
+  const state = { cordoned: false, ready: false, everReady: true, deleting: false };
+  return { name, uid, labels, annotations: {}, taints: [], ...unknown, ...state, claim, absent: { recordedOn } };
+}

@@ -1,0 +1,124 @@
+import { matchesSelector } from '../../plan/selector.js';
+import type { Obstacle } from '../../protocol/reasons.js';
+import { affectedHolds, type Hold, type Seat } from '../health/affected.js';
+import { notReady } from '../health/cluster.js';
+import type { ClusterView, NodeFacts, PodFacts } from '../health/facts.js';
+import { isWaived, unhealthy } from '../health/obstacles.js';
+import { isIgnoredNode, isStatefulSet, sharesOf } from '../health/workloads.js';
+import { clearingCommand, isInFlight, isUnverified } from './claim.js';
+import { isControlPlane } from './order.js';
+import type { Rollout } from './progress.js';
+
+/**
+ * Judges whether a node may start beside what is disrupted already. The gate and the claim both ask this, so that the
+ * gate never offers a node that its claim would refuse.
+ */
+export class Admission {
+  /** The nodes that use up the budget, each with the obstacle that it is once the budget is full. */
+  private readonly spent = new Map<string, Hold>();
+  private readonly forgiven: Hold[] = [];
+  private readonly controlPlane = new Map<string, Hold>();
+  private readonly seats = new Map<string, Seat[]>();
+
+  constructor(
+    private readonly view: ClusterView,
+    private readonly rollout: Rollout,
+    waived: readonly string[],
+    /** The step's own running units, whether or not they have claimed their nodes yet. */
+    inFlight: readonly NodeFacts[] = [],
+  ) {
+    for (const node of inFlight) this.admit(node);
+    for (const node of view.unavailableNodes()) {
+      if (this.spent.has(node.name) || (node.deleting && !isInFlight(node))) continue;
+      if (isInFlight(node) || (node.everReady && !isIgnoredNode(rollout.step.health, node.name)))
+        this.count(node, waived);
+    }
+  }
+
+  /** Counts a node as one of the step's own units from now on. */
+  admit(node: NodeFacts): void {
+    const { view, rollout } = this;
+    const hold = { ...this.overBudget(node), isOwn: true };
+    this.spent.set(node.name, hold);
+    if (isControlPlane(node)) this.controlPlane.set(node.name, hold);
+    if (rollout.step.health.strategy === 'none') return;
+    const hosted =
+      node.claim?.hosted ??
+      sharesOf(view, rollout.step.health, view.podsOn(node.name)).map(({ workload, pods }) => ({
+        ...workload,
+        here: pods.length,
+      }));
+    this.seat(node.name, hosted, true);
+  }
+
+  /** What holds a node whatever it hosts: another plan's claim, its own state, the control plane, the budget. */
+  nodeHolds(node: NodeFacts): Hold[] {
+    const { ref, maxUnavailable } = this.rollout;
+    const holds: Hold[] = [];
+    if (node.claim && node.claim.plan !== ref.plan) holds.push(lockOn(node));
+    // Running an upgrade again may be what mends a node that it broke.
+    if (!node.ready && !isUnverified(node.claim)) holds.push(notReady(node));
+    if (isControlPlane(node)) holds.push(...othersThan(node, this.controlPlane));
+    const needed = this.spent.size + (this.spent.has(node.name) ? 0 : 1);
+    if (needed > maxUnavailable) holds.push(...othersThan(node, this.spent));
+    if (needed + this.forgiven.length > maxUnavailable) holds.push(...this.forgiven);
+    return holds;
+  }
+
+  /** What holds a node because of these pods of its. */
+  podHolds(node: NodeFacts, pods: readonly PodFacts[]): Hold[] {
+    const seatsOf = (key: string): Seat[] => (this.seats.get(key) ?? []).filter((seat) => seat.node !== node.name);
+    return affectedHolds(this.view, this.rollout.step.health, pods, seatsOf);
+  }
+
+  holdsOn(node: NodeFacts): Hold[] {
+    const judgesPods = this.rollout.step.health.strategy !== 'none';
+    return [...this.nodeHolds(node), ...(judgesPods ? this.podHolds(node, this.view.podsOn(node.name)) : [])];
+  }
+
+  /** No node can start but one that uses up the budget already. */
+  isFullFor(node: NodeFacts): boolean {
+    return this.spent.size >= this.rollout.maxUnavailable && !this.spent.has(node.name);
+  }
+
+  private count(node: NodeFacts, waived: readonly string[]): void {
+    if (node.claim) this.seat(node.name, node.claim.hosted, false);
+    if (isControlPlane(node) && (node.claim || !node.ready)) {
+      const message = `Control plane node ${node.name} ${stateOf(node)}, and control plane nodes go one by one`;
+      const clear = node.absent && clearingCommand(node);
+      this.controlPlane.set(node.name, { ...unhealthy(`Node/${node.name}`, message), ...(clear && { clear }) });
+    }
+    if (!isInFlight(node) && !matchesSelector(this.rollout.selector, node.labels)) return;
+    const hold = this.overBudget(node);
+    if (isWaived(hold, waived)) this.forgiven.push(hold);
+    else this.spent.set(node.name, hold);
+  }
+
+  private seat(node: string, hosted: readonly { key: string; here: number }[], isOwn: boolean): void {
+    for (const { key, here } of hosted.filter(isStatefulSet)) {
+      this.seats.set(key, [...(this.seats.get(key) ?? []), { node, members: here, isOwn }]);
+    }
+  }
+
+  private overBudget(node: NodeFacts): Obstacle {
+    const message = `Node ${node.name} ${stateOf(node)}, and maxUnavailable is ${this.rollout.maxUnavailable}`;
+    const clear = node.claim?.halted ? clearingCommand(node) : undefined;
+    return { kind: 'budget', key: `budget:Node/${node.name}`, message, clear };
+  }
+}
+
+export function lockOn(node: NodeFacts): Obstacle {
+  const message = `Node ${node.name} ${stateOf(node)}`;
+  return { kind: 'lock', key: `lock:Node/${node.name}`, message, clear: clearingCommand(node) };
+}
+
+function stateOf({ claim, ready, absent }: NodeFacts): string {
+  if (absent) return `was deleted during its upgrade by plan ${claim?.plan} and has not come back`;
+  if (!claim) return ready ? 'is cordoned' : 'is not Ready';
+  if (!claim.halted) return `is being upgraded by plan ${claim.plan}`;
+  return `was left ${isUnverified(claim) ? 'unverified' : 'unfinished'} by plan ${claim.plan}`;
+}
+
+function othersThan(node: NodeFacts, holds: ReadonlyMap<string, Hold>): Hold[] {
+  return [...holds].filter(([name]) => name !== node.name).map(([, hold]) => hold);
+}

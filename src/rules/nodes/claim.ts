@@ -1,0 +1,162 @@
+import { createHash } from 'node:crypto';
+import { z } from 'zod';
+import type { NodeFacts, Taint } from '../health/facts.js';
+
+export const CLAIM_ANNOTATION = 'tidegate/claim';
+const DONE_PREFIX = 'done.tidegate/';
+export const ABSENT_PREFIX = 'absent.tidegate/';
+const PENDING_PREFIX = 'pending.tidegate/';
+/** They keep Cluster Autoscaler and Karpenter from removing a node that we have just emptied. */
+const SHIELDS = ['cluster-autoscaler.kubernetes.io/scale-down-disabled', 'karpenter.sh/do-not-disrupt'];
+
+const upgradeSchema = z.object({
+  /** The step and version that it was for; empty once the node has been skipped. */
+  target: z.string(),
+  run: z.string(),
+  ticket: z.string(),
+  /** When it began, in epoch milliseconds, and the node's boot id and last heartbeat then. */
+  at: z.number(),
+  bootId: z.string(),
+  heartbeat: z.string(),
+  /** For a command: the worker home whose records tell whether it has started. */
+  launcher: z.string().optional(),
+  /** An earlier attempt had already left the node unverified. */
+  again: z.boolean().optional(),
+  /** How its command or Job ended, set when verification has been given up. */
+  ended: z.enum(['succeeded', 'failed']).optional(),
+  verified: z.boolean().optional(),
+});
+
+const claimSchema = z.object({
+  plan: z.string(),
+  step: z.string(),
+  run: z.string(),
+  ticket: z.string(),
+  /** The run id of the unit's workflow, by which a claim is proved dead. */
+  execution: z.string().optional(),
+  /** Set with the cordon: a resourceVersion that puts concurrent drains in one order, whichever worker asks. */
+  turn: z.number().optional(),
+  /** The cordon is ours to lift. */
+  cordoned: z.boolean().optional(),
+  /** The autoscaler annotations that we set, with the values that they had. */
+  shields: z.record(z.string(), z.string().nullable()),
+  hosted: z.array(
+    z.object({ key: z.string(), foreignApi: z.string().optional(), ready: z.number(), here: z.number() }),
+  ),
+  upgrade: upgradeSchema.optional(),
+  /** Its unit has ended and left the node unverified or not recovered: it is in flight no more. */
+  halted: z.boolean().optional(),
+});
+
+/** A unit's hold on a node and its progress there. It lives on the Node, and outlives workers and releases of ours. */
+export type Claim = z.infer<typeof claimSchema>;
+export type Upgrade = z.infer<typeof upgradeSchema>;
+
+/** A JSON merge patch of a Node, in which null removes. */
+export interface NodeChange {
+  annotations?: Record<string, string | null>;
+  labels?: Record<string, string | null>;
+  unschedulable?: true | null;
+  taints?: Taint[];
+}
+
+const UNREADABLE: Claim = { plan: '(unreadable)', step: '', run: '', ticket: '', shields: {}, hosted: [] };
+
+/** A claim that cannot be read is still somebody's. */
+export function parseClaim(text: string): Claim {
+  try {
+    return claimSchema.parse(JSON.parse(text));
+  } catch {
+    return UNREADABLE;
+  }
+}
+
+export function isOurAnnotation(key: string): boolean {
+  return (
+    key === CLAIM_ANNOTATION || key.startsWith(DONE_PREFIX) || key.startsWith(ABSENT_PREFIX) || SHIELDS.includes(key)
+  );
+}
+
+export function doneAnnotation(plan: string, step: string): string {
+  return DONE_PREFIX + keyName(plan, step);
+}
+
+export function pendingTaint(plan: string): Taint {
+  return { key: PENDING_PREFIX + keyName(plan), effect: 'PreferNoSchedule' };
+}
+
+/** Readable where the names allow it, and made unique by a hash where they do not. */
+export function keyName(...names: string[]): string {
+  const plain = names.join('.');
+  if (plain.length <= 63 && names.every((name) => /^[a-z\d]([-\w]*[a-z\d])?$/i.test(name))) return plain;
+  const hash = createHash('sha256').update(JSON.stringify(names)).digest('hex').slice(0, 10);
+  return `${plain.replace(/[^-\w.]/g, '.').slice(0, 52)}-${hash}`.replace(/^[-_.]+/, '');
+}
+
+export function isInFlight({ claim }: NodeFacts): boolean {
+  return claim !== undefined && !claim.halted;
+}
+
+export function isUnverified(claim: Claim | undefined): boolean {
+  return claim?.upgrade !== undefined && !claim.upgrade.verified;
+}
+
+export function clearingCommand({ name, claim, absent }: NodeFacts): string {
+  if (absent) return `kubectl annotate node ${absent.recordedOn} ${ABSENT_PREFIX}${keyName(name)}-`;
+  const shields = Object.entries(claim?.shields ?? {}).filter(([key]) => SHIELDS.includes(key));
+  const undone = shields.map(([key, value]) => (value === 'false' ? ` --overwrite ${key}=false` : ` ${key}-`));
+  const unmark = `kubectl annotate node ${name} ${CLAIM_ANNOTATION}-${undone.join('')}`;
+  return claim?.cordoned ? `kubectl uncordon ${name} && ${unmark}` : unmark;
+}
+
+export function recording(claim: Claim): NodeChange {
+  return { annotations: { [CLAIM_ANNOTATION]: JSON.stringify(claim) } };
+}
+
+/** Takes a node, or takes over our plan's leftover claim with all that it owns and knows. */
+export function claiming(node: NodeFacts, holder: Omit<Claim, 'shields'>): NodeChange & { claim: Claim } {
+  const missing = SHIELDS.filter((key) => node.annotations[key] !== 'true');
+  const shields = Object.fromEntries(missing.map((key) => [key, node.annotations[key] ?? null]));
+  const claim = {
+    ...node.claim,
+    turn: undefined,
+    halted: undefined,
+    ...holder,
+    shields: { ...shields, ...node.claim?.shields },
+  };
+  const raised = Object.fromEntries(missing.map((key) => [key, 'true']));
+  return { annotations: { ...raised, ...recording(claim).annotations }, claim };
+}
+
+/** A cordon that was there before is not ours. */
+export function cordoning(node: NodeFacts, claim: Claim, wanted: boolean): NodeChange {
+  const isNew = wanted && !node.cordoned;
+  const change = recording({ ...claim, turn: Number(node.resourceVersion), cordoned: claim.cordoned || isNew });
+  return isNew ? { ...change, unschedulable: true } : change;
+}
+
+/** Undefined if the unit has an upgrade marked already: Temporal can run an activity while it thinks an earlier try dead. */
+export function beginning(claim: Claim, attempt: Upgrade): NodeChange | undefined {
+  if (claim.upgrade?.ticket === attempt.ticket && !claim.upgrade.ended) return undefined;
+  return recording({ ...claim, upgrade: { ...attempt, again: isUnverified(claim) || undefined } });
+}
+
+/** Takes back the mark that was made at that time, and never a later try's. */
+export function retracting(claim: Claim, at: number | undefined): NodeChange | undefined {
+  const { upgrade } = claim;
+  if (!upgrade || upgrade.at !== at) return undefined;
+  return recording({ ...claim, upgrade: upgrade.again ? { ...upgrade, ended: 'failed' } : undefined });
+}
+
+/** Undoes what the claim did, and nothing else. */
+export function releasing(claim: Claim): NodeChange {
+  const shields = Object.fromEntries(Object.entries(claim.shields).filter(([key]) => SHIELDS.includes(key)));
+  return { annotations: { ...shields, [CLAIM_ANNOTATION]: null }, ...(claim.cordoned && { unschedulable: null }) };
+}
+
+export function tainting(node: NodeFacts, plan: string, on: boolean): NodeChange | undefined {
+  const taint = pendingTaint(plan);
+  const others = node.taints.filter(({ key }) => key !== taint.key);
+  const isOn = others.length < node.taints.length;
+  return isOn === on ? undefined : { taints: on ? [...others, taint] : others };
+}

@@ -1,0 +1,46 @@
+import type { NodeFacts } from '../health/facts.js';
+
+export const CONTROL_PLANE_LABELS = ['control-plane', 'master', 'etcd'].map(
+  (role) => `node-role.kubernetes.io/${role}`,
+);
+const ZONE_LABEL = 'topology.kubernetes.io/zone';
+
+/** The nodes that host the worker or Temporal. */
+export type Hosts = readonly string[];
+
+export function isControlPlane({ labels }: NodeFacts): boolean {
+  return CONTROL_PLANE_LABELS.some((label) => label in labels);
+}
+
+export function zoneOf({ labels }: NodeFacts): string {
+  return labels[ZONE_LABEL] ?? '';
+}
+
+/** A tier begins when those before it have ended: the control plane, then the rest, and in each our own hosts last. */
+export function tierOf(node: NodeFacts, hosts: Hosts): number {
+  return (isControlPlane(node) ? 0 : 2) + (hosts.includes(node.name) ? 1 : 0);
+}
+
+export function inOrder(nodes: readonly NodeFacts[], hosts: Hosts): NodeFacts[] {
+  return nodes
+    .map((node) => ({ node, tier: tierOf(node, hosts), place: placeOf(node) }))
+    .sort((a, b) => a.tier - b.tier || (a.place < b.place ? -1 : 1))
+    .map(({ node }) => node);
+}
+
+// Every look at the gate sorts the fleet, of which only a few nodes have changed.
+const places = new WeakMap<NodeFacts, string>();
+
+/** Sorts by zone and then by name, with w9 before w10. */
+function placeOf(node: NodeFacts): string {
+  const place =
+    places.get(node) ?? `${zoneOf(node)} ${node.name}`.replace(/\d+/g, (digits) => digits.padStart(20, '0'));
+  places.set(node, place);
+  return place;
+}
+
+/** Whether the order lets two nodes be in flight together. */
+export function mayAccompany(a: NodeFacts, b: NodeFacts, hosts: Hosts): boolean {
+  const goesAlone = (node: NodeFacts): boolean => isControlPlane(node) || hosts.includes(node.name);
+  return !goesAlone(a) && !goesAlone(b) && zoneOf(a) === zoneOf(b);
+}

@@ -1,0 +1,209 @@
+import type { Obstacle } from '../../protocol/reasons.js';
+import type { NodeOffer, NodeSurvey } from '../../protocol/units.js';
+import type { Hold } from '../health/affected.js';
+import { clusterTroubles } from '../health/cluster.js';
+import type { ClusterView, NodeFacts, PodFacts } from '../health/facts.js';
+import { unhealthy, unwaived } from '../health/obstacles.js';
+import { isIgnoredNode, standingOf } from '../health/workloads.js';
+import { Admission, lockOn } from './admission.js';
+import { type Hosts, inOrder, isControlPlane, mayAccompany, tierOf } from './order.js';
+import { needsNoDisruption, progressOf, type Rollout } from './progress.js';
+import { SkewPolicy } from './skew.js';
+import { minorsBehind } from './version.js';
+
+const IGNORED_NAMED = 10;
+
+export interface Situation {
+  roster: ReadonlySet<string>;
+  hosts: Hosts;
+  inFlight: readonly string[];
+  excluded: readonly string[];
+  waived: readonly string[];
+  /** An override names this node, so no other may be offered on its strength. */
+  only?: string;
+  retried?: readonly NodeOffer[];
+  /** The API server's version, for a step to which the skew policy applies. */
+  apiServer?: string;
+  failingChecks: readonly Obstacle[];
+  now: number;
+}
+
+interface Fleet {
+  queue: NodeFacts[];
+  inFlight: NodeFacts[];
+  excluded: NodeFacts[];
+  ignored: string[];
+  /** Retried nodes whose Nodes have been deleted or replaced. */
+  deleted: NodeOffer[];
+}
+
+type Choice = { offers: NodeFacts[]; holds: Hold[] };
+
+/** The gate's look at a node step. The obstacles include those that are waived, for the record. */
+export function surveyOf(view: ClusterView, rollout: Rollout, situation: Situation): Omit<NodeSurvey, 'digest'> {
+  const fleet = fleetOf(view, rollout, situation);
+  const { queue, ignored, deleted } = fleet;
+  // To wait for a machine disrupts nothing, so it waits for neither health nor budget.
+  const awaited = deleted.slice(0, Math.max(0, rollout.slots - situation.inFlight.length));
+  const chosen = deleted.length > 0 ? { offers: [], holds: [] } : choose(view, rollout, situation, fleet);
+  const offers = [...awaited, ...chosen.offers.map(offerOf)];
+  const pending = queue.length + deleted.length;
+  const taken = new Set([...situation.inFlight, ...situation.excluded]).size;
+  const done = Math.max(0, situation.roster.size - pending - ignored.length - taken);
+  return {
+    offers,
+    next: (offers[0] ?? queue.find(({ name }) => name === situation.only) ?? queue[0])?.name,
+    obstacles: chosen.holds
+      .filter((hold) => !hold.isOwn)
+      .map(({ kind, key, message, clear }) => ({ kind, key, message, clear })),
+    counts: { done, ignored: ignored.length, pending },
+    ignored: ignored.sort().slice(0, IGNORED_NAMED),
+    slots: rollout.slots,
+  };
+}
+
+function offerOf(node: NodeFacts): NodeOffer {
+  return { name: node.name, uid: node.uid, ...(isControlPlane(node) && { isControlPlane: true }) };
+}
+
+function fleetOf(view: ClusterView, rollout: Rollout, situation: Situation): Fleet {
+  const [inFlight, excluded] = [new Set(situation.inFlight), new Set(situation.excluded)];
+  const retried = (situation.retried ?? []).filter(({ name }) => !inFlight.has(name) && !excluded.has(name));
+  const fleet = { ...deletedAmong(view, rollout, retried), queue: [], inFlight: [], excluded: [] } as Fleet;
+  const isRetried = new Set(retried.map(({ uid }) => uid));
+  const absent = view.unavailableNodes().filter((node) => node.absent && inFlight.has(node.name));
+  fleet.inFlight.push(...absent);
+  for (const node of view.nodes()) {
+    if (absent.some(({ name }) => name === node.name) || fleet.deleted.some(({ name }) => name === node.name)) continue;
+    if (inFlight.has(node.name)) fleet.inFlight.push(node);
+    else if (!situation.roster.has(node.tag) && !isRetried.has(node.uid)) continue;
+    else if (excluded.has(node.name)) fleet.excluded.push(node);
+    else {
+      const progress = progressOf(rollout, node);
+      if (progress === 'pending') fleet.queue.push(node);
+      if (progress === 'ignored') fleet.ignored.push(node.name);
+    }
+  }
+  const ordered = inOrder(fleet.queue, situation.hosts);
+  const isLeftover = (node: NodeFacts): boolean => node.claim?.plan === rollout.ref.plan;
+  return { ...fleet, queue: [...ordered.filter(isLeftover), ...ordered.filter((node) => !isLeftover(node))] };
+}
+
+function deletedAmong(view: ClusterView, { step }: Rollout, retried: NodeOffer[]): Pick<Fleet, 'deleted' | 'ignored'> {
+  const gone = retried.filter(({ name, uid }) => view.node(name)?.uid !== uid || view.node(name)?.deleting);
+  const ignored = gone.map(({ name }) => name).filter((name) => isIgnoredNode(step.health, name) && !view.node(name));
+  const deleted = gone.filter(({ name }) => !isIgnoredNode(step.health, name));
+  return { ignored, deleted: deleted.map((node) => ({ ...node, deleted: node.deleted ?? {} })) };
+}
+
+function choose(view: ClusterView, rollout: Rollout, situation: Situation, fleet: Fleet): Choice {
+  const { waived, hosts, now } = situation;
+  const free = rollout.slots - situation.inFlight.length;
+  // A unit whose Node is gone, and not yet on record as absent, cannot be counted.
+  const isUncounted = fleet.inFlight.length < situation.inFlight.length;
+  if (free <= 0 || fleet.queue.length === 0 || isUncounted) return { offers: [], holds: [] };
+  const resumable = fleet.queue.filter((node) => needsNoDisruption(rollout, node, now));
+  if (resumable.length > 0) return { offers: resumable.slice(0, free), holds: [] };
+
+  const tier = [...fleet.queue, ...fleet.inFlight].reduce((least, node) => Math.min(least, tierOf(node, hosts)), 4);
+  const candidates = fleet.queue.filter(
+    (node) => tierOf(node, hosts) === tier || node.claim?.plan === rollout.ref.plan,
+  );
+  const general = [
+    ...clusterTroubles(view, rollout.step.health),
+    ...situation.failingChecks,
+    ...(candidates.some(isControlPlane) ? [] : controlPlaneLeftBehind(rollout, fleet)),
+  ];
+  const isOverridden = waived.some((key) => /^(health|budget):/.test(key));
+  const named = candidates.filter(({ name }) => name === situation.only);
+  const { offers, holds } = pick(view, rollout, situation, {
+    ...fleet,
+    queue: named.length > 0 ? named : candidates,
+    free: isOverridden ? 1 : free,
+  });
+  return { offers: unwaived(general, waived).length > 0 ? [] : offers, holds: [...general, ...holds] };
+}
+
+/** Goes down the line, past nodes that are held, so that one of them does not starve the rest. */
+function pick(
+  view: ClusterView,
+  rollout: Rollout,
+  { waived, hosts, apiServer }: Situation,
+  line: Fleet & { free: number },
+): Choice {
+  const admission = new Admission(view, rollout, waived, line.inFlight);
+  const suspects = new Suspects(view, rollout);
+  const skew = apiServer === undefined ? undefined : new SkewPolicy(view, rollout, apiServer);
+  const skewHolds = (node: NodeFacts): Hold[] => skew?.holdsOn(node) ?? [];
+  const choice: Choice = { offers: [], holds: [] };
+  let isBudgetTold = false;
+  for (const node of line.queue) {
+    const companion = line.inFlight[0] ?? choice.offers[0];
+    if (companion && !mayAccompany(node, companion, hosts)) continue;
+    if (isBudgetTold && admission.isFullFor(node)) continue;
+    isBudgetTold ||= admission.isFullFor(node);
+    // The cheaper looks come first: reading a node's pods takes a watch.
+    const holds: Hold[] = [
+      skewHolds(node),
+      admission.nodeHolds(node),
+      admission.podHolds(node, suspects.podsOn(node)),
+    ].flat();
+    if (unwaived(holds, waived).length === 0) holds.push(...admission.holdsOn(node));
+    choice.holds.push(...holds);
+    if (unwaived(holds, waived).length > 0) {
+      suspects.learnFrom(holds);
+      continue;
+    }
+    admission.admit(node);
+    if (choice.offers.push(node) === line.free) break;
+  }
+  return { ...choice, holds: [...choice.holds, ...locksBehind(view, rollout, choice.holds)] };
+}
+
+/** The pods of workloads that have held one node, by the other nodes that they will probably hold too. */
+class Suspects {
+  private readonly known = new Set<string>();
+  private readonly byNode = new Map<string | undefined, PodFacts[]>();
+
+  constructor(
+    private readonly view: ClusterView,
+    private readonly rollout: Rollout,
+  ) {}
+
+  podsOn(node: NodeFacts): PodFacts[] {
+    return this.byNode.get(node.name) ?? [];
+  }
+
+  learnFrom(holds: readonly Hold[]): void {
+    for (const { workload } of holds) {
+      if (!workload || this.known.has(workload.key)) continue;
+      this.known.add(workload.key);
+      for (const pod of standingOf(this.view, this.rollout.step.health, workload).pods.flat()) {
+        this.byNode.set(pod.node, [...(this.byNode.get(pod.node) ?? []), pod]);
+      }
+    }
+  }
+}
+
+/** Another plan's claim that fills the budget is also a lock, which carries the command that clears it. */
+function locksBehind(view: ClusterView, { ref }: Rollout, holds: readonly Hold[]): Obstacle[] {
+  const keys = new Set(holds.map(({ key }) => key));
+  return view
+    .unavailableNodes()
+    .filter(({ name, claim }) => claim && claim.plan !== ref.plan && keys.has(`budget:Node/${name}`))
+    .map(lockOn);
+}
+
+/** No kubelet may pass an API server, as it would if a control plane node had been deferred or skipped. */
+function controlPlaneLeftBehind({ ref, step, version }: Rollout, { excluded }: Fleet): Obstacle[] {
+  if (step.nodes.verify !== 'kubelet-version' || version === undefined) return [];
+  return excluded
+    .filter((node) => isControlPlane(node) && minorsBehind(node.kubeletVersion, version) > 0)
+    .map(({ name, kubeletVersion }) => ({
+      ...unhealthy(
+        `skew/Node/${name}`,
+        `Control plane node ${name} still runs ${kubeletVersion}, so no kubelet may go to ${version}`,
+      ),
+      clear: `tidegate retry ${ref.plan} --unit node/${name}, or upgrade it by hand`,
+    }));
+}

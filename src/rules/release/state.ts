@@ -1,0 +1,71 @@
+import type { Revision } from '../../adapters/helm/revision.js';
+import type { ObjectRef } from '../../plan/model.js';
+import { compareVersions } from '../../plan/version-range.js';
+
+/** Helm's own default. */
+const USUAL_HISTORY = 10;
+
+/** What a release's revisions say about it. */
+export interface Standing {
+  newest?: Revision;
+  /** The revision whose version the release is at. A failed upgrade is newer, and does not count. */
+  current?: Revision;
+  /** The newest revision, while it keeps other helms out. */
+  pending?: Revision;
+  /** It was deployed once, but no revision is now, as after a failed rollback: nobody can tell its version. */
+  adrift: boolean;
+}
+
+export function standingOf(revisions: readonly Revision[]): Standing {
+  const newestFirst = revisions.toSorted((a, b) => b.number - a.number);
+  const [newest] = newestFirst;
+  if (!newest || newest.status === 'uninstalled') return { newest, adrift: false };
+  const pending = newest.status.startsWith('pending-') || newest.status === 'uninstalling' ? newest : undefined;
+  // What came before an uninstall belongs to an earlier life of the release.
+  const uninstalled = newestFirst.findIndex(({ status }) => status === 'uninstalled');
+  const life = uninstalled === -1 ? newestFirst : newestFirst.slice(0, uninstalled);
+  const superseded = life.find(({ status }) => status === 'superseded');
+  // Helm supersedes the old revision just before it marks the new one deployed, and may be seen, or die, in between.
+  const betweenWrites = pending !== undefined || newest.mark?.attempt.startsWith('upgrade');
+  const current = life.find(({ status }) => status === 'deployed') ?? (betweenWrites ? superseded : undefined);
+  return { newest, current, pending, adrift: !current && superseded !== undefined };
+}
+
+/** Where a release is, seen from a hop: at its start, at its end, past it, or somewhere that the pin did not foresee. */
+export type Position = 'start' | 'there' | 'beyond' | 'elsewhere';
+
+/** An absent version is a release that is not installed. */
+export function positionOf(deployed: string | undefined, hop: { from?: string; to: string }): Position {
+  if (deployed === undefined) return hop.from === undefined ? 'start' : 'elsewhere';
+  const order = compareVersions(deployed, hop.to);
+  if (order === 0) return 'there';
+  if (order > 0) return 'beyond';
+  return hop.from !== undefined && compareVersions(deployed, hop.from) === 0 ? 'start' : 'elsewhere';
+}
+
+/**
+ * The --history-max under which one more revision does not prune `keep`. Helm prunes oldest first. `configured` is
+ * the worker's HELM_MAX_HISTORY, where 0 means no limit.
+ */
+export function historyLimit(revisions: readonly Revision[], keep?: number, configured?: string): number {
+  const usual = /^\d+$/.test(configured ?? '') ? Number(configured) : USUAL_HISTORY;
+  if (usual === 0) return 0;
+  return Math.max(usual, revisions.filter(({ number }) => number >= (keep ?? 0)).length + 1);
+}
+
+/** What a person runs to lift a lock that no live helm holds. */
+export function unlockCommand(release: ObjectRef, { current, pending }: Standing, context?: string): string {
+  const scope = `--namespace ${release.namespace}${context === undefined ? '' : ` --kube-context ${shellWord(context)}`}`;
+  return current && pending?.status !== 'uninstalling'
+    ? `helm rollback ${release.name} ${current.number} ${scope}`
+    : `helm uninstall ${release.name} ${scope}`;
+}
+
+export function endTurnCommand({ namespace, name }: ObjectRef, context?: string): string {
+  const scope = `--namespace ${namespace}${context === undefined ? '' : ` --context ${shellWord(context)}`}`;
+  return `kubectl delete secret ${name} ${scope}`;
+}
+
+function shellWord(text: string): string {
+  return /^[\w@:./-]+$/.test(text) ? text : `'${text.replaceAll("'", `'\\''`)}'`;
+}

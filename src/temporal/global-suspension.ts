@@ -1,0 +1,137 @@
+import type { Client, WorkflowHandle } from '@temporalio/client';
+import { defaultPayloadConverter, WorkflowNotFoundError, type Payload } from '@temporalio/common';
+import { isVerb, readControl, reject, type Control, type Receipt } from '../protocol/controls.js';
+import { ALL_PLANS_ID } from '../protocol/ids.js';
+import { addSuspension, type Change, inForce, liftSuspensions, type Suspension } from '../protocol/suspensions.js';
+
+/**
+ * `suspend --all` is a marker workflow that no worker ever runs. Its state is its input and the signals in its history,
+ * so reading it needs no worker, and a signal that the server has accepted is always seen.
+ */
+export interface AllPlans {
+  suspensions: Suspension[];
+  /** Those of this run of the marker. */
+  controls: { control: AllPlansControl; receipt: Receipt }[];
+  /** `compacted`: it was terminated to keep its history short, and holds until its successor has started. */
+  state: 'open' | 'compacted' | 'ended';
+  runId?: string;
+  checkpoint: Checkpoint;
+}
+
+export interface AllPlansControl extends Control {
+  taskQueue?: string;
+}
+
+/** The input of a run of the marker: what its predecessor's signals came to. */
+export interface Checkpoint {
+  suspensions: Suspension[];
+  /** The number of controls so far, from which ids are made. */
+  count: number;
+  requestIds: string[];
+  previousRunId?: string;
+}
+
+export const COMPACTED = 'Compacted by Tidegate: the next run of this workflow holds its suspensions';
+
+export const NO_SUSPENSION_OF_ALL =
+  'there is no suspension of all plans; a plan that was suspended by name is resumed by name';
+
+export type HistoryEvent = NonNullable<Awaited<ReturnType<WorkflowHandle['fetchHistory']>>['events']>[number];
+
+const GRPC_NOT_FOUND = 5;
+
+/** Empty if Temporal has no such run. */
+export async function historyOf(client: Client, workflowId: string, runId?: string): Promise<HistoryEvent[]> {
+  try {
+    return (await client.workflow.getHandle(workflowId, runId).fetchHistory()).events ?? [];
+  } catch (error) {
+    if (error instanceof WorkflowNotFoundError || (error as { code?: unknown }).code === GRPC_NOT_FOUND) return [];
+    throw error;
+  }
+}
+
+/** The latest run of the marker, or the given one. */
+export async function readAllPlans(client: Client, now: number, runId?: string): Promise<AllPlans> {
+  const events = await historyOf(client, ALL_PLANS_ID, runId);
+  const started = events[0]?.workflowExecutionStartedEventAttributes;
+  const input = started?.input?.payloads?.[0];
+  const checkpoint = { suspensions: [], count: 0, requestIds: [], ...(input && (readPayload(input) as object)) };
+  const { suspensions, controls } = foldSignals(checkpoint, events);
+  const terminated = events.at(-1)?.workflowExecutionTerminatedEventAttributes;
+  const state = terminated?.reason === COMPACTED ? 'compacted' : started && !terminated ? 'open' : 'ended';
+  const standing = state === 'ended' ? [] : inForce(suspensions, now).map((one) => ({ ...one, all: true }));
+  return { suspensions: standing, controls, state, checkpoint, runId: started?.originalExecutionRunId ?? undefined };
+}
+
+function foldSignals(checkpoint: Checkpoint, events: HistoryEvent[]): Pick<AllPlans, 'suspensions' | 'controls'> {
+  let { suspensions } = checkpoint;
+  const controls: AllPlans['controls'] = [];
+  const seen = new Set(checkpoint.requestIds);
+  for (const control of events.flatMap(allPlansControlIn)) {
+    if (control.requestId !== undefined && seen.has(control.requestId)) continue;
+    if (control.requestId !== undefined) seen.add(control.requestId);
+    const standing = inForce(suspensions, Date.parse(control.at));
+    const id = `all${checkpoint.count + controls.length + 1}`;
+    const change = control.verb === 'suspend' ? suspendAll(standing, control, id) : resumeAll(standing, control);
+    suspensions = change.suspensions;
+    controls.push({ control, receipt: change.receipt });
+  }
+  return { suspensions, controls };
+}
+
+function suspendAll(standing: Suspension[], control: AllPlansControl, id: string): Change {
+  const { taskQueue } = control;
+  // A hold on one queue must not count as the hold on everything that is always let in.
+  const alike = standing.map((other) =>
+    other.taskQueue === undefined || other.taskQueue === taskQueue ? other : { ...other, step: '' },
+  );
+  const { suspensions, receipt } = addSuspension(alike, { ...control, step: undefined }, id);
+  const added = suspensions.slice(standing.length).map((one) => ({ ...one, taskQueue }));
+  return { suspensions: [...standing, ...added], receipt };
+}
+
+function resumeAll(standing: Suspension[], control: AllPlansControl): Change {
+  const { taskQueue, faults } = control;
+  if (faults.length > 0) return { suspensions: standing, receipt: reject(faults.join('; ')) };
+  if (standing.length === 0) return { suspensions: standing, receipt: reject(NO_SUSPENSION_OF_ALL) };
+  const inScope = standing.filter((suspension) => taskQueue === undefined || suspension.taskQueue === taskQueue);
+  if (inScope.length === 0) {
+    const refusal = `no suspension is of task queue ${taskQueue} alone; one of every queue is lifted without --task-queue`;
+    return { suspensions: standing, receipt: reject(refusal) };
+  }
+  const { suspensions: left, receipt } = liftSuspensions(inScope, control);
+  return { suspensions: standing.filter((one) => !inScope.includes(one) || left.includes(one)), receipt };
+}
+
+function allPlansControlIn(event: HistoryEvent): AllPlansControl[] {
+  const [signal] = signalIn(event);
+  if (signal?.name !== 'suspend' && signal?.name !== 'resume') return [];
+  const { taskQueue, ...rest } = (signal.payload ?? {}) as { taskQueue?: unknown };
+  if (typeof taskQueue !== 'string') return [readControl(signal.name, signal.payload, signal.at)];
+  return [{ ...readControl(signal.name, rest, signal.at), taskQueue }];
+}
+
+/** The control that a history event holds, if any. */
+export function controlIn(event: HistoryEvent): Control[] {
+  return signalIn(event).flatMap(({ name, payload, at }) => (isVerb(name) ? [readControl(name, payload, at)] : []));
+}
+
+export function signalIn(event: HistoryEvent): { name: string; payload: unknown; at: number }[] {
+  const signal = event.workflowExecutionSignaledEventAttributes;
+  const payload = signal?.input?.payloads?.[0];
+  return signal ? [{ name: signal.signalName ?? '', payload: payload && readPayload(payload), at: timeOf(event) }] : [];
+}
+
+/** By Temporal's clock, in epoch milliseconds. */
+export function timeOf({ eventTime }: HistoryEvent): number {
+  return Number(eventTime?.seconds) * 1000 + Math.floor((eventTime?.nanos ?? 0) / 1e6);
+}
+
+/** A payload that cannot be decoded reads as NaN, which no reader accepts, rather than throwing. */
+export function readPayload(payload: Payload): unknown {
+  try {
+    return defaultPayloadConverter.fromPayload(payload);
+  } catch {
+    return NaN;
+  }
+}

@@ -1,0 +1,74 @@
+import { ApplicationFailure, CancellationScope } from '@temporalio/workflow';
+import { type LastSeen, mustComeBack, NODE_DELETED, type NodeUnit, type UnitOutcome } from '../../../protocol/units.js';
+import { rootFailure } from '../../failures.js';
+import { couldNotCleanUp, runUnit, stopIfCancelled, to } from '../../unit.js';
+
+/** One node. Its progress is kept on the Node, so a retry or a later run goes through the same steps and skips what is done. */
+export function upgradeNode(input: NodeUnit): Promise<UnitOutcome> {
+  const { before, after, nodes } = input.step;
+  let unit = input;
+  /** What is known of the Node, in case it is deleted. */
+  let seen: LastSeen = {};
+
+  async function runbook(): Promise<string | undefined> {
+    const prepares = nodes.upgrade.kind === 'job' && nodes.upgrade.job.prepare !== undefined;
+    const hasPrelude = before !== undefined || prepares;
+    if (hasPrelude && (await to('Claim the node').claimNode(unit)) === 'claimed') {
+      if (before) await to('Run the before hook').runHook({ unit, hook: 'before', isMarked: true });
+      if (prepares) await to('Prepare').prepareNode(unit);
+    }
+    seen = { isClaimed: hasPrelude };
+    seen = { ...(await to('Cordon and drain').drainNode({ unit, isUnderWay: hasPrelude })), isClaimed: true };
+    stopIfCancelled();
+    await CancellationScope.nonCancellable(() => to('Upgrade, verify and uncordon').upgradeAndVerifyNode(unit));
+    return recover();
+  }
+
+  async function recover(): Promise<string | undefined> {
+    seen = { ...seen, upgrade: { at: Date.now(), ticket: unit.ticket, hasSucceeded: true } };
+    const setbacks = await to('Wait for recovery').recoverNode({ unit, thenFinish: !after });
+    if (!after) return setbacks;
+    await to('Run the after hook').runHook({ unit, hook: 'after', isMarked: true });
+    await CancellationScope.nonCancellable(() => to('Mark the node done').finishNode(unit));
+    return setbacks;
+  }
+
+  /** A Node that has gone proves nothing: one of the same name must come back, and be verified. */
+  async function awaitReturn(): Promise<string | undefined> {
+    seen = { ...unit.node.deleted, isClaimed: true };
+    unit = { ...unit, node: await to('Wait for the node to come back').awaitNodeReturn(unit) };
+    await CancellationScope.nonCancellable(() => to('Verify and uncordon').verifyReturnedNode(unit));
+    return ['its Node was deleted, and came back', await recover()].filter(Boolean).join('; ');
+  }
+
+  /** Any other error goes on to end the unit. */
+  async function afterDeletion(error: unknown): Promise<string | undefined> {
+    const deleted = { ...seen, ...deletionIn(error) };
+    if (!deleted.isClaimed) return 'it left the cluster before its turn';
+    unit = { ...unit, node: { ...unit.node, deleted } };
+    return withoutNode();
+  }
+
+  async function withoutNode(): Promise<string | undefined> {
+    if (mustComeBack(unit.node)) return awaitReturn().catch(afterDeletion);
+    const setbacks = await to('Wait for its workloads').recoverWithoutNode(unit);
+    return ['it was deleted before its upgrade, and its workloads have recovered', setbacks].filter(Boolean).join('; ');
+  }
+
+  async function cleanUp(ended: UnitOutcome): Promise<UnitOutcome> {
+    if (ended.result === 'done') return ended;
+    if (ended.node) unit = { ...unit, node: ended.node };
+    const outcome = unit === input ? ended : { ...ended, node: unit.node };
+    return to('Leave the node')
+      .leaveNode({ unit, outcome })
+      .catch((error: unknown) => ({ ...couldNotCleanUp(outcome, error), needsCleanUp: true }));
+  }
+
+  return runUnit(input, () => (input.node.deleted ? withoutNode() : runbook().catch(afterDeletion)), cleanUp);
+}
+
+function deletionIn(error: unknown): LastSeen {
+  const failure = rootFailure(error);
+  if (failure instanceof ApplicationFailure && failure.type === NODE_DELETED) return failure.details?.[0] as LastSeen;
+  throw error;
+}
