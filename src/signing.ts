@@ -3,7 +3,7 @@ import type { Press } from './protocol/chat-message.js';
 
 // What the worker signs and the chat server checks.
 
-export const SHORTEST_KEY = 16;
+export const MIN_KEY_LENGTH = 16;
 const BASE64_KEY_PREFIX = 'whsec_';
 
 /** The `webhook-signature` of the Standard Webhooks specification. The timestamp is in epoch seconds. */
@@ -16,9 +16,9 @@ export function webhookSignature(
 }
 
 /** Mattermost signs nothing, but hides a button's context from users, so the context carries this. */
-export function buttonSignature(key: string, { verb, plan, occasion }: Press): string {
+export function buttonSignature(key: string, { verb, plan, occasion: waitId }: Press): string {
   return createHmac('sha256', key)
-    .update(JSON.stringify([verb, plan, occasion]))
+    .update(JSON.stringify([verb, plan, waitId]))
     .digest('hex');
 }
 

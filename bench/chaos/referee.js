@@ -158,9 +158,9 @@ function* hops(events) {
 
 /** Promises 2, 4 and 5. An attempt on a node is known by the ticket in its claim. */
 function* processes(events) {
-  const [running, tickets, attempts] = [new Map(), new Map(), new Set()];
+  const [running, attemptIds, attempts] = [new Map(), new Map(), new Set()];
   for (const event of events) {
-    if (event.type === 'node') tickets.set(event.name, event.ticket);
+    if (event.type === 'node') attemptIds.set(event.name, event.ticket);
     // A Reset asks for hooks again. An upgrade is marked on its Node, and is not.
     if (event.kind?.startsWith('reset')) for (const it of attempts) if (it.startsWith('before')) attempts.delete(it);
     if (event.type !== 'process') continue;
@@ -174,8 +174,8 @@ function* processes(events) {
     if (twin && program.startsWith('helm'))
       yield { at, rule: 'one helm', message: `${program} began on ${subject} while ${twin.program} ran` };
     if (/rollback|uninstall/.test(program)) yield { at, rule: 'forced', message: `${program} ran on ${subject}` };
-    const attempt = `${program} on ${subject} for ${tickets.get(subject)}`;
-    if (tickets.get(subject) && attempts.has(attempt))
+    const attempt = `${program} on ${subject} for ${attemptIds.get(subject)}`;
+    if (attemptIds.get(subject) && attempts.has(attempt))
       yield { at, rule: 'command once', message: `${attempt} ran twice` };
     attempts.add(attempt);
     running.set(pid, event);

@@ -9,7 +9,7 @@ const HOLD_MS = 1500;
 /** Each of these earns one fault that sets work back, and so does this much time. */
 const PROGRESS = /^(after (cordon|job|uncordon|new revision)|start of command|end of helm)/;
 const EARNS_A_SETBACK_MS = 7000;
-const MOST_SAVED = 3;
+const MAX_SAVED = 3;
 
 /** Draws faults, and lets each strike at a random moment or at one of the next stage boundaries. */
 export class Striker {
@@ -48,7 +48,7 @@ export class Striker {
   }
 
   #earn() {
-    this.#setbacks = Math.min(this.#setbacks + 1, MOST_SAVED);
+    this.#setbacks = Math.min(this.#setbacks + 1, MAX_SAVED);
   }
 
   async #play(kind, random) {

@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { appendFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 
-const MOST_STARTS = 20;
+const MAX_STARTS = 20;
 const SPARE = new URL('bin/spare.js', import.meta.url).href;
 
 /** Real `tidegate worker` processes, which all write to one log. */
@@ -17,7 +17,7 @@ export class Workers {
 
   /** Resolves once it polls. One that finds no Temporal ends, and is started again as a service manager would. */
   async start(home) {
-    for (let tries = 0; tries < MOST_STARTS && !this.isStopped; tries++) {
+    for (let tries = 0; tries < MAX_STARTS && !this.isStopped; tries++) {
       const worker = Object.assign(this.#spare ?? this.#spawn(), { startedAt: Date.now() });
       this.#spare = undefined;
       const { child } = worker;

@@ -18,11 +18,11 @@ import { sum } from './figures.js';
 import { cpuByProgram, peakMegabytes } from './processes.js';
 
 const CLI = builtFile('cli/main.js');
-const LONGEST_WAIT_MS = 3_600_000;
+const MAX_WAIT_MS = 3_600_000;
 const UNIT_HISTORIES_KEPT = 30;
 
 export async function until(isSo, everyMs = 100) {
-  const deadline = Date.now() + LONGEST_WAIT_MS;
+  const deadline = Date.now() + MAX_WAIT_MS;
   while (!(await isSo())) {
     if (Date.now() > deadline) throw new Error(`Gave up waiting for ${isSo}`);
     await sleep(everyMs);

@@ -3,7 +3,7 @@ import { runOnce } from '../adapters/process/run-once.js';
 import { type ProcessEnd, type ProcessKey, processState } from '../adapters/process/state.js';
 import { lastLines, oneLine } from '../adapters/redaction.js';
 import { formatDuration } from '../protocol/duration.js';
-import { Problem } from '../protocol/errors.js';
+import { TidegateError } from '../protocol/errors.js';
 import type { Unit } from '../protocol/units.js';
 import type { Dependencies } from './dependencies.js';
 
@@ -74,7 +74,7 @@ export function commandHasBegun(deps: CommandDependencies, request: Pick<Command
 
 export function requireAllowed(deps: Pick<Dependencies, 'allowsCommand'>, argv: readonly string[]): void {
   if (deps.allowsCommand(argv)) return;
-  throw new Problem(
+  throw new TidegateError(
     `this worker may not run the command ${oneLine(argv[0] ?? '')}; start it with \`tidegate worker --allow-commands\``,
   );
 }
@@ -86,7 +86,9 @@ export function fillPlaceholders<Value>(value: Value, placeholders: Placeholders
     return part.replace(/\{\{\s*(node|version)\s*\}\}/g, (_, name: keyof Placeholders) => {
       const filling = placeholders[name];
       if (filling !== undefined) return filling;
-      throw new Problem(`"${oneLine(part)}" uses {{${name}}}, but this step has no ${name}; remove the placeholder`);
+      throw new TidegateError(
+        `"${oneLine(part)}" uses {{${name}}}, but this step has no ${name}; remove the placeholder`,
+      );
     });
   }) as Value;
 }

@@ -1,7 +1,7 @@
 import { Context } from '@temporalio/activity';
 import type { Client } from '@temporalio/client';
 import { compactIfLong } from '../temporal/global-suspension-compaction.js';
-import { type AllPlans, readAllPlans } from '../temporal/global-suspension.js';
+import { type GlobalSuspension, readGlobalSuspension } from '../temporal/global-suspension.js';
 import type { SkippedUnit } from '../protocol/controls.js';
 import { messageOf } from '../protocol/errors.js';
 import type { GateFacts, Verdict } from '../protocol/gate.js';
@@ -13,7 +13,7 @@ import { skipsBeforeReset } from './reset.js';
 
 const SEARCHABLE_TRUST_MS = 300_000;
 const TEMPORAL_DEADLINE_MS = 5000;
-const MOST_ATTEMPTS = 3;
+const MAX_ATTEMPTS = 3;
 const JUDGE_AGAIN_MS = 5000;
 
 export interface GateRequest {
@@ -49,7 +49,7 @@ export function gateJudge(): (request: GateRequest) => Promise<Judgement> {
     try {
       return await judge(request, isSearchable);
     } catch (error) {
-      if (Context.current().info.attempt < MOST_ATTEMPTS) throw error;
+      if (Context.current().info.attempt < MAX_ATTEMPTS) throw error;
       const message = `the gate cannot be judged: ${messageOf(error)}`;
       const reason = { kind: 'health', key: 'health:gate', message, clear: "see the worker's log" } as const;
       const recheck = { at: Math.max(request.now, Date.now()) + JUDGE_AGAIN_MS, summary: 'Judge the gate again' };
@@ -62,12 +62,12 @@ async function judge(request: GateRequest, isSearchable: (client: Client) => Pro
   const { facts, now, workLeftMs, known } = request;
   const { client, info } = Context.current();
   const { workflowId = '', runId = '' } = info.workflowExecution ?? {};
-  const [marker, searchable, skips] = await client.withDeadline(
+  const [globalState, searchable, skips] = await client.withDeadline(
     Date.now() + TEMPORAL_DEADLINE_MS * info.attempt,
     async () => {
       const isNewRun = known !== undefined && known.runId !== runId;
       const read = await Promise.all([
-        readAllPlans(client, now),
+        readGlobalSuspension(client, now),
         isSearchable(client),
         isNewRun ? skipsBeforeReset(client, workflowId, runId) : undefined,
       ]);
@@ -76,12 +76,12 @@ async function judge(request: GateRequest, isSearchable: (client: Client) => Pro
       return read;
     },
   );
-  const suspensions = onQueue(marker.suspensions, info.taskQueue);
+  const suspensions = onQueue(globalState.suspensions, info.taskQueue);
   const finish = workLeftMs === undefined ? undefined : estimateFinish(facts.schedule, now, workLeftMs);
   return {
     verdict: judgeGate({ ...facts, suspensions: [...facts.suspensions, ...suspensions] }, now),
     allPlansSuspensions: suspensions,
-    resumes: resumesOf(marker, known?.suspensions ?? []),
+    resumes: resumesOf(globalState, known?.suspensions ?? []),
     searchable,
     estimatedFinish: finish === undefined ? undefined : new Date(finish).toISOString(),
     runId,
@@ -89,8 +89,8 @@ async function judge(request: GateRequest, isSearchable: (client: Client) => Pro
   };
 }
 
-function resumesOf({ controls }: AllPlans, ids: string[]): Resume[] {
-  return controls.flatMap(({ control: { verb, by, message }, receipt: { suspensions = [] } }) =>
+function resumesOf({ controls }: GlobalSuspension, ids: string[]): Resume[] {
+  return controls.flatMap(({ control: { verb, by, message }, ack: { suspensions = [] } }) =>
     verb === 'resume' && suspensions.some((id) => ids.includes(id)) ? [{ suspensions, by, message }] : [],
   );
 }

@@ -1,7 +1,7 @@
 import { Context } from '@temporalio/activity';
 import { randomUUID } from 'node:crypto';
 import { historyOf, signalIn } from '../temporal/global-suspension.js';
-import { launcherId } from './worker-id.js';
+import { workerId } from './worker-id.js';
 
 const MARK_SIGNAL = 'hookStarting';
 const TEMPORAL_DEADLINE_MS = 10_000;
@@ -18,7 +18,7 @@ interface Mark {
 export async function mayStartHook(home: string, hook: string): Promise<boolean> {
   const { client, info } = Context.current();
   const { workflowId = '', runId } = info.workflowExecution ?? {};
-  const mark: Mark = { hook, launcher: launcherId(home) ?? randomUUID() };
+  const mark: Mark = { hook, launcher: workerId(home) ?? randomUUID() };
   const events = await client.withDeadline(Date.now() + TEMPORAL_DEADLINE_MS, async () => {
     await client.workflow.getHandle(workflowId, runId).signal(MARK_SIGNAL, mark);
     return historyOf(client, workflowId, runId);

@@ -1,15 +1,15 @@
 import { Context } from '@temporalio/activity';
 import { NODES } from '../adapters/kubernetes/resources.js';
 import type { Action } from '../plan/model.js';
-import { Problem, UnknownOutcome } from '../protocol/errors.js';
+import { TidegateError, UnknownOutcome } from '../protocol/errors.js';
 import type { Unit } from '../protocol/units.js';
 import { MAY_HAVE_BEGUN, runCommand } from './commands.js';
 import type { Dependencies } from './dependencies.js';
-import { Sight } from './health/cluster-view.js';
+import { CachedClusterView } from './health/cluster-view.js';
 import { nodeFacts } from './health/informers.js';
 import { POLL_MS } from './health/verdicts.js';
 import { mayStartHook } from './hook-lock.js';
-import { type ActionEnd, JobRun, orderOf, withLog } from './jobs.js';
+import { type ActionEnd, JobRun, jobRequestOf, withLog } from './jobs.js';
 import { report, requirePermit, underPermit } from './plan-link.js';
 import { stepSecrets } from './step-secrets.js';
 
@@ -43,7 +43,9 @@ export async function runAction(deps: Dependencies, unit: Unit, call: HookCall, 
   const end =
     action.kind === 'command' ? await byCommand(deps, unit, call, action) : await byJob(deps, unit, purpose, action);
   if (!end || end.outcome === 'succeeded') return;
-  throw new (end.outcome === 'unknown' ? UnknownOutcome : Problem)(await withLog(`${purpose}: ${end.summary}`, end));
+  throw new (end.outcome === 'unknown' ? UnknownOutcome : TidegateError)(
+    await withLog(`${purpose}: ${end.summary}`, end),
+  );
 }
 
 async function permit(unit: Unit, purpose: Purpose): Promise<void> {
@@ -89,7 +91,7 @@ async function byJob(
   const raw = 'node' in unit ? await cluster.get(NODES, unit.node) : undefined;
   if ('node' in unit && raw?.metadata?.uid !== unit.node.uid) return undefined;
   const node = raw && nodeFacts(raw);
-  const run = new JobRun(cluster, orderOf(unit, { job, purpose, timeoutMs }, node), () => stepSecrets(deps, unit));
+  const run = new JobRun(cluster, jobRequestOf(unit, { job, purpose, timeoutMs }, node), () => stepSecrets(deps, unit));
   const createdAt = await run.find();
   if (createdAt === undefined) {
     if (info.attempt > 1 && run.mayHaveExpired(info.scheduledTimestampMs)) {
@@ -101,14 +103,14 @@ async function byJob(
     await (purpose === 'after' ? run.create() : underPermit(unit, () => run.create()));
   }
   const deadline = (createdAt ?? Date.now()) + timeoutMs;
-  return cluster.watching(cancellationSignal, async (lookout) => {
-    const sight = new Sight(lookout);
+  return cluster.watching(cancellationSignal, async (watchSession) => {
+    const cache = new CachedClusterView(watchSession);
     for (;;) {
-      const state = await run.state(sight);
-      if (node && (await sight.look((view) => view.node(node.name)?.uid)) !== node.uid) return undefined;
+      const state = await run.state(cache);
+      if (node && (await cache.evaluate((view) => view.node(node.name)?.uid)) !== node.uid) return undefined;
       if (!state || state.outcome || Date.now() >= deadline) return run.endOf(state);
       report(unit, purpose, state.obstacles);
-      await lookout.changed(Math.min(POLL_MS, deadline - Date.now()));
+      await watchSession.changed(Math.min(POLL_MS, deadline - Date.now()));
     }
   });
 }

@@ -1,18 +1,18 @@
 import { tolerate } from '../adapters/kubernetes/api-errors.js';
 import type { Cluster } from '../adapters/kubernetes/clusters.js';
-import type { Source } from '../adapters/kubernetes/informer.js';
+import type { InformerSpec } from '../adapters/kubernetes/informer.js';
 import { JOBS, NAMESPACES, type ObjectOf, PODS } from '../adapters/kubernetes/resources.js';
 import { lastLines, oneLine, Redactor } from '../adapters/redaction.js';
 import type { Job } from '../plan/model.js';
 import { formatDuration } from '../protocol/duration.js';
-import { messageOf, Problem } from '../protocol/errors.js';
+import { messageOf, TidegateError } from '../protocol/errors.js';
 import type { Obstacle } from '../protocol/reasons.js';
 import type { Unit } from '../protocol/units.js';
 import { isFinished, type NodeFacts, type PodFacts } from '../rules/health/facts.js';
 import { unhealthy } from '../rules/health/obstacles.js';
-import { JOB_LABEL, JOB_TTL_SECONDS, jobManifest, jobName, type JobOrder, secretsOf } from '../rules/nodes/job.js';
+import { JOB_LABEL, JOB_TTL_SECONDS, jobManifest, jobName, type JobRequest, secretsOf } from '../rules/nodes/job.js';
 import { fillPlaceholders } from './commands.js';
-import type { Sight } from './health/cluster-view.js';
+import type { CachedClusterView } from './health/cluster-view.js';
 
 const LOG_LINES = 200;
 /** What a shell or a runtime reports for a process that was killed, or whose end it missed. */
@@ -44,11 +44,11 @@ export async function withLog(message: string, end: ActionEnd): Promise<string> 
   return log === '' || end.summary.endsWith(log) ? message : `${message}. Last lines:\n${log}`;
 }
 
-export function orderOf(
+export function jobRequestOf(
   unit: Unit,
-  action: Pick<JobOrder, 'job' | 'purpose' | 'timeoutMs'>,
+  action: Pick<JobRequest, 'job' | 'purpose' | 'timeoutMs'>,
   node?: Pick<NodeFacts, 'name' | 'labels'>,
-): JobOrder {
+): JobRequest {
   const version = 'node' in unit ? unit.pin.version : unit.hop.version;
   const { plan, run } = unit.ref;
   const job = fillPlaceholders(action.job, { node: node?.name, version });
@@ -61,7 +61,7 @@ export function orderOf(
 
 export async function requireNamespace(cluster: Cluster, { namespace }: Job): Promise<void> {
   if (await cluster.get(NAMESPACES, { name: namespace })) return;
-  throw new Problem(`There is no namespace ${namespace} for its Job. Create it, or set the job's namespace.`);
+  throw new TidegateError(`There is no namespace ${namespace} for its Job. Create it, or set the job's namespace.`);
 }
 
 /** One Job, named after its unit's ticket, so that every attempt of an activity finds the same one. */
@@ -72,7 +72,7 @@ export class JobRun {
 
   constructor(
     private readonly cluster: Cluster,
-    private readonly order: JobOrder,
+    private readonly order: JobRequest,
     /** What to hide in its log, beside its own Secrets. */
     private readonly secrets: () => Promise<string[]>,
   ) {
@@ -103,13 +103,13 @@ export class JobRun {
   }
 
   /** Undefined once the Job has been deleted. Call `find` or `create` first. */
-  async state(sight: Sight): Promise<JobState | undefined> {
+  async state(cache: CachedClusterView): Promise<JobState | undefined> {
     const { namespace, name } = this.address;
-    const jobs = await sight.lookout.open(jobsIn(namespace));
-    await jobs.reach(`${namespace}/${name}`, this.resourceVersion);
+    const jobs = await cache.watchSession.open(jobsIn(namespace));
+    await jobs.waitForResourceVersion(`${namespace}/${name}`, this.resourceVersion);
     const { node } = this.order;
     const key = `Job/${namespace}/${name}`;
-    const pods = await sight.look((view) =>
+    const pods = await cache.evaluate((view) =>
       (node ? view.podsOn(node.name) : []).filter((pod) => pod.owner?.key === key),
     );
     const job = jobs.get(`${namespace}/${name}`);
@@ -173,13 +173,13 @@ function whyStuck(pod: ObjectOf<typeof PODS> | undefined): string {
   return waiting ? ` (${oneLine(waiting)})` : '';
 }
 
-function jobsIn(namespace: string): Source<JobFacts, ObjectOf<typeof JOBS>> {
+function jobsIn(namespace: string): InformerSpec<JobFacts, ObjectOf<typeof JOBS>> {
   return {
     name: 'outcomes',
     resource: JOBS,
     namespace,
     labelSelector: JOB_LABEL,
-    project({ status = {} }) {
+    transform({ status = {} }) {
       const failure = status.conditions?.find(
         (each) => each.status === 'True' && /^Fail(ed|ureTarget)$/.test(each.type),
       );

@@ -1,52 +1,55 @@
 import { Context } from '@temporalio/activity';
 import { HttpClient } from '../adapters/http/client.js';
-import { letterFor } from '../adapters/notifications/requests.js';
+import { buildRequest } from '../adapters/notifications/requests.js';
 import { post } from '../adapters/notifications/post.js';
 import type { Destination, Reference, Service } from '../plan/model.js';
-import { messageOf, Outage, Problem } from '../protocol/errors.js';
+import { messageOf, TransientError, TidegateError } from '../protocol/errors.js';
 import {
-  COURIER_WORKFLOW,
-  courierWorkflowId,
+  DELIVERY_WORKFLOW,
+  deliveryWorkflowId,
   NOTICES_SIGNAL,
   type Delivery,
-  type Notice,
-  type Route,
+  type Notification,
+  type DeliveryTarget,
 } from '../protocol/notifications.js';
 import type { Dependencies } from './dependencies.js';
 
-export interface NoticeActivities {
+export interface NotificationActivities {
   handOverNotices: (
-    request: Omit<Route, 'destination'> & { destinations: Destination[]; notices: Notice[] },
+    request: Omit<DeliveryTarget, 'destination'> & { destinations: Destination[]; notices: Notification[] },
   ) => Promise<void>;
-  deliverNotice: (request: { route: Route; notice: Notice }) => Promise<Delivery>;
+  deliverNotice: (request: { route: DeliveryTarget; notice: Notification }) => Promise<Delivery>;
 }
 
 type Needs = Pick<Dependencies, 'clusters' | 'env'>;
 
-export function noticeActivities(deps: Needs): NoticeActivities {
+export function notificationActivities(deps: Needs): NotificationActivities {
   const { env } = deps;
   const http = new HttpClient(env);
 
-  async function tryToDeliver({ plan, context, destination }: Route, notice: Notice): Promise<Delivery> {
+  async function tryToDeliver(
+    { plan, context, destination }: DeliveryTarget,
+    notification: Notification,
+  ): Promise<Delivery> {
     const resolve = (reference: Reference): Promise<string> => valueOf(deps, context, reference);
     try {
-      return await post(http, await letterFor(destination.service, notice, { plan, env, resolve }));
+      return await post(http, await buildRequest(destination.service, notification, { plan, env, resolve }));
     } catch (error) {
-      return { result: error instanceof Outage ? 'later' : 'refused', problem: messageOf(error) };
+      return { result: error instanceof TransientError ? 'later' : 'refused', problem: messageOf(error) };
     }
   }
 
   return {
-    async handOverNotices({ destinations, notices, ...sender }) {
+    async handOverNotices({ destinations, notices: notifications, ...sender }) {
       const { client, info } = Context.current();
       const { taskQueue } = info;
       for (const destination of destinations) {
-        const wanted = notices.filter(({ event }) => destination.events.includes(event));
+        const wanted = notifications.filter(({ event }) => destination.events.includes(event));
         if (wanted.length === 0) continue;
-        await client.workflow.signalWithStart(COURIER_WORKFLOW, {
-          workflowId: courierWorkflowId(sender.plan, taskQueue, destination),
+        await client.workflow.signalWithStart(DELIVERY_WORKFLOW, {
+          workflowId: deliveryWorkflowId(sender.plan, taskQueue, destination),
           taskQueue,
-          args: [{ route: { ...sender, destination } satisfies Route }],
+          args: [{ route: { ...sender, destination } satisfies DeliveryTarget }],
           staticSummary: `Notifications of plan ${sender.plan}`,
           signal: NOTICES_SIGNAL,
           signalArgs: [wanted],
@@ -54,8 +57,8 @@ export function noticeActivities(deps: Needs): NoticeActivities {
       }
     },
 
-    async deliverNotice({ route, notice }) {
-      const delivery = await tryToDeliver(route, notice);
+    async deliverNotice({ route, notice: notification }) {
+      const delivery = await tryToDeliver(route, notification);
       if (delivery.result === 'sent') return delivery;
       const problem = `could not notify ${describeService(route.destination.service)}: ${delivery.problem}`;
       Context.current().log.warn(problem);
@@ -67,14 +70,14 @@ export function noticeActivities(deps: Needs): NoticeActivities {
 async function valueOf({ clusters, env }: Needs, context: string | undefined, reference: Reference): Promise<string> {
   // The schema says the same, but whoever can start a workflow can start a courier without a plan.
   if ('env' in reference && !reference.env.startsWith('TIDEGATE_NOTIFY_')) {
-    throw new Problem('only variables named TIDEGATE_NOTIFY_* may be read; rename it');
+    throw new TidegateError('only variables named TIDEGATE_NOTIFY_* may be read; rename it');
   }
   const value =
     'env' in reference
       ? env[reference.env]
       : (await clusters.get(context).readSecret(reference.secret))?.[reference.key];
   if (value?.trim()) return value.trim();
-  throw new Problem(`${describeReference(reference)} is missing or empty; set it`);
+  throw new TidegateError(`${describeReference(reference)} is missing or empty; set it`);
 }
 
 function describeService(service: Service): string {

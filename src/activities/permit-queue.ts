@@ -1,5 +1,5 @@
 import { type Client, QueryRejectedError, WorkflowClient } from '@temporalio/client';
-import { readAllPlans } from '../temporal/global-suspension.js';
+import { readGlobalSuspension } from '../temporal/global-suspension.js';
 import type { Permit } from '../protocol/gate.js';
 import { planWorkflowId } from '../protocol/ids.js';
 import { PERMIT_QUERY } from '../protocol/messages.js';
@@ -9,7 +9,7 @@ import type { Unit } from '../protocol/units.js';
 const ANSWER_WITHIN_MS = 15_000;
 
 interface Batch {
-  tickets: string[];
+  attemptIds: string[];
   isSent: boolean;
   answer: Promise<{ permits: Permit[]; allPlans: Suspension[] }>;
 }
@@ -22,14 +22,14 @@ const latest = new WeakMap<Client, Map<string, Batch>>();
  */
 export async function askPlan(
   client: Client,
-  { ref: { plan }, ticket, unit }: Pick<Unit, 'ticket' | 'unit'> & { ref: { plan: string } },
+  { ref: { plan }, ticket: attemptId, unit }: Pick<Unit, 'ticket' | 'unit'> & { ref: { plan: string } },
 ): Promise<{ permit: Permit; allPlans: Suspension[] }> {
   const batches = latest.get(client) ?? new Map<string, Batch>();
   latest.set(client, batches);
   const last = batches.get(plan);
   const batch = last && !last.isSent ? last : batchAfter(last, client, plan);
   batches.set(plan, batch);
-  const place = batch.tickets.push(ticket) - 1;
+  const place = batch.attemptIds.push(attemptId) - 1;
   const { permits, allPlans } = await batch.answer.finally(() => batches.get(plan) === batch && batches.delete(plan));
   const permit = permits[place] ?? { refused: 'the plan gave no answer for this unit' };
   // Reset winds the plan's counter back, so the ticket of a unit that it has cut off is given out again.
@@ -42,22 +42,22 @@ function batchAfter(last: Batch | undefined, client: Client, plan: string): Batc
     batch.isSent = true;
     // A signal of its own, or the query would be cancelled with the activity that happened to ask first.
     return client.withAbortSignal(new AbortController().signal, () =>
-      client.withDeadline(Date.now() + ANSWER_WITHIN_MS, () => query(client, plan, batch.tickets)),
+      client.withDeadline(Date.now() + ANSWER_WITHIN_MS, () => query(client, plan, batch.attemptIds)),
     );
   });
-  const batch: Batch = { tickets: [], isSent: false, answer };
+  const batch: Batch = { attemptIds: [], isSent: false, answer };
   return batch;
 }
 
-async function query(client: Client, plan: string, tickets: string[]): Batch['answer'] {
+async function query(client: Client, plan: string, attemptIds: string[]): Batch['answer'] {
   // Left to itself Temporal replays a terminated plan for a query, and the plan answers as if it still ran.
   const { connection, options } = client;
   const workflows = new WorkflowClient({ connection, namespace: options.namespace, queryRejectCondition: 'NOT_OPEN' });
   const handle = workflows.getHandle(planWorkflowId(plan));
   // The plan may be slow to answer, and the marker never is: read second, it is the fresher of the two.
-  const permits = await handle.query<Permit[], [string[]]>(PERMIT_QUERY, tickets).catch((error: unknown) => {
-    if (error instanceof QueryRejectedError) return tickets.map(() => ({ refused: 'the plan has ended' }));
+  const permits = await handle.query<Permit[], [string[]]>(PERMIT_QUERY, attemptIds).catch((error: unknown) => {
+    if (error instanceof QueryRejectedError) return attemptIds.map(() => ({ refused: 'the plan has ended' }));
     throw error;
   });
-  return { permits, allPlans: (await readAllPlans(client, Date.now())).suspensions };
+  return { permits, allPlans: (await readGlobalSuspension(client, Date.now())).suspensions };
 }

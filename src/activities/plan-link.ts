@@ -1,21 +1,21 @@
 import { Context } from '@temporalio/activity';
-import { withLastWord } from '../adapters/kubernetes/write-guard.js';
-import { messageOf, Outage } from '../protocol/errors.js';
+import { withWriteGuard } from '../adapters/kubernetes/write-guard.js';
+import { messageOf, TransientError } from '../protocol/errors.js';
 import type { GateFacts } from '../protocol/gate.js';
 import { planWorkflowId } from '../protocol/ids.js';
 import { REPORT_SIGNAL, ROSTER_QUERY } from '../protocol/messages.js';
-import { MOST_OBSTACLES, type Obstacle } from '../protocol/reasons.js';
+import { MAX_OBSTACLES, type Obstacle } from '../protocol/reasons.js';
 import { describeReason } from '../protocol/status.js';
 import { onQueue } from '../protocol/suspensions.js';
 import type { NodesPin, RunRef, Stage, Unit, UnitReport } from '../protocol/units.js';
 import { judgeGate } from '../rules/gate.js';
-import { packRoster } from '../rules/nodes/progress.js';
+import { packNodeSet } from '../rules/nodes/progress.js';
 import { askPlan } from './permit-queue.js';
 import { ReportQueue } from './report-queue.js';
 import { unitEnds } from './unit-ending.js';
 
 const ANSWER_WITHIN_MS = 15_000;
-const ROSTERS_KEPT = 50;
+const MAX_NODE_SETS = 50;
 /** An answer that took longer, or was kept longer, may be from before a suspension. */
 const SLOW_ANSWER_MS = 1500;
 const PERMIT_LASTS_MS = 1000;
@@ -34,29 +34,29 @@ export async function requirePermit(unit: Unit, moment: GateFacts['moment']): Pr
     Date.now() - askedAt > SLOW_ANSWER_MS ? askPlan(client, unit) : first,
   );
   const { permit, allPlans } = await answer.catch((error: unknown) =>
-    giveBack(`the plan did not answer: ${messageOf(error)}`),
+    requeue(`the plan did not answer: ${messageOf(error)}`),
   );
-  if ('refused' in permit) giveBack(permit.refused);
+  if ('refused' in permit) requeue(permit.refused);
 
   const now = Date.now();
   const hasLapsed = moment === 'start' && permit.waivedUntil !== undefined && Date.parse(permit.waivedUntil) <= now;
   const waived = hasLapsed ? [] : permit.facts.waived;
   const suspensions = [...permit.facts.suspensions, ...onQueue(allPlans, info.taskQueue)];
   const [reason] = judgeGate({ ...permit.facts, suspensions, waived, moment }, now).reasons;
-  if (reason) giveBack(describeReason(reason));
+  if (reason) requeue(describeReason(reason));
   lastPermits.set(unit, { at: now, moment });
   return { waived };
 }
 
 /** For what follows a permit through a queue or a slow API server: each write asks again if the permit has grown old. */
 export function underPermit<T>(unit: Unit, work: () => Promise<T>): Promise<T> {
-  return withLastWord(async () => {
+  return withWriteGuard(async () => {
     const { at = 0, moment = 'continue' } = lastPermits.get(unit) ?? {};
     if (Date.now() - at > PERMIT_LASTS_MS) await requirePermit(unit, moment);
   }, work);
 }
 
-function giveBack(message: string): never {
+function requeue(message: string): never {
   throw unitEnds({ result: 'gave-back', message });
 }
 
@@ -71,7 +71,7 @@ const RETRY_LASTS_MS = 5000;
 export function report(unit: Unit, stage: Stage, obstacles: Obstacle[] = []): void {
   const last = lastReports.get(unit);
   const at = Math.max(Date.now(), (last?.at ?? 0) + 1);
-  const next: UnitReport = { ticket: unit.ticket, stage, obstacles: obstacles.slice(0, MOST_OBSTACLES), at };
+  const next: UnitReport = { ticket: unit.ticket, stage, obstacles: obstacles.slice(0, MAX_OBSTACLES), at };
   if (last?.stage === stage && JSON.stringify(last.obstacles) === JSON.stringify(next.obstacles)) return;
   lastReports.set(unit, next);
 
@@ -115,22 +115,22 @@ export function dropUnsentReport(unit: Unit): void {
   reports.drop(unit.ticket);
 }
 
-const rosters = new Map<string, string>();
+const nodeSets = new Map<string, string>();
 
 /** A roster of thousands of nodes would swell the history if every activity took it as input. */
-export async function rosterOf(ref: RunRef, { rosterKey }: Pick<NodesPin, 'rosterKey'>): Promise<string> {
-  const known = rosterKey === packRoster([]).rosterKey ? '' : rosters.get(rosterKey);
+export async function nodeSetOf(ref: RunRef, { rosterKey }: Pick<NodesPin, 'rosterKey'>): Promise<string> {
+  const known = rosterKey === packNodeSet([]).rosterKey ? '' : nodeSets.get(rosterKey);
   if (known !== undefined) return known;
   const { client } = Context.current();
-  const roster = await client.withDeadline(Date.now() + ANSWER_WITHIN_MS, () =>
+  const nodeSet = await client.withDeadline(Date.now() + ANSWER_WITHIN_MS, () =>
     client.workflow.getHandle(planWorkflowId(ref.plan)).query<string | undefined, [string]>(ROSTER_QUERY, rosterKey),
   );
-  if (!roster) throw new Outage(`Plan ${ref.plan} no longer holds this list of nodes.`);
-  rememberRoster({ rosterKey, roster });
-  return roster;
+  if (!nodeSet) throw new TransientError(`Plan ${ref.plan} no longer holds this list of nodes.`);
+  rememberNodeSet({ rosterKey, roster: nodeSet });
+  return nodeSet;
 }
 
-export function rememberRoster({ rosterKey, roster }: Pick<NodesPin, 'rosterKey' | 'roster'>): void {
-  rosters.set(rosterKey, roster);
-  for (const oldest of [...rosters.keys()].slice(0, -ROSTERS_KEPT)) rosters.delete(oldest);
+export function rememberNodeSet({ rosterKey, roster: nodeSet }: Pick<NodesPin, 'rosterKey' | 'roster'>): void {
+  nodeSets.set(rosterKey, nodeSet);
+  for (const oldest of [...nodeSets.keys()].slice(0, -MAX_NODE_SETS)) nodeSets.delete(oldest);
 }

@@ -1,7 +1,7 @@
 import { shownUrl } from '../adapters/http/access.js';
 import type { Plan, Step } from '../plan/model.js';
 import { readPlan } from '../plan/read.js';
-import { Problem } from '../protocol/errors.js';
+import { TidegateError } from '../protocol/errors.js';
 import type { ClusterName } from '../protocol/status.js';
 import type { ObserveRequest, RunRef, StepResult } from '../protocol/units.js';
 import type { Dependencies } from './dependencies.js';
@@ -32,12 +32,12 @@ export function planActivities({ clusters }: Pick<Dependencies, 'clusters'>, che
 
     async checkPlan({ plan, run, cluster, steps }) {
       // Someone is waiting for this answer, so an outage is reported rather than ridden out.
-      const uid = await asProblem('', async () => cluster ?? clusters.get(plan.context).uid());
+      const uid = await asFinalError('', async () => cluster ?? clusters.get(plan.context).uid());
       const ref = { plan: plan.name, run, context: plan.context, cluster: uid };
-      await asProblem('', () => clusters.forRun(ref));
+      await asFinalError('', () => clusters.forRun(ref));
       const estimates = [];
       for (const step of plan.steps.filter(({ name }) => steps?.includes(name) ?? true)) {
-        const { total } = await asProblem(`Step ${step.name}: `, () => checkStep(checks, ref, plan, step));
+        const { total } = await asFinalError(`Step ${step.name}: `, () => checkStep(checks, ref, plan, step));
         estimates.push({ name: step.name, total });
       }
       const { context, server } = clusters.get(plan.context);
@@ -66,10 +66,10 @@ function checkStep(checks: StepChecks, ref: RunRef, plan: Plan, step: Step): Pro
   return checks.checkReleaseStep({ ref, step, installedEarlier });
 }
 
-async function asProblem<T>(place: string, work: () => Promise<T>): Promise<T> {
+async function asFinalError<T>(place: string, work: () => Promise<T>): Promise<T> {
   try {
     return await work();
   } catch (error) {
-    throw error instanceof Problem ? new Problem(`${place}${error.message}`) : error;
+    throw error instanceof TidegateError ? new TidegateError(`${place}${error.message}`) : error;
   }
 }

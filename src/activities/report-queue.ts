@@ -1,6 +1,6 @@
 import type { UnitReport } from '../protocol/units.js';
 
-const MOST_IN_A_BATCH = 25;
+const MAX_BATCH_SIZE = 25;
 const BETWEEN_BATCHES_MS = 10_000;
 
 type Send = (reports: UnitReport[]) => void;
@@ -26,10 +26,10 @@ export class ReportQueue {
     });
   }
 
-  drop(ticket: string): void {
-    clearTimeout(this.unsent.get(ticket)?.timer);
-    this.unsent.delete(ticket);
-    for (const line of this.lines.values()) line.delete(ticket);
+  drop(attemptId: string): void {
+    clearTimeout(this.unsent.get(attemptId)?.timer);
+    this.unsent.delete(attemptId);
+    for (const line of this.lines.values()) line.delete(attemptId);
   }
 
   private keep(report: UnitReport, holdMs: number, onDue: () => void): void {
@@ -38,15 +38,15 @@ export class ReportQueue {
   }
 
   private sendBatch(plan: string, send: Send): void {
-    const batch = this.take([...(this.lines.get(plan) ?? [])].slice(0, MOST_IN_A_BATCH));
+    const batch = this.take([...(this.lines.get(plan) ?? [])].slice(0, MAX_BATCH_SIZE));
     if (batch.length === 0) return void this.lines.delete(plan);
     send(batch);
     setTimeout(() => this.sendBatch(plan, send), BETWEEN_BATCHES_MS).unref();
   }
 
-  private take(tickets: string[]): UnitReport[] {
-    const reports = tickets.flatMap((ticket) => this.unsent.get(ticket)?.report ?? []);
-    for (const ticket of tickets) this.drop(ticket);
+  private take(attemptIds: string[]): UnitReport[] {
+    const reports = attemptIds.flatMap((attemptId) => this.unsent.get(attemptId)?.report ?? []);
+    for (const attemptId of attemptIds) this.drop(attemptId);
     return reports;
   }
 }

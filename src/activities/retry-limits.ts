@@ -6,20 +6,20 @@ const DEFAULT_LIMIT_MS = 300_000;
 /** A unit that cannot clean up leaves that to its plan, which tells people and goes on trying. */
 const CLEAN_UP_LIMIT_MS = 20_000;
 /** An activity that is past its time, as after its worker was away, still rides out this much of an outage. */
-const SHORTEST_OUTAGE_MS = 60_000;
+const MIN_OUTAGE_MS = 60_000;
 /** Failures that are further apart than this are separate outages. */
-const LONGEST_GAP_MS = 120_000;
+const MAX_GAP_MS = 120_000;
 
 const outages = new Map<string, { since: number; last: number }>();
 
 /** Counts a failed attempt. Returns for how long the outage has lasted, once that is too long for the activity's stage. */
 export function overdueOutageMs(info: Info, unit: Unit | undefined, now = Date.now()): number | undefined {
-  for (const [other, { last }] of outages) if (now - last > LONGEST_GAP_MS) outages.delete(other);
+  for (const [other, { last }] of outages) if (now - last > MAX_GAP_MS) outages.delete(other);
   const key = `${info.workflowExecution?.runId} ${info.activityId}`;
   const { since = now } = outages.get(key) ?? {};
   outages.set(key, { since, last: now });
   const limitMs = unit ? stageLimitMs(unit, info.activityType) : DEFAULT_LIMIT_MS;
-  const isOverdue = now >= info.scheduledTimestampMs + limitMs && now - since >= Math.min(limitMs, SHORTEST_OUTAGE_MS);
+  const isOverdue = now >= info.scheduledTimestampMs + limitMs && now - since >= Math.min(limitMs, MIN_OUTAGE_MS);
   return isOverdue ? now - since : undefined;
 }
 

@@ -12,7 +12,7 @@ export async function stepSecrets(deps: Dependencies, { ref, step }: { ref: RunR
     return secretsNamedBy(step).length === 0 ? [] : namedSecrets(await deps.clusters.forRun(ref), step);
   }
   const release = await LiveRelease.open({ ...deps, charts: new ChartRepositories(deps) }, ref, step.release);
-  const { current, newest, revisions } = await release.look();
+  const { current, newest, revisions } = await release.read();
   const [named, held] = await Promise.all([
     namedSecrets(release.cluster, step),
     secretsOf(release, [current, newest, revisions.at(-2)]),

@@ -3,11 +3,11 @@ import { stripVTControlCharacters } from 'node:util';
 export const REDACTED = '[redacted]';
 
 /** Shorter values, like these words, are everywhere: hiding them would garble a log and hide nothing. */
-const SHORTEST_SECRET = 3;
+const MIN_SECRET_LENGTH = 3;
 const COMMON_WORDS = new Set(['true', 'false', 'null', 'yes', 'off', '---']);
 /** A value shorter than this is hidden only where it stands alone, not inside a longer word or number. */
-const SHORTEST_INSIDE_WORDS = 6;
-const SHORTEST_FRAGMENT = 8;
+const MIN_LENGTH_INSIDE_WORDS = 6;
+const MIN_FRAGMENT_LENGTH = 8;
 const WORD_CHARACTER = /[\p{L}\p{N}]/u;
 const UNPRINTABLE = /[^\P{Cc}\n\t]|[\u2028\u2029\u202a-\u202e\u2066-\u2069]/gu;
 const GO_ESCAPES: Record<string, string> = { '0007': '\\a', '000b': '\\v' };
@@ -90,14 +90,14 @@ function wellFormed(text: string): string {
 }
 
 function isWorthHiding(value: string): boolean {
-  return value.length >= SHORTEST_SECRET && !COMMON_WORDS.has(value.toLowerCase());
+  return value.length >= MIN_SECRET_LENGTH && !COMMON_WORDS.has(value.toLowerCase());
 }
 
 function* occurrences(text: string, forms: Iterable<string>): Generator<[start: number, end: number]> {
   for (const form of forms) {
     for (let at = text.indexOf(form); at !== -1; at = text.indexOf(form, at + form.length)) {
       const end = at + form.length;
-      if (form.length >= SHORTEST_INSIDE_WORDS || standsAlone(text, at, end)) yield [at, end];
+      if (form.length >= MIN_LENGTH_INSIDE_WORDS || standsAlone(text, at, end)) yield [at, end];
     }
   }
 }
@@ -138,6 +138,6 @@ function base64Of(value: string): string[] {
       .toString('base64')
       .slice(Math.ceil((offset * 4) / 3), Math.floor(((offset + bytes.length) * 4) / 3)),
   );
-  const long = fragments.filter((fragment) => fragment.length >= SHORTEST_FRAGMENT);
+  const long = fragments.filter((fragment) => fragment.length >= MIN_FRAGMENT_LENGTH);
   return [bytes.toString('base64'), bytes.toString('base64url'), ...long];
 }

@@ -6,16 +6,16 @@ import type { Tidegate } from '../client/tidegate.js';
 import { describeControl } from '../client/wording.js';
 import type { LoadedPlan } from '../plan/file.js';
 import type { ChatMessage, Press } from '../protocol/chat-message.js';
-import { BadInput, messageOf, Problem } from '../protocol/errors.js';
+import { UsageError, messageOf, TidegateError } from '../protocol/errors.js';
 import type { Change, ChatConfig } from '../protocol/grants.js';
 import { targetLines } from '../protocol/status-view.js';
 import { sha256 } from '../signing.js';
-import { Allowances, Memory } from './limits.js';
+import { RateLimiter, TtlCache } from './limits.js';
 import { readLine, type Command } from './parse-command.js';
-import { covers, grantsOf, type Person } from './principals.js';
+import { covers, grantsOf, type Principal } from './principals.js';
 import { helpReply, historyReply, overviewReply, statusReply } from './replies.js';
 
-export interface DeskOptions extends ChatConfig {
+export interface CommandHandlerOptions extends ChatConfig {
   tidegate: Tidegate;
   taskQueue?: string;
   loadPlan: (path: string) => Promise<LoadedPlan>;
@@ -23,8 +23,8 @@ export interface DeskOptions extends ChatConfig {
 }
 
 /** An authenticated request, from whichever service. */
-export interface Order {
-  person: Person;
+export interface ChatCommand {
+  principal: Principal;
   /** The same when the service delivers this request again, and for no other. */
   delivery: string;
   what: { text: string; occasion?: string } | Press;
@@ -38,7 +38,7 @@ export interface Reply extends ChatMessage {
 
 export const TOO_MANY = 'Too many requests. Wait a moment, and send it again.';
 
-class Forbidden extends Problem {}
+class Forbidden extends TidegateError {}
 
 /** A change is shown to the channel, and everything else only to its sender. */
 export function audienceOf({ outcome }: Reply): 'in_channel' | 'ephemeral' {
@@ -46,40 +46,42 @@ export function audienceOf({ outcome }: Reply): 'in_channel' | 'ephemeral' {
 }
 
 /** Reads, authorises and carries out what people send. */
-export class Desk {
-  private readonly allowances = new Allowances();
-  private readonly changes = new Memory<Promise<Reply>>();
+export class CommandHandler {
+  private readonly rateLimiter = new RateLimiter();
+  private readonly changes = new TtlCache<Promise<Reply>>();
 
-  constructor(private readonly options: DeskOptions) {}
+  constructor(private readonly options: CommandHandlerOptions) {}
 
   /** Each person has an allowance of their own, so that nobody's flood shuts out another. */
-  admits({ id }: Person): boolean {
-    return this.allowances.take(id);
+  admits({ id }: Principal): boolean {
+    return this.rateLimiter.take(id);
   }
 
   /** Never rejects. */
-  async answer(order: Order): Promise<Reply> {
-    const { person, what } = order;
+  async answer(request: ChatCommand): Promise<Reply> {
+    const { principal, what } = request;
     try {
       const command = commandOf(what);
-      const reply = await this.carryOut(command, order);
-      this.options.log(`${person.author}: ${command.verb}: ${reply.outcome}`);
+      const reply = await this.execute(command, request);
+      this.options.log(`${principal.author}: ${command.verb}: ${reply.outcome}`);
       return reply;
     } catch (error) {
-      const outcome = error instanceof Forbidden ? 'forbidden' : error instanceof BadInput ? 'bad-input' : 'failed';
-      this.options.log(`${person.author}: ${outcome}: ${messageOf(error)}`);
+      const outcome = error instanceof Forbidden ? 'forbidden' : error instanceof UsageError ? 'bad-input' : 'failed';
+      this.options.log(`${principal.author}: ${outcome}: ${messageOf(error)}`);
       const text =
-        error instanceof Problem ? error.message : 'Something went wrong. The log of tidegate chatops says what.';
+        error instanceof TidegateError ? error.message : 'Something went wrong. The log of tidegate chatops says what.';
       return { outcome, lines: text.split('\n') };
     }
   }
 
-  private async carryOut(command: Command, order: Order): Promise<Reply> {
+  private async execute(command: Command, request: ChatCommand): Promise<Reply> {
     const { tidegate } = this.options;
-    if ('payload' in command) return this.once(order, (requestId) => this.control(command, order.person, requestId));
+    if ('payload' in command)
+      return this.once(request, (requestId) => this.control(command, request.principal, requestId));
     const { verb, argument } = command;
     const name = argument?.toLowerCase();
-    if (verb === 'start') return this.once(order, (requestId) => this.start(name ?? '', order.person, requestId));
+    if (verb === 'start')
+      return this.once(request, (requestId) => this.start(name ?? '', request.principal, requestId));
     if (verb === 'help') return answered(undefined, () => helpReply(name));
     if (name === undefined) return answered(await tidegate.list(), overviewReply);
     if (verb === 'history') return answered(await tidegate.history(name), historyReply);
@@ -87,8 +89,8 @@ export class Desk {
   }
 
   /** After a restart this memory is gone, and the plan knows the request by its id. */
-  private once({ person, delivery }: Order, change: (requestId: string) => Promise<Reply>): Promise<Reply> {
-    const requestId = `chat-${sha256(`${person.id} ${delivery}`).slice(0, 32)}`;
+  private once({ principal, delivery }: ChatCommand, change: (requestId: string) => Promise<Reply>): Promise<Reply> {
+    const requestId = `chat-${sha256(`${principal.id} ${delivery}`).slice(0, 32)}`;
     const earlier = this.changes.get(requestId);
     if (earlier) return earlier;
     const reply = change(requestId);
@@ -97,24 +99,24 @@ export class Desk {
     return reply;
   }
 
-  private async control(request: ControlRequest, person: Person, requestId: string): Promise<Reply> {
-    this.authorise(person, request.verb, request.plan);
-    const payload = { ...request.payload, by: person.author, requestId };
+  private async control(request: ControlRequest, principal: Principal, requestId: string): Promise<Reply> {
+    this.authorise(principal, request.verb, request.plan);
+    const payload = { ...request.payload, by: principal.author, requestId };
     const result = await this.options.tidegate.send({ ...request, payload });
-    const said = `By ${person.author}${payload.message ? `: ${payload.message}` : ''}`;
+    const said = `By ${principal.author}${payload.message ? `: ${payload.message}` : ''}`;
     const lines = [...describeControl(request, result), ...(result.outcome === 'rejected' ? [] : [said])];
     return { outcome: result.outcome, lines, result };
   }
 
-  private async start(name: string, person: Person, requestId: string): Promise<Reply> {
+  private async start(name: string, principal: Principal, requestId: string): Promise<Reply> {
     const { tidegate, taskQueue, loadPlan, grants } = this.options;
-    if (grantsOf(grants, person, 'start').length === 0) throw forbidden(person, 'start', name);
+    if (grantsOf(grants, principal, 'start').length === 0) throw forbidden(principal, 'start', name);
     const { document, plan } = await loadPlan(await this.planFile(name));
-    this.authorise(person, 'start', plan.name);
-    const result = await tidegate.start(document, { by: person.author, defaultTaskQueue: taskQueue, requestId });
+    this.authorise(principal, 'start', plan.name);
+    const result = await tidegate.start(document, { by: principal.author, defaultTaskQueue: taskQueue, requestId });
     const { outcome, message } = result;
     const lines = [`${plan.name}: ${outcome === 'started' ? '' : `running already; edit ${outcome}: `}${message}.`];
-    lines.push(...targetLines({ taskQueue: await tidegate.taskQueueOf(plan.name) }), `By ${person.author}`);
+    lines.push(...targetLines({ taskQueue: await tidegate.taskQueueOf(plan.name) }), `By ${principal.author}`);
     return { outcome: outcome === 'started' ? 'accepted' : outcome, lines, result };
   }
 
@@ -122,32 +124,32 @@ export class Desk {
   private async planFile(name: string): Promise<string> {
     const { plansFolder } = this.options;
     if (plansFolder === undefined)
-      throw new BadInput('No plans can be started from chat. Set plansFolder in the file of --config.');
+      throw new UsageError('No plans can be started from chat. Set plansFolder in the file of --config.');
     const files = (await readdir(plansFolder)).filter((file) => /^[^.].*\.(ya?ml|json)$/i.test(file)).sort();
     const stemOf = (file: string): string => file.toLowerCase().replace(/\.\w+$/, '');
     const file = files.find((one) => one.toLowerCase() === name || stemOf(one) === name);
     if (file !== undefined) return join(plansFolder, file);
-    throw new BadInput(`The folder has no plan ${name}. It has: ${files.map(stemOf).join(', ') || 'none'}.`);
+    throw new UsageError(`The folder has no plan ${name}. It has: ${files.map(stemOf).join(', ') || 'none'}.`);
   }
 
-  private authorise(person: Person, verb: Change, plan: string | undefined): void {
-    if (!grantsOf(this.options.grants, person, verb).some((grant) => covers(grant, plan)))
-      throw forbidden(person, verb, plan);
+  private authorise(principal: Principal, verb: Change, plan: string | undefined): void {
+    if (!grantsOf(this.options.grants, principal, verb).some((grant) => covers(grant, plan)))
+      throw forbidden(principal, verb, plan);
   }
 }
 
-function commandOf(what: Order['what']): Command {
-  const { occasion } = what;
-  if ('verb' in what) return { verb: what.verb, plan: what.plan, payload: { occasion } };
+function commandOf(what: ChatCommand['what']): Command {
+  const { occasion: waitId } = what;
+  if ('verb' in what) return { verb: what.verb, plan: what.plan, payload: { occasion: waitId } };
   const command = readLine(what.text);
-  return 'payload' in command ? { ...command, payload: { ...command.payload, occasion } } : command;
+  return 'payload' in command ? { ...command, payload: { ...command.payload, occasion: waitId } } : command;
 }
 
 function answered<T>(result: T, describe: (result: T) => ChatMessage): Reply {
   return { ...describe(result), outcome: 'answered', result };
 }
 
-function forbidden({ id }: Person, verb: Change, plan: string | undefined): Forbidden {
+function forbidden({ id }: Principal, verb: Change, plan: string | undefined): Forbidden {
   return new Forbidden(
     `You are not allowed to ${verb} ${plan ?? 'all plans'}, so nothing was done. Ask to have ${id} added to TIDEGATE_CHAT_OPERATORS, or to a grant.`,
   );

@@ -1,7 +1,7 @@
 import { listenAt, type ListenAddress } from '../listen.js';
-import { Desk, type DeskOptions } from './command-handler.js';
-import { Door, type Endpoint } from './request-guard.js';
-import { LateReplies } from './deferred-responses.js';
+import { CommandHandler, type CommandHandlerOptions } from './command-handler.js';
+import { RequestGuard, type Endpoint } from './request-guard.js';
+import { DeferredResponses } from './deferred-responses.js';
 import { mattermostActions, mattermostCommands } from './mattermost.js';
 import { createChatServer } from './server.js';
 import type { Services } from './services.js';
@@ -10,7 +10,7 @@ import { signedJsonEndpoint } from './signed-json.js';
 import { slackEndpoint } from './slack-http.js';
 import { serveSocketMode } from './slack-socket.js';
 
-export interface ChatOptions extends DeskOptions {
+export interface ChatOptions extends CommandHandlerOptions {
   settings: Settings;
   address: ListenAddress;
   /** Stops it. */
@@ -26,8 +26,8 @@ export interface Chat {
 
 export async function startChat({ settings, address, signal, ...options }: ChatOptions): Promise<Chat> {
   const { log } = options;
-  const desk = new Desk({ ...options, grants: [settings.operators, ...options.grants] });
-  const services = { desk, door: new Door(desk), late: new LateReplies(log), log };
+  const handler = new CommandHandler({ ...options, grants: [settings.operators, ...options.grants] });
+  const services = { handler, guard: new RequestGuard(handler), late: new DeferredResponses(log), log };
   const endpoints = endpointsFor(settings, services);
   const server = createChatServer(endpoints, log);
   const url = await listenAt(server, address);

@@ -1,11 +1,11 @@
 export const FRESH_FOR_MS = 300_000;
 
-const MOST_REMEMBERED = 100_000;
+const MAX_CACHED = 100_000;
 const BURST = 60;
 const REFILL_MS = 500;
 
 /** Keeps each value for as long as a request could stay fresh: its timestamp may be early or late. */
-export class Memory<T> {
+export class TtlCache<T> {
   private readonly entries = new Map<string, { value: T; until: number }>();
 
   get(key: string): T | undefined {
@@ -16,7 +16,7 @@ export class Memory<T> {
   set(key: string, value: T): void {
     this.entries.delete(key);
     for (const [oldest, { until }] of this.entries) {
-      if (until > Date.now() && this.entries.size < MOST_REMEMBERED) break;
+      if (until > Date.now() && this.entries.size < MAX_CACHED) break;
       this.entries.delete(oldest);
     }
     this.entries.set(key, { value, until: Date.now() + 2 * FRESH_FOR_MS });
@@ -28,9 +28,9 @@ export class Memory<T> {
 }
 
 /** A burst for each key, and then a steady rate. */
-export class Allowances {
+export class RateLimiter {
   /** When each allowance is whole again. */
-  private readonly wholeAt = new Memory<number>();
+  private readonly wholeAt = new TtlCache<number>();
 
   take(key: string): boolean {
     const now = Date.now();

@@ -2,23 +2,23 @@ import { mattermostText, readPress } from '../protocol/chat-message.js';
 import { buttonSignature, isSameSecret } from '../signing.js';
 import { audienceOf, type Reply } from './command-handler.js';
 import { headerOf, objectIn, Refusal, type Endpoint } from './request-guard.js';
-import { personOf } from './principals.js';
+import { principalOf } from './principals.js';
 import type { Services } from './services.js';
 
 /** Mattermost sends a command's token, and neither a signature nor a timestamp. */
-export function mattermostCommands(tokens: string[], { desk, door, late }: Services): Endpoint {
+export function mattermostCommands(tokens: string[], { handler, guard, late }: Services): Endpoint {
   return async (request) => {
     const form = Object.fromEntries(new URLSearchParams(request.body));
     const token = form.token ?? headerOf(request, 'authorization').replace(/^Token /i, '');
     if (!tokens.some((known) => isSameSecret(known, token)))
       throw new Refusal(401, 'The token is wrong. Check MATTERMOST_TOKEN.');
-    const person = door.admit(personOf('mattermost', form.user_id, form.user_name));
-    const reply = desk.answer({ person, delivery: request.body, what: { text: form.text ?? '' } });
+    const principal = guard.admit(principalOf('mattermost', form.user_id, form.user_name));
+    const reply = handler.answer({ principal, delivery: request.body, what: { text: form.text ?? '' } });
     return { status: 200, json: await late.inTime(reply, form.response_url, commandResponse) };
   };
 }
 
-export function mattermostActions(key: string, { desk, door }: Services): Endpoint {
+export function mattermostActions(key: string, { handler, guard }: Services): Endpoint {
   return async ({ body }) => {
     const { context, user_id, user_name } = objectIn(body);
     const press = readPress(context);
@@ -26,8 +26,8 @@ export function mattermostActions(key: string, { desk, door }: Services): Endpoi
     if (!press || typeof signature !== 'string' || !isSameSecret(signature, buttonSignature(key, press))) {
       throw new Refusal(401, "The button's signature is wrong. Check MATTERMOST_BUTTON_KEY.");
     }
-    const person = door.admit(personOf('mattermost', user_id, user_name));
-    const reply = await desk.answer({ person, delivery: body, what: press });
+    const principal = guard.admit(principalOf('mattermost', user_id, user_name));
+    const reply = await handler.answer({ principal, delivery: body, what: press });
     return { status: 200, json: { ephemeral_text: mattermostText(reply), skip_slack_parsing: true } };
   };
 }

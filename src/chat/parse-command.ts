@@ -9,12 +9,12 @@ import {
 } from '../client/grammar.js';
 import { isVerb, type Verb } from '../protocol/controls.js';
 import { parseDuration } from '../protocol/duration.js';
-import { BadInput } from '../protocol/errors.js';
+import { UsageError } from '../protocol/errors.js';
 import { shorten } from '../protocol/text.js';
 
 export type Command = ControlRequest | { verb: OtherCommand; argument?: string };
 
-const LONGEST_LINE = 4000;
+const MAX_LINE_LENGTH = 4000;
 
 interface Word {
   text: string;
@@ -31,14 +31,15 @@ const TRAILING_EXPIRY = /\s[-‐‑‒–—―−]{1,2}(for|until)[ =](\d\S*)$/
 
 /** Reads the CLI's grammar as it comes from a phone, with its curly quotes, long dashes and capitals. */
 export function readLine(line: string): Command {
-  if (line.length > LONGEST_LINE) throw new BadInput(`The command is over ${LONGEST_LINE} characters. Shorten it.`);
+  if (line.length > MAX_LINE_LENGTH)
+    throw new UsageError(`The command is over ${MAX_LINE_LENGTH} characters. Shorten it.`);
   // What status suggests can be pasted as it is.
   const [first, ...words] = wordsOf(line.trim().replace(/^\/?tidegate(\s+|$)/i, ''));
   const verb = first === undefined || isHelp(first) ? 'help' : first.text.toLowerCase();
   if (words.length === 1 && words.every(isHelp)) return { verb: 'help', argument: verb };
   if (isVerb(verb)) return readControl(verb, words);
   if (!Object.hasOwn(OTHER_COMMANDS, verb))
-    throw new BadInput(`${quote(verb)} is not a command. Send help for the list.`);
+    throw new UsageError(`${quote(verb)} is not a command. Send help for the list.`);
   return readOther(verb as OtherCommand, words);
 }
 
@@ -62,7 +63,7 @@ function isHelp(word: Word): boolean {
 function readOther(verb: OtherCommand, [word, extra]: Word[]): Command {
   const { argument } = OTHER_COMMANDS[verb];
   if (extra ?? optionIn(word) ?? (!word && !argument.startsWith('[')))
-    throw new BadInput(`Write it as: ${verb} ${argument}`);
+    throw new UsageError(`Write it as: ${verb} ${argument}`);
   return { verb, argument: word?.text };
 }
 
@@ -74,7 +75,7 @@ function readControl(verb: Verb, words: Word[]): ControlRequest {
     const known = CONTROLS[verb].options.find((name) => name === option?.name);
     const hasSubject = target !== undefined || options.all === true;
     if (option?.name === 'by')
-      throw new BadInput('--by is not accepted in chat: the author is whoever sends the command.');
+      throw new UsageError('--by is not accepted in chat: the author is whoever sends the command.');
     if (known) Object.assign(options, { [known]: valueOf(known, option?.value, words) });
     else if (!option && !hasSubject)
       target = word.text.replace(/^[^/]+/, (plan) => plan.toLowerCase()).replace(/[:,]$/, '');
@@ -88,12 +89,12 @@ function readControl(verb: Verb, words: Word[]): ControlRequest {
 function valueOf(name: keyof ControlOptions, inline: string | undefined, words: Word[]): string | true {
   if (!CONTROL_OPTIONS[name].flags.includes('<')) {
     if (inline === undefined) return true;
-    throw new BadInput(`--${name} takes no value. Remove it.`);
+    throw new UsageError(`--${name} takes no value. Remove it.`);
   }
   if (inline !== undefined) return inline;
   const nextOption = words.findIndex(optionIn);
   const available = nextOption === -1 ? words.length : nextOption;
-  if (available === 0) throw new BadInput(`${CONTROL_OPTIONS[name].flags} needs its value. Add it.`);
+  if (available === 0) throw new UsageError(`${CONTROL_OPTIONS[name].flags} needs its value. Add it.`);
   // A message needs no quotes: it runs to the next option.
   const taken = words.splice(0, name === 'message' && !words[0]?.isQuoted ? available : 1);
   return taken.map(({ text }) => text).join(' ');
@@ -108,11 +109,11 @@ function restAsMessage(rest: string): ControlOptions {
   return isExpiry ? { message: text.slice(0, -expiry.length).trim(), [name]: value } : { message: text };
 }
 
-function unexpected(verb: Verb, word: Word): BadInput {
+function unexpected(verb: Verb, word: Word): UsageError {
   const remedy = optionIn(word)
     ? `Send help ${verb} for its options.`
     : 'Give a message with -m, and a unit with --unit.';
-  return new BadInput(`${verb} does not take ${quote(word.text)}, so nothing was sent. ${remedy}`);
+  return new UsageError(`${verb} does not take ${quote(word.text)}, so nothing was sent. ${remedy}`);
 }
 
 function quote(text: string): string {

@@ -1,20 +1,24 @@
-import { readPerson, type Change, type Grant } from '../protocol/grants.js';
+import { readPrincipal, type Change, type Grant } from '../protocol/grants.js';
 
 /** Someone for whom a chat service has vouched. */
-export interface Person {
+export interface Principal {
   id: string;
   /** For the audit trail: the id, and the account's name where the service gives one. */
   author: string;
 }
 
-export function personOf(service: 'slack' | 'mattermost', userId: unknown, userName?: unknown): Person | undefined {
-  const id = typeof userId === 'string' ? readPerson(`${service}:${userId}`) : undefined;
+export function principalOf(
+  service: 'slack' | 'mattermost',
+  userId: unknown,
+  userName?: unknown,
+): Principal | undefined {
+  const id = typeof userId === 'string' ? readPrincipal(`${service}:${userId}`) : undefined;
   if (id === undefined) return undefined;
   const isName = typeof userName === 'string' && /^[\p{L}\p{N}_.-]{1,64}$/u.test(userName);
   return { id, author: isName ? `${id} (${userName})` : id };
 }
 
-export function grantsOf(grants: Grant[], { id }: Person, verb: Change): Grant[] {
+export function grantsOf(grants: Grant[], { id }: Principal, verb: Change): Grant[] {
   return grants.filter(({ who, verbs }) => verbs.includes(verb) && who.some((pattern) => matches(pattern, id)));
 }
 

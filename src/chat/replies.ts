@@ -2,7 +2,7 @@ import type { AuditTrail } from '../client/audit.js';
 import { CONTROL_OPTIONS, CONTROLS, OTHER_COMMANDS } from '../client/grammar.js';
 import type { Overview } from '../client/status.js';
 import { formatInstant, formatRelative } from '../protocol/times.js';
-import { describeEntry, gistOf, runLines, unitsDone, withFailuresOnce } from '../client/wording.js';
+import { describeEntry, fingerprintOf, runLines, unitsDone, withFailuresOnce } from '../client/wording.js';
 import type { ChatMessage } from '../protocol/chat-message.js';
 import { isVerb, VERBS, type Verb } from '../protocol/controls.js';
 import { formatDuration } from '../protocol/duration.js';
@@ -67,8 +67,8 @@ export function overviewReply({ plans, suspensions }: Overview): ChatMessage {
   const held = suspensions.map((suspension) => `All plans are suspended: ${describeSuspension(suspension)}`);
   const shown = plans.toSorted((a, b) => Number(hasEnded(a)) - Number(hasEnded(b))).slice(0, PLANS_LISTED);
   const rows = shown.flatMap((plan) => {
-    const gist = gistOf(plan);
-    return [`• ${plan.name}: ${plan.phase}, ${unitsDone(plan)}`, ...(gist === '' ? [] : [`  ${gist}`])];
+    const fingerprint = fingerprintOf(plan);
+    return [`• ${plan.name}: ${plan.phase}, ${unitsDone(plan)}`, ...(fingerprint === '' ? [] : [`  ${fingerprint}`])];
   });
   const more = plans.length > shown.length ? [`and ${plans.length - shown.length} more`] : [];
   return { title: 'Plans', lines: [...held, ...(plans.length === 0 ? ['No plans.'] : rows), ...more] };

@@ -1,7 +1,7 @@
 import type { IncomingHttpHeaders } from 'node:http';
-import { TOO_MANY, type Desk } from './command-handler.js';
-import { FRESH_FOR_MS, Memory } from './limits.js';
-import type { Person } from './principals.js';
+import { TOO_MANY, type CommandHandler } from './command-handler.js';
+import { FRESH_FOR_MS, TtlCache } from './limits.js';
+import type { Principal } from './principals.js';
 
 export interface Request {
   headers: IncomingHttpHeaders;
@@ -44,22 +44,22 @@ export function objectIn(json: string): Record<string, unknown> {
 }
 
 /** The checks that follow authentication. Nothing that is unauthenticated is counted or remembered here. */
-export class Door {
-  private readonly signatures = new Memory<true>();
+export class RequestGuard {
+  private readonly signatures = new TtlCache<true>();
 
-  constructor(private readonly desk: Desk) {}
+  constructor(private readonly handler: CommandHandler) {}
 
   hasSeen(signature: string): boolean {
     return this.signatures.get(signature) ?? false;
   }
 
   /** A replay is refused before it is counted, so that a captured request cannot use up its sender's allowance. */
-  admit(person: Person | undefined, signature?: string): Person {
-    if (!person) throw new Refusal(400, 'The request names no user. Send it as the service does.');
+  admit(principal: Principal | undefined, signature?: string): Principal {
+    if (!principal) throw new Refusal(400, 'The request names no user. Send it as the service does.');
     if (signature !== undefined && this.hasSeen(signature))
       throw new Refusal(409, 'This very request has been received before. Sign it afresh to send it again.');
-    if (!this.desk.admits(person)) throw new Refusal(429, TOO_MANY);
+    if (!this.handler.admits(principal)) throw new Refusal(429, TOO_MANY);
     if (signature !== undefined) this.signatures.set(signature, true);
-    return person;
+    return principal;
   }
 }

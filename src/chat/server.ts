@@ -1,14 +1,14 @@
 import { createServer, type IncomingMessage, type Server } from 'node:http';
 import { messageOf } from '../protocol/errors.js';
 import { Refusal, type Endpoint, type Response } from './request-guard.js';
-import { Allowances } from './limits.js';
+import { RateLimiter } from './limits.js';
 
 /** A press of a Slack button brings its whole message along, encoded twice. */
-const LONGEST_BODY_BYTES = 128 * 1024;
+const MAX_BODY_BYTES = 128 * 1024;
 const RECEIVE_WITHIN_MS = 10_000;
 
 export function createChatServer(endpoints: Map<string, Endpoint>, log: (line: string) => void): Server {
-  const refusals = new Allowances();
+  const refusals = new RateLimiter();
 
   /** Only what was going to be refused anyway is counted here, so no flood of it can shut out an operator. */
   function refuse(error: unknown, path: string): Response {
@@ -49,13 +49,13 @@ async function answer(request: IncomingMessage, path: string, endpoints: Map<str
 function bodyOf(request: IncomingMessage): Promise<string> {
   return new Promise((resolve, reject) => {
     const tooLarge = (): void =>
-      reject(new Refusal(413, `The body is over the limit of ${LONGEST_BODY_BYTES / 1024} KiB. Shorten it.`));
-    if (Number(request.headers['content-length']) > LONGEST_BODY_BYTES) return tooLarge();
+      reject(new Refusal(413, `The body is over the limit of ${MAX_BODY_BYTES / 1024} KiB. Shorten it.`));
+    if (Number(request.headers['content-length']) > MAX_BODY_BYTES) return tooLarge();
     const chunks: Buffer[] = [];
     let size = 0;
     request.on('data', (chunk: Buffer) => {
       size += chunk.length;
-      if (size > LONGEST_BODY_BYTES) tooLarge();
+      if (size > MAX_BODY_BYTES) tooLarge();
       else chunks.push(chunk);
     });
     request.on('end', () => resolve(Buffer.concat(chunks).toString()));

@@ -1,11 +1,11 @@
-import type { Desk } from './command-handler.js';
-import type { Door } from './request-guard.js';
-import type { LateReplies } from './deferred-responses.js';
+import type { CommandHandler } from './command-handler.js';
+import type { RequestGuard } from './request-guard.js';
+import type { DeferredResponses } from './deferred-responses.js';
 
 /** What every endpoint works with. */
 export interface Services {
-  desk: Desk;
-  door: Door;
-  late: LateReplies;
+  handler: CommandHandler;
+  guard: RequestGuard;
+  late: DeferredResponses;
   log: (line: string) => void;
 }

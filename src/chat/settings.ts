@@ -1,6 +1,6 @@
-import { BadInput } from '../protocol/errors.js';
-import { CHANGES, PERSON_REMEDY, readPerson, type Grant } from '../protocol/grants.js';
-import { SHORTEST_KEY } from '../signing.js';
+import { UsageError } from '../protocol/errors.js';
+import { CHANGES, PRINCIPAL_REMEDY, readPrincipal, type Grant } from '../protocol/grants.js';
+import { MIN_KEY_LENGTH } from '../signing.js';
 
 /** What the environment says. A service without its secret is not served. */
 export interface Settings {
@@ -26,7 +26,7 @@ export function readSettings(env: NodeJS.ProcessEnv): Settings {
     keys: readKeys(listed('TIDEGATE_CHAT_KEYS')),
   };
   if (!Object.values(secrets).flat().some(Boolean)) {
-    throw new BadInput(
+    throw new UsageError(
       'No chat secret is configured, so nobody could be authenticated. Set SLACK_SIGNING_SECRET, SLACK_APP_TOKEN, MATTERMOST_TOKEN or TIDEGATE_CHAT_KEYS.',
     );
   }
@@ -37,8 +37,8 @@ export function readSettings(env: NodeJS.ProcessEnv): Settings {
 }
 
 function readOperator(text: string): string {
-  const id = readPerson(text);
-  if (id === undefined) throw new BadInput(`TIDEGATE_CHAT_OPERATORS: "${text}" is not an id. ${PERSON_REMEDY}`);
+  const id = readPrincipal(text);
+  if (id === undefined) throw new UsageError(`TIDEGATE_CHAT_OPERATORS: "${text}" is not an id. ${PRINCIPAL_REMEDY}`);
   return id;
 }
 
@@ -46,19 +46,19 @@ function readKeys(entries: string[]): Settings['keys'] {
   const keys = entries.map((entry, index) => {
     const place = `TIDEGATE_CHAT_KEYS, entry ${index + 1}`;
     const [, name = '', key = ''] = /^([^:]*):(.*)$/.exec(entry) ?? [];
-    const id = readPerson(`api:${name}`);
-    if (id === undefined) throw new BadInput(`${place}: this is not NAME:KEY. Write it as in deploy-bot:KEY.`);
+    const id = readPrincipal(`api:${name}`);
+    if (id === undefined) throw new UsageError(`${place}: this is not NAME:KEY. Write it as in deploy-bot:KEY.`);
     return { id, key: longEnough(place, key) };
   });
   if (new Set(keys.map(({ key }) => key)).size === keys.length) return keys;
-  throw new BadInput(
+  throw new UsageError(
     'TIDEGATE_CHAT_KEYS: two entries have the same key, so the author would be unknown. Give each its own.',
   );
 }
 
 function longEnough(place: string, key: string): string {
-  if (key.length >= SHORTEST_KEY) return key;
-  throw new BadInput(
-    `${place}: the key has fewer than ${SHORTEST_KEY} characters. Make one with: openssl rand -hex 32`,
+  if (key.length >= MIN_KEY_LENGTH) return key;
+  throw new UsageError(
+    `${place}: the key has fewer than ${MIN_KEY_LENGTH} characters. Make one with: openssl rand -hex 32`,
   );
 }

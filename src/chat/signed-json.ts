@@ -1,5 +1,5 @@
 import { isSameSecret, webhookSignature } from '../signing.js';
-import type { Order, Reply } from './command-handler.js';
+import type { ChatCommand, Reply } from './command-handler.js';
 import { headerOf, objectIn, Refusal, requireFresh, type Endpoint } from './request-guard.js';
 import type { Services } from './services.js';
 import type { Settings } from './settings.js';
@@ -15,7 +15,7 @@ const STATUSES: Record<Reply['outcome'], number> = {
 };
 
 /** For any other bot or pipeline. Requests are signed as Standard Webhooks are, and the key's name is the author. */
-export function signedJsonEndpoint(keys: Settings['keys'], { desk, door }: Services): Endpoint {
+export function signedJsonEndpoint(keys: Settings['keys'], { handler, guard }: Services): Endpoint {
   return async (request) => {
     const signed = {
       id: headerOf(request, 'webhook-id'),
@@ -31,16 +31,20 @@ export function signedJsonEndpoint(keys: Settings['keys'], { desk, door }: Servi
     if (!/^[\w-]{1,200}$/.test(signed.id))
       throw new Refusal(400, 'webhook-id must be letters, digits, "-" and "_". Give each command its own.');
 
-    const person = door.admit({ id: signer.id, author: signer.id }, signer.signature);
+    const principal = guard.admit({ id: signer.id, author: signer.id }, signer.signature);
     const delivery = `${signed.id} ${request.body}`;
-    const { outcome, title, lines, result } = await desk.answer({ person, delivery, what: commandIn(request.body) });
+    const { outcome, title, lines, result } = await handler.answer({
+      principal,
+      delivery,
+      what: commandIn(request.body),
+    });
     return { status: STATUSES[outcome], json: { outcome, text: [title ?? [], lines].flat().join('\n'), result } };
   };
 }
 
-function commandIn(body: string): Order['what'] {
-  const { text, occasion, ...others } = objectIn(body);
-  const isOccasion = occasion === undefined || (typeof occasion === 'string' && occasion.trim() !== '');
-  if (typeof text === 'string' && isOccasion && Object.keys(others).length === 0) return { text, occasion };
+function commandIn(body: string): ChatCommand['what'] {
+  const { text, occasion: waitId, ...others } = objectIn(body);
+  const isWaitId = waitId === undefined || (typeof waitId === 'string' && waitId.trim() !== '');
+  if (typeof text === 'string' && isWaitId && Object.keys(others).length === 0) return { text, occasion: waitId };
   throw new Refusal(400, 'The body takes "text", and optionally "occasion", both strings. Send {"text": "status"}.');
 }

@@ -1,24 +1,28 @@
 import { App, LogLevel, type BlockButtonAction, type Logger, type Receiver } from '@slack/bolt';
 import { readPress, slackMessage, type Press } from '../protocol/chat-message.js';
 import { audienceOf, type Reply } from './command-handler.js';
-import { personOf, type Person } from './principals.js';
+import { principalOf, type Principal } from './principals.js';
 import type { Services } from './services.js';
 
 /** The listeners, which are the same over HTTP and in Socket Mode. They call no method of Slack's, and so need no token. */
-export function createSlackApp(receiver: Receiver, { desk, late }: Services, logger: Logger): App {
+export function createSlackApp(receiver: Receiver, { handler, late }: Services, logger: Logger): App {
   const app = new App({ receiver, logger, authorize: () => Promise.resolve({}), ignoreSelf: false, convoStore: false });
 
   app.command(/^\//, async ({ command, ack }) => {
-    const person = slackPersonIn(command);
-    if (!person) return ack();
-    const reply = desk.answer({ person, delivery: deliveryOf(command), what: { text: unescaped(command.text ?? '') } });
+    const principal = slackPrincipalIn(command);
+    if (!principal) return ack();
+    const reply = handler.answer({
+      principal,
+      delivery: deliveryOf(command),
+      what: { text: unescaped(command.text ?? '') },
+    });
     await ack(await late.inTime(reply, command.response_url, slackReply));
   });
 
   app.action<BlockButtonAction>({ type: 'block_actions' }, async ({ body, action, ack }) => {
-    const [person, press] = [slackPersonIn(body), pressIn(action.value)];
-    if (person && press) {
-      const reply = desk.answer({ person, delivery: deliveryOf(body), what: press });
+    const [principal, press] = [slackPrincipalIn(body), pressIn(action.value)];
+    if (principal && press) {
+      const reply = handler.answer({ principal, delivery: deliveryOf(body), what: press });
       late.send(
         reply.then((one) => ({ ...slackReply(one), replace_original: false })),
         body.response_url,
@@ -30,13 +34,13 @@ export function createSlackApp(receiver: Receiver, { desk, late }: Services, log
 }
 
 /** From a slash command or an interaction. */
-export function slackPersonIn(body: object): Person | undefined {
+export function slackPrincipalIn(body: object): Principal | undefined {
   const { user_id, user_name, user } = body as {
     user_id?: unknown;
     user_name?: unknown;
     user?: Record<string, unknown>;
   };
-  return personOf('slack', user_id ?? user?.id, user_name ?? user?.username);
+  return principalOf('slack', user_id ?? user?.id, user_name ?? user?.username);
 }
 
 export function slackReply(reply: Reply): { text: string; response_type: 'in_channel' | 'ephemeral' } {

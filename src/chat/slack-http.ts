@@ -1,7 +1,7 @@
 import { isValidSlackRequest, type Receiver } from '@slack/bolt';
 import { headerOf, objectIn, Refusal, requireFresh, type Endpoint, type Request } from './request-guard.js';
 import type { Services } from './services.js';
-import { createSlackApp, slackLogger, slackPersonIn } from './slack-app.js';
+import { createSlackApp, slackLogger, slackPrincipalIn } from './slack-app.js';
 
 /** Our own server receives, because Bolt's limits no body, and accepts replays and timestamps from the future. */
 const RECEIVED_BY_US: Receiver = {
@@ -11,7 +11,7 @@ const RECEIVED_BY_US: Receiver = {
 };
 
 export function slackEndpoint(signingSecret: string, services: Services): Endpoint {
-  const { door, log } = services;
+  const { guard, log } = services;
   const app = createSlackApp(RECEIVED_BY_US, services, slackLogger(log));
   return async (request) => {
     const signature = verifiedSignature(signingSecret, request);
@@ -19,8 +19,8 @@ export function slackEndpoint(signingSecret: string, services: Services): Endpoi
     if (body.type === 'url_verification') return { status: 200, json: { challenge: body.challenge } };
     if (body.command === undefined && body.type !== 'block_actions') return { status: 200 };
     // Slack only wants to hear that an earlier try has arrived.
-    if (door.hasSeen(signature) && headerOf(request, 'x-slack-retry-num') !== '') return { status: 200 };
-    door.admit(slackPersonIn(body), signature);
+    if (guard.hasSeen(signature) && headerOf(request, 'x-slack-retry-num') !== '') return { status: 200 };
+    guard.admit(slackPrincipalIn(body), signature);
 
     let json: unknown;
     await app.processEvent({ body, ack: (response: unknown) => Promise.resolve(void (json = response)) });

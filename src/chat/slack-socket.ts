@@ -1,12 +1,12 @@
 import { SocketModeReceiver } from '@slack/bolt';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { messageOf, Problem } from '../protocol/errors.js';
+import { messageOf, TidegateError } from '../protocol/errors.js';
 import { TOO_MANY } from './command-handler.js';
 import type { Services } from './services.js';
 import type { Settings } from './settings.js';
-import { createSlackApp, slackLogger, slackPersonIn, slackReply } from './slack-app.js';
+import { createSlackApp, slackLogger, slackPrincipalIn, slackReply } from './slack-app.js';
 
-const LONGEST_PAUSE_MS = 30_000;
+const MAX_PAUSE_MS = 30_000;
 const OPEN_WITHIN_MS = 10_000;
 const REFUSED_TOKEN = /not_authed|invalid_auth|account_inactive|token_revoked|not_allowed_token_type|missing_scope/;
 
@@ -16,7 +16,7 @@ export async function serveSocketMode(
   services: Services,
   signal: AbortSignal,
 ): Promise<void> {
-  const { desk, log } = services;
+  const { handler, log } = services;
   const logger = slackLogger(log);
   const clientOptions = {
     ...(apiUrl && { slackApiUrl: apiUrl }),
@@ -30,8 +30,8 @@ export async function serveSocketMode(
     installerOptions: { clientOptions },
   });
   createSlackApp(receiver, services, logger).use(async ({ body, ack, next }) => {
-    const person = slackPersonIn(body);
-    if (person && desk.admits(person)) return next();
+    const principal = slackPrincipalIn(body);
+    if (principal && handler.admits(principal)) return next();
     await (ack as ((response: unknown) => Promise<void>) | undefined)?.(
       slackReply({ outcome: 'failed', lines: [TOO_MANY] }),
     );
@@ -48,10 +48,10 @@ export async function serveSocketMode(
     } catch (error) {
       const [refusal] = REFUSED_TOKEN.exec(messageOf(error)) ?? [];
       if (refusal)
-        throw new Problem(
+        throw new TidegateError(
           `Slack refuses SLACK_APP_TOKEN (${refusal}). Give an app-level token with connections:write.`,
         );
     }
-    await sleep(Math.min(250 * 2 ** failures, LONGEST_PAUSE_MS), undefined, { signal }).catch(() => undefined);
+    await sleep(Math.min(250 * 2 ** failures, MAX_PAUSE_MS), undefined, { signal }).catch(() => undefined);
   }
 }

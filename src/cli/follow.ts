@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Scope } from '../client/plan-workflows.js';
 import type { Tidegate } from '../client/tidegate.js';
-import { Outage } from '../protocol/errors.js';
+import { TransientError } from '../protocol/errors.js';
 import type { PlanStatus } from '../protocol/status.js';
 import type { Progress } from './view/progress.js';
 
@@ -31,7 +31,7 @@ export async function poll<T>(
 ): Promise<T | undefined> {
   let hasAnswered = false;
   function rideOut(error: unknown): undefined {
-    if (!(error instanceof Outage) || !hasAnswered) throw error;
+    if (!(error instanceof TransientError) || !hasAnswered) throw error;
     progress?.showTrouble(error.message);
   }
   try {

@@ -1,4 +1,4 @@
-import { BadInput, messageOf, Problem } from '../protocol/errors.js';
+import { UsageError, messageOf, TidegateError } from '../protocol/errors.js';
 import { visible } from '../protocol/text.js';
 
 export const EXIT = { done: 0, failed: 1, badInput: 2, interrupted: 130 } as const;
@@ -47,9 +47,9 @@ export function printAside(text: string): void {
 }
 
 export function printFailure(error: unknown): void {
-  process.exitCode = error instanceof BadInput ? EXIT.badInput : EXIT.failed;
+  process.exitCode = error instanceof UsageError ? EXIT.badInput : EXIT.failed;
   const message =
-    error instanceof Problem
+    error instanceof TidegateError
       ? error.message
       : `Unexpected error: ${messageOf(error)}. Set TIDEGATE_DEBUG=1 for its stack.`;
   printAside(process.env.TIDEGATE_DEBUG && error instanceof Error ? (error.stack ?? message) : message);
@@ -57,5 +57,5 @@ export function printFailure(error: unknown): void {
 }
 
 function detailsOf(error: unknown): object {
-  return error instanceof BadInput && 'errors' in error ? { valid: false, errors: error.errors } : {};
+  return error instanceof UsageError && 'errors' in error ? { valid: false, errors: error.errors } : {};
 }

@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import type { StartOptions, StartResult } from '../client/start.js';
 import type { Plan } from '../plan/model.js';
-import { BadInput, Problem } from '../protocol/errors.js';
+import { UsageError, TidegateError } from '../protocol/errors.js';
 import { authorOf, NoPlansYet, withSession, type Session } from './session.js';
 
 // What `run` and `start` share.
@@ -19,7 +19,7 @@ export async function withSessionFor(
   work: (session: Session) => Promise<void>,
 ): Promise<void> {
   if (taskQueue === undefined) return withSession({ create: true }, work);
-  const refusal = new BadInput(
+  const refusal = new UsageError(
     `Plan ${name} is for the workers of task queue ${taskQueue} (spec.taskQueue), so the embedded worker will not run it. Set TEMPORAL_ADDRESS to their Temporal, or remove spec.taskQueue.`,
   );
   await withSession({ create: false }, async (session) => {
@@ -32,5 +32,5 @@ export async function withSessionFor(
 
 export function requireStarted(result: StartResult): StartResult {
   if (result.outcome !== 'rejected') return result;
-  throw new Problem(`Plan ${result.name} is running, and refused the edit: ${result.message}`);
+  throw new TidegateError(`Plan ${result.name} is running, and refused the edit: ${result.message}`);
 }

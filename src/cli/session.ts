@@ -3,7 +3,7 @@ import { userInfo } from 'node:os';
 import { configuredTarget } from '../client/target.js';
 import type { Tidegate } from '../client/tidegate.js';
 import { tidegateHome } from '../home.js';
-import { BadInput } from '../protocol/errors.js';
+import { UsageError } from '../protocol/errors.js';
 import { printAside } from './output.js';
 
 export interface Session {
@@ -38,7 +38,7 @@ export async function withSession<T>(
   }
 }
 
-export class NoPlansYet extends BadInput {}
+export class NoPlansYet extends UsageError {}
 
 async function useEmbedded(
   create: boolean,

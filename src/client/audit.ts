@@ -1,5 +1,10 @@
 import type { Client } from '@temporalio/client';
-import { type AllPlans, historyOf, readAllPlans, type HistoryEvent } from '../temporal/global-suspension.js';
+import {
+  type GlobalSuspension,
+  historyOf,
+  readGlobalSuspension,
+  type HistoryEvent,
+} from '../temporal/global-suspension.js';
 import { auditIn } from '../temporal/audit.js';
 import type { AuditEntry } from '../protocol/status.js';
 import { terminationOf } from './history-tail.js';
@@ -33,7 +38,7 @@ export async function readAudit(
   }
   const own = [...batches.flat(), ...(await terminationEntries(client, execution))];
   const from = batches.flat()[0]?.at ?? execution.startTime.toISOString();
-  const entries = [...own, ...(await allPlansEntries(client, execution, from))];
+  const entries = [...own, ...(await globalEntries(client, execution, from))];
   return { entries: entries.sort((a, b) => Date.parse(a.at) - Date.parse(b.at)), complete };
 }
 
@@ -50,35 +55,31 @@ async function terminationEntries(client: Client, execution: Execution): Promise
 }
 
 /** The controls of all plans, from the runs of the marker back to the one that was open at `from`. */
-async function allPlansControls(client: Client, from: string): Promise<AllPlans['controls']> {
-  let marker = await readAllPlans(client, 0);
-  const controls = [...marker.controls];
+async function globalControls(client: Client, from: string): Promise<GlobalSuspension['controls']> {
+  let globalState = await readGlobalSuspension(client, 0);
+  const controls = [...globalState.controls];
   const mayLackSome = (): boolean =>
     !controls.some(({ control }) => control.at < from) ||
-    marker.checkpoint.suspensions.some(
-      ({ id }) => !controls.some(({ control, receipt }) => control.at < from && receipt.suspensions?.includes(id)),
+    globalState.checkpoint.suspensions.some(
+      ({ id }) => !controls.some(({ control, ack }) => control.at < from && ack.suspensions?.includes(id)),
     );
-  while (marker.checkpoint.previousRunId !== undefined && mayLackSome()) {
-    marker = await readAllPlans(client, 0, marker.checkpoint.previousRunId);
-    controls.unshift(...marker.controls);
+  while (globalState.checkpoint.previousRunId !== undefined && mayLackSome()) {
+    globalState = await readGlobalSuspension(client, 0, globalState.checkpoint.previousRunId);
+    controls.unshift(...globalState.controls);
   }
   return controls;
 }
 
 /** What was done to all plans during the run, and the suspensions that already stood when it began. */
-async function allPlansEntries(
-  client: Client,
-  { taskQueue, closeTime }: Execution,
-  from: string,
-): Promise<AuditEntry[]> {
+async function globalEntries(client: Client, { taskQueue, closeTime }: Execution, from: string): Promise<AuditEntry[]> {
   const to = closeTime?.toISOString();
-  const controls = await allPlansControls(client, from);
+  const controls = await globalControls(client, from);
   const entries = controls
     .filter(({ control }) => (control.taskQueue ?? taskQueue) === taskQueue)
-    .map(({ control, receipt }): AuditEntry => {
+    .map(({ control, ack }): AuditEntry => {
       const { at, verb: event, by, message, until } = control;
-      const { accepted, suspensions } = receipt;
-      return { at, event, by, message, until, accepted, suspensions, detail: `all plans: ${receipt.message}` };
+      const { accepted, suspensions } = ack;
+      return { at, event, by, message, until, accepted, suspensions, detail: `all plans: ${ack.message}` };
     });
   const lifted = entries
     .filter(({ event, at }) => event === 'resume' && at < from)

@@ -3,13 +3,13 @@ import { randomUUID } from 'node:crypto';
 import { timeOf } from '../temporal/global-suspension.js';
 import { type ControlPayload, OVERRIDE_LASTS_MS, reject, RUN_HAS_ENDED, type Verb } from '../protocol/controls.js';
 import { parseDuration } from '../protocol/duration.js';
-import { BadInput } from '../protocol/errors.js';
+import { UsageError } from '../protocol/errors.js';
 import { planWorkflowId } from '../protocol/ids.js';
 import { WAKE_SIGNAL } from '../protocol/messages.js';
 import type { ActiveStatus, PlanStatus } from '../protocol/status.js';
 import { namesStep } from '../protocol/suspensions.js';
 import { ABORTED_UNTOUCHED, lastEventOf, unhandledControls } from './history-tail.js';
-import { type Answer, answerOf, type PlanWorkflows, RECEIPT_WITHIN_MS, type Scope } from './plan-workflows.js';
+import { type Answer, answerOf, type PlanWorkflows, ACK_WITHIN_MS, type Scope } from './plan-workflows.js';
 import { readStatus } from './status.js';
 import { memoOf, storedStatus } from './stored-status.js';
 import type { Execution } from './workers.js';
@@ -39,7 +39,7 @@ export async function controlPlan(
   if (verb === 'abort' && (await abortIfUntouched(plans, execution, sent))) {
     return { outcome: 'accepted', message: 'aborted; no worker had touched it', active: [], ...target };
   }
-  const answer = await plans.receipt(name, sent.requestId, RECEIPT_WITHIN_MS);
+  const answer = await plans.ack(name, sent.requestId, ACK_WITHIN_MS);
   const { active } = answer.outcome === 'queued' ? before : await readStatus(plans, await plans.execution(name));
   return { ...answer, active, ...target };
 }
@@ -48,7 +48,7 @@ export async function controlPlan(
 function requireStep({ name, steps, omitted }: PlanStatus, step: string): void {
   if (omitted || steps.length === 0 || steps.some((known) => namesStep(step, known.name))) return;
   const names = steps.map((known) => known.name).join(', ');
-  throw new BadInput(`Plan ${name} has no step ${step}, so nothing was sent. Its steps: ${names}.`);
+  throw new UsageError(`Plan ${name} has no step ${step}, so nothing was sent. Its steps: ${names}.`);
 }
 
 /** A control that lapses is dated by Temporal's clock, since ours may be wrong, and a worker may see it only much later. */
@@ -73,9 +73,9 @@ async function temporalTime(plans: PlanWorkflows, name: string): Promise<number 
 async function abortIfUntouched(
   plans: PlanWorkflows,
   execution: Execution,
-  { step, unit, occasion }: Sent,
+  { step, unit, occasion: waitId }: Sent,
 ): Promise<boolean> {
-  if (memoOf(execution).status || (step ?? unit ?? occasion) !== undefined) return false;
+  if (memoOf(execution).status || (step ?? unit ?? waitId) !== undefined) return false;
   if ((await plans.call(() => unhandledControls(plans.client, execution))).since) return false;
   const handle = plans.client.workflow.getHandle(execution.workflowId, execution.runId);
   return (await plans.unless(WorkflowNotFoundError, () => handle.terminate(ABORTED_UNTOUCHED))) !== undefined;

@@ -1,9 +1,9 @@
 import { type Client, WorkflowNotFoundError } from '@temporalio/client';
 import { randomUUID } from 'node:crypto';
-import { compactIfLong, openMarker } from '../temporal/global-suspension-compaction.js';
-import { type AllPlans, NO_SUSPENSION_OF_ALL, readAllPlans } from '../temporal/global-suspension.js';
-import { reject, type ControlPayload, type Receipt } from '../protocol/controls.js';
-import { ALL_PLANS_ID, PLAN_WORKFLOW } from '../protocol/ids.js';
+import { compactIfLong, startGlobalSuspension } from '../temporal/global-suspension-compaction.js';
+import { type GlobalSuspension, NO_SUSPENSION_OF_ALL, readGlobalSuspension } from '../temporal/global-suspension.js';
+import { reject, type ControlPayload, type Ack } from '../protocol/controls.js';
+import { GLOBAL_SUSPENSION_ID, PLAN_WORKFLOW } from '../protocol/ids.js';
 import { WAKE_SIGNAL } from '../protocol/messages.js';
 import { hasEnded, type PlanStatus } from '../protocol/status.js';
 import { inForce, onQueue } from '../protocol/suspensions.js';
@@ -21,8 +21,8 @@ export async function controlAllPlans(
 ): Promise<ControlResult> {
   // It has no `at`, so Temporal's clock dates it.
   const sent = { ...payload, at: undefined, requestId: payload.requestId ?? randomUUID(), taskQueue };
-  const receipt = await signalMarker(plans.client, verb, sent);
-  if (receipt.accepted) await wakePlans(plans.client);
+  const ack = await signalGlobalSuspension(plans.client, verb, sent);
+  if (ack.accepted) await wakePlans(plans.client);
 
   const overview = await listPlans(plans, { isFresh: verb === 'resume' });
   const running = overview.plans.filter((plan) => !hasEnded(plan));
@@ -31,7 +31,7 @@ export async function controlAllPlans(
     inForce(suspensions, Date.now()).some(({ all }) => !all) || onQueue(overview.suspensions, queue).length > 0;
   const namesOf = (some: PlanStatus[]): string[] => some.map(({ name }) => name);
   return {
-    ...answerOf(receipt),
+    ...answerOf(ack),
     active: reached.flatMap((plan) => plan.active.map((unit) => ({ ...unit, step: `${plan.name}/${unit.step}` }))),
     temporal: plans.temporal,
     taskQueue,
@@ -44,34 +44,36 @@ export async function controlAllPlans(
 }
 
 /** The marker is read as of time zero, so that our clock has no say in what has lapsed. */
-async function signalMarker(
+async function signalGlobalSuspension(
   client: Client,
   verb: 'suspend' | 'resume',
   payload: { requestId: string },
-): Promise<Receipt> {
+): Promise<Ack> {
   for (;;) {
-    const marker = await readAllPlans(client, 0);
-    if (verb === 'resume' && marker.suspensions.length === 0) return reject(NO_SUSPENSION_OF_ALL);
-    await openMarker(client, marker);
+    const globalState = await readGlobalSuspension(client, 0);
+    if (verb === 'resume' && globalState.suspensions.length === 0) return reject(NO_SUSPENSION_OF_ALL);
+    await startGlobalSuspension(client, globalState);
     try {
-      await client.workflow.getHandle(ALL_PLANS_ID).signal(verb, payload);
+      await client.workflow.getHandle(GLOBAL_SUSPENSION_ID).signal(verb, payload);
     } catch (error) {
       // Someone has compacted it in between.
       if (error instanceof WorkflowNotFoundError) continue;
       throw error;
     }
-    const latest = await readAllPlans(client, 0);
-    const receipt = await receiptIn(client, latest, payload.requestId);
+    const latest = await readGlobalSuspension(client, 0);
+    const ack = await ackIn(client, latest, payload.requestId);
     await compactIfLong(client, latest);
-    return receipt;
+    return ack;
   }
 }
 
-async function receiptIn(client: Client, latest: AllPlans, requestId: string): Promise<Receipt> {
+async function ackIn(client: Client, latest: GlobalSuspension, requestId: string): Promise<Ack> {
   const { requestIds, previousRunId } = latest.checkpoint;
-  const { controls } = requestIds.includes(requestId) ? await readAllPlans(client, 0, previousRunId) : latest;
-  const receipt = controls.find(({ control }) => control.requestId === requestId)?.receipt;
-  return (latest.state !== 'ended' && receipt) || reject(`workflow ${ALL_PLANS_ID} was ended meanwhile; send it again`);
+  const { controls } = requestIds.includes(requestId) ? await readGlobalSuspension(client, 0, previousRunId) : latest;
+  const ack = controls.find(({ control }) => control.requestId === requestId)?.ack;
+  return (
+    (latest.state !== 'ended' && ack) || reject(`workflow ${GLOBAL_SUSPENSION_ID} was ended meanwhile; send it again`)
+  );
 }
 
 /** Only for prompt status and prompt resumption: every unit reads the marker itself before it disrupts anything. */

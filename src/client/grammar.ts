@@ -1,13 +1,13 @@
 import {
-  LONGEST_MESSAGE,
-  LONGEST_NAME,
+  MAX_MESSAGE_LENGTH,
+  MAX_NAME_LENGTH,
   readInstant,
   readKinds,
   type ControlPayload,
   type Verb,
 } from '../protocol/controls.js';
 import { parseDuration } from '../protocol/duration.js';
-import { BadInput } from '../protocol/errors.js';
+import { UsageError } from '../protocol/errors.js';
 import { OVERRIDABLE_KINDS } from '../protocol/reasons.js';
 
 // The controls as people type them, at a terminal or in chat.
@@ -15,7 +15,7 @@ import { OVERRIDABLE_KINDS } from '../protocol/reasons.js';
 export const CONTROL_OPTIONS = {
   message: {
     flags: '-m, --message <text>',
-    help: `why, for status and history (at most ${LONGEST_MESSAGE} characters)`,
+    help: `why, for status and history (at most ${MAX_MESSAGE_LENGTH} characters)`,
   },
   for: { flags: '--for <duration>', help: 'let it lapse after this long, as in 2h or 1d' },
   until: {
@@ -82,7 +82,7 @@ export function readControlRequest(verb: Verb, target: string | undefined, optio
   const { all, past, until, ...fields } = options;
   if (!target === !all) {
     const either = CONTROLS[verb].options.includes('all') ? ', or --all, but not both' : '';
-    throw new BadInput(`${verb} takes a plan's name${either}. \`tidegate status\` lists the plans.`);
+    throw new UsageError(`${verb} takes a plan's name${either}. \`tidegate status\` lists the plans.`);
   }
   checkLengths({ ...options, name: target });
   const [plan, ...stepParts] = target?.split('/') ?? [];
@@ -92,9 +92,9 @@ export function readControlRequest(verb: Verb, target: string | undefined, optio
 
 function checkLengths(fields: Record<string, unknown>): void {
   for (const [key, value] of Object.entries(fields)) {
-    const most = key === 'message' ? LONGEST_MESSAGE : LONGEST_NAME;
+    const most = key === 'message' ? MAX_MESSAGE_LENGTH : MAX_NAME_LENGTH;
     if (typeof value === 'string' && value.length > most) {
-      throw new BadInput(
+      throw new UsageError(
         `The ${key} has ${value.length} characters, and the limit is ${most}. Shorten it; nothing was sent.`,
       );
     }
@@ -102,14 +102,14 @@ function checkLengths(fields: Record<string, unknown>): void {
 }
 
 function readExpiry(duration: string | undefined, until: string | undefined): string | undefined {
-  if (duration !== undefined && until !== undefined) throw new BadInput('Give --for or --until, not both.');
+  if (duration !== undefined && until !== undefined) throw new UsageError('Give --for or --until, not both.');
   if (duration !== undefined && !parseDuration(duration)) {
-    throw new BadInput(`--for: "${duration}" is not a duration above zero. Write it as in 90s, 1h30m or 2d.`);
+    throw new UsageError(`--for: "${duration}" is not a duration above zero. Write it as in 90s, 1h30m or 2d.`);
   }
   if (until === undefined) return undefined;
   const instant = readTime('--until', until);
   if (instant <= Date.now())
-    throw new BadInput(`--until: ${new Date(instant).toISOString()} has passed. Give a later time.`);
+    throw new UsageError(`--until: ${new Date(instant).toISOString()} has passed. Give a later time.`);
   return new Date(instant).toISOString();
 }
 
@@ -121,7 +121,7 @@ export function readTime(flag: string, text: string): number {
   const instant = readInstant(`${date}T${time}${offset}`);
   // Date.parse rolls 30 February over into March.
   if (instant !== undefined && new Date(`${date}T00:00Z`).toISOString().startsWith(date)) return instant;
-  throw new BadInput(
+  throw new UsageError(
     `${flag}: "${text}" is not a time. Write it as in 2027-01-04, 2027-01-04T06:00Z or 2027-01-04T06:00+01:00.`,
   );
 }
@@ -130,8 +130,8 @@ function readPast(past: string | undefined, message: string | undefined): Contro
   const kinds = readKinds(past);
   if (!kinds) {
     const cause = past === undefined ? 'override needs --past' : `--past: "${past}" cannot be overridden`;
-    throw new BadInput(`${cause}. Give one or more of ${OVERRIDABLE_KINDS.join(', ')}, joined by commas.`);
+    throw new UsageError(`${cause}. Give one or more of ${OVERRIDABLE_KINDS.join(', ')}, joined by commas.`);
   }
-  if (!message?.trim()) throw new BadInput('override needs a message, because it goes on record. Say why with -m.');
+  if (!message?.trim()) throw new UsageError('override needs a message, because it goes on record. Say why with -m.');
   return kinds;
 }

@@ -10,11 +10,11 @@ type Call = ReturnType<Parameters<Interceptor>[1]>;
  * turns signals away while a plan continues as new, and those must get through.
  */
 export function retries(): Interceptor {
-  const patient = defaultGrpcRetryOptions({ maxAttempts: 60, maxIntervalMs: () => 500 });
+  const longRunning = defaultGrpcRetryOptions({ maxAttempts: 60, maxIntervalMs: () => 500 });
   const intercept = makeGrpcRetryInterceptor({
-    ...patient,
+    ...longRunning,
     retryableDecider: (attempt, status) =>
-      (attempt < 4 || Number(status.code) === GRPC.busy) && patient.retryableDecider(attempt, status),
+      (attempt < 4 || Number(status.code) === GRPC.busy) && longRunning.retryableDecider(attempt, status),
   });
   return (options, nextCall) => {
     let attempts = 0;

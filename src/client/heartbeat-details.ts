@@ -1,15 +1,18 @@
 import type { WorkflowExecutionDescription } from '@temporalio/client';
 import { readPayload } from '../temporal/global-suspension.js';
-import type { FollowPulse } from '../protocol/follow.js';
+import type { FollowHeartbeat } from '../protocol/follow.js';
 import type { PlanStatus } from '../protocol/status.js';
 
 /** A drift check that finds nothing new is not written to the plan's history. Its time is in a heartbeat. */
-export function withPulse(status: PlanStatus, { raw }: Pick<WorkflowExecutionDescription, 'raw'>): PlanStatus {
+export function withHeartbeatDetails(
+  status: PlanStatus,
+  { raw }: Pick<WorkflowExecutionDescription, 'raw'>,
+): PlanStatus {
   const times = new Map(
     (raw.pendingActivities ?? []).flatMap(({ activityType, heartbeatDetails }) => {
       const payload = activityType?.name === 'followPlan' ? heartbeatDetails?.payloads?.[0] : undefined;
-      const pulse = (payload && readPayload(payload)) as Partial<FollowPulse> | undefined;
-      return Object.entries(pulse?.lastDriftChecks ?? {});
+      const details = (payload && readPayload(payload)) as Partial<FollowHeartbeat> | undefined;
+      return Object.entries(details?.lastDriftChecks ?? {});
     }),
   );
   const steps = status.steps.map((step) => {

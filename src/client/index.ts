@@ -1,6 +1,8 @@
 export type { Plan, Step } from '../plan/model.js';
 export type { ControlPayload, Verb } from '../protocol/controls.js';
-export { BadInput, Outage, Problem } from '../protocol/errors.js';
+export { TidegateError, TransientError, UsageError } from '../protocol/errors.js';
+// The same classes, by the names that they were first exported under.
+export { TidegateError as Problem, TransientError as Outage, UsageError as BadInput } from '../protocol/errors.js';
 export type { Reason, ReasonKind } from '../protocol/reasons.js';
 export type { ActiveStatus, AuditEntry, Phase, PlanStatus, StepStatus } from '../protocol/status.js';
 export type { Suspension } from '../protocol/suspensions.js';

@@ -2,14 +2,14 @@ import type { Client, WorkflowExecutionDescription } from '@temporalio/client';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Plan } from '../plan/model.js';
 import { planWorkflowId } from '../protocol/ids.js';
-import { courierWorkflowId } from '../protocol/notifications.js';
+import { deliveryWorkflowId } from '../protocol/notifications.js';
 
-const PATIENCE_MS = 6000;
+const MAX_WAIT_MS = 6000;
 
 /** For a worker that is about to stop: waits a few seconds for the plan's notifications. False if some are left. */
 export async function untilNotified(client: Client, { name, notify = [] }: Plan, taskQueue: string): Promise<boolean> {
   if (notify.length === 0) return true;
-  const deadline = Date.now() + PATIENCE_MS;
+  const deadline = Date.now() + MAX_WAIT_MS;
   const running = async (workflowId: string): Promise<WorkflowExecutionDescription | undefined> => {
     const describe = (): Promise<WorkflowExecutionDescription> => client.workflow.getHandle(workflowId).describe();
     const execution = await client.withDeadline(deadline + 1000, describe).catch(() => undefined);
@@ -19,8 +19,8 @@ export async function untilNotified(client: Client, { name, notify = [] }: Plan,
     const { pendingWorkflowTask, pendingActivities } = (await running(planWorkflowId(name)))?.raw ?? {};
     const isHandingOver =
       pendingWorkflowTask ?? pendingActivities?.some((one) => one.activityType?.name === 'handOverNotices');
-    const couriers = await Promise.all(notify.map((one) => running(courierWorkflowId(name, taskQueue, one))));
-    if (!isHandingOver && !couriers.some(Boolean)) return true;
+    const deliveries = await Promise.all(notify.map((one) => running(deliveryWorkflowId(name, taskQueue, one))));
+    if (!isHandingOver && !deliveries.some(Boolean)) return true;
     await sleep(100);
   }
   return false;

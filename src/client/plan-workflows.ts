@@ -1,7 +1,7 @@
 import { Client, Connection, WorkflowNotFoundError, type WorkflowExecutionDescription } from '@temporalio/client';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Receipt } from '../protocol/controls.js';
-import { BadInput } from '../protocol/errors.js';
+import type { Ack } from '../protocol/controls.js';
+import { UsageError } from '../protocol/errors.js';
 import { planWorkflowId } from '../protocol/ids.js';
 import { RECEIPT_QUERY } from '../protocol/messages.js';
 import { describeTemporal } from '../protocol/status-view.js';
@@ -13,9 +13,9 @@ import { askWorker, mayHaveWorker, workerCommand, workerTrouble, type Execution 
 
 const CALL_WITHIN_MS = 8000;
 export const LONG_CALL_WITHIN_MS = 120_000;
-export const RECEIPT_WITHIN_MS = 5000;
+export const ACK_WITHIN_MS = 5000;
 /** Temporal pages a history by events and not by bytes, so one page may hold most of its 50 MB. */
-const LARGEST_ANSWER_BYTES = 64 * 2 ** 20;
+const MAX_ANSWER_BYTES = 64 * 2 ** 20;
 
 /** `queued`: Temporal has it, but no worker has judged it yet. A queued `suspend` already holds. */
 export type Outcome = 'accepted' | 'rejected' | 'queued';
@@ -40,7 +40,7 @@ export class PlanWorkflows {
     isEmbedded: boolean,
   ) {
     const { connection, namespace } = target;
-    const channelArgs = { 'grpc.max_receive_message_length': LARGEST_ANSWER_BYTES };
+    const channelArgs = { 'grpc.max_receive_message_length': MAX_ANSWER_BYTES };
     this.client = new Client({
       connection: Connection.lazy({ ...connection, channelArgs, interceptors: [retries()] }),
       namespace,
@@ -59,7 +59,7 @@ export class PlanWorkflows {
     const execution = await this.describe(name);
     if (execution) return requireInScope(name, execution, scope);
     const elsewhere = this.temporal.embedded ? ' For another Temporal, set TEMPORAL_ADDRESS.' : '';
-    throw new BadInput(
+    throw new UsageError(
       `There is no plan ${name} in ${describeTemporal(this.temporal)}. \`tidegate status\` lists the plans.${elsewhere}`,
     );
   }
@@ -74,12 +74,12 @@ export class PlanWorkflows {
     return (await this.unless(WorkflowNotFoundError, () => handle.signal(signal, payload).then(() => true))) ?? false;
   }
 
-  async receipt(name: string, requestId: string, withinMs: number): Promise<Answer> {
+  async ack(name: string, requestId: string, withinMs: number): Promise<Answer> {
     const execution = await this.execution(name);
     const deadline = Date.now() + withinMs;
-    const query = { name: RECEIPT_QUERY, args: [requestId], withinMs: RECEIPT_WITHIN_MS };
+    const query = { name: RECEIPT_QUERY, args: [requestId], withinMs: ACK_WITHIN_MS };
     while (Date.now() < deadline && (await this.hasWorker(execution.taskQueue))) {
-      const reply = await askWorker<Receipt | undefined>(this.client, execution, query);
+      const reply = await askWorker<Ack | undefined>(this.client, execution, query);
       if (reply?.answer) return answerOf(reply.answer);
       if (!reply && (await this.call(async () => workerTrouble(this.client, await this.execution(name))))) break;
       await sleep(100);
@@ -111,11 +111,11 @@ export class PlanWorkflows {
 
 export function requireInScope<T extends Execution>(name: string, execution: T, { taskQueue }: Scope): T {
   if (taskQueue === undefined || taskQueue === execution.taskQueue) return execution;
-  throw new BadInput(
+  throw new UsageError(
     `Plan ${name} is on task queue ${execution.taskQueue}, not ${taskQueue}, so nothing was done. Correct the name or --task-queue.`,
   );
 }
 
-export function answerOf({ accepted, message }: Receipt): Answer {
+export function answerOf({ accepted, message }: Ack): Answer {
   return { outcome: accepted ? 'accepted' : 'rejected', message };
 }

@@ -1,5 +1,5 @@
 import type { WorkflowExecutionDescription } from '@temporalio/client';
-import { BadInput } from '../protocol/errors.js';
+import { UsageError } from '../protocol/errors.js';
 import { plural } from '../protocol/text.js';
 import { type PlanWorkflows, requireInScope, type Scope } from './plan-workflows.js';
 import { isRunning, memoOf } from './stored-status.js';
@@ -28,7 +28,7 @@ export async function chooseRun(plans: PlanWorkflows, name: string, { run, ...sc
   const execution = chosen?.runId === latest.runId ? latest : chosen && (await plans.describe(name, chosen.runId));
   if (!execution) {
     const remedy = runs.length === 0 ? 'Leave out --run.' : `Give --run from 1, the oldest, to ${runs.length}.`;
-    throw new BadInput(
+    throw new UsageError(
       `Plan ${name} has no run ${number}: Temporal has ${plural(runs.length, 'run')} of it. ${remedy}`,
     );
   }

@@ -2,7 +2,7 @@ import { WorkflowExecutionAlreadyStartedError } from '@temporalio/client';
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { RUN_HAS_ENDED } from '../protocol/controls.js';
-import { BadInput, Problem } from '../protocol/errors.js';
+import { UsageError, TidegateError } from '../protocol/errors.js';
 import { DEFAULT_TASK_QUEUE, PLAN_WORKFLOW, planWorkflowId } from '../protocol/ids.js';
 import { EDIT_SIGNAL, type EditPayload } from '../protocol/messages.js';
 import type { Outcome, PlanWorkflows } from './plan-workflows.js';
@@ -50,7 +50,7 @@ export async function startPlan(plans: PlanWorkflows, document: unknown, options
     const edit = { document, by, requestId: requestId ?? randomUUID() } satisfies EditPayload;
     if (!(await plans.signal(name, EDIT_SIGNAL, edit))) continue;
     await options.onEditSent?.();
-    const answer = await plans.receipt(name, edit.requestId, EDIT_WITHIN_MS);
+    const answer = await plans.ack(name, edit.requestId, EDIT_WITHIN_MS);
     if (answer.message !== RUN_HAS_ENDED) return { name, ...answer };
     options.onAborting?.();
     await untilEnded(plans, name);
@@ -67,14 +67,14 @@ export async function runningQueueOf(plans: PlanWorkflows, name: string): Promis
 export function wantedQueue(document: unknown, { taskQueue, defaultTaskQueue }: StartOptions): string | undefined {
   const named = textOf((document as { spec?: { taskQueue?: unknown } } | null | undefined)?.spec?.taskQueue);
   if (named === undefined || named === (taskQueue ?? named)) return named ?? taskQueue ?? defaultTaskQueue;
-  throw new BadInput(
+  throw new UsageError(
     `Plan ${nameIn(document)} names the task queue ${named} in spec.taskQueue, not ${taskQueue}, so nothing was done. Leave out --task-queue, or correct the plan.`,
   );
 }
 
 function requireSameQueue(name: string, running: string | undefined, wanted: string | undefined): void {
   if (running === undefined || running === (wanted ?? running)) return;
-  throw new BadInput(
+  throw new UsageError(
     `Plan ${name} is running on task queue ${running}, not ${wanted}, so nothing was done. Give the plan for ${wanted} another metadata.name, or abort that run first.`,
   );
 }
@@ -82,13 +82,15 @@ function requireSameQueue(name: string, running: string | undefined, wanted: str
 async function untilEnded(plans: PlanWorkflows, name: string): Promise<void> {
   for (const deadline = Date.now() + EDIT_WITHIN_MS; await runningQueueOf(plans, name); await sleep(200)) {
     if (Date.now() > deadline)
-      throw new Problem(`Plan ${name} is being aborted, and waits for an upgrade. Start it again once it has ended.`);
+      throw new TidegateError(
+        `Plan ${name} is being aborted, and waits for an upgrade. Start it again once it has ended.`,
+      );
   }
 }
 
 function nameIn(document: unknown): string {
   const name = textOf((document as { metadata?: { name?: unknown } } | null | undefined)?.metadata?.name);
-  if (name === undefined) throw new BadInput('The plan has no metadata.name. Give it one.');
+  if (name === undefined) throw new UsageError('The plan has no metadata.name. Give it one.');
   return name;
 }
 

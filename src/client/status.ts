@@ -1,12 +1,12 @@
 import type { WorkflowExecutionDescription } from '@temporalio/client';
-import { readAllPlans } from '../temporal/global-suspension.js';
+import { readGlobalSuspension } from '../temporal/global-suspension.js';
 import { PLAN_WORKFLOW } from '../protocol/ids.js';
 import { STATUS_QUERY } from '../protocol/messages.js';
 import type { PlanStatus, TemporalName } from '../protocol/status.js';
 import { onQueue, type Suspension } from '../protocol/suspensions.js';
 import { lastEventOf, terminationOf } from './history-tail.js';
 import type { PlanWorkflows, Scope } from './plan-workflows.js';
-import { withPulse } from './heartbeat-details.js';
+import { withHeartbeatDetails } from './heartbeat-details.js';
 import { isRunning, planNameOf, statusWithoutWorker, storedStatus } from './stored-status.js';
 import { askWorker, notPolled, workerCommand, workerTrouble, type Execution } from './workers.js';
 
@@ -38,11 +38,11 @@ async function runningStatus(
   const live = (await plans.hasWorker(execution.taskQueue))
     ? await askWorker<PlanStatus>(client, execution, { name: STATUS_QUERY, withinMs })
     : undefined;
-  if (live) return withPulse(live.answer, execution);
+  if (live) return withHeartbeatDetails(live.answer, execution);
   const latest = await plans.execution(planNameOf(execution));
   if (!isRunning(latest)) return endedStatus(plans, latest);
   const stored = await plans.call(async () => withoutWorker(plans, latest, await workerTrouble(client, latest)));
-  return withPulse(stored, latest);
+  return withHeartbeatDetails(stored, latest);
 }
 
 function withoutWorker(
@@ -88,7 +88,7 @@ export async function listPlans(
   for (const execution of latest.values()) {
     if (execution.taskQueue === (taskQueue ?? execution.taskQueue)) statuses.push(await statusOf(execution));
   }
-  const all = (await readAllPlans(client, Date.now())).suspensions;
+  const all = (await readGlobalSuspension(client, Date.now())).suspensions;
   const suspensions = taskQueue === undefined ? all : onQueue(all, taskQueue);
   return { plans: statuses.sort((a, b) => a.name.localeCompare(b.name)), suspensions, temporal };
 }

@@ -1,5 +1,5 @@
 import type { Client } from '@temporalio/client';
-import { readAllPlans } from '../temporal/global-suspension.js';
+import { readGlobalSuspension } from '../temporal/global-suspension.js';
 import type { Control } from '../protocol/controls.js';
 import type { Reason } from '../protocol/reasons.js';
 import { hasEnded, type PlanMemo, type PlanStatus, type StepState } from '../protocol/status.js';
@@ -20,7 +20,7 @@ import type { Execution } from './workers.js';
 
 const UNDER_WAY: StepState[] = ['Running', 'Waiting', 'Halted'];
 const QUEUED_LISTED = 10;
-const LONGEST_REASON = 1000;
+const MAX_REASON_LENGTH = 1000;
 
 export function planNameOf({ workflowId }: Pick<Execution, 'workflowId'>): string {
   return workflowId.replace(/^plan\//, '');
@@ -60,7 +60,7 @@ export function storedStatus(execution: Execution, termination?: Termination): P
 
 function describeEnding({ status }: Execution, { by, reason }: Termination = {}): string {
   if (status.name !== 'TERMINATED') return `its workflow ${status.name.toLowerCase().replace('_', ' ')}`;
-  const why = `${by === undefined ? '' : ` by ${by}`}${reason === undefined ? '' : ` (${shorten(reason, LONGEST_REASON)})`}`;
+  const why = `${by === undefined ? '' : ` by ${by}`}${reason === undefined ? '' : ` (${shorten(reason, MAX_REASON_LENGTH)})`}`;
   return `its workflow was terminated${why}; the next run reclaims what it left`;
 }
 
@@ -82,7 +82,7 @@ export async function statusWithoutWorker(
   const now = Date.now();
   const [{ controls, since = execution.startTime }, allPlans] = await Promise.all([
     unhandledControls(client, execution),
-    readAllPlans(client, now),
+    readGlobalSuspension(client, now),
   ]);
   const own = inForce(ownSuspensions(execution, controls), now);
   const queued = controls

@@ -1,5 +1,5 @@
 import type { ClientConnectConfig } from '@temporalio/envconfig';
-import { BadInput, messageOf } from '../protocol/errors.js';
+import { UsageError, messageOf } from '../protocol/errors.js';
 
 /** A Temporal namespace, and how to reach it. */
 export interface TemporalTarget {
@@ -21,7 +21,7 @@ export async function configuredTarget(env: NodeJS.ProcessEnv = process.env): Pr
     if (error instanceof TypeError && !env.TEMPORAL_PROFILE)
       config = loadClientConnectConfig({ overrideEnvVars, disableFile: true });
     else
-      throw new BadInput(
+      throw new UsageError(
         `Temporal's settings cannot be read: ${messageOf(error)}. Check TEMPORAL_* and temporal.toml.`,
       );
   }
@@ -30,7 +30,7 @@ export async function configuredTarget(env: NodeJS.ProcessEnv = process.env): Pr
   if (address) return { namespace, connection: { ...connectionOptions, address } };
   if (apiKey === undefined && namespace === 'default') return undefined;
   // Falling back to the embedded server would send a `suspend` to the wrong place, and report success.
-  throw new BadInput(
+  throw new UsageError(
     'A Temporal namespace or API key is set, but no address. Set TEMPORAL_ADDRESS, or unset them to use the embedded Temporal.',
   );
 }

@@ -1,5 +1,5 @@
 import { isGrpcServiceError, NamespaceNotFoundError } from '@temporalio/client';
-import { messageOf, Outage, Problem } from '../protocol/errors.js';
+import { messageOf, TransientError, TidegateError } from '../protocol/errors.js';
 import type { TemporalTarget } from './target.js';
 
 export const GRPC = {
@@ -20,13 +20,15 @@ function grpcErrorIn(error: unknown): { code: number; details: string } | undefi
 
 /** Turns what the SDK throws into one line with a remedy. */
 export function explain(error: unknown, { connection: { address }, namespace }: TemporalTarget): unknown {
-  if (error instanceof Problem) return error;
+  if (error instanceof TidegateError) return error;
   const { code, details = messageOf(error) } = grpcErrorIn(error) ?? {};
   if (error instanceof NamespaceNotFoundError || /^Namespace .* is not found/.test(details)) {
-    return new Problem(`Temporal at ${address} has no namespace ${namespace}. Create it, or set TEMPORAL_NAMESPACE.`);
+    return new TidegateError(
+      `Temporal at ${address} has no namespace ${namespace}. Create it, or set TEMPORAL_NAMESPACE.`,
+    );
   }
   if (code === GRPC.permissionDenied || code === GRPC.unauthenticated) {
-    return new Problem(
+    return new TidegateError(
       `Temporal at ${address} refused us: ${details}. Check TEMPORAL_API_KEY or the client certificate.`,
     );
   }
@@ -34,7 +36,7 @@ export function explain(error: unknown, { connection: { address }, namespace }: 
   const cause =
     code === GRPC.deadlineExceeded || code === GRPC.cancelled ? 'it did not answer in time' : firstSentence(details);
   const verb = code === GRPC.unavailable ? 'cannot be reached' : 'failed';
-  return new Outage(
+  return new TransientError(
     `Temporal at ${address} ${verb}: ${cause}. Check that it runs, and TEMPORAL_ADDRESS and the TLS settings.`,
   );
 }

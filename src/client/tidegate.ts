@@ -1,6 +1,6 @@
 import type { Client } from '@temporalio/client';
 import type { ControlPayload, Verb } from '../protocol/controls.js';
-import { BadInput } from '../protocol/errors.js';
+import { UsageError } from '../protocol/errors.js';
 import { DEFAULT_TASK_QUEUE } from '../protocol/ids.js';
 import type { PlanStatus } from '../protocol/status.js';
 import { controlAllPlans } from './global-suspension.js';
@@ -69,7 +69,7 @@ export class Tidegate {
   send({ plan, verb, payload }: ControlRequest, scope?: Scope): Promise<ControlResult> {
     if (plan !== undefined) return this.control(plan, verb, payload, scope);
     if (verb === 'suspend' || verb === 'resume') return this.controlAll(verb, payload, scope);
-    throw new BadInput(`${verb} takes a plan's name.`);
+    throw new UsageError(`${verb} takes a plan's name.`);
   }
 
   history(name: string, choice: RunChoice = {}): Promise<AuditTrail> {

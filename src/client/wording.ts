@@ -77,7 +77,7 @@ export function unitsDone({ steps, omitted }: PlanStatus): string {
   return `${sum('done')}/${sum('total')}`;
 }
 
-export function gistOf(status: PlanStatus): string {
+export function fingerprintOf(status: PlanStatus): string {
   const {
     waitingFor: [first, ...others],
     active,

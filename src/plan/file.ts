@@ -1,7 +1,7 @@
 import { dirname, isAbsolute, resolve } from 'node:path';
 import { mapStrings } from './json.js';
 import { LIMITS } from './limits.js';
-import { InvalidDocument, type Mistake, type Path } from './validation.js';
+import { InvalidDocument, type ValidationIssue, type Path } from './validation.js';
 import type { Plan } from './model.js';
 import { readPlan } from './read.js';
 import type { Dialect } from './yaml/convert.js';
@@ -38,29 +38,30 @@ export async function loadPlanFile(path: string): Promise<LoadedPlan> {
 
 /** Relative paths in the plan are taken from `folder`. */
 export function readPlanText(source: NamedText, folder: string): LoadedPlan {
-  const { documents, flaws } = parseYaml(source, dialectAt);
+  const { documents, conversionIssues } = parseYaml(source, dialectAt);
   const [first, second] = documents;
   if (!first) {
     const message = 'the file is empty. A plan begins with "apiVersion: tidegate/v1" and "kind: UpgradePlan".';
-    throw new InvalidDocument(flaws.length > 0 ? flaws : [{ file: source.name, path: [], message }]);
+    throw new InvalidDocument(
+      conversionIssues.length > 0 ? conversionIssues : [{ file: source.name, path: [], message }],
+    );
   }
-  const mistakes = [...flaws];
+  const issues = [...conversionIssues];
   if (second)
-    mistakes.push(
+    issues.push(
       second.locate({ path: [], message: 'a second YAML document begins here. Keep one plan in each file.' }),
     );
 
   const document = mapStrings(first.value, (text, path) => (isLocalPath(text, path) ? resolve(folder, text) : text));
   try {
     const plan = readPlan(document);
-    if (mistakes.length === 0) return { document, plan };
+    if (issues.length === 0) return { document, plan };
   } catch (error) {
     if (!(error instanceof InvalidDocument)) throw error;
-    const flawed = new Set(flaws.map(({ path }) => JSON.stringify(path)));
-    for (const mistake of error.mistakes)
-      if (!flawed.has(JSON.stringify(mistake.path))) mistakes.push(first.locate(mistake));
+    const flawed = new Set(conversionIssues.map(({ path }) => JSON.stringify(path)));
+    for (const issue of error.mistakes) if (!flawed.has(JSON.stringify(issue.path))) issues.push(first.locate(issue));
   }
-  throw new InvalidDocument(mistakes.sort(byPosition));
+  throw new InvalidDocument(issues.sort(byPosition));
 }
 
 function dialectAt(path: Path): Dialect {
@@ -75,6 +76,6 @@ function isLocalPath(text: string, path: Path): boolean {
   return path.at(-2) === 'command' && path.at(-1) === 0 && /^(\.\.?\/|[^\s/]+\/)/.test(text);
 }
 
-function byPosition({ position: a }: Mistake, { position: b }: Mistake): number {
+function byPosition({ position: a }: ValidationIssue, { position: b }: ValidationIssue): number {
   return (a?.line ?? 0) - (b?.line ?? 0) || (a?.column ?? 0) - (b?.column ?? 0);
 }

@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import type { ObjectRef } from './model.js';
 
-const LONGEST_RELEASE_NAME = 53;
+const MAX_RELEASE_NAME_LENGTH = 53;
 
 export interface ReleaseNames {
   releaseName: string;
@@ -21,7 +21,7 @@ export function releaseNamesOf({ name, namespace }: ObjectRef, spec: Partial<Rel
 }
 
 function shortened(name: string): string {
-  if (name.length <= LONGEST_RELEASE_NAME) return name;
+  if (name.length <= MAX_RELEASE_NAME_LENGTH) return name;
   return `${name.slice(0, 40)}-${createHash('sha256').update(name).digest('hex').slice(0, 12)}`;
 }
 

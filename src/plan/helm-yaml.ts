@@ -1,5 +1,5 @@
 import { isMapping } from './json.js';
-import { InvalidDocument, type Mistake } from './validation.js';
+import { InvalidDocument, type ValidationIssue } from './validation.js';
 import type { Values } from './model.js';
 import { parseYaml } from './yaml/parse.js';
 
@@ -8,14 +8,14 @@ import { parseYaml } from './yaml/parse.js';
  * call the text. They give a line and a column, but nothing of the text itself, which may be secret.
  */
 export function readHelmValues(text: string, source: string): Values {
-  const { documents, flaws } = parseYaml({ name: source, text }, () => 'kubernetes');
-  const mistakes: Mistake[] = flaws.map((flaw) => ({ ...flaw, path: [] }));
+  const { documents, conversionIssues } = parseYaml({ name: source, text }, () => 'kubernetes');
+  const issues: ValidationIssue[] = conversionIssues.map((issue) => ({ ...issue, path: [] }));
   let values: Values = {};
   for (const { value, locate } of documents) {
     if (isMapping(value)) values = overlay(values, value);
-    else mistakes.push(locate({ path: [], message: 'values must be a mapping. Write them as "key: value".' }));
+    else issues.push(locate({ path: [], message: 'values must be a mapping. Write them as "key: value".' }));
   }
-  if (mistakes.length > 0) throw new InvalidDocument(mistakes.slice(0, 1));
+  if (issues.length > 0) throw new InvalidDocument(issues.slice(0, 1));
   return values;
 }
 

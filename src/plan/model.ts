@@ -1,4 +1,4 @@
-import type { NoticeEvent } from '../protocol/notifications.js';
+import type { NotificationEvent } from '../protocol/notifications.js';
 
 /**
  * A plan after reading: defaults filled in, groups unrolled, durations in milliseconds. It is plain JSON, because it
@@ -21,7 +21,7 @@ export interface Destination {
   /** Changes whenever `service` does. */
   id: string;
   service: Service;
-  events: NoticeEvent[];
+  events: NotificationEvent[];
 }
 
 export type Service =

@@ -1,16 +1,16 @@
 import { openingsFrom } from './calendar/openings.js';
 import { offsetAt } from './calendar/zone.js';
-import type { Mistake, Path } from './validation.js';
+import type { ValidationIssue, Path } from './validation.js';
 import type { Window } from './model.js';
 
 /** Windows repeat, so any date will do. A fixed one keeps a plan's validity from depending on the clock. */
 const REFERENCE = Date.UTC(2027, 0, 1);
 const LAST_LOOK = Date.UTC(2029, 0, 1);
-const LARGEST_CLOCK_CHANGE_MS = 2 * 3_600_000;
+const MAX_CLOCK_CHANGE_MS = 2 * 3_600_000;
 const PLAN_WINDOWS: Path = ['spec', 'windows'];
 
 /** Finds windows that never open: by themselves, for their `minRemaining`, or where a step's meet the plan's. */
-export function findNeverOpen(plan: Window[], steps: { windows: Window[]; path: Path }[]): Mistake[] {
+export function findNeverOpen(plan: Window[], steps: { windows: Window[]; path: Path }[]): ValidationIssue[] {
   const ofPlan = findInList(plan, PLAN_WINDOWS);
   // The steps of a group share one place in the file, and mostly their windows too.
   const distinct = new Map(steps.map((step) => [JSON.stringify(step), step]));
@@ -29,7 +29,7 @@ export function findNeverOpen(plan: Window[], steps: { windows: Window[]; path: 
   return [...ofPlan, ...ofSteps];
 }
 
-function findInList(windows: Window[], path: Path): Mistake[] {
+function findInList(windows: Window[], path: Path): ValidationIssue[] {
   const dead = windows.flatMap((window, index) =>
     opens([[window]], false)
       ? []
@@ -53,7 +53,7 @@ function opens(windowSets: Window[][], honourMinRemaining: boolean): boolean {
   for (const span of openingsFrom({ windowSets, freezes: [] }, REFERENCE, honourMinRemaining)) {
     const isStretched = ({ timeZone }: Window): boolean =>
       offsetAt(timeZone, span.opens) > offsetAt(timeZone, span.closes + needed);
-    if (needed === 0 || span.closes - span.opens > LARGEST_CLOCK_CHANGE_MS || !windows.some(isStretched)) return true;
+    if (needed === 0 || span.closes - span.opens > MAX_CLOCK_CHANGE_MS || !windows.some(isStretched)) return true;
     if (span.opens > LAST_LOOK) break;
   }
   return false;

@@ -1,5 +1,5 @@
 import { isMapping, mapStrings, valueAt } from './json.js';
-import type { Mistake, Path } from './validation.js';
+import type { ValidationIssue, Path } from './validation.js';
 import { didYouMean, nearest } from './suggest.js';
 
 const PLACEHOLDER = /\{\{\s*([A-Za-z_][\w-]*)\s*\}\}/g;
@@ -15,18 +15,18 @@ export function fillItem(step: unknown, item: string): unknown {
  * Checks the placeholders in a step, or in the plan's own settings, and returns it with `{{ node }}` spelled
  * `{{node}}`. Helm's values, and templates that are clearly another program's, are left alone.
  */
-export function checkPlaceholders(part: unknown, at: Path, mistakes: Mistake[]): unknown {
+export function checkPlaceholders(part: unknown, at: Path, issues: ValidationIssue[]): unknown {
   return mapStrings(part, (text, path) => {
     if (path.includes('values')) return text;
     return text.replace(PLACEHOLDER, (whole, name: string) => {
-      const message = objection(name, path, part);
-      if (message) mistakes.push({ path: [...at, ...path], message });
+      const message = issueWith(name, path, part);
+      if (message) issues.push({ path: [...at, ...path], message });
       return OURS.includes(name) ? `{{${name}}}` : whole;
     });
   });
 }
 
-function objection(name: string, path: Path, step: unknown): string | undefined {
+function issueWith(name: string, path: Path, step: unknown): string | undefined {
   if (name === 'item') return '{{item}} has a value only inside a group. Put this step under one that has "for".';
   const inJob = path.includes('job');
   if (!inJob && !path.includes('command') && !path.includes('doneLabels')) return undefined;

@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { digestOf, isDeeperThan, isMapping, sizeOf, valueAt } from './json.js';
 import { LIMITS } from './limits.js';
-import { InvalidDocument, type Mistake, quote } from './validation.js';
+import { InvalidDocument, type ValidationIssue, quote } from './validation.js';
 import type { Action, Health, Plan, Schedule, Step, Window } from './model.js';
 import { findNeverOpen } from './never-open.js';
 import { checkPlaceholders } from './placeholders.js';
@@ -32,23 +32,23 @@ const outline = documentOf(z.unknown());
 /** Reads a plan from plain JSON. Throws InvalidDocument, a BadInput, with everything that is wrong. */
 export function readPlan(document: unknown): Plan {
   refuseOutright(document);
-  const mistakes: Mistake[] = [];
-  const written = check(outline, document, [], mistakes);
-  checkPlaceholders({ health: valueAt(document, ['spec', 'health']) }, ['spec'], mistakes);
+  const issues: ValidationIssue[] = [];
+  const written = check(outline, document, [], issues);
+  checkPlaceholders({ health: valueAt(document, ['spec', 'health']) }, ['spec'], issues);
 
-  const unrolled = unrollSteps(document, mistakes);
+  const unrolled = unrollSteps(document, issues);
   const placed = unrolled.flatMap(({ written: entry, path, prefix }) => {
-    const read = check(stepSchema, checkPlaceholders(entry, path, mistakes), path, mistakes);
+    const read = check(stepSchema, checkPlaceholders(entry, path, issues), path, issues);
     return read && written ? [{ step: toStep({ ...read, name: prefix + read.name }, written.spec), path }] : [];
   });
   const steps = placed.map(({ step }) => step);
-  mistakes.push(...findUnfollowedAges(placed, written?.spec.follow !== undefined));
+  issues.push(...findUnfollowedAges(placed, written?.spec.follow !== undefined));
   const stepWindows = unrolled.map(({ written: entry, path }) => ({
     windows: windowsOf(entry),
     path: [...path, 'windows'],
   }));
-  mistakes.push(...findNeverOpen(windowsOf(valueAt(document, ['spec'])), stepWindows));
-  if (!written || mistakes.length > 0) throw new InvalidDocument(distinct(mistakes));
+  issues.push(...findNeverOpen(windowsOf(valueAt(document, ['spec'])), stepWindows));
+  if (!written || issues.length > 0) throw new InvalidDocument(distinct(issues));
 
   const { follow, notify, context, taskQueue } = written.spec;
   const meaning = {
@@ -89,8 +89,8 @@ function windowsOf(owner: unknown): Window[] {
   return windowsSchema.safeParse(valueAt(owner, ['windows'])).data ?? [];
 }
 
-function distinct(mistakes: Mistake[]): Mistake[] {
-  return [...new Map(mistakes.map((mistake) => [JSON.stringify(mistake), mistake])).values()];
+function distinct(issues: ValidationIssue[]): ValidationIssue[] {
+  return [...new Map(issues.map((issue) => [JSON.stringify(issue), issue])).values()];
 }
 
 function toStep({ nodes, release, windows, health, delay, ...rest }: WrittenStep, spec: WrittenPlan['spec']): Step {

@@ -1,4 +1,4 @@
-import { BadInput } from '../protocol/errors.js';
+import { UsageError } from '../protocol/errors.js';
 
 export interface Requirement {
   key: string;
@@ -49,11 +49,12 @@ export function fromLabelSelector({ matchLabels, matchExpressions }: LabelSelect
   const expressions = (matchExpressions ?? []).map(({ key, operator, values }): Requirement => {
     if (operator === 'Exists' || operator === 'DoesNotExist') return { key, operator, values: [] };
     if (operator !== 'In' && operator !== 'NotIn') {
-      throw new BadInput(
+      throw new UsageError(
         `${JSON.stringify(operator)} is not a selector operator. Use In, NotIn, Exists or DoesNotExist.`,
       );
     }
-    if (!values?.length) throw new BadInput(`${operator} on ${JSON.stringify(key)} has no values. List at least one.`);
+    if (!values?.length)
+      throw new UsageError(`${operator} on ${JSON.stringify(key)} has no values. List at least one.`);
     return { key, operator, values };
   });
   return [...labels, ...expressions];
@@ -95,7 +96,7 @@ function parseTerm(term: string): Requirement {
     const values = list.split(',').map((value) => value.trim());
     return { key, operator: word.toLowerCase() === 'in' ? 'In' : 'NotIn', values };
   }
-  throw new BadInput(
+  throw new UsageError(
     `${term === '' ? 'an empty term' : JSON.stringify(term)} is not a label selector. ` +
       'Write key, !key, key=value, key!=value, key in (a,b) or key notin (a,b), joined by commas.',
   );
@@ -104,14 +105,14 @@ function parseTerm(term: string): Requirement {
 function checked(requirement: Requirement): Requirement {
   const { key, operator, values } = requirement;
   if (!isLabelKey(key)) {
-    throw new BadInput(
+    throw new UsageError(
       `${JSON.stringify(key)} is not a label key. Use an optional DNS name and "/", then ${LABEL_RULE}.`,
     );
   }
   for (const value of values) {
-    if (!isLabelValue(value)) throw new BadInput(`${JSON.stringify(value)} is not a label value. Use ${LABEL_RULE}.`);
+    if (!isLabelValue(value)) throw new UsageError(`${JSON.stringify(value)} is not a label value. Use ${LABEL_RULE}.`);
     if ((operator === 'Gt' || operator === 'Lt') && !INTEGER.test(value)) {
-      throw new BadInput(`${JSON.stringify(value)} cannot follow < or >. Use a whole number.`);
+      throw new UsageError(`${JSON.stringify(value)} cannot follow < or >. Use a whole number.`);
     }
   }
   return requirement;

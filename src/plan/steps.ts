@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { entriesOf, isMapping, sizeOf, valueAt } from './json.js';
 import { formatSize, LIMITS } from './limits.js';
-import { formatPath, InvalidDocument, type Mistake, type Path, quote } from './validation.js';
+import { formatPath, InvalidDocument, type ValidationIssue, type Path, quote } from './validation.js';
 import { fillItem } from './placeholders.js';
 import { check } from './schema/check.js';
 import { groupOf, item } from './schema/document.js';
@@ -23,13 +23,13 @@ export function tooLarge(): InvalidDocument {
 }
 
 /** The steps in the order in which they run. */
-export function unrollSteps(document: unknown, mistakes: Mistake[]): UnrolledStep[] {
+export function unrollSteps(document: unknown, issues: ValidationIssue[]): UnrolledStep[] {
   const entries = entriesOf(valueAt(document, STEPS));
   refuseOverflow(entries);
-  findRepeats(entries.map(nameOf), (index) => [...STEPS, index, 'name'], mistakes);
+  findRepeats(entries.map(nameOf), (index) => [...STEPS, index, 'name'], issues);
   return entries.flatMap((written, index) => {
     const path = [...STEPS, index];
-    return isGroup(written) ? unrollGroup(written, path, mistakes) : [{ written, path, prefix: '' }];
+    return isGroup(written) ? unrollGroup(written, path, issues) : [{ written, path, prefix: '' }];
   });
 }
 
@@ -61,25 +61,25 @@ function refuseOverflow(entries: unknown[]): void {
   if (bytes > LIMITS.planBytes) throw tooLarge();
 }
 
-function unrollGroup(written: unknown, path: Path, mistakes: Mistake[]): UnrolledStep[] {
-  const name = check(group, written, path, mistakes)?.name;
+function unrollGroup(written: unknown, path: Path, issues: ValidationIssue[]): UnrolledStep[] {
+  const name = check(group, written, path, issues)?.name;
   const items = listAt(written, 'for').map((entry) => item.safeParse(entry).data);
-  findRepeats(items, (index) => [...path, 'for', index], mistakes);
+  findRepeats(items, (index) => [...path, 'for', index], issues);
 
   return items.flatMap((value) => {
     if (value === undefined) return [];
     const steps = listAt(written, 'steps').map((step) => fillItem(step, value));
-    findRepeats(steps.map(nameOf), (index) => [...path, 'steps', index, 'name'], mistakes);
+    findRepeats(steps.map(nameOf), (index) => [...path, 'steps', index, 'name'], issues);
     return steps.flatMap((step, index) => {
       const at = [...path, 'steps', index];
       if (!isGroup(step)) return [{ written: step, path: at, prefix: `${name}/${value}/` }];
-      mistakes.push({ path: at, message: 'a group cannot hold another group. Write its steps out.' });
+      issues.push({ path: at, message: 'a group cannot hold another group. Write its steps out.' });
       return [];
     });
   });
 }
 
-function findRepeats(names: unknown[], pathOf: (index: number) => Path, mistakes: Mistake[]): void {
+function findRepeats(names: unknown[], pathOf: (index: number) => Path, issues: ValidationIssue[]): void {
   const texts = names.map((name) =>
     typeof name === 'string' || typeof name === 'number' ? String(name).trim() : undefined,
   );
@@ -87,6 +87,6 @@ function findRepeats(names: unknown[], pathOf: (index: number) => Path, mistakes
     const first = texts.indexOf(text);
     if (text === undefined || first === index) continue;
     const message = `${quote(text)} is a duplicate of ${formatPath(pathOf(first))}. Names identify steps, so make each one different.`;
-    mistakes.push({ path: pathOf(index), message });
+    issues.push({ path: pathOf(index), message });
   }
 }

@@ -1,4 +1,4 @@
-import { BadInput } from '../protocol/errors.js';
+import { UsageError } from '../protocol/errors.js';
 import { LIMITS } from './limits.js';
 
 export type Path = (string | number)[];
@@ -9,7 +9,7 @@ export interface Position {
 }
 
 /** One thing that is wrong with a document. Its message gives the cause and the remedy. */
-export interface Mistake {
+export interface ValidationIssue {
   path: Path;
   message: string;
   /** The key itself is wrong, rather than its value. */
@@ -26,15 +26,15 @@ export interface InputError extends Partial<Position> {
 }
 
 /** Everything that is wrong with a document. Its message has one line for each mistake. */
-export class InvalidDocument extends BadInput {
-  readonly mistakes: Mistake[];
+export class InvalidDocument extends UsageError {
+  readonly mistakes: ValidationIssue[];
   readonly errors: InputError[];
 
-  constructor(mistakes: Mistake[]) {
-    const errors = mistakes.slice(0, LIMITS.errorsShown).map(toInputError);
-    const more = mistakes.length - errors.length;
+  constructor(issues: ValidationIssue[]) {
+    const errors = issues.slice(0, LIMITS.errorsShown).map(toInputError);
+    const more = issues.length - errors.length;
     super([...errors.map(formatError), ...(more > 0 ? [`and ${more} more errors`] : [])].join('\n'));
-    this.mistakes = mistakes;
+    this.mistakes = issues;
     this.errors = errors;
   }
 }
@@ -64,11 +64,11 @@ export function formatPath(path: Path): string {
 }
 
 /** As in `plan.yaml:7:3: spec.steps[0]: cause. Remedy.` */
-export function formatMistake(mistake: Mistake): string {
-  return formatError(toInputError(mistake));
+export function formatIssue(issue: ValidationIssue): string {
+  return formatError(toInputError(issue));
 }
 
-function toInputError({ file, position, path, message }: Mistake): InputError {
+function toInputError({ file, position, path, message }: ValidationIssue): InputError {
   return { ...(file && { file }), ...position, ...(path.length > 0 && { path: formatPath(path) }), message };
 }
 

@@ -1,5 +1,5 @@
 import semver, { type SemVer } from 'semver';
-import { BadInput } from '../protocol/errors.js';
+import { UsageError } from '../protocol/errors.js';
 
 /** A range with Helm's meaning, which is not npm's: any one alternative must hold, with all of its terms. */
 export interface Range {
@@ -15,7 +15,7 @@ interface Term {
   fixed: number;
 }
 
-const LONGEST_RANGE = 512;
+const MAX_RANGE_LENGTH = 512;
 const IDENTIFIERS = String.raw`[0-9A-Za-z-]+(?:\.[0-9A-Za-z-]+)*`;
 const SUFFIX = String.raw`(?:-${IDENTIFIERS})?(?:\+${IDENTIFIERS})?`;
 const PART = String.raw`(?:\d+|[xX*])`;
@@ -55,7 +55,7 @@ export function isExact(text: string): boolean {
 
 export function requireVersion(text: string): SemVer {
   const version = parseVersion(text);
-  if (!version) throw new BadInput(`${quoted(text)} is not a version; write one such as 1.7.5`);
+  if (!version) throw new UsageError(`${quoted(text)} is not a version; write one such as 1.7.5`);
   return version;
 }
 
@@ -65,12 +65,12 @@ export function compareVersions(a: string, b: string): number {
 }
 
 export function parseRange(text: string): Range {
-  if (text.length > LONGEST_RANGE) {
-    throw new BadInput(`the version range ${quoted(text)} is over ${LONGEST_RANGE} characters long; shorten it`);
+  if (text.length > MAX_RANGE_LENGTH) {
+    throw new UsageError(`the version range ${quoted(text)} is over ${MAX_RANGE_LENGTH} characters long; shorten it`);
   }
   const alternatives = (text.trim() || '*').split('||').map(parseTerms);
   if (!alternatives.every((terms) => terms !== undefined)) {
-    throw new BadInput(`${quoted(text)} is not a version range; write one such as "1.9.*", "^2.1" or ">=1.8, <2"`);
+    throw new UsageError(`${quoted(text)} is not a version range; write one such as "1.9.*", "^2.1" or ">=1.8, <2"`);
   }
   return { text, alternatives };
 }

@@ -12,15 +12,15 @@ const YAML = {
   aliasDuplicateObjects: false,
   sortMapEntries: true,
 } as const;
-const MOST_EDITS = 5000;
+const MAX_EDITS = 5000;
 
 /** One object's unified diff. It is made first and redacted afterwards, so that a secret that changes shows as such. */
 export function diffOf(object: ObjectChange, title: string, redactor: Redactor): string {
   const { before, after } = object.kind === 'Secret' ? withoutData(object) : object;
   const [old = '', next = ''] = [before, after].map((side) => (side === undefined ? '' : stringify(side, YAML)));
   const header = `--- ${old ? title : '/dev/null'}\n+++ ${next ? title : '/dev/null'}`;
-  const patch = structuredPatch('', '', old, next, '', '', { context: 3, maxEditLength: MOST_EDITS });
-  if (!patch) return `${header}\n@@ over ${MOST_EDITS} lines differ @@`;
+  const patch = structuredPatch('', '', old, next, '', '', { context: 3, maxEditLength: MAX_EDITS });
+  if (!patch) return `${header}\n@@ over ${MAX_EDITS} lines differ @@`;
   const hunks = patch.hunks.map(({ oldStart, oldLines, newStart, newLines, lines }) => {
     const texts = lines.map((line) => line.slice(0, 1) + redactor.redact(line.slice(1)));
     return [`@@ -${oldStart},${oldLines} +${newStart},${newLines} @@`, ...texts].join('\n');

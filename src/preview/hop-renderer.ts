@@ -16,46 +16,46 @@ import type { LiveRelease, ReleaseState } from '../activities/release/live-relea
 import { renderHops } from '../activities/release/render.js';
 import { resolveValues, secretsOf } from '../activities/release/values.js';
 import { diffOf } from './diff.js';
-import type { Future } from './simulated-cluster.js';
+import type { SimulatedCluster } from './simulated-cluster.js';
 import type { Finding, HopPreview, ReleasePreview } from './report.js';
 
 const CRD = 'CustomResourceDefinition';
 
-export interface WalkSettings {
+export interface RenderSettings {
   diff: boolean;
   /** Called as the work goes on, with what is being looked at. */
   onProgress?: (text: string) => void;
 }
 
 /** Renders one step's hops, and compares each with the one before. */
-export class Walk {
+export class HopRenderer {
   private objects: ManifestObject[] = [];
   private redactor = new Redactor();
   private readonly losses: Loss[] = [];
 
   constructor(
-    private readonly future: Future,
+    private readonly simulated: SimulatedCluster,
     private readonly release: LiveRelease,
     private readonly preview: ReleasePreview,
-    private readonly settings: WalkSettings,
+    private readonly settings: RenderSettings,
   ) {}
 
   /** Later steps start from the last hop even if it cannot be rendered: they can run only once that is mended. */
   async take(state: ReleaseState, hops: Hop[]): Promise<void> {
-    const { future, release, preview } = this;
+    const { simulated, release, preview } = this;
     const { manifest = '', values = {} } = state.deployed ?? {};
     const { version = '', appVersion } = hops.at(-1) ?? {};
     const record = { chart: release.spec.chart, version, appVersion, description: '', values, manifest, hooks: [] };
     this.objects = objectsIn(manifest).filter((object) => !isHook(object));
     preview.hops = hops.map(unrendered);
-    if (release.spec.via) await future.attempt(preview.name, () => this.checkThroughGit(state, hops));
+    if (release.spec.via) await simulated.attempt(preview.name, () => this.checkThroughGit(state, hops));
     else if (!this.awaitsValues()) {
-      await future.attempt(preview.name, () => this.render(state, hops, record));
+      await simulated.attempt(preview.name, () => this.render(state, hops, record));
     }
     this.blockOnErrors();
     await this.reportLosses();
-    const uses = removalsAmong(this.objects).filter((removal) => !isGoneIn(future.kubernetes, removal));
-    future.releases.set(preview.release, { record, uses });
+    const uses = removalsAmong(this.objects).filter((removal) => !isGoneIn(simulated.kubernetes, removal));
+    simulated.releases.set(preview.release, { record, uses });
   }
 
   private async checkThroughGit(state: ReleaseState, hops: Hop[]): Promise<void> {
@@ -66,21 +66,21 @@ export class Walk {
   }
 
   private async reportLosses(): Promise<void> {
-    const { future, release, losses } = this;
+    const { simulated, release, losses } = this;
     for (const loss of losses.filter(({ verdict }) => verdict !== 'stops')) {
-      const message = future.fromSecrets.redact(describeLoss(release, loss));
+      const message = simulated.fromSecrets.redact(describeLoss(release, loss));
       if (loss.verdict === 'moved') this.preview.notes.push(message);
       else this.warn('data-loss', message);
     }
     const refusal = await lossRefusal(release, losses);
     if (refusal === undefined) return;
-    future.block({ step: this.preview.name, kind: 'data-loss', message: future.fromSecrets.redact(refusal) });
+    simulated.block({ step: this.preview.name, kind: 'data-loss', message: simulated.fromSecrets.redact(refusal) });
   }
 
   private awaitsValues(): boolean {
-    const { future, release } = this;
+    const { simulated, release } = this;
     const isMade = ({ kind, namespace, name }: (typeof release.spec.valuesFrom)[number]): boolean =>
-      future.objects.has(`${kind}/${namespace}/${name}`);
+      simulated.objects.has(`${kind}/${namespace}/${name}`);
     const source = release.spec.valuesFrom.find(isMade);
     if (!source) return false;
     const place = `${source.kind} ${source.namespace}/${source.name}`;
@@ -93,12 +93,12 @@ export class Walk {
 
   /** Every hop is rendered twice, to tell what the chart generates. The twin also brings the chart's crds/. */
   private async render(state: ReleaseState, hops: Hop[], record: RevisionRecord): Promise<void> {
-    const { future, release, preview, settings } = this;
+    const { simulated, release, preview, settings } = this;
     await this.learnSecrets(state);
     const { secrets } = this.redactor;
-    const options = { kubeVersion: future.kubernetes, apiVersions: [...future.apiVersions], secrets };
+    const options = { kubeVersion: simulated.kubernetes, apiVersions: [...simulated.apiVersions], secrets };
     const twins = renderHops(release, state, hops, { ...options, includeCrds: true });
-    const finder = new LossFinder(release, state.deployed?.manifest, !future.releases.has(preview.release));
+    const finder = new LossFinder(release, state.deployed?.manifest, !simulated.releases.has(preview.release));
     let last = '';
     for await (const { hop, values, manifest, error } of renderHops(release, state, hops, options)) {
       const index = hops.indexOf(hop);
@@ -117,15 +117,15 @@ export class Walk {
     }
     const appliesCrds = release.spec.crds === 'apply' || !state.deployed;
     const crds = [...this.objects.filter(({ kind }) => kind === CRD), ...(appliesCrds ? crdsIn(last) : [])];
-    for (const apiVersion of crds.flatMap(apiVersionsOf)) future.apiVersions.add(apiVersion);
+    for (const apiVersion of crds.flatMap(apiVersionsOf)) simulated.apiVersions.add(apiVersion);
   }
 
   private async learnSecrets(state: ReleaseState): Promise<void> {
-    const { future, release } = this;
+    const { simulated, release } = this;
     const declared = await resolveValues(release);
-    for (const secret of declared.secrets) future.fromSecrets.add(secret);
+    for (const secret of declared.secrets) simulated.fromSecrets.add(secret);
     const suspects = await secretsOf(release, [state.current], declared);
-    this.redactor = new Redactor([...future.fromSecrets.secrets, ...suspects, ...secretsIn(future.deps.env)]);
+    this.redactor = new Redactor([...simulated.fromSecrets.secrets, ...suspects, ...secretsIn(simulated.deps.env)]);
     this.learnFrom(this.objects);
   }
 
@@ -137,7 +137,7 @@ export class Walk {
   }
 
   private compare(hop: Hop, manifest: string, twinManifest: string): HopPreview {
-    const { future, release } = this;
+    const { simulated, release } = this;
     const { namespace } = release.spec;
     const all = objectsIn(manifest);
     this.learnFrom(all);
@@ -147,10 +147,10 @@ export class Walk {
     this.objects = after;
     for (const object of changes) {
       if (object.change === 'added')
-        future.objects.add(`${object.kind}/${object.namespace ?? namespace}/${object.name}`);
+        simulated.objects.add(`${object.kind}/${object.namespace ?? namespace}/${object.name}`);
       this.findHazards(hop, object);
     }
-    const gone = removalsAmong(all).filter((removal) => isGoneIn(future.kubernetes, removal));
+    const gone = removalsAmong(all).filter((removal) => isGoneIn(simulated.kubernetes, removal));
     if (gone.length > 0) {
       // Offline, a chart that asks whether such an API is served is told yes, so this is not certain.
       const unless = 'Helm will fail, unless the chart first checks what the cluster serves';
@@ -202,17 +202,17 @@ export class Walk {
       const message = renderRefusal(this.release, first, first.error) + more;
       // Through Git, Flux may give the chart other values than those that the release holds.
       if (this.release.spec.via) this.warn('render', message);
-      else this.future.block({ step: this.preview.name, kind: 'render', message });
+      else this.simulated.block({ step: this.preview.name, kind: 'render', message });
     }
   }
 
   /** Names hide only what is known to be from a Secret: a suspicion would hide the name of every object. */
   private titleOf({ kind, namespace, name }: ObjectChange): string {
-    return `${kind} ${this.future.fromSecrets.redact(namespace === undefined ? name : `${namespace}/${name}`)}`;
+    return `${kind} ${this.simulated.fromSecrets.redact(namespace === undefined ? name : `${namespace}/${name}`)}`;
   }
 
   private warn(kind: Finding['kind'], message: string): void {
-    this.future.warn({ step: this.preview.name, kind, message });
+    this.simulated.warn({ step: this.preview.name, kind, message });
   }
 }
 

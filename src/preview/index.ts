@@ -3,14 +3,14 @@ import { Clusters } from '../adapters/kubernetes/clusters.js';
 import type { Plan, Step } from '../plan/model.js';
 import { isFollowed } from '../protocol/follow.js';
 import type { Dependencies } from '../activities/dependencies.js';
-import { Future } from './simulated-cluster.js';
+import { SimulatedCluster } from './simulated-cluster.js';
 import { previewNodes } from './nodes.js';
 import { previewRelease } from './release.js';
 import type { NodesPreview, Preview, ReleasePreview, StepPreview } from './report.js';
 import { forecastWindows, type Pace } from './timeline.js';
-import type { WalkSettings } from './hop-renderer.js';
+import type { RenderSettings } from './hop-renderer.js';
 
-export type PreviewOptions = Pick<Dependencies, 'env' | 'home'> & Pace & WalkSettings;
+export type PreviewOptions = Pick<Dependencies, 'env' | 'home'> & Pace & RenderSettings;
 
 /** Goes through a plan by the rules of a run, and only reads. It needs no Temporal. */
 export async function previewPlan(plan: Plan, options: PreviewOptions): Promise<Preview> {
@@ -22,18 +22,23 @@ export async function previewPlan(plan: Plan, options: PreviewOptions): Promise<
     const kubernetes = await cluster.serverVersion();
     // No command is run. Whether a worker would allow one is for that worker to say.
     const deps = { env, home, clusters, charts: new ChartRepositories(options), allowsCommand: () => true };
-    const future = new Future(deps, ref, cluster, kubernetes);
+    const simulated = new SimulatedCluster(deps, ref, cluster, kubernetes);
     const steps: StepPreview[] = [];
-    for (const step of plan.steps) steps.push(await previewStep(future, plan, step, options));
-    const forecast = forecastWindows(future, plan, steps, options);
-    const { blockers, warnings } = future;
+    for (const step of plan.steps) steps.push(await previewStep(simulated, plan, step, options));
+    const forecast = forecastWindows(simulated, plan, steps, options);
+    const { blockers, warnings } = simulated;
     return { name: plan.name, context: cluster.context, kubernetes, steps, blockers, warnings, ...forecast };
   } finally {
     clusters.close();
   }
 }
 
-async function previewStep(future: Future, plan: Plan, step: Step, settings: WalkSettings): Promise<StepPreview> {
+async function previewStep(
+  simulated: SimulatedCluster,
+  plan: Plan,
+  step: Step,
+  settings: RenderSettings,
+): Promise<StepPreview> {
   const { name } = step;
   settings.onProgress?.(name);
   if (step.kind === 'nodes') {
@@ -48,7 +53,7 @@ async function previewStep(future: Future, plan: Plan, step: Step, settings: Wal
       ignored: [],
       notes: [],
     };
-    await future.attempt(name, () => previewNodes(future, step, preview));
+    await simulated.attempt(name, () => previewNodes(simulated, step, preview));
     return preview;
   }
   const release = `${step.release.namespace}/${step.release.name}`;
@@ -56,11 +61,11 @@ async function previewStep(future: Future, plan: Plan, step: Step, settings: Wal
     name,
     kind: 'release',
     release,
-    kubernetes: future.kubernetes,
+    kubernetes: simulated.kubernetes,
     hops: [],
     notes: [],
   };
   const follows = plan.follow !== undefined && isFollowed(step, plan.steps);
-  await future.attempt(name, () => previewRelease(future, step, preview, { ...settings, isFollowed: follows }));
+  await simulated.attempt(name, () => previewRelease(simulated, step, preview, { ...settings, isFollowed: follows }));
   return preview;
 }

@@ -1,7 +1,7 @@
 import type { NodeStep } from '../plan/model.js';
 import { forecastDrains } from '../rules/drain/forecast.js';
 import type { ClusterView, NodeFacts } from '../rules/health/facts.js';
-import { rehearse, released } from '../rules/nodes/batches.js';
+import { simulateBatches, unclaimed } from '../rules/nodes/batches.js';
 import { type Hosts, isControlPlane, zoneOf } from '../rules/nodes/order.js';
 import { progressOf, type Rollout } from '../rules/nodes/progress.js';
 import { compareToTarget, hasReached } from '../rules/nodes/version.js';
@@ -9,24 +9,24 @@ import { describeRemovals, isGoneIn, type Removal, removedBy } from '../rules/re
 import { requireNamespace } from '../activities/jobs.js';
 import { workerHost } from '../activities/nodes/own-hosts.js';
 import { draftPin, refusalOf } from '../activities/nodes/pin.js';
-import type { Future } from './simulated-cluster.js';
+import type { SimulatedCluster } from './simulated-cluster.js';
 import type { Batch, NodesPreview } from './report.js';
 
 /** Fills in `preview` as far as it gets. */
-export async function previewNodes(future: Future, step: NodeStep, preview: NodesPreview): Promise<void> {
-  const { deps, ref, cluster } = future;
+export async function previewNodes(simulated: SimulatedCluster, step: NodeStep, preview: NodesPreview): Promise<void> {
+  const { deps, ref, cluster } = simulated;
   for (const action of [step.before, step.nodes.upgrade, step.after]) {
-    if (action?.kind === 'job') await future.attempt(step.name, () => requireNamespace(cluster, action.job));
+    if (action?.kind === 'job') await simulated.attempt(step.name, () => requireNamespace(cluster, action.job));
   }
-  const snapshot = await future.snapshot();
+  const snapshot = await simulated.snapshot();
   const { view } = snapshot;
   const { pin, rollout, selected, pending, notes } = await draftPin(deps, { ref, step }, view.nodes());
-  const refusal = refusalOf(rollout, { pending, all: view.nodes() }, future.kubernetes);
-  if (refusal) future.block({ step: step.name, kind: 'step', message: refusal });
+  const refusal = refusalOf(rollout, { pending, all: view.nodes() }, simulated.kubernetes);
+  if (refusal) simulated.block({ step: step.name, kind: 'step', message: refusal });
 
   const now = Date.now();
   const hosts = [...(pin.hosts ?? []), workerHost(deps.env)];
-  const { batches, obstacles } = rehearse(view, rollout, { pending, hosts, now });
+  const { batches, obstacles } = simulateBatches(view, rollout, { pending, hosts, now });
   const named = (progress: string): string[] =>
     selected.filter((node) => progressOf(rollout, node) === progress).map(({ name }) => name);
   Object.assign(preview, {
@@ -37,21 +37,21 @@ export async function previewNodes(future: Future, step: NodeStep, preview: Node
     ignored: named('ignored'),
     notes,
   } satisfies Partial<NodesPreview>);
-  future.wait(step.name, obstacles);
+  simulated.wait(step.name, obstacles);
 
   const { refusals, delays, leaving } = forecastDrains(view, step, batches.flat(), now);
-  for (const message of refusals) future.block({ step: step.name, kind: 'drain', message });
-  for (const message of delays) future.warn({ step: step.name, kind: 'drain', message });
+  for (const message of refusals) simulated.block({ step: step.name, kind: 'drain', message });
+  for (const message of delays) simulated.warn({ step: step.name, kind: 'drain', message });
 
   const target = step.nodes.verify === 'kubelet-version' ? pin.version : undefined;
-  const removed = removedBy(rollout, pending, future.kubernetes);
+  const removed = removedBy(rollout, pending, simulated.kubernetes);
   snapshot.suppose({
     nodes: pending.map((node) => upgraded(node, target)),
     deleted: leaving.filter((pod) => !pod.owner),
   });
   if (target === undefined) return;
-  future.kubernetes = apiServerIn(view, future.kubernetes);
-  await findRemovedApis(future, rollout, removed);
+  simulated.kubernetes = apiServerIn(view, simulated.kubernetes);
+  await findRemovedApis(simulated, rollout, removed);
 }
 
 function describeBatch(nodes: NodeFacts[], hosts: Hosts): Batch {
@@ -65,7 +65,7 @@ function describeBatch(nodes: NodeFacts[], hosts: Hosts): Batch {
 
 function upgraded(node: NodeFacts, target?: string): NodeFacts {
   const isMoved = target !== undefined && !hasReached(node.kubeletVersion, target);
-  return { ...released(node), kubeletVersion: isMoved ? target : node.kubeletVersion };
+  return { ...unclaimed(node), kubeletVersion: isMoved ? target : node.kubeletVersion };
 }
 
 /** The control plane is as old as its oldest node. */
@@ -76,23 +76,27 @@ function apiServerIn(view: ClusterView, before: string): string {
 }
 
 /** What this step would break is a blocker. What is broken already is old trouble, and blocks nothing. */
-async function findRemovedApis(future: Future, { step, version = '' }: Rollout, removed: Removal[]): Promise<void> {
-  const { uses, failures } = await future.scan();
+async function findRemovedApis(
+  simulated: SimulatedCluster,
+  { step, version = '' }: Rollout,
+  removed: Removal[],
+): Promise<void> {
+  const { uses, failures } = await simulated.scan();
   const place = { step: step.name, kind: 'removed-api' } as const;
   for (const cause of failures) {
-    future.warn({ ...place, message: `Not every release was checked for removed APIs: ${cause}` });
+    simulated.warn({ ...place, message: `Not every release was checked for removed APIs: ${cause}` });
   }
   for (const [release, used] of uses) {
     const gone = used.filter((removal) => isGoneIn(version, removal));
     if (gone.length === 0) continue;
     const found = `The stored manifest of release ${release} uses ${describeRemovals(gone)}`;
     if (gone.some((removal) => removed.includes(removal))) {
-      future.block({
+      simulated.block({
         ...place,
         message: `${found}, so Helm could not upgrade it afterwards. Upgrade its chart first.`,
       });
-    } else if (!future.blockers.some(({ message }) => message.startsWith(found))) {
-      future.warn({
+    } else if (!simulated.blockers.some(({ message }) => message.startsWith(found))) {
+      simulated.warn({
         ...place,
         message: `${found}, so Helm cannot upgrade it. The helm-mapkubeapis plugin mends that.`,
       });

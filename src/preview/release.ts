@@ -8,49 +8,56 @@ import { lockOn } from '../activities/release/pending-revision.js';
 import { checkReleaseStep, pinHops } from '../activities/release/pin.js';
 import { LiveRelease, type ReleaseState } from '../activities/release/live-release.js';
 import { removalsIn } from '../activities/release/removed-apis.js';
-import { withUpkeep } from '../activities/release/same-version-pin.js';
-import type { Future } from './simulated-cluster.js';
+import { withSameVersionUnit } from '../activities/release/same-version-pin.js';
+import type { SimulatedCluster } from './simulated-cluster.js';
 import type { ReleasePreview } from './report.js';
-import { Walk, type WalkSettings } from './hop-renderer.js';
+import { HopRenderer, type RenderSettings } from './hop-renderer.js';
 
 /** Fills in `preview` as far as it gets. */
 export async function previewRelease(
-  future: Future,
+  simulated: SimulatedCluster,
   step: ReleaseStep,
   preview: ReleasePreview,
-  settings: WalkSettings & { isFollowed: boolean },
+  settings: RenderSettings & { isFollowed: boolean },
 ): Promise<void> {
-  const { deps, ref } = future;
+  const { deps, ref } = simulated;
   const release = await LiveRelease.open(deps, ref, step.release);
-  const earlier = future.releases.get(preview.release);
+  const earlier = simulated.releases.get(preview.release);
   // A run checks every step when it starts, against the cluster as it is then.
   await checkReleaseStep(deps, { ref, step, installedEarlier: earlier !== undefined });
-  const live = await release.look();
+  const live = await release.read();
   const state = earlier ? { ...live, newest: live.current, pending: undefined, deployed: earlier.record } : live;
   const following = settings.isFollowed ? {} : undefined;
   // Without `minimumAge`, which only puts off the same hops.
   const walk = (): Promise<ReleasePin> => pinHops(release, state, following && { now: Date.now() });
-  const { from, hops, notes } = (await withUpkeep(release, state, { ref, step, following, onlyReads: true }, walk)).pin;
+  const { from, hops, notes } = (
+    await withSameVersionUnit(release, state, { ref, step, following, onlyReads: true }, walk)
+  ).pin;
   Object.assign(preview, { from, notes });
   if (hops.length === 0) return;
 
-  await findWaits(future, step, release, state);
+  await findWaits(simulated, step, release, state);
   const uses = earlier?.uses ?? removalsIn(state.deployed?.manifest ?? '');
-  const gone = uses.filter((removal) => isGoneIn(future.kubernetes, removal));
+  const gone = uses.filter((removal) => isGoneIn(simulated.kubernetes, removal));
   if (gone.length > 0) {
     const message =
-      `Helm cannot upgrade ${release.title} on Kubernetes ${future.kubernetes}: its stored manifest uses ` +
+      `Helm cannot upgrade ${release.title} on Kubernetes ${simulated.kubernetes}: its stored manifest uses ` +
       `${describeRemovals(gone)}. Upgrade it before Kubernetes, or mend it with the helm-mapkubeapis plugin.`;
-    future.block({ step: step.name, kind: 'removed-api', message });
+    simulated.block({ step: step.name, kind: 'removed-api', message });
   }
-  await new Walk(future, release, preview, settings).take(state, hops);
+  await new HopRenderer(simulated, release, preview, settings).take(state, hops);
 }
 
-async function findWaits(future: Future, step: ReleaseStep, release: LiveRelease, state: ReleaseState): Promise<void> {
+async function findWaits(
+  simulated: SimulatedCluster,
+  step: ReleaseStep,
+  release: LiveRelease,
+  state: ReleaseState,
+): Promise<void> {
   const { namespace, name } = step.release;
   const lock = lockOn(release, state);
-  const view = step.health.strategy === 'cluster' ? (await future.snapshot()).view : undefined;
+  const view = step.health.strategy === 'cluster' ? (await simulated.snapshot()).view : undefined;
   const troubles = view ? clusterTroubles(view, step.health, { release: `${namespace}/${name}` }) : [];
   const suspensions = release.owner ? suspensionsOf(linksOf(await chainOf(release.cluster, release.owner))) : [];
-  future.wait(step.name, [...suspensions, ...(lock ? [lock] : []), ...troubles]);
+  simulated.wait(step.name, [...suspensions, ...(lock ? [lock] : []), ...troubles]);
 }

@@ -1,7 +1,7 @@
 import type { RevisionRecord } from '../adapters/helm/revision.js';
 import type { Cluster } from '../adapters/kubernetes/clusters.js';
 import { Redactor } from '../adapters/redaction.js';
-import { Problem } from '../protocol/errors.js';
+import { TidegateError } from '../protocol/errors.js';
 import type { Obstacle } from '../protocol/reasons.js';
 import type { RunRef } from '../protocol/units.js';
 import { condensed } from '../rules/health/obstacles.js';
@@ -12,18 +12,18 @@ import type { Finding } from './report.js';
 import { Snapshot } from './snapshot.js';
 
 /** A release as an earlier step would leave it. */
-export interface FutureRelease {
+export interface SimulatedRelease {
   record: RevisionRecord;
   /** The APIs in its manifest that a later Kubernetes removes. */
   uses: Removal[];
 }
 
 /** The cluster as it would be after the steps previewed so far, and what they have found. */
-export class Future {
+export class SimulatedCluster {
   readonly blockers: Finding[] = [];
   readonly warnings: Finding[] = [];
   /** By `namespace/name`. */
-  readonly releases = new Map<string, FutureRelease>();
+  readonly releases = new Map<string, SimulatedRelease>();
   /** What the CRDs of earlier steps add to a chart's `.Capabilities`. */
   readonly apiVersions = new Set<string>();
   /** What earlier hops add, as `Kind/namespace/name`. */
@@ -57,7 +57,7 @@ export class Future {
     try {
       await work();
     } catch (error) {
-      if (!(error instanceof Problem)) throw error;
+      if (!(error instanceof TidegateError)) throw error;
       this.block({ step, kind: 'step', message: error.message });
     }
   }

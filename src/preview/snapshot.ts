@@ -1,6 +1,6 @@
 import type { Api } from '../adapters/kubernetes/api.js';
-import type { Source } from '../adapters/kubernetes/informer.js';
-import { EVERYTHING, Store } from '../adapters/kubernetes/indexer.js';
+import type { InformerSpec } from '../adapters/kubernetes/informer.js';
+import { EVERYTHING, Indexer } from '../adapters/kubernetes/indexer.js';
 import { type ClusterView, type NodeFacts, partsOf, type PodFacts } from '../rules/health/facts.js';
 import type { BudgetFacts, WorkloadFacts } from '../rules/health/facts.js';
 import { withAbsent } from '../rules/nodes/absence.js';
@@ -20,35 +20,35 @@ export class Snapshot {
   readonly view: ClusterView;
 
   private constructor(
-    private readonly nodes: Store<NodeFacts>,
-    private readonly pods: Store<PodFacts>,
-    budgets: Store<BudgetFacts>,
-    workloads: Map<string, Store<WorkloadFacts>>,
+    private readonly nodes: Indexer<NodeFacts>,
+    private readonly pods: Indexer<PodFacts>,
+    budgets: Indexer<BudgetFacts>,
+    workloads: Map<string, Indexer<WorkloadFacts>>,
   ) {
     this.view = {
       node: (name) => nodes.get(name),
-      nodes: () => nodes.group(EVERYTHING),
+      nodes: () => nodes.byIndex(EVERYTHING),
       nodeCount: () => nodes.size,
       unavailableNodes: () =>
-        withAbsent(nodes.group(UNAVAILABLE), nodes.group(HOLDS_ABSENCES), (name) => nodes.get(name)),
-      podsOn: (node) => pods.group(node),
-      podsOwnedBy: (key) => pods.group(key),
+        withAbsent(nodes.byIndex(UNAVAILABLE), nodes.byIndex(HOLDS_ABSENCES), (name) => nodes.get(name)),
+      podsOn: (node) => pods.byIndex(node),
+      podsOwnedBy: (key) => pods.byIndex(key),
       workload(key) {
         const { kind, namespace, name } = partsOf(key);
         return workloads.get(kind)?.get(keyOf({ namespace, name }));
       },
-      replicaSetsOwnedBy: (key) => workloads.get('ReplicaSet')?.group(key) ?? [],
-      shortWorkloads: () => [...workloads.values()].flatMap((store) => store.group(SHORT)),
-      budgetsIn: (namespace) => budgets.group(namespace),
+      replicaSetsOwnedBy: (key) => workloads.get('ReplicaSet')?.byIndex(key) ?? [],
+      shortWorkloads: () => [...workloads.values()].flatMap((store) => store.byIndex(SHORT)),
+      budgetsIn: (namespace) => budgets.byIndex(namespace),
     };
   }
 
   static async take(api: Api): Promise<Snapshot> {
     // A node's name has no slash, and an owner's key has two, so one store can group by both.
-    const groupsOf = ({ node, owner }: PodFacts): string[] => [node, owner?.key].flatMap((group) => group ?? []);
+    const indexFunc = ({ node, owner }: PodFacts): string[] => [node, owner?.key].flatMap((group) => group ?? []);
     const [nodes, pods, budgets, workloads] = await Promise.all([
       read(api, nodeSource),
-      read(api, { ...podsInNamespace(''), groupsOf }),
+      read(api, { ...podsInNamespace(''), indexFunc }),
       read(api, budgetSource),
       Promise.all([...workloadSources].map(async ([kind, source]) => [kind, await read(api, source)] as const)),
     ]);
@@ -62,10 +62,10 @@ export class Snapshot {
   }
 }
 
-async function read<T>(api: Api, source: Source<T>): Promise<Store<T>> {
-  const store = new Store<T>((item) => source.groupsOf?.(item) ?? []);
+async function read<T>(api: Api, source: InformerSpec<T>): Promise<Indexer<T>> {
+  const store = new Indexer<T>((item) => source.indexFunc?.(item) ?? []);
   for await (const { items } of api.pages(source.resource, {})) {
-    for (const raw of items) store.put(keyOf(raw.metadata ?? {}), source.project(raw));
+    for (const raw of items) store.put(keyOf(raw.metadata ?? {}), source.transform(raw));
   }
   return store;
 }

@@ -3,7 +3,7 @@ import { formatDuration } from '../protocol/duration.js';
 import { hopUnitName, nodeUnitName } from '../protocol/units.js';
 import { timeZoneOf } from '../rules/schedule/verdict.js';
 import { timelineOf, type Work } from '../rules/schedule/timeline.js';
-import type { Future } from './simulated-cluster.js';
+import type { SimulatedCluster } from './simulated-cluster.js';
 import type { Preview, StepPreview } from './report.js';
 
 /** When the run starts, and how long a unit takes before `stableFor`. */
@@ -15,12 +15,17 @@ export interface Pace {
 
 type Forecast = Pick<Preview, 'windows' | 'ends' | 'assumptions'>;
 
-export function forecastWindows(future: Future, plan: Plan, previews: StepPreview[], pace: Pace): Forecast {
+export function forecastWindows(
+  simulated: SimulatedCluster,
+  plan: Plan,
+  previews: StepPreview[],
+  pace: Pace,
+): Forecast {
   const works = plan.steps.map((step, index) => workOf(step, previews[index], pace));
   const { windows, ends, stranded } = timelineOf(works, pace.from);
   if (stranded !== undefined) {
     const message = 'No window is in sight for it. Widen its windows, lower minRemaining, or shorten a freeze.';
-    future.block({ step: stranded, kind: 'window', message });
+    simulated.block({ step: stranded, kind: 'window', message });
   }
   const zones = new Map(plan.steps.map((step) => [step.name, timeZoneOf(step.schedule)]));
   const busy = plan.steps.filter((_step, index) => works[index]?.rounds.length);

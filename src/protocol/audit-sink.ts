@@ -1,4 +1,4 @@
 import type { AuditEntry } from './status.js';
 
 /** The sink by which a plan tells its worker each entry of its audit trail. Nothing is told during replay. */
-export type JournalSinks = { journal: { record: (plan: string, entry: AuditEntry) => void } };
+export type AuditSinks = { auditSink: { record: (plan: string, entry: AuditEntry) => void } };

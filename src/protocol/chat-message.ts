@@ -22,20 +22,20 @@ export interface Press {
 }
 
 export function readPress(value: unknown): Press | undefined {
-  const { verb, plan, occasion } = (value ?? {}) as Record<string, unknown>;
+  const { verb, plan, occasion: waitId } = (value ?? {}) as Record<string, unknown>;
   if (typeof verb !== 'string' || !Object.hasOwn(BUTTONS, verb)) return undefined;
-  if (typeof plan !== 'string' || typeof occasion !== 'string' || occasion.trim() === '') return undefined;
-  return { verb: verb as Press['verb'], plan, occasion };
+  if (typeof plan !== 'string' || typeof waitId !== 'string' || waitId.trim() === '') return undefined;
+  return { verb: verb as Press['verb'], plan, occasion: waitId };
 }
 
-const LONGEST_TITLE = 140;
-const LONGEST_LINE = 1300;
+const MAX_TITLE_LENGTH = 140;
+const MAX_LINE_LENGTH = 1300;
 /** A Slack section holds 3,000 characters. */
-const LONGEST_BODY = 2900;
+const MAX_BODY_LENGTH = 2900;
 
 /** Every text is `plain_text`, in which Slack sees no markup and makes no link. `text` is for the phone's banner. */
 export function slackMessage({ title, lines, buttons = [] }: ChatMessage): { text: string } & Record<string, unknown> {
-  const heading = title === undefined ? [] : [cutToFit(title, LONGEST_TITLE, slackLiteral)];
+  const heading = title === undefined ? [] : [cutToFit(title, MAX_TITLE_LENGTH, slackLiteral)];
   const body = fitted(lines, slackLiteral).join('\n');
   return {
     text: [...heading, body].filter(Boolean).join('\n'),
@@ -72,7 +72,7 @@ function slackLiteral(text: string): string {
 
 /** A code span for each line, because a fenced block does not wrap on a phone. */
 export function mattermostText({ title, lines }: ChatMessage): string {
-  const heading = title === undefined ? [] : [`#### ${cutToFit(title, LONGEST_TITLE, mattermostLiteral)}`];
+  const heading = title === undefined ? [] : [`#### ${cutToFit(title, MAX_TITLE_LENGTH, mattermostLiteral)}`];
   return [...heading, ...fitted(lines, mattermostLiteral)].join('\n');
 }
 
@@ -91,9 +91,9 @@ function fitted(lines: string[], literal: (text: string) => string): string[] {
   const kept: string[] = [];
   let size = 0;
   for (const line of lines) {
-    const escaped = cutToFit(line, LONGEST_LINE, literal);
+    const escaped = cutToFit(line, MAX_LINE_LENGTH, literal);
     size += escaped.length + 1;
-    if (size > LONGEST_BODY) return [...kept, `… and ${lines.length - kept.length} more lines`];
+    if (size > MAX_BODY_LENGTH) return [...kept, `… and ${lines.length - kept.length} more lines`];
     kept.push(escaped);
   }
   return kept;

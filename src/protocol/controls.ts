@@ -4,8 +4,8 @@ import { OVERRIDABLE_KINDS, type ReasonKind } from './reasons.js';
 export const VERBS = ['suspend', 'resume', 'approve', 'override', 'retry', 'skip', 'abort'] as const;
 export type Verb = (typeof VERBS)[number];
 
-export const LONGEST_MESSAGE = 1000;
-export const LONGEST_NAME = 400;
+export const MAX_MESSAGE_LENGTH = 1000;
+export const MAX_NAME_LENGTH = 400;
 export const OVERRIDE_LASTS_MS = 3_600_000;
 export const UNKNOWN_SENDER = 'unknown';
 export const RUN_HAS_ENDED = 'the run has ended; `tidegate start FILE` begins a new one';
@@ -47,7 +47,7 @@ export interface Control extends Omit<ControlPayload, 'for'> {
 }
 
 /** The plan's answer to a control or an edit. */
-export interface Receipt {
+export interface Ack {
   accepted: boolean;
   message: string;
   /** The ids of the suspensions that it made or lifted. */
@@ -63,11 +63,11 @@ export interface SkippedUnit {
   ignore?: boolean;
 }
 
-export function accept(message: string): Receipt {
+export function accept(message: string): Ack {
   return { accepted: true, message };
 }
 
-export function reject(message: string): Receipt {
+export function reject(message: string): Ack {
   return { accepted: false, message };
 }
 
@@ -121,7 +121,8 @@ function readFields(record: Record<string, unknown>, faults: string[]): ControlP
   for (const key of TEXT_FIELDS.filter(given)) {
     const value = record[key];
     if (typeof value !== 'string') faults.push(`"${key}" must be a string`);
-    else if (value.trim() !== '') fields[key] = value.slice(0, key === 'message' ? LONGEST_MESSAGE : LONGEST_NAME);
+    else if (value.trim() !== '')
+      fields[key] = value.slice(0, key === 'message' ? MAX_MESSAGE_LENGTH : MAX_NAME_LENGTH);
   }
   for (const key of FLAG_FIELDS.filter(given)) {
     const value = record[key];

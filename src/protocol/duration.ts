@@ -1,6 +1,6 @@
 const UNIT_MS: Record<string, number> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 };
 const TERM = /(\d+(?:\.\d+)?|\.\d+)(ms|s|m|h|d)/g;
-export const LONGEST_DURATION_MS = 3650 * 86_400_000;
+export const MAX_DURATION_MS = 3650 * 86_400_000;
 
 /** Reads a duration as Go writes it (`90s`, `1h30m`), plus `d`. Undefined when it is none, or is over ten years. */
 export function parseDuration(text: string): number | undefined {
@@ -9,7 +9,7 @@ export function parseDuration(text: string): number | undefined {
   if (compact === '' || compact.length > 40 || compact.replace(TERM, '') !== '') return undefined;
   let total = 0;
   for (const [, amount, unit] of compact.matchAll(TERM)) total += Number(amount) * (UNIT_MS[unit ?? ''] ?? NaN);
-  return total <= LONGEST_DURATION_MS ? Math.round(total) : undefined;
+  return total <= MAX_DURATION_MS ? Math.round(total) : undefined;
 }
 
 /** For people: the two largest units, as in `2d3h` or `45s`. */

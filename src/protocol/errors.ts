@@ -2,22 +2,22 @@
  * Something a person can understand and mend. Its message is one line that names the place, the cause and the
  * remedy, and is shown without a stack trace. In an activity it halts the run.
  */
-export class Problem extends Error {
+export class TidegateError extends Error {
   override name = 'Problem';
 }
 
 /** A problem with what the user typed: exit code 2. */
-export class BadInput extends Problem {
+export class UsageError extends TidegateError {
   override name = 'BadInput';
 }
 
 /** A problem that may pass by itself, such as a refused connection, a 429 or a 5xx. In an activity it is retried. */
-export class Outage extends Problem {
+export class TransientError extends TidegateError {
   override name = 'Outage';
 }
 
 /** Work whose end nobody saw. It halts the run like any Problem, but is no ground for a rollback. */
-export class UnknownOutcome extends Problem {
+export class UnknownOutcome extends TidegateError {
   override name = 'UnknownOutcome';
 }
 

@@ -14,7 +14,7 @@ export interface Condition {
 export type Work = 'version' | 'values' | 'drift' | 'test' | 'nodes';
 
 /** Work for the gate. */
-export interface Due {
+export interface PendingWork {
   work: Work;
   /** From `dueKey`. A key that was skipped is not taken up again; a new key voids approvals. */
   key: string;
@@ -44,7 +44,7 @@ export interface Observation {
   firstSeen?: Record<string, string>;
   /** What is held back and until when, or why a node step cannot be judged. */
   remark?: string;
-  due?: Due;
+  due?: PendingWork;
 }
 
 export interface Correction {
@@ -80,7 +80,7 @@ export interface FollowRequest {
 }
 
 /** The heartbeat of the following activity, by which a quiet plan shows that it is looking without writing history. */
-export interface FollowPulse {
+export interface FollowHeartbeat {
   passedAt?: string;
   /** By step. */
   lastDriftChecks: Record<string, string>;
@@ -93,7 +93,7 @@ export interface FollowEvent {
   detail: string;
 }
 
-export interface FollowNews extends FollowPulse {
+export interface FollowResult extends FollowHeartbeat {
   /** Only those that differ from `last` in more than the time of their drift check. */
   observations: Observation[];
   events: FollowEvent[];

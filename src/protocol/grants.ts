@@ -18,10 +18,10 @@ export interface ChatConfig {
   grants: Grant[];
 }
 
-export const PERSON_REMEDY = 'Write slack:ID, mattermost:ID or api:NAME, with the stable id and not the user name.';
+export const PRINCIPAL_REMEDY = 'Write slack:ID, mattermost:ID or api:NAME, with the stable id and not the user name.';
 
 /** An id in the one spelling in which ids are compared. */
-export function readPerson(text: string): string | undefined {
+export function readPrincipal(text: string): string | undefined {
   const [, service = '', id = ''] = /^(slack|mattermost|api):([\w.-]{1,64})$/i.exec(text.trim()) ?? [];
   if (id === '') return undefined;
   return `${service.toLowerCase()}:${service.toLowerCase() === 'slack' ? id.toUpperCase() : id.toLowerCase()}`;

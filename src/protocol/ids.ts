@@ -3,7 +3,7 @@ export const DEFAULT_TASK_QUEUE = 'tidegate';
 export const PHASE_ATTRIBUTE = 'TidegatePhase';
 
 /** Holds the suspensions of every plan in the namespace, as the signals in its history. */
-export const ALL_PLANS_ID = 'suspend/all';
+export const GLOBAL_SUSPENSION_ID = 'suspend/all';
 
 export function planWorkflowId(plan: string): string {
   return `plan/${plan}`;

@@ -2,7 +2,7 @@ import type { Destination } from '../plan/model.js';
 import type { Press } from './chat-message.js';
 import type { ClusterName } from './status.js';
 
-export const NOTICE_EVENTS = [
+export const NOTIFICATION_EVENTS = [
   'started',
   'working',
   'approval',
@@ -16,13 +16,13 @@ export const NOTICE_EVENTS = [
   'drift',
   'finished',
 ] as const;
-export type NoticeEvent = (typeof NOTICE_EVENTS)[number];
+export type NotificationEvent = (typeof NOTIFICATION_EVENTS)[number];
 
 /** One message of a plan to the people who run it. */
-export interface Notice {
+export interface Notification {
   /** The same on every try, so that a receiver can drop a repeat. */
   id: string;
-  event: NoticeEvent;
+  event: NotificationEvent;
   at: string;
   title: string;
   lines: string[];
@@ -43,7 +43,7 @@ export interface Notice {
 }
 
 /** Where a courier delivers, and for whom. */
-export interface Route {
+export interface DeliveryTarget {
   plan: string;
   /** The kubeconfig context in which Secrets are read. */
   context?: string;
@@ -55,28 +55,29 @@ export type Delivery =
   /** `later` is worth another try. The problem holds no address and no token. */
   | { result: 'later' | 'refused'; problem: string; retryAfterMs?: number };
 
-export const COURIER_WORKFLOW = 'deliverNotices';
+export const DELIVERY_WORKFLOW = 'deliverNotices';
 export const NOTICES_SIGNAL = 'notices';
 /** From a courier to its plan. Takes a line for the status. */
 export const UNDELIVERED_SIGNAL = 'undelivered';
 
 /** One courier for each destination keeps its messages in order. The queue is named, since another's may have no worker. */
-export function courierWorkflowId(plan: string, taskQueue: string, { id }: Destination): string {
+export function deliveryWorkflowId(plan: string, taskQueue: string, { id }: Destination): string {
   return `notify/${plan}/${taskQueue}/${id}`;
 }
 
 const LINES_KEPT = 12;
-const MOST_WITH_BUTTONS = 3;
+const MAX_WITH_BUTTONS = 3;
 
 /** Adds a notice to those that wait, folding it into one of its kind, so that the queue is short whatever happens. */
-export function enqueue(queue: Notice[], notice: Notice): Notice[] {
-  const alike = queue.filter(({ event }) => event === notice.event);
-  if (notice.buttons) {
-    const superseded = alike.find(({ buttons, step }) => buttons && step === notice.step);
-    if (superseded || alike.length < MOST_WITH_BUTTONS) return [...queue.filter((one) => one !== superseded), notice];
+export function enqueue(queue: Notification[], notification: Notification): Notification[] {
+  const alike = queue.filter(({ event }) => event === notification.event);
+  if (notification.buttons) {
+    const superseded = alike.find(({ buttons, step }) => buttons && step === notification.step);
+    if (superseded || alike.length < MAX_WITH_BUTTONS)
+      return [...queue.filter((one) => one !== superseded), notification];
   }
   const earlier = alike.find(({ buttons }) => !buttons);
-  const lines = [...(earlier?.lines ?? []), ...notice.lines].slice(-LINES_KEPT);
-  const merged = { ...notice, lines, count: notice.count + (earlier?.count ?? 0), buttons: undefined };
+  const lines = [...(earlier?.lines ?? []), ...notification.lines].slice(-LINES_KEPT);
+  const merged = { ...notification, lines, count: notification.count + (earlier?.count ?? 0), buttons: undefined };
   return [...queue.filter((one) => one !== earlier), merged];
 }

@@ -38,7 +38,7 @@ export interface Reason extends Omit<Obstacle, 'message'> {
 }
 
 /** At most this many obstacles cross Temporal at once; the rest are summed up in one more. */
-export const MOST_OBSTACLES = 10;
+export const MAX_OBSTACLES = 10;
 
 export function withRemedy<T extends Pick<Reason, 'kind' | 'clear'>>(reason: T, plan: string): T {
   if (reason.clear !== undefined || !OVERRIDABLE_KINDS.includes(reason.kind)) return reason;

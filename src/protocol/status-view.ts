@@ -6,13 +6,13 @@ import { formatInstant, formatRelative } from './times.js';
 
 // A status as plain text, which the CLI, the web UI, chat, notifications and reports share. Each escapes it in its own way.
 
-const LONGEST_CAVEAT = 160;
+const MAX_CAVEAT_LENGTH = 160;
 
 /** What follows a phase on the first line, as in `, but 1 node was skipped in step pool`. Empty for a plain success. */
 export function qualifierOf({ phase, caveats = [] }: Pick<PlanStatus, 'phase' | 'caveats'>): string {
   const [first, ...others] = caveats;
   if (first === undefined || phase !== 'Succeeded') return '';
-  return `, but ${shorten(first, LONGEST_CAVEAT)}${others.length > 0 ? ` (and ${others.length} more)` : ''}`;
+  return `, but ${shorten(first, MAX_CAVEAT_LENGTH)}${others.length > 0 ? ` (and ${others.length} more)` : ''}`;
 }
 
 /** What else belongs on the first line. */

@@ -1,4 +1,4 @@
-import { accept, reject, type Control, type Receipt } from './controls.js';
+import { accept, reject, type Control, type Ack } from './controls.js';
 import type { Reason } from './reasons.js';
 
 /** Flag, message, author and time are one record, so a message cannot outlive its suspension. */
@@ -16,11 +16,11 @@ export interface Suspension {
   taskQueue?: string;
 }
 
-export const MOST_SUSPENSIONS = 100;
+export const MAX_SUSPENSIONS = 100;
 
 export interface Change {
   suspensions: Suspension[];
-  receipt: Receipt;
+  ack: Ack;
 }
 
 export function inForce(suspensions: Suspension[], now: number): Suspension[] {
@@ -41,8 +41,8 @@ export function addSuspension(standing: Suspension[], control: Control, id: stri
   const { by, at: since, until, message, step, faults } = control;
   const holdsEverything = standing.some((other) => other.step === undefined && other.until === undefined);
   const addsHold = !holdsEverything && step === undefined && until === undefined;
-  if (standing.length >= MOST_SUSPENSIONS && !addsHold) {
-    return { suspensions: standing, receipt: reject(`${MOST_SUSPENSIONS} suspensions stand already; resume some`) };
+  if (standing.length >= MAX_SUSPENSIONS && !addsHold) {
+    return { suspensions: standing, ack: reject(`${MAX_SUSPENSIONS} suspensions stand already; resume some`) };
   }
   const words = [
     `suspended ${step === undefined ? '' : `step ${step} `}as ${id}`,
@@ -51,7 +51,7 @@ export function addSuspension(standing: Suspension[], control: Control, id: stri
   ];
   return {
     suspensions: [...standing, { id, by, since, until, message, step }],
-    receipt: { ...accept(words.join('')), suspensions: [id] },
+    ack: { ...accept(words.join('')), suspensions: [id] },
   };
 }
 
@@ -61,13 +61,13 @@ export function liftSuspensions(standing: Suspension[], control: Control): Chang
   const rest = suspensions.slice(0, 5).map(describeSuspension).join('; ');
   if (lifted.length > 0) {
     const ids = lifted.map(({ id }) => id);
-    const receipt = accept(`lifted ${ids.join(', ')}${rest && `; still suspended: ${rest}`}`);
-    return { suspensions, receipt: { ...receipt, suspensions: ids } };
+    const ack = accept(`lifted ${ids.join(', ')}${rest && `; still suspended: ${rest}`}`);
+    return { suspensions, ack: { ...ack, suspensions: ids } };
   }
-  if (standing.length === 0) return { suspensions, receipt: reject('it has no suspension of its own to lift') };
+  if (standing.length === 0) return { suspensions, ack: reject('it has no suspension of its own to lift') };
   const cause = control.id ?? control.step;
   const opening = cause === undefined ? `no suspension is by ${control.by}` : `no suspension to lift matches ${cause}`;
-  return { suspensions, receipt: reject(`${opening}; name one with --id, or lift all with --everyone: ${rest}`) };
+  return { suspensions, ack: reject(`${opening}; name one with --id, or lift all with --everyone: ${rest}`) };
 }
 
 function chosenBy({ id, step, everyone, by }: Control, standing: Suspension[]): Suspension[] {

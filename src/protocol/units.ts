@@ -74,7 +74,7 @@ export interface PinReleaseRequest {
   following?: { work?: Work | 'none'; firstSeen?: Record<string, string> };
 }
 
-export interface NodeOffer {
+export interface NodeRef {
   name: string;
   uid: string;
   isControlPlane?: boolean;
@@ -96,7 +96,7 @@ export interface LastSeen {
 }
 
 /** Only a worker that something else deleted before its upgrade may stay away. */
-export function mustComeBack({ deleted, isControlPlane }: NodeOffer): boolean {
+export function mustComeBack({ deleted, isControlPlane }: NodeRef): boolean {
   return deleted !== undefined && (isControlPlane === true || deleted.upgrade !== undefined || !deleted.isClaimed);
 }
 
@@ -121,16 +121,16 @@ export interface ObserveRequest<T extends NodeStep | ReleaseStep = NodeStep | Re
 }
 
 /** One look at the cluster on behalf of the gate. */
-export interface Survey {
+export interface Precheck {
   /** Why nothing more may start. Empty when the step is only waiting for its own units in flight. */
   obstacles: Obstacle[];
   /** Changes whenever anything else here does. */
   digest: string;
 }
 
-export interface NodeSurvey extends Survey {
+export interface NodesPrecheck extends Precheck {
   /** Nodes that may all start now, together and beside those in flight, in order. */
-  offers: NodeOffer[];
+  offers: NodeRef[];
   /** The node that is first in line, offered or not. */
   next?: string;
   /** Nodes that left before their turn count as done. `pending` leaves out those in `inFlight` and `excluded`. */
@@ -143,7 +143,7 @@ export interface NodeSurvey extends Survey {
   isBlind?: boolean;
 }
 
-interface SurveyRequest {
+interface PrecheckRequest {
   ref: RunRef;
   /** The keys of obstacles that an override lets one unit past. Such a unit is offered first, and only one is. */
   waived: string[];
@@ -151,7 +151,7 @@ interface SurveyRequest {
   known?: string;
 }
 
-export interface NodeSurveyRequest extends SurveyRequest {
+export interface NodesPrecheckRequest extends PrecheckRequest {
   step: NodeStep;
   pin: Omit<NodesPin, 'roster'>;
   /** This step's running units, claimed yet or not. They use up slots and budget. */
@@ -159,12 +159,12 @@ export interface NodeSurveyRequest extends SurveyRequest {
   /** Nodes that are deferred, skipped or failed: never offered. */
   excluded: string[];
   /** Nodes whose units failed and are to be retried. They stay pending even if their Nodes have been deleted. */
-  retried?: NodeOffer[];
+  retried?: NodeRef[];
   /** The node that an override names: only it is judged. */
   only?: string;
 }
 
-export interface ReleaseSurveyRequest extends SurveyRequest {
+export interface ReleasePrecheckRequest extends PrecheckRequest {
   step: ReleaseStep;
   hop: Hop;
 }
@@ -185,7 +185,7 @@ interface UnitBase {
 export interface NodeUnit extends UnitBase {
   step: NodeStep;
   pin: Omit<NodesPin, 'roster'>;
-  node: NodeOffer;
+  node: NodeRef;
 }
 
 export interface HopUnit extends UnitBase {
@@ -234,7 +234,7 @@ export interface UnitOutcome {
   /** Our cordon and claim could not be lifted. The plan goes on trying. */
   needsCleanUp?: boolean;
   /** The unit's node, if its Node was deleted or replaced on the way. */
-  node?: NodeOffer;
+  node?: NodeRef;
 }
 
 /** The type of the non-retryable failure by which an activity ends its unit. Its one detail is a UnitOutcome. */

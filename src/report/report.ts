@@ -2,7 +2,7 @@ import type { AuditTrail } from '../client/audit.js';
 import type { AuditEntry, PlanStatus } from '../protocol/status.js';
 import { listOpenings } from '../rules/schedule/verdict.js';
 
-const MOST_WINDOWS = 400;
+const MAX_WINDOWS = 400;
 
 /** Epoch milliseconds. */
 export interface Span {
@@ -106,7 +106,7 @@ function calendarOf(entries: AuditEntry[], end: number): Pick<Report, 'windows' 
   const changes = entries.flatMap(({ at, schedule }) => (schedule ? [{ from: Date.parse(at), schedule }] : []));
   const periods = changes.map((change, index) => ({ ...change, to: changes[index + 1]?.from ?? end }));
   const windows = periods.flatMap(({ schedule, from, to }) =>
-    listOpenings({ ...schedule, freezes: [] }, from, MOST_WINDOWS).map(({ opens, closes = end }) => {
+    listOpenings({ ...schedule, freezes: [] }, from, MAX_WINDOWS).map(({ opens, closes = end }) => {
       return { from: Math.max(opens, from), to: Math.min(closes, to), label: 'open' };
     }),
   );

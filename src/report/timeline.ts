@@ -8,7 +8,7 @@ import { timeOf } from './tables.js';
 const [WIDTH, LABELS, HEAD, ROW] = [1040, 190, 46, 22];
 const CHARACTER = 6.4;
 /** Up to this many units each get a row of their own; more share one for each step. */
-const MOST_ROWS = 40;
+const MAX_ROWS = 40;
 
 interface Row {
   label: string;
@@ -48,7 +48,7 @@ function calendarRows({ windows, freezes, suspensions }: Report): Row[] {
 }
 
 function unitRows(units: UnitSpan[]): Row[] {
-  const isFew = new Set(units.map(({ step, label }) => `${step} ${label}`)).size <= MOST_ROWS;
+  const isFew = new Set(units.map(({ step, label }) => `${step} ${label}`)).size <= MAX_ROWS;
   const rows = new Map<string, Row>();
   // Trouble is drawn last, so that it shows in a shared row.
   for (const unit of isFew

@@ -1,9 +1,9 @@
 import type { Hook } from '../adapters/helm/revision.js';
-import type { Condition, Correction, Due, Observation } from '../protocol/follow.js';
+import type { Condition, Correction, PendingWork, Observation } from '../protocol/follow.js';
 import { shorten } from '../protocol/text.js';
 
-const LONGEST_MESSAGE = 500;
-const MOST_CORRECTIONS = 3;
+const MAX_MESSAGE_LENGTH = 500;
+const MAX_CORRECTIONS = 3;
 const CORRECTIONS_COUNT_FOR_MS = 3_600_000;
 
 export type Finding = Omit<Condition, 'type'>;
@@ -53,7 +53,7 @@ export function conditionsOf(found: Record<'released' | 'workload' | 'tested' | 
     { type: 'Drifted', ...drifted },
     { type: 'Ready', ...(lacking ?? yes('Ready', 'the release is as the plan says, and available')) },
   ];
-  return conditions.map((condition) => ({ ...condition, message: shorten(condition.message, LONGEST_MESSAGE) }));
+  return conditions.map((condition) => ({ ...condition, message: shorten(condition.message, MAX_MESSAGE_LENGTH) }));
 }
 
 /** Something having changed makes a check due early. Nothing having changed never puts one off. */
@@ -68,12 +68,15 @@ export function isDriftCheckDue(
 
 /** Something that keeps undoing a correction is not fought. Undefined when this drift may be corrected now. */
 export function correctionsPausedUntil(corrections: Correction[], key: string, now: number): string | undefined {
-  const first = corrections.filter((correction) => correction.key === key).at(-MOST_CORRECTIONS);
+  const first = corrections.filter((correction) => correction.key === key).at(-MAX_CORRECTIONS);
   const until = first ? Date.parse(first.at) + CORRECTIONS_COUNT_FOR_MS : now;
   return until > now ? new Date(until).toISOString() : undefined;
 }
 
 /** The first work that nobody has skipped. */
-export function firstDue(candidates: (Due | undefined)[], declined: readonly string[]): Due | undefined {
+export function firstDue(
+  candidates: (PendingWork | undefined)[],
+  declined: readonly string[],
+): PendingWork | undefined {
   return candidates.find((due) => due !== undefined && !declined.includes(due.key));
 }

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { stringify } from 'yaml';
 import { findProgram, type ProgramName } from '../adapters/programs/index.js';
 import { freePort, LOOPBACK } from '../adapters/servers/ports.js';
-import { retryingEarlyExits, TetheredServer } from '../adapters/servers/managed-process.js';
+import { retryingEarlyExits, ManagedProcess } from '../adapters/servers/managed-process.js';
 import { type Credentials, Transport } from './transport.js';
 
 const CLIENT = { kubeconfig: 'kubeconfig', qps: 500, burst: 1000 };
@@ -21,7 +21,7 @@ const SCHEDULER_CONFIG = {
 /** A real etcd, API server, controller manager and scheduler. They run in `folder`, which the flags' paths are in. */
 export class ControlPlane {
   readonly kubeconfig: string;
-  readonly #servers = new Map<ProgramName, TetheredServer>();
+  readonly #servers = new Map<ProgramName, ManagedProcess>();
   readonly #token = randomUUID();
 
   private constructor(
@@ -133,8 +133,8 @@ export class ControlPlane {
     await etcd.until(() => etcd.log().includes('ready to serve client requests'));
   }
 
-  async #launch(name: ProgramName, args: string[]): Promise<TetheredServer> {
-    const server = new TetheredServer(await findProgram(name, this.env), args, {
+  async #launch(name: ProgramName, args: string[]): Promise<ManagedProcess> {
+    const server = new ManagedProcess(await findProgram(name, this.env), args, {
       cwd: this.folder,
       logFile: join(this.folder, 'logs', `${name}.log`),
       // Collecting garbage less often trades memory for the CPU that small machines lack.

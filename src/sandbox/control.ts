@@ -5,7 +5,7 @@ import { resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { tryLock, waitForLock } from '../adapters/servers/file-lock.js';
 import { builtFile } from '../built-file.js';
-import { messageOf, Problem } from '../protocol/errors.js';
+import { messageOf, TidegateError } from '../protocol/errors.js';
 import { installSandboxPrograms } from './programs.js';
 
 const STOP_LIMIT_MS = 10_000;
@@ -29,7 +29,9 @@ export async function sandboxUp(home: string, env: NodeJS.ProcessEnv): Promise<P
   await installSandboxPrograms(env);
   const files = filesIn(home);
   await mkdir(files.folder, { recursive: true, mode: 0o700 }).catch((error: unknown) => {
-    throw new Problem(`Cannot use ${files.folder}: ${messageOf(error)}. Set TIDEGATE_HOME to a folder you can write.`);
+    throw new TidegateError(
+      `Cannot use ${files.folder}: ${messageOf(error)}. Set TIDEGATE_HOME to a folder you can write.`,
+    );
   });
   const turn = await waitForLock(files.turn);
   try {
@@ -38,7 +40,7 @@ export async function sandboxUp(home: string, env: NodeJS.ProcessEnv): Promise<P
     const outcome = await outcomeOf(files);
     if (!('error' in outcome)) return outcome;
     const cause = outcome.error.split('\n')[0]?.replace(/\.$/, '');
-    throw new Problem(`The sandbox did not start: ${cause}. Run the command again for a fresh one.`);
+    throw new TidegateError(`The sandbox did not start: ${cause}. Run the command again for a fresh one.`);
   } finally {
     await turn.close();
   }

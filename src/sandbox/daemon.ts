@@ -3,7 +3,7 @@ import { rename, writeFile } from 'node:fs/promises';
 import { messageOf } from '../protocol/errors.js';
 import type { Outcome } from './control.js';
 import { startSandbox } from './index.js';
-import { furnish, writePlan } from './practice.js';
+import { seed, writePlan } from './practice.js';
 
 const [folder, outcomeFile = ''] = process.argv.slice(2);
 
@@ -15,7 +15,7 @@ async function publish(outcome: Outcome): Promise<void> {
 try {
   const sandbox = await startSandbox({ folder });
   process.once('SIGTERM', () => void sandbox.stop().finally(() => process.exit(0)));
-  await furnish(sandbox);
+  await seed(sandbox);
   const { kubeconfig, bin, charts } = sandbox;
   await publish({ kubeconfig, repository: charts.url, plan: await writePlan(sandbox), bin });
 } catch (error) {

@@ -1,7 +1,7 @@
 import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { Problem } from '../protocol/errors.js';
+import { TidegateError } from '../protocol/errors.js';
 import { namespace, pinnedStatefulSet } from './manifests.js';
 import type { Sandbox } from './sandbox.js';
 
@@ -15,7 +15,7 @@ const REPLICAS = 2;
 const READY_LIMIT_MS = 120_000;
 
 /** Gives an empty sandbox something to upgrade: three nodes, a slow database that spans them, and an old release. */
-export async function furnish(sandbox: Sandbox): Promise<void> {
+export async function seed(sandbox: Sandbox): Promise<void> {
   const nodes = await sandbox.addNodes({ count: NODES, annotations: { 'sandbox/upgrade-takes': '1s' } });
   await sandbox.apply(namespace(DATABASE.namespace), pinnedStatefulSet({ ...DATABASE, nodes }));
   sandbox.charts.publish(RELEASE.name, [RELEASE.installed, ...LATER_VERSIONS]);
@@ -25,7 +25,7 @@ export async function furnish(sandbox: Sandbox): Promise<void> {
   for (const deadline = Date.now() + READY_LIMIT_MS; Date.now() < deadline; await sleep(200)) {
     if ((await ready(DATABASE.namespace)) === NODES && (await ready(RELEASE.namespace)) === REPLICAS) return;
   }
-  throw new Problem("The sandbox's pods did not become Ready. Check the machine's load, and try again.");
+  throw new TidegateError("The sandbox's pods did not become Ready. Check the machine's load, and try again.");
 }
 
 /** Writes the plan that upgrades a furnished sandbox beside its kubeconfig, and returns its path. */

@@ -3,7 +3,7 @@ import type { Cluster } from '../adapters/kubernetes/clusters.js';
 import { NODES } from '../adapters/kubernetes/resources.js';
 import type { ObjectRef } from '../plan/model.js';
 import { messageOf } from '../protocol/errors.js';
-import { standingOf } from '../rules/release/state.js';
+import { releaseStatusOf } from '../rules/release/state.js';
 
 const FLUX_LABEL = 'helm.toolkit.fluxcd.io/name';
 
@@ -39,7 +39,7 @@ export async function takeInventory(cluster: Cluster): Promise<Inventory> {
 
   const releases: FoundRelease[] = [];
   for (const { release, revisions } of (await releasesIn(cluster).catch(leaveOut('Releases are'))) ?? []) {
-    const { current } = standingOf(revisions);
+    const { current } = releaseStatusOf(revisions);
     const record =
       current && (await new ReleaseStorage(cluster, release).record(current).catch(leaveOut('A release is')));
     if (!record) continue;

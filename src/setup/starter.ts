@@ -5,13 +5,13 @@ import { LIMITS } from '../plan/limits.js';
 import { API_VERSION, KIND } from '../plan/schema/document.js';
 import { PLAN_NAME } from '../plan/schema/names.js';
 import { parseVersion } from '../plan/version-range.js';
-import { BadInput, Problem } from '../protocol/errors.js';
+import { UsageError, TidegateError } from '../protocol/errors.js';
 import { plural, visible } from '../protocol/text.js';
 import { CONTROL_PLANE_LABELS } from '../rules/nodes/order.js';
 import { takeInventory, type FoundNode, type FoundRelease, type Inventory } from './inventory.js';
 
 const NODE_STEPS = ['control-plane', 'workers'];
-const MOST_RELEASES = LIMITS.steps - NODE_STEPS.length;
+const MAX_RELEASES = LIMITS.steps - NODE_STEPS.length;
 
 export interface Starter extends LoadedPlan {
   text: string;
@@ -24,7 +24,7 @@ export async function starterPlan(
   options: { name: string; context?: string },
 ): Promise<Starter> {
   if (!PLAN_NAME.test(options.name)) {
-    throw new BadInput(
+    throw new UsageError(
       `--name: "${options.name}" cannot name a plan. Use up to 63 lower-case letters, digits, "-" and ".".`,
     );
   }
@@ -44,12 +44,11 @@ export function starterFor(name: string, inventory: Inventory): Starter {
   const warnings = [
     ...inventory.warnings,
     ...(ofFlux.length > 0 ? [`Flux manages ${ofFlux.join(', ')}. For those, use: tidegate import --git`] : []),
-    ...(own.length > MOST_RELEASES
-      ? [`Only the first ${MOST_RELEASES} of ${own.length} releases fit in one plan.`]
-      : []),
+    ...(own.length > MAX_RELEASES ? [`Only the first ${MAX_RELEASES} of ${own.length} releases fit in one plan.`] : []),
   ];
-  const steps = [...releaseSteps(own.slice(0, MOST_RELEASES)), ...nodeSteps(inventory)];
-  if (steps.length === 0) throw new Problem('The cluster has no node and no release to upgrade. Check the context.');
+  const steps = [...releaseSteps(own.slice(0, MAX_RELEASES)), ...nodeSteps(inventory)];
+  if (steps.length === 0)
+    throw new TidegateError('The cluster has no node and no release to upgrade. Check the context.');
   const text = [
     `# A starter plan for a cluster at ${visible(inventory.serverVersion)}. Remove the steps that you do not want, and edit what`,
     '# is marked EDIT. `tidegate preview FILE` then shows what it would do, and `tidegate run FILE` does it.',

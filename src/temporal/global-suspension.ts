@@ -1,24 +1,24 @@
 import type { Client, WorkflowHandle } from '@temporalio/client';
 import { defaultPayloadConverter, WorkflowNotFoundError, type Payload } from '@temporalio/common';
-import { isVerb, readControl, reject, type Control, type Receipt } from '../protocol/controls.js';
-import { ALL_PLANS_ID } from '../protocol/ids.js';
+import { isVerb, readControl, reject, type Control, type Ack } from '../protocol/controls.js';
+import { GLOBAL_SUSPENSION_ID } from '../protocol/ids.js';
 import { addSuspension, type Change, inForce, liftSuspensions, type Suspension } from '../protocol/suspensions.js';
 
 /**
  * `suspend --all` is a marker workflow that no worker ever runs. Its state is its input and the signals in its history,
  * so reading it needs no worker, and a signal that the server has accepted is always seen.
  */
-export interface AllPlans {
+export interface GlobalSuspension {
   suspensions: Suspension[];
   /** Those of this run of the marker. */
-  controls: { control: AllPlansControl; receipt: Receipt }[];
+  controls: { control: GlobalControl; ack: Ack }[];
   /** `compacted`: it was terminated to keep its history short, and holds until its successor has started. */
   state: 'open' | 'compacted' | 'ended';
   runId?: string;
   checkpoint: Checkpoint;
 }
 
-export interface AllPlansControl extends Control {
+export interface GlobalControl extends Control {
   taskQueue?: string;
 }
 
@@ -51,8 +51,8 @@ export async function historyOf(client: Client, workflowId: string, runId?: stri
 }
 
 /** The latest run of the marker, or the given one. */
-export async function readAllPlans(client: Client, now: number, runId?: string): Promise<AllPlans> {
-  const events = await historyOf(client, ALL_PLANS_ID, runId);
+export async function readGlobalSuspension(client: Client, now: number, runId?: string): Promise<GlobalSuspension> {
+  const events = await historyOf(client, GLOBAL_SUSPENSION_ID, runId);
   const started = events[0]?.workflowExecutionStartedEventAttributes;
   const input = started?.input?.payloads?.[0];
   const checkpoint = { suspensions: [], count: 0, requestIds: [], ...(input && (readPayload(input) as object)) };
@@ -63,47 +63,50 @@ export async function readAllPlans(client: Client, now: number, runId?: string):
   return { suspensions: standing, controls, state, checkpoint, runId: started?.originalExecutionRunId ?? undefined };
 }
 
-function foldSignals(checkpoint: Checkpoint, events: HistoryEvent[]): Pick<AllPlans, 'suspensions' | 'controls'> {
+function foldSignals(
+  checkpoint: Checkpoint,
+  events: HistoryEvent[],
+): Pick<GlobalSuspension, 'suspensions' | 'controls'> {
   let { suspensions } = checkpoint;
-  const controls: AllPlans['controls'] = [];
+  const controls: GlobalSuspension['controls'] = [];
   const seen = new Set(checkpoint.requestIds);
-  for (const control of events.flatMap(allPlansControlIn)) {
+  for (const control of events.flatMap(globalControlIn)) {
     if (control.requestId !== undefined && seen.has(control.requestId)) continue;
     if (control.requestId !== undefined) seen.add(control.requestId);
     const standing = inForce(suspensions, Date.parse(control.at));
     const id = `all${checkpoint.count + controls.length + 1}`;
     const change = control.verb === 'suspend' ? suspendAll(standing, control, id) : resumeAll(standing, control);
     suspensions = change.suspensions;
-    controls.push({ control, receipt: change.receipt });
+    controls.push({ control, ack: change.ack });
   }
   return { suspensions, controls };
 }
 
-function suspendAll(standing: Suspension[], control: AllPlansControl, id: string): Change {
+function suspendAll(standing: Suspension[], control: GlobalControl, id: string): Change {
   const { taskQueue } = control;
   // A hold on one queue must not count as the hold on everything that is always let in.
   const alike = standing.map((other) =>
     other.taskQueue === undefined || other.taskQueue === taskQueue ? other : { ...other, step: '' },
   );
-  const { suspensions, receipt } = addSuspension(alike, { ...control, step: undefined }, id);
+  const { suspensions, ack } = addSuspension(alike, { ...control, step: undefined }, id);
   const added = suspensions.slice(standing.length).map((one) => ({ ...one, taskQueue }));
-  return { suspensions: [...standing, ...added], receipt };
+  return { suspensions: [...standing, ...added], ack };
 }
 
-function resumeAll(standing: Suspension[], control: AllPlansControl): Change {
+function resumeAll(standing: Suspension[], control: GlobalControl): Change {
   const { taskQueue, faults } = control;
-  if (faults.length > 0) return { suspensions: standing, receipt: reject(faults.join('; ')) };
-  if (standing.length === 0) return { suspensions: standing, receipt: reject(NO_SUSPENSION_OF_ALL) };
+  if (faults.length > 0) return { suspensions: standing, ack: reject(faults.join('; ')) };
+  if (standing.length === 0) return { suspensions: standing, ack: reject(NO_SUSPENSION_OF_ALL) };
   const inScope = standing.filter((suspension) => taskQueue === undefined || suspension.taskQueue === taskQueue);
   if (inScope.length === 0) {
     const refusal = `no suspension is of task queue ${taskQueue} alone; one of every queue is lifted without --task-queue`;
-    return { suspensions: standing, receipt: reject(refusal) };
+    return { suspensions: standing, ack: reject(refusal) };
   }
-  const { suspensions: left, receipt } = liftSuspensions(inScope, control);
-  return { suspensions: standing.filter((one) => !inScope.includes(one) || left.includes(one)), receipt };
+  const { suspensions: left, ack } = liftSuspensions(inScope, control);
+  return { suspensions: standing.filter((one) => !inScope.includes(one) || left.includes(one)), ack };
 }
 
-function allPlansControlIn(event: HistoryEvent): AllPlansControl[] {
+function globalControlIn(event: HistoryEvent): GlobalControl[] {
   const [signal] = signalIn(event);
   if (signal?.name !== 'suspend' && signal?.name !== 'resume') return [];
   const { taskQueue, ...rest } = (signal.payload ?? {}) as { taskQueue?: unknown };

@@ -7,11 +7,11 @@ import { dropPostponedReport, dropUnsentReport, reportOutage } from '../activiti
 import { overdueOutageMs } from '../activities/retry-limits.js';
 import { unitEnds } from '../activities/unit-ending.js';
 import { formatDuration } from '../protocol/duration.js';
-import { messageOf, Outage, Problem, UnknownOutcome } from '../protocol/errors.js';
+import { messageOf, TransientError, TidegateError, UnknownOutcome } from '../protocol/errors.js';
 import type { RunRef, Unit } from '../protocol/units.js';
 
 /** For an error that we do not know, which is more likely a bug than an outage. */
-const MOST_ATTEMPTS = 3;
+const MAX_ATTEMPTS = 3;
 
 /**
  * What every activity needs: heartbeats, errors in Temporal's terms, a limit on retries, and logs that name the plan
@@ -55,18 +55,18 @@ function failureFor(error: unknown, { cancellationSignal, info }: Context, unit:
   if (cancellationSignal.aborted) return cancellationSignal.reason;
   const message = messageOf(error);
   if (error instanceof UnknownOutcome) return givenUp(message, unit);
-  if (error instanceof Problem && !(error instanceof Outage))
+  if (error instanceof TidegateError && !(error instanceof TransientError))
     return ApplicationFailure.nonRetryable(message, 'Problem');
-  if (error instanceof Outage || isFromTemporal(error)) {
+  if (error instanceof TransientError || isFromTemporal(error)) {
     const lastedMs = overdueOutageMs(info, unit);
     if (lastedMs !== undefined)
       return givenUp(`gave up after trying for ${formatDuration(lastedMs)}: ${message}`, unit);
-  } else if (info.attempt >= MOST_ATTEMPTS) {
+  } else if (info.attempt >= MAX_ATTEMPTS) {
     log.error('Unexpected error', { error });
     return givenUp(`unexpected error in ${info.activityType}: ${message}; the worker's log has its stack`, unit);
   }
   if (unit) reportOutage(unit, message);
-  return error instanceof Outage ? ApplicationFailure.retryable(message, 'Outage') : error;
+  return error instanceof TransientError ? ApplicationFailure.retryable(message, 'Outage') : error;
 }
 
 function givenUp(message: string, unit: Unit | undefined): ApplicationFailure {

@@ -7,7 +7,7 @@ import { onlyCommandsOf } from './allowed-commands.js';
 import { installLogging } from './logging.js';
 import { startWorker, type RunningWorker } from './worker.js';
 
-const LONGEST_LOG_BYTES = 10 * 2 ** 20;
+const MAX_LOG_BYTES = 10 * 2 ** 20;
 
 /** The worker inside `tidegate run`. It logs to a file, since the terminal shows progress. */
 export function startOwnWorker({
@@ -21,7 +21,7 @@ export function startOwnWorker({
 }): Promise<RunningWorker> {
   const home = tidegateHome();
   const log = join(home, 'worker.log');
-  if ((statSync(log, { throwIfNoEntry: false })?.size ?? 0) > LONGEST_LOG_BYTES) renameSync(log, `${log}.1`);
+  if ((statSync(log, { throwIfNoEntry: false })?.size ?? 0) > MAX_LOG_BYTES) renameSync(log, `${log}.1`);
   installLogging({ level: 'INFO', format: 'text', write: (line) => appendFileSync(log, line, { mode: 0o600 }) });
   return startWorker({ ...where, env: process.env, home, allowsCommand: onlyCommandsOf(plan) });
 }

@@ -6,7 +6,7 @@ import { Clusters } from '../adapters/kubernetes/clusters.js';
 import { builtFile } from '../built-file.js';
 import type { TemporalTarget } from '../client/target.js';
 import { activityGuard } from './activity-guard.js';
-import { journalSinks, type EntryListener } from './audit-sink.js';
+import { auditSinks, type EntryListener } from './audit-sink.js';
 
 export interface WorkerOptions extends Omit<Dependencies, 'clusters'> {
   target: TemporalTarget;
@@ -45,7 +45,7 @@ export async function startWorker({
     taskQueue,
     workflowBundle: { codePath: builtFile('workflow-bundle.js') },
     activities: createActivities({ ...deps, clusters }),
-    sinks: journalSinks(onEntry),
+    sinks: auditSinks(onEntry),
     interceptors: { activity: [(context) => activityGuard(context, unitsMayRun)] },
     maxConcurrentActivityTaskExecutions: ACTIVITY_SLOTS,
     maxConcurrentLocalActivityExecutions: ACTIVITY_SLOTS,

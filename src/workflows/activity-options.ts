@@ -1,17 +1,17 @@
 import { ActivityCancellationType, type ActivityOptions, type LocalActivityOptions } from '@temporalio/workflow';
 import { shorten } from '../protocol/text.js';
 
-const LONGEST_SUMMARY = 200;
+const MAX_SUMMARY_LENGTH = 200;
 
 export function summaryOf(text: string): string {
-  return shorten(text, LONGEST_SUMMARY);
+  return shorten(text, MAX_SUMMARY_LENGTH);
 }
 
 /**
  * For an activity that may wait. It keeps its own time limit, so Temporal only has to notice a dead worker, and to
  * retry through any outage. A cancelled one is waited for, so that clean-up never races with what it cleans up.
  */
-export function patient(summary: string): ActivityOptions {
+export function longRunning(summary: string): ActivityOptions {
   return {
     summary: summaryOf(summary),
     startToCloseTimeout: '3650 days',
@@ -22,7 +22,7 @@ export function patient(summary: string): ActivityOptions {
 }
 
 /** For a local activity of a few quick requests. It is run again, unrecorded, if its worker dies: it must observe first. */
-export function brief(summary: string): LocalActivityOptions {
+export function local(summary: string): LocalActivityOptions {
   return {
     summary: summaryOf(summary),
     startToCloseTimeout: '60s',

@@ -15,13 +15,13 @@ import {
   NOTICES_SIGNAL,
   UNDELIVERED_SIGNAL,
   type Delivery,
-  type Notice,
-  type Route,
+  type Notification,
+  type DeliveryTarget,
 } from '../protocol/notifications.js';
 import { rootFailure } from './failures.js';
 
-const MOST_TRIES = 14;
-const LONGEST_BACKOFF_MS = 300_000;
+const MAX_TRIES = 14;
+const MAX_BACKOFF_MS = 300_000;
 const USEFUL_FOR_MS = 86_400_000;
 const IDS_KEPT = 100;
 /** Slack takes a message a second. After a burst the courier slows down, and what waits is folded together. */
@@ -36,41 +36,47 @@ const { deliverNotice } = proxyActivities<Activities>({
 });
 
 /** Delivers one plan's notices to one destination, in order, and ends when there are none. It outlives the plan. */
-export async function deliverNotices({ route, waiting = [] }: { route: Route; waiting?: Notice[] }): Promise<void> {
+export async function deliverNotices({
+  route,
+  waiting = [],
+}: {
+  route: DeliveryTarget;
+  waiting?: Notification[];
+}): Promise<void> {
   let queue = waiting;
   let seen: string[] = [];
-  setHandler(defineSignal<[Notice[]]>(NOTICES_SIGNAL), (notices) => {
-    queue = notices.filter(({ id }) => !seen.includes(id)).reduce(enqueue, queue);
-    seen = [...seen, ...notices.map(({ id }) => id)].slice(-IDS_KEPT);
+  setHandler(defineSignal<[Notification[]]>(NOTICES_SIGNAL), (notifications) => {
+    queue = notifications.filter(({ id }) => !seen.includes(id)).reduce(enqueue, queue);
+    seen = [...seen, ...notifications.map(({ id }) => id)].slice(-IDS_KEPT);
   });
   const isUrgent = (): boolean => queue.some(({ event }) => event === 'finished' || event === 'halted');
 
   let sent = 0;
-  for (let notice = queue.shift(); notice; notice = queue.shift()) {
-    await deliver(route, notice);
-    if (notice.event !== 'finished') await sleep(PAUSE_MS, { summary: 'Pause between messages' });
+  for (let notification = queue.shift(); notification; notification = queue.shift()) {
+    await deliver(route, notification);
+    if (notification.event !== 'finished') await sleep(PAUSE_MS, { summary: 'Pause between messages' });
     if (++sent >= BURST && queue.length > 0) await condition(isUrgent, PAUSE_AFTER_BURST_MS);
     if (workflowInfo().continueAsNewSuggested) await continueAsNew<typeof deliverNotices>({ route, waiting: queue });
   }
 }
 
-async function deliver(route: Route, notice: Notice): Promise<void> {
-  for (let tries = 1; tries <= MOST_TRIES && Date.now() - Date.parse(notice.at) < USEFUL_FOR_MS; tries++) {
-    const delivery = await deliverNotice({ route, notice }).catch((error: unknown): Delivery => ({
+async function deliver(route: DeliveryTarget, notification: Notification): Promise<void> {
+  for (let tries = 1; tries <= MAX_TRIES && Date.now() - Date.parse(notification.at) < USEFUL_FOR_MS; tries++) {
+    const delivery = await deliverNotice({ route, notice: notification }).catch((error: unknown): Delivery => ({
       result: 'later',
       problem: rootFailure(error).message,
     }));
     if (delivery.result === 'sent') return;
     const { result, problem, retryAfterMs = 0 } = delivery;
-    if (result === 'refused' || tries === MOST_TRIES) await tellPlan(route, problem);
+    if (result === 'refused' || tries === MAX_TRIES) await tellPlan(route, problem);
     if (result === 'refused') return;
-    const backoffMs = Math.min(1000 * 2 ** (tries - 1), LONGEST_BACKOFF_MS);
+    const backoffMs = Math.min(1000 * 2 ** (tries - 1), MAX_BACKOFF_MS);
     await sleep(Math.min(Math.max(backoffMs, retryAfterMs), USEFUL_FOR_MS), { summary: 'Wait to try again' });
   }
 }
 
 /** The plan may have ended. The worker's log has the problem too. */
-async function tellPlan({ plan }: Route, problem: string): Promise<void> {
+async function tellPlan({ plan }: DeliveryTarget, problem: string): Promise<void> {
   await getExternalWorkflowHandle(planWorkflowId(plan))
     .signal(UNDELIVERED_SIGNAL, problem)
     .catch(() => undefined);

@@ -15,7 +15,7 @@ import { isVerb } from '../protocol/controls.js';
 import { planWorkflowId } from '../protocol/ids.js';
 import { excerptOf, markdownLiteral } from '../protocol/text.js';
 import { UNIT_ENDS, type Unit, type UnitOutcome } from '../protocol/units.js';
-import { patient } from './activity-options.js';
+import { longRunning } from './activity-options.js';
 import { rootFailure } from './failures.js';
 import { receiveSignals, VERB_DESCRIPTIONS } from './signals.js';
 
@@ -43,9 +43,9 @@ export async function runUnit(
 }
 
 /** The activities, for one step of a runbook. Its summary is also shown in the unit's details. */
-export function to(summary: string): Activities {
+export function activities(summary: string): Activities {
   showDetails(summary);
-  return proxyActivities<Activities>(patient(summary));
+  return proxyActivities<Activities>(longRunning(summary));
 }
 
 function introductionOf(unit: Unit): string {

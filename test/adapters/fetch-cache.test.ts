@@ -1,9 +1,9 @@
 import { expect, test } from '@jest/globals';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { SharedFetches } from '../../src/adapters/charts/fetch-cache.js';
+import { FetchCache } from '../../src/adapters/charts/fetch-cache.js';
 
 test.each(['answers', 'fails'])('a fetch that was under way, and %s, is not taken for a fresh one', async (ending) => {
-  const shared = new SharedFetches(10);
+  const shared = new FetchCache(10);
   let end;
   const held = new Promise((resolve, reject) => (end = ending === 'answers' ? resolve : reject));
   let fetches = 0;

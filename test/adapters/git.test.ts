@@ -6,7 +6,7 @@ import { delimiter, dirname, join } from 'node:path';
 import { withBranch } from '../../src/adapters/git/branch.js';
 import { listenOnLoopback } from '../../src/adapters/servers/ports.js';
 import { scratchFolder } from '../../src/adapters/servers/scratch-folder.js';
-import { Outage } from '../../src/protocol/errors.js';
+import { TransientError } from '../../src/protocol/errors.js';
 import { PLAIN_GIT, Repository } from '../flux/repository.js';
 import { makeCertificate } from '../support/web-server.js';
 
@@ -115,7 +115,7 @@ test("over HTTPS, a Secret's password is sent, and is in no argument or error", 
     refusal = 403;
     await expect(write({ url }, robot)).rejects.toThrow(/no, \[redacted\].*403/);
     refusal = 503;
-    await expect(write({ url }, robot)).rejects.toThrow(Outage);
+    await expect(write({ url }, robot)).rejects.toThrow(TransientError);
   } finally {
     server.close().closeAllConnections();
   }

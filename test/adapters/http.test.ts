@@ -7,7 +7,7 @@ import { gzipSync } from 'node:zlib';
 import { accessFromSecret } from '../../src/adapters/http/access.js';
 import { HttpClient } from '../../src/adapters/http/client.js';
 import { proxyFor } from '../../src/adapters/http/proxy.js';
-import { Outage } from '../../src/protocol/errors.js';
+import { TransientError } from '../../src/protocol/errors.js';
 import { makeCertificate, WebServers } from '../support/web-server.js';
 
 const folder = mkdtempSync(join(tmpdir(), 'tidegate-http-'));
@@ -103,14 +103,14 @@ test.concurrent('an answer past the limit is refused, packed or not', async () =
 test.concurrent('a silent server is an outage, whose message holds no password or query', async () => {
   const { host } = await servers.start(() => undefined);
   const error = await send(`http://user:hunter2@${host}/x?sig=abc`, { timeoutMs: 200 }).catch((error) => error);
-  expect(error).toBeInstanceOf(Outage);
+  expect(error).toBeInstanceOf(TransientError);
   expect(error.message).toBe(`http://${host}/x did not answer in time; check the address, the network and any proxy`);
 });
 
 test.concurrent('a cut connection, a 503 and a 429 are tried again', async () => {
   const answers = [({ socket }) => void socket.destroy(), () => ({ status: 503 }), () => ({ status: 429 }), () => 'ok'];
   const { url } = await servers.start((_, response) => answers.shift()(response));
-  expect((await new HttpClient({}).sendPatiently(request(url))).body.toString()).toBe('ok');
+  expect((await new HttpClient({}).sendWithRetry(request(url))).body.toString()).toBe('ok');
 });
 
 test.concurrent('a server that stays broken is an outage, and one that asks for a long pause gets it', async () => {
@@ -118,6 +118,6 @@ test.concurrent('a server that stays broken is an outage, and one that asks for 
   const broken = await servers.start(() => ({ status: 502 }));
   const busy = await servers.start(() => ({ status: 429, headers: { 'retry-after': '120' } }));
   for (const { url } of [broken, busy, busy])
-    await expect(client.sendPatiently(request(url))).rejects.toBeInstanceOf(Outage);
+    await expect(client.sendWithRetry(request(url))).rejects.toBeInstanceOf(TransientError);
   expect([broken.requests.length, busy.requests.length]).toEqual([4, 1]);
 });

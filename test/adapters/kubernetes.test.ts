@@ -4,10 +4,10 @@ import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { Clusters } from '../../src/adapters/kubernetes/clusters.js';
-import { withLastWord } from '../../src/adapters/kubernetes/write-guard.js';
+import { withWriteGuard } from '../../src/adapters/kubernetes/write-guard.js';
 import { NODES } from '../../src/adapters/kubernetes/resources.js';
 import { resolveChannel } from '../../src/activities/nodes/channel.js';
-import { Outage } from '../../src/protocol/errors.js';
+import { TransientError } from '../../src/protocol/errors.js';
 import { eventually } from '../support/eventually.js';
 import { WebServers } from '../support/web-server.js';
 
@@ -114,7 +114,7 @@ describe('requests', () => {
     );
     await cluster.serverVersion();
     const permit = () => (permits-- > 0 ? Promise.resolve() : Promise.reject(new Error('suspended')));
-    const eviction = withLastWord(permit, () => cluster.evict({ namespace: 'shop', name: 'db-0', uid: 'u' }, {}));
+    const eviction = withWriteGuard(permit, () => cluster.evict({ namespace: 'shop', name: 'db-0', uid: 'u' }, {}));
     expect(await eviction.then(() => 'evicted').catch(({ message }) => message)).toBe(outcome);
     expect(requests.filter(({ url }) => url.endsWith('/eviction'))).toHaveLength(writes);
   });
@@ -145,7 +145,7 @@ describe('requests', () => {
   ])('%s is an outage', async (_, answer, message) => {
     const { cluster } = await clusterThat(answer);
     const error = await cluster.get(NODES, { name: 'a' }, { deadlineMs: 1000 }).catch((thrown) => thrown);
-    expect([error instanceof Outage, error.message]).toEqual([true, expect.stringMatching(message)]);
+    expect([error instanceof TransientError, error.message]).toEqual([true, expect.stringMatching(message)]);
   });
 });
 
@@ -168,10 +168,10 @@ describe('a mirror', () => {
       return JSON.stringify({ metadata, items: [object(api.names[at], at + 1)] });
     });
     const watched = (work) =>
-      served.cluster.watching(undefined, async (lookout) => {
-        const reader = await lookout.open(source);
+      served.cluster.watching(undefined, async (watchSession) => {
+        const reader = await watchSession.open(source);
         await eventually(() => api.watches.length > 0);
-        return work(reader, lookout);
+        return work(reader, watchSession);
       });
     return Object.assign(api, served, { watched });
   }
@@ -189,9 +189,9 @@ describe('a mirror', () => {
 
   test('whose watch has gone silent is put right before anything passes, and gets a new watch', async () => {
     const api = await apiWith(['a']);
-    await api.watched(async (reader, lookout) => {
+    await api.watched(async (reader, watchSession) => {
       api.names = ['a', 'b'];
-      await eventually(async () => (await lookout.confirm(0), reader.all().length === 2));
+      await eventually(async () => (await watchSession.ensureFresh(0), reader.all().length === 2));
       await eventually(() => api.watches.length === 2);
 
       api.names = ['a', 'b', 'c'];
@@ -216,9 +216,9 @@ describe('a mirror', () => {
         if (url.includes('timeoutSeconds=1&resourceVersion=501')) act(response);
       });
       const count = (limit) => requests.filter(({ url }) => url.endsWith(`limit=${limit}`)).length;
-      await cluster.watching(undefined, async (lookout) => {
-        await lookout.open(source);
-        await eventually(async () => (await lookout.confirm(0), count(1) > 0));
+      await cluster.watching(undefined, async (watchSession) => {
+        await watchSession.open(source);
+        await eventually(async () => (await watchSession.ensureFresh(0), count(1) > 0));
       });
       expect(count(500)).toBe(1 + lists);
     },
@@ -226,15 +226,15 @@ describe('a mirror', () => {
 
   test('whose watch breaks gives no answer until it has listed again', async () => {
     const api = await apiWith(['a']);
-    await api.watched(async (reader, lookout) => {
+    await api.watched(async (reader, watchSession) => {
       reader.all();
       api.isDown = true;
       api.watches[0].destroy();
-      await lookout.changed(60_000);
-      await expect(lookout.open(source)).rejects.toThrow(Outage);
+      await watchSession.changed(60_000);
+      await expect(watchSession.open(source)).rejects.toThrow(TransientError);
 
       Object.assign(api, { isDown: false, names: ['z', 'y'] });
-      expect((await lookout.open(source)).all()).toEqual(['z', 'y']);
+      expect((await watchSession.open(source)).all()).toEqual(['z', 'y']);
     });
   });
 

@@ -10,10 +10,10 @@ import { readSettings } from '../../src/chat/settings.js';
 import { loadChatConfig } from '../../src/plan/chat-config.js';
 import { readPlan } from '../../src/plan/read.js';
 import { mattermostText, slackMessage } from '../../src/protocol/chat-message.js';
-import { BadInput } from '../../src/protocol/errors.js';
-import { enqueue, NOTICE_EVENTS } from '../../src/protocol/notifications.js';
+import { UsageError } from '../../src/protocol/errors.js';
+import { enqueue, NOTIFICATION_EVENTS } from '../../src/protocol/notifications.js';
 import { webhookSignature } from '../../src/signing.js';
-import { findNews } from '../../src/workflows/plan/notification-events.js';
+import { deriveNotifications } from '../../src/workflows/plan/notification-events.js';
 import { initialState } from '../../src/workflows/plan/state.js';
 import { expectValidSlackMessage } from './stand-ins.js';
 
@@ -110,7 +110,7 @@ test("users' text stays text in Slack and Mattermost, however long", () => {
 });
 
 test('a queue of notices stays short, and ends with the latest', () => {
-  const notice = fc.record({ event: fc.constantFrom(...NOTICE_EVENTS), step: fc.nat(30).map(String) });
+  const notice = fc.record({ event: fc.constantFrom(...NOTIFICATION_EVENTS), step: fc.nat(30).map(String) });
   const staysShort = (drawn) => {
     const notices = drawn.map((one, id) => ({
       ...one,
@@ -120,7 +120,7 @@ test('a queue of notices stays short, and ends with the latest', () => {
       buttons: /approval|halted/.test(one.event) ? [] : undefined,
     }));
     const queue = notices.reduce(enqueue, []);
-    expect(queue.length).toBeLessThanOrEqual(NOTICE_EVENTS.length + 6);
+    expect(queue.length).toBeLessThanOrEqual(NOTIFICATION_EVENTS.length + 6);
     expect(queue.at(-1)?.id).toBe(notices.at(-1)?.id);
   };
   fc.assert(fc.property(fc.array(notice, { maxLength: 200, size: 'max' }), staysShort), { ...SEEDED, numRuns: 50 });
@@ -166,8 +166,8 @@ describe('spec.notify', () => {
       step: `app${index}`,
       detail: 'replicas differ',
     }));
-    const queue = findNews(state, entries, { occasions: [], suspensions: [] })
-      .map((news) => ({ ...news, count: 1 }))
+    const queue = deriveNotifications(state, entries, { occasions: [], suspensions: [] })
+      .map((content) => ({ ...content, count: 1 }))
       .reduce(enqueue, []);
     expect(queue).toMatchObject([
       { event: 'drift', count: 200, lines: expect.arrayContaining(['Step app199: replicas differ']) },
@@ -194,7 +194,7 @@ describe('settings', () => {
     [{ TIDEGATE_CHAT_KEYS: 'a:0123456789abcdef,b:0123456789abcdef' }, /same key/],
   ])('%j does not start', (env, message) => {
     expect(() => readSettings(env)).toThrow(message);
-    expect(() => readSettings(env)).toThrow(BadInput);
+    expect(() => readSettings(env)).toThrow(UsageError);
   });
 
   test('a config file reads like a plan, and its mistakes have places', async () => {

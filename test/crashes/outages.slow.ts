@@ -9,7 +9,7 @@ import { freePort } from '../../src/adapters/servers/ports.js';
 import { builtFile } from '../../src/built-file.js';
 import { inbox } from '../chat/stand-ins.js';
 import { scene } from '../nodes/fixture.js';
-import { CONFIG_ONLY, journal, Subject } from '../releases/fixture.js';
+import { CONFIG_ONLY, auditSink, Subject } from '../releases/fixture.js';
 import { eventually } from '../support/eventually.js';
 import { deployment, pdb, secret } from '../support/sandbox.js';
 import { useStack } from '../support/tidegate.js';
@@ -122,7 +122,7 @@ test.concurrent('a worker that is lost during an after hook halts the run, and r
 
 test.concurrent('a hook that provably never began is started by the next worker', async () => {
   const app = new Subject(stack, 'unbegun', 'unbegun').publish(['1.0.0', '1.1.0'], CONFIG_ONLY);
-  const [first, notes] = await Promise.all([onHost('unbegun', 'a'), journal(stack, 'unbegun'), app.install()]);
+  const [first, notes] = await Promise.all([onHost('unbegun', 'a'), auditSink(stack, 'unbegun'), app.install()]);
   await app.start({}, { after: notes.hook('after'), health: { stableFor: '1h' } });
   await stack.untilStage('unbegun', 'recover');
   await first.kill();

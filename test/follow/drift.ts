@@ -1,5 +1,5 @@
 import { expect, test } from '@jest/globals';
-import { CONFIG_ONLY, journal } from '../releases/fixture.js';
+import { CONFIG_ONLY, auditSink } from '../releases/fixture.js';
 import { eventually } from '../support/eventually.js';
 import { DEFAULT_TEMPLATES } from '../support/sandbox.js';
 import { Followed, messageOf, OFTEN } from './fixture.js';
@@ -31,7 +31,7 @@ export function driftScenarios(stack) {
     const { name } = app;
     const get = (kind, object = name) => stack.sandbox.get(kind, `${name}/${object}`);
     const edit = editor(app);
-    const { hook, lines } = await journal(stack, name);
+    const { hook, lines } = await auditSink(stack, name);
     const driftIgnore = [{ paths: ['/spec/replicas'], target: { kind: 'Deployment' } }];
     const gated = { approval: 'each', before: hook('before'), after: hook('after') };
     await app

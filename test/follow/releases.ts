@@ -19,7 +19,7 @@ export function releaseScenarios(stack) {
       await app.publish('1.0.0', ON_APPS).install();
       await app.follow(NO_DRIFT_CHECK_DUE, [app.step({ test: true })]);
       await app.untilDone(1);
-      const ready = { Released: 'True', WorkloadReady: 'True', Tested: 'True', Drifted: 'False', Ready: 'True' };
+      const ready = { Unclaimed: 'True', WorkloadReady: 'True', Tested: 'True', Drifted: 'False', Ready: 'True' };
       await app.until(ready);
       await app.passes(1);
       const [before, length, requests] = [
@@ -43,7 +43,7 @@ export function releaseScenarios(stack) {
       expect(await app.helmCalls()).toEqual(['test']);
       expect(new Set(app.charts.requests.slice(requests).map(({ path }) => path))).toEqual(new Set(['/index.yaml']));
       const lift = app.charts.inject({ answer: 403 });
-      await app.until({ Released: 'Unknown VersionsUnknown', WorkloadReady: 'True' });
+      await app.until({ Unclaimed: 'Unknown VersionsUnknown', WorkloadReady: 'True' });
       lift();
       await app.until(ready);
     },
@@ -63,7 +63,7 @@ export function releaseScenarios(stack) {
 
     await app.control('suspend');
     await app.setValues('db: {user: shop, password: hunter2-new}');
-    const changed = await app.until({ Released: 'False ValuesChanged' });
+    const changed = await app.until({ Unclaimed: 'False ValuesChanged' });
     await app.apply(configMap({ name: 'more', data: { 'values.yaml': 'colour: blue' } }));
     await eventually(async () => ![checksum, changed.checksum].includes((await app.status()).checksum));
     expect(await app.history()).toHaveLength(2);
@@ -98,7 +98,7 @@ export function releaseScenarios(stack) {
 
     app.publish(['1.0.1', '1.1.0', '1.1.1', '1.2.0', '2.0.0'], CONFIG_ONLY);
     await stack.untilReason('walk', 'freeze');
-    await app.until({ Released: 'False UpgradeDue' });
+    await app.until({ Unclaimed: 'False UpgradeDue' });
     expect(await app.history()).toEqual(['1.0.0 deployed']);
     await app.follow(OFTEN, steps);
     await app.untilDone(2);
@@ -106,9 +106,9 @@ export function releaseScenarios(stack) {
     expect(await app.values()).toEqual([{}, {}, {}]);
     expect((await app.status('first')).conditions).toBeUndefined();
 
-    await app.until({ Released: 'True Deployed' });
+    await app.until({ Unclaimed: 'True Deployed' });
     await app.helm('upgrade', app.archiveUrl('1.2.0'), '--set', 'by=hand');
-    const foreign = await app.until({ Released: 'True ForeignRevision' });
+    const foreign = await app.until({ Unclaimed: 'True ForeignRevision' });
     expect(messageOf(foreign, 'Released')).toBe('1.2.0 is deployed as revision 4, which someone else made');
     expect(await app.audit('noticed')).toMatchObject([{ detail: expect.stringContaining('revision 4') }]);
 
@@ -146,7 +146,7 @@ export function releaseScenarios(stack) {
     expect(await app.until({ Ready: 'True' }, 'other')).toMatchObject({ version: '1.1.0' });
 
     await app.setValues('testFailure: ""');
-    await app.until({ Released: 'False ValuesChanged' });
+    await app.until({ Unclaimed: 'False ValuesChanged' });
     await app.control('retry');
     expect(await app.until({ Ready: 'True' })).toMatchObject({ version: '1.1.0', revision: 3 });
     expect((await app.helmCalls()).filter((verb) => verb === 'test')).toHaveLength(2);
@@ -166,7 +166,7 @@ export function releaseScenarios(stack) {
 
       // The rollback is a revision like any other, and so is tested.
       await app.untilDone(2);
-      await app.until({ Released: 'False ValuesChanged', Tested: 'True' });
+      await app.until({ Unclaimed: 'False ValuesChanged', Tested: 'True' });
       await app.passes();
       expect(await app.values()).toEqual([{}, { testFailure: 'wrong' }, {}]);
     },
@@ -180,7 +180,7 @@ export function releaseScenarios(stack) {
     await app.setValues('testFailure: wrong');
     await stack.untilReason('overtaken', 'failure', /rolled back to revision 1/);
     app.publish('1.1.0', WITH_TEST);
-    await app.until({ Released: 'False UpgradeDue' });
+    await app.until({ Unclaimed: 'False UpgradeDue' });
     await app.control('skip');
 
     await app.until({ Tested: 'True' });
@@ -209,7 +209,7 @@ export function releaseScenarios(stack) {
     await app.follow(NO_DRIFT_CHECK_DUE, [app.step({}, { before: { command: ['false'] } })]);
     await app.halted();
     await app.control('skip');
-    await app.until({ Released: 'False UpgradeDue' });
+    await app.until({ Unclaimed: 'False UpgradeDue' });
     await app.passes();
     expect(await app.audit('unit-started')).toHaveLength(1);
   });

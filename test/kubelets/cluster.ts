@@ -3,7 +3,7 @@ import { mkdir, mkdtemp, readFile, symlink, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { delimiter, dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { TetheredServer } from '../../src/adapters/servers/managed-process.js';
+import { ManagedProcess } from '../../src/adapters/servers/managed-process.js';
 import { Api } from '../../src/sandbox/api.js';
 import { ControlPlane } from '../../src/sandbox/control-plane.js';
 import { Transport } from '../../src/sandbox/transport.js';
@@ -85,7 +85,7 @@ async function powerOn(folder: string, { name, address }, kubeconfig: string) {
   ];
   const { PATH, ENCLOSURE_CGROUPS } = process.env;
   const hierarchies = parentCgroups().map(({ controllers }) => controllers.join(','));
-  return new TetheredServer('bash', [join(MACHINE, 'power-on.sh'), ...lent.flat()], {
+  return new ManagedProcess('bash', [join(MACHINE, 'power-on.sh'), ...lent.flat()], {
     cwd: root,
     logFile: join(root, 'var/log/init.log'),
     env: { PATH, ENCLOSURE_CGROUPS, HIERARCHIES: hierarchies.join(' ') },

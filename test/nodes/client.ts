@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { parse } from 'yaml';
 import { Clusters } from '../../src/adapters/kubernetes/clusters.js';
 import { CONFIG_MAPS, NODES, PODS } from '../../src/adapters/kubernetes/resources.js';
-import { Outage } from '../../src/protocol/errors.js';
+import { TransientError } from '../../src/protocol/errors.js';
 import { eventually } from '../support/eventually.js';
 import { configMap, namespace, pod, secret } from '../support/sandbox.js';
 import type { Stack } from '../support/tidegate.js';
@@ -70,7 +70,7 @@ export function clientOnARealServer(stack: Stack) {
         expect(error.message).toMatch(
           /^Cannot list nodes: .*"nobody" cannot list .* Grant that to the worker's account\.$/,
         );
-        expect(error).not.toBeInstanceOf(Outage);
+        expect(error).not.toBeInstanceOf(TransientError);
       },
       { KUBECONFIG },
     );

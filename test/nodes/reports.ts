@@ -241,13 +241,13 @@ export function reportedFailures(stack: Stack, servers: WebServers) {
   test.concurrent('a budget is never broken, not even by an override, unless the plan says so', async () => {
     const it = await scene(stack, 'force');
     const pod = await immovable(it);
-    const isThere = async () =>
+    const isAtTarget = async () =>
       (await stack.sandbox.readyPods('force')).some(({ metadata }) => metadata.uid === pod.metadata.uid);
     await it.start();
     await it.waitsFor('drain');
     await it.control('override', { past: ['drain'], message: 'it survives a restart' });
     await it.succeeds();
-    expect(await isThere()).toBe(true);
+    expect(await isAtTarget()).toBe(true);
 
     await it.start({
       version: undefined,
@@ -256,7 +256,7 @@ export function reportedFailures(stack: Stack, servers: WebServers) {
       drain: { disableEviction: true },
     });
     await it.succeeds();
-    expect(await isThere()).toBe(false);
+    expect(await isAtTarget()).toBe(false);
   });
 }
 

@@ -1,5 +1,5 @@
 import { expect, test } from '@jest/globals';
-import { launcherId } from '../../src/activities/worker-id.js';
+import { workerId } from '../../src/activities/worker-id.js';
 import { eventually } from '../support/eventually.js';
 import { deployment, pdb, secret } from '../support/sandbox.js';
 import type { Stack } from '../support/tidegate.js';
@@ -286,7 +286,7 @@ export function ordersAndUpgrades(stack: Stack) {
     'a %s that was marked but provably never started is started',
     async (kind) => {
       const settings = kind === 'job' ? {} : { command: stack.sandbox.command() };
-      const it = await diedAfterMarking(`unstarted-${kind}`, launcherId(stack.home), settings);
+      const it = await diedAfterMarking(`unstarted-${kind}`, workerId(stack.home), settings);
       await it.succeeds();
       expect(it.attempts()).toEqual(it.nodes);
     },

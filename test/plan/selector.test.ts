@@ -1,7 +1,7 @@
 import { expect, test } from '@jest/globals';
 import fc from 'fast-check';
 import { formatSelector, fromLabelSelector, matchesSelector, parseSelector } from '../../src/plan/selector.js';
-import { BadInput } from '../../src/protocol/errors.js';
+import { UsageError } from '../../src/protocol/errors.js';
 
 const LABELS = { pool: 'web', 'example.com/role': '', cores: '8' };
 
@@ -27,7 +27,7 @@ test.each([
 
 test.each(['a,', 'a=b=c', 'a in b', 'a in (b', 'a b', '!a=b', 'a>x', 'a/b/c', 'a=b c', '-a', 'a=*', 'a: b'])(
   'the selector "%s" is refused',
-  (text) => expect(() => parseSelector(text)).toThrow(BadInput),
+  (text) => expect(() => parseSelector(text)).toThrow(UsageError),
 );
 
 test('an unknown operator in a LabelSelector is refused, not taken as a match', () => {

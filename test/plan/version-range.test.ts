@@ -1,7 +1,7 @@
 import { describe, expect, test } from '@jest/globals';
 import fc from 'fast-check';
 import { compareVersions, inRange, parseRange, parseVersion, reachesBeyond } from '../../src/plan/version-range.js';
-import { BadInput } from '../../src/protocol/errors.js';
+import { UsageError } from '../../src/protocol/errors.js';
 
 const SEEDED = { seed: 1, numRuns: 300 };
 
@@ -40,7 +40,7 @@ describe('ranges mean what they mean to Helm', () => {
     '9'.repeat(30),
     '1 '.repeat(400),
   ])('refuses bad range %# in one line', (text) => {
-    expect(() => parseRange(text)).toThrow(BadInput);
+    expect(() => parseRange(text)).toThrow(UsageError);
     expect(() => parseRange(text)).toThrow(/^[^\n]{20,200}$/);
   });
 });

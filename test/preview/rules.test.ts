@@ -8,7 +8,7 @@ import { readPlan } from '../../src/plan/read.js';
 import { forecastDrains } from '../../src/rules/drain/forecast.js';
 import { changesBetween } from '../../src/rules/manifest/changes.js';
 import { immutablesChangedBy } from '../../src/rules/manifest/hazards.js';
-import { rehearse } from '../../src/rules/nodes/batches.js';
+import { simulateBatches } from '../../src/rules/nodes/batches.js';
 import { describeRemovals, isGoneIn, removalsAmong, survivingIn } from '../../src/rules/release/removed-apis.js';
 import { judgeSchedule } from '../../src/rules/schedule/verdict.js';
 import { timelineOf } from '../../src/rules/schedule/timeline.js';
@@ -21,7 +21,11 @@ const MINUTE = 60_000;
 describe('batches', () => {
   function batchesOf(cluster, settings = {}) {
     const rollout = rolloutFor(stepOf(settings), cluster.nodes.length);
-    const { batches, obstacles } = rehearse(viewOf(cluster), rollout, { pending: cluster.nodes, hosts: [], now: 0 });
+    const { batches, obstacles } = simulateBatches(viewOf(cluster), rollout, {
+      pending: cluster.nodes,
+      hosts: [],
+      now: 0,
+    });
     return { names: batches.map((batch) => batch.map(({ name }) => name)), waits: obstacles.map((it) => it.message) };
   }
 

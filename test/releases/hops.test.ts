@@ -10,7 +10,7 @@ import { findRegistry, startRegistry } from '../support/registry.js';
 import { configMap, job, packageChart, secret } from '../support/sandbox.js';
 import { planOf, useStack } from '../support/tidegate.js';
 import { dataScenarios } from './data.js';
-import { CONFIG_ONLY, journal, latch, startHelm3Worker, Subject } from './fixture.js';
+import { CONFIG_ONLY, auditSink, latch, startHelm3Worker, Subject } from './fixture.js';
 import { resultScenarios } from './results.js';
 
 const stack = useStack();
@@ -108,11 +108,11 @@ describe('values', () => {
       const app = new Subject(stack, 'layers').publish('1.0.0', CONFIG_ONLY);
       app.publish('1.1.0', { ...CONFIG_ONLY, values: { fresh: 'new default', unwanted: 'default' } });
       const file = join(stack.home, 'layers.yaml');
-      await writeFile(file, '\uFEFFfrom: {file: file, map: file}\r\nold: {yes: off, mode: 0755}\r\n');
+      await writeFile(file, '\uFEFFfrom: {file, map: file}\r\nold: {yes: off, mode: 0755}\r\n');
       await app.install('1.0.0', { from: { own: 'own', file: 'own' } });
       await app.apply(
-        configMap({ name: 'settings', data: { 'values.yaml': 'from: {map: map, secret: map}' } }),
-        secret({ name: 'login', data: { 'values.yaml': 'from: {secret: secret, plan: secret}', pin: '"0042"' } }),
+        configMap({ name: 'settings', data: { 'values.yaml': 'from: {map, secret: map}' } }),
+        secret({ name: 'login', data: { 'values.yaml': 'from: {secret, plan: secret}', pin: '"0042"' } }),
       );
       await app.start({
         valuesFiles: [file],
@@ -302,7 +302,7 @@ describe('a hop that fails', () => {
 
   test.concurrent('retrying a failed data check runs neither the backup nor helm again', async () => {
     const app = new Subject(stack, 'checked').publish(['1.0.0', '1.1.0', '1.2.0'], CONFIG_ONLY);
-    const [backups, data] = [await journal(stack, 'checked'), latch(stack, 'checked')];
+    const [backups, data] = [await auditSink(stack, 'checked'), latch(stack, 'checked')];
     await app.install();
     await app.start({}, { before: backups.hook('backup'), after: data.check });
     await app.halted();
@@ -331,7 +331,7 @@ describe('a hop that fails', () => {
     const overtaken = ['1.0.0 superseded', '1.1.0 deployed', '1.2.0 failed'];
 
     await data.open();
-    await app.start({ values: { mended: true } }, { after: data.check });
+    await app.start({ values: { allHealthy: true } }, { after: data.check });
     await app.control('retry');
     await stack.untilReason(app.name, 'failure', /failed upgrade to 1\.2\.0, .*helm rollback overtaken 2 /);
     expect(await app.history()).toEqual(overtaken);

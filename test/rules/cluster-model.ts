@@ -2,7 +2,7 @@
 import { readPlan } from '../../src/plan/read.js';
 import { parseSelector } from '../../src/plan/selector.js';
 import { rolloutOf, tagOf } from '../../src/rules/nodes/progress.js';
-import { surveyOf } from '../../src/rules/nodes/precheck.js';
+import { precheckOf } from '../../src/rules/nodes/precheck.js';
 
 export const TARGET = 'v1.34.3';
 export const REF = { plan: 'ours', run: 'r1', cluster: 'c' };
@@ -79,10 +79,10 @@ export function rolloutFor(step, total = 3) {
 }
 
 /** The gate's look, with the offers' names and the obstacles' messages. */
-export function survey(view, step = stepOf(), situation = {}) {
+export function precheck(view, step = stepOf(), situation = {}) {
   const roster = new Set(view.nodes().map(({ tag }) => tag));
   const quiet = { roster, hosts: [], inFlight: [], excluded: [], waived: [], failingChecks: [], now: 0 };
-  const found = surveyOf(view, rolloutFor(step, roster.size), { ...quiet, ...situation });
+  const found = precheckOf(view, rolloutFor(step, roster.size), { ...quiet, ...situation });
   const messages = [...new Set(found.obstacles.map(({ message }) => message))];
   return { ...found, offers: found.offers.map(({ name }) => name), messages };
 }

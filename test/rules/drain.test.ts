@@ -1,7 +1,7 @@
 import { describe, expect, test } from '@jest/globals';
 import fc from 'fast-check';
-import { sortPods } from '../../src/rules/drain/filters.js';
-import { circumstancesOf, nextRound } from '../../src/rules/drain/round.js';
+import { filterPods } from '../../src/rules/drain/filters.js';
+import { retryKeyOf, nextRound } from '../../src/rules/drain/round.js';
 import { budget, claim, node, pod, stepOf, viewOf, workload } from './cluster-model.js';
 
 const [WEB, DB, AGENT] = ['ReplicaSet/ns/web', 'StatefulSet/ns/db', 'DaemonSet/ns/agent'];
@@ -29,7 +29,7 @@ describe('the filters', () => {
     ['the pod of our own Job', pod('p', 'a', 'Job/ns/x', { labels: { 'tidegate/job': 'prepare' } }), {}, 'stays'],
   ])('%s: %#', (_, subject, drain, fate) => {
     const view = viewOf({ pods: [subject], workloads: [workload(AGENT, 1)] });
-    const { leaving, refusal } = sortPods(view, 'a', stepOf({ drain }).nodes.drain, { waived: [], now: 60_000 });
+    const { leaving, refusal } = filterPods(view, 'a', stepOf({ drain }).nodes.drain, { waived: [], now: 60_000 });
     expect(refusal ? 'is refused' : leaving[0] ? 'leaves' : 'stays').toBe(fate);
   });
 });
@@ -37,14 +37,18 @@ describe('the filters', () => {
 describe('a round of evictions', () => {
   function roundOn(name: string, cluster, more = {}) {
     const view = viewOf({ nodes: [node('a', { claim: claim({ turn: 1 }) }), node('b')], ...cluster });
-    const quiet = { step: stepOf(), evicted: new Set(), rebuffs: new Map(), waived: [], now: 0 };
-    const { lanes, obstacles } = nextRound(view, {
+    const quiet = { step: stepOf(), evicted: new Set(), rejections: new Map(), waived: [], now: 0 };
+    const { evictionGroups, obstacles } = nextRound(view, {
       ...quiet,
       node: view.node(name),
       leaving: view.podsOn(name),
       ...more,
     });
-    return { going: lanes.flat().map((each) => each.name), lanes, messages: obstacles.map(({ message }) => message) };
+    return {
+      going: evictionGroups.flat().map((each) => each.name),
+      evictionGroups,
+      messages: obstacles.map(({ message }) => message),
+    };
   }
   const three = (owner: string) => ({
     pods: ['x', 'y', 'z'].map((name) => pod(name, 'a', owner)),
@@ -52,8 +56,8 @@ describe('a round of evictions', () => {
   });
 
   test('takes as many as the budget allows, one after another, and names the budget for the rest', () => {
-    const { lanes, messages } = roundOn('a', { ...three(WEB), budgets: [budget('web', { allowed: 2 })] });
-    expect(lanes).toMatchObject([[{ name: 'x' }, { name: 'y' }]]);
+    const { evictionGroups, messages } = roundOn('a', { ...three(WEB), budgets: [budget('web', { allowed: 2 })] });
+    expect(evictionGroups).toMatchObject([[{ name: 'x' }, { name: 'y' }]]);
     expect(messages).toEqual(['Pod ns/z is held by PodDisruptionBudget ns/web, which allows no more disruptions']);
   });
 
@@ -67,12 +71,12 @@ describe('a round of evictions', () => {
 
   test('tries a refused eviction again as soon as its budget changes, and not before', () => {
     const cluster = { pods: [pod('x', 'a', WEB)], budgets: [budget('web')] };
-    const circumstances = circumstancesOf(viewOf(cluster), cluster.pods[0]);
-    const rebuffs = new Map([['x', { circumstances, message: 'not yet', retryAt: 10_000 }]]);
-    expect(roundOn('a', cluster, { rebuffs }).going).toEqual([]);
-    expect(roundOn('a', { ...cluster, budgets: [budget('web', { resourceVersion: '2' })] }, { rebuffs }).going).toEqual(
-      ['x'],
-    );
+    const retryKey = retryKeyOf(viewOf(cluster), cluster.pods[0]);
+    const rejections = new Map([['x', { retryKey, message: 'not yet', retryAt: 10_000 }]]);
+    expect(roundOn('a', cluster, { rejections }).going).toEqual([]);
+    expect(
+      roundOn('a', { ...cluster, budgets: [budget('web', { resourceVersion: '2' })] }, { rejections }).going,
+    ).toEqual(['x']);
   });
 
   test.each([

@@ -1,11 +1,11 @@
 import { describe, expect, test } from '@jest/globals';
 import fc from 'fast-check';
-import { untilNews } from '../../src/activities/follow/loop.js';
+import { pollUntilChanged } from '../../src/activities/follow/loop.js';
 import { checksumOf } from '../../src/activities/release/checksum.js';
 import { readPlan } from '../../src/plan/read.js';
 import { asApplied, differences, ignoredPaths, sparing } from '../../src/rules/release/drift.js';
 import { correctionsPausedUntil, isDriftCheckDue } from '../../src/rules/follow.js';
-import { planRipeHops } from '../../src/rules/hops/age.js';
+import { planAgedHops } from '../../src/rules/hops/age.js';
 import { errorsOf, planWith, RELEASE } from '../plan/plans.js';
 
 const DAY = 86_400_000;
@@ -34,11 +34,11 @@ describe('the plan', () => {
 describe('minimumAge', () => {
   const route = { stopsBy: 'chart', exclude: [], finishMinor: false, acceptMissingMinors: true };
   /** `ages` are in days, and the minimum is 7. */
-  function ripe(path, ages, from = '1.0.0') {
+  function aged(path, ages, from = '1.0.0') {
     const available = Object.keys(ages).map((version) => ({ version }));
     const firstSeen = Object.fromEntries(Object.entries(ages).map(([version, days]) => [version, at(-days * DAY)]));
     const request = { available, from, range: '1.*', route: { ...route, path } };
-    return planRipeHops(request, { minimumAgeMs: 7 * DAY, firstSeen, now: 0 });
+    return planAgedHops(request, { minimumAgeMs: 7 * DAY, firstSeen, now: 0 });
   }
 
   test.each([
@@ -47,13 +47,13 @@ describe('minimumAge', () => {
     ['every-minor', { '1.1.0': 9, '1.1.1': 1, '1.2.0': 9 }, ['1.1.0'], '1.1.1'],
   ])('%s through %j takes %j', (path, ages, hops, young) => {
     const held = `${young} is held back by minimumAge until ${at(6 * DAY)}`;
-    expect(ripe(path, ages)).toMatchObject({ hops: hops.map((version) => ({ version })), held });
+    expect(aged(path, ages)).toMatchObject({ hops: hops.map((version) => ({ version })), held });
   });
 
   test('every-version takes exactly the versions before the first young one', () => {
     const property = fc.property(fc.array(fc.nat(14), { minLength: 1 }), (days) => {
       const versions = days.map((_, index) => `1.${index + 1}.0`);
-      const { hops } = ripe('every-version', Object.fromEntries(versions.map((it, index) => [it, days[index]])));
+      const { hops } = aged('every-version', Object.fromEntries(versions.map((it, index) => [it, days[index]])));
       expect(hops.map(({ version }) => version)).toEqual(
         versions.slice(
           0,
@@ -65,7 +65,7 @@ describe('minimumAge', () => {
   });
 
   test('versions that are passed are forgotten', () => {
-    expect(Object.keys(ripe('direct', { '1.1.0': 9, '1.2.0': 1 }, '1.1.0').firstSeen)).toEqual(['1.2.0']);
+    expect(Object.keys(aged('direct', { '1.1.0': 9, '1.2.0': 1 }, '1.1.0').firstSeen)).toEqual(['1.2.0']);
   });
 });
 
@@ -143,20 +143,20 @@ test('a retried loop goes on from its pulse, and no pulse tells of a check whose
   const earlier = { passedAt: at(DAY), lastDriftChecks: { s0: at(DAY) } };
   const [pulses, known] = [[], []];
   let now = DAY + 1;
-  const surroundings = {
+  const loopDeps = {
     now: () => now,
     sleep: async (ms) => void (now += ms),
     pulse: (pulse) => pulses.push(pulse),
-    beginPass: () => async (subject) => {
+    beginCycle: () => async (subject) => {
       known.push(subject.last.lastDriftCheck);
       return { observation: { step: 's0', driftKey: 'new', lastDriftCheck: at(now) }, events: [] };
     },
   };
-  const news = await untilNews(
+  const result = await pollUntilChanged(
     { follow, steps: [{ step: steps[0], last }] },
     { passedAt: at(0), stale: [] },
-    surroundings,
+    loopDeps,
     earlier,
   );
-  expect([known, pulses, news.passedAt]).toEqual([[at(DAY)], [earlier], at(DAY + follow.intervalMs)]);
+  expect([known, pulses, result.passedAt]).toEqual([[at(DAY)], [earlier], at(DAY + follow.intervalMs)]);
 });

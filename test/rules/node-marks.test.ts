@@ -7,10 +7,10 @@ import {
   cordoning,
   doneAnnotation,
   parseClaim,
-  releasing,
+  unclaiming,
 } from '../../src/rules/nodes/claim.js';
 import { imageOf, jobManifest, jobName } from '../../src/rules/nodes/job.js';
-import { isProven, packRoster, progressOf, unpackRoster } from '../../src/rules/nodes/progress.js';
+import { isProven, packNodeSet, progressOf, unpackNodeSet } from '../../src/rules/nodes/progress.js';
 import { secretHash, sucHash } from '../../src/rules/nodes/suc.js';
 import { hasReached, skewRefusal } from '../../src/rules/nodes/version.js';
 import { claim, node, rolloutFor, stepOf } from './cluster-model.js';
@@ -78,7 +78,7 @@ describe('marks on a Node', () => {
           now = changed(now, cordoning(now, now.claim, true));
           expect([now.cordoned, now.annotations[SHIELD]]).toEqual([true, 'true']);
         }
-        expect(changed(now, releasing(now.claim))).toEqual(original);
+        expect(changed(now, unclaiming(now.claim))).toEqual(original);
       },
     );
     fc.assert(property, { seed: 4 });
@@ -124,8 +124,8 @@ describe('marks on a Node', () => {
 
   test('a roster of 5,000 nodes takes 40 kB and holds each of them', () => {
     const nodes = Array.from({ length: 5000 }, (_, index) => node(`n${index}`));
-    const { roster } = packRoster(nodes);
-    expect([roster.length, unpackRoster(roster)]).toEqual([40_000, new Set(nodes.map(({ tag }) => tag))]);
+    const { roster } = packNodeSet(nodes);
+    expect([roster.length, unpackNodeSet(roster)]).toEqual([40_000, new Set(nodes.map(({ tag }) => tag))]);
   });
 });
 

@@ -3,7 +3,7 @@ import fc from 'fast-check';
 import { condensed, unwaived } from '../../src/rules/health/obstacles.js';
 import { hostedOn } from '../../src/rules/health/workloads.js';
 import { Admission } from '../../src/rules/nodes/admission.js';
-import { budget, claim, node, pod, rolloutFor, stepOf, survey, TARGET, viewOf, workload } from './cluster-model.js';
+import { budget, claim, node, pod, rolloutFor, stepOf, precheck, TARGET, viewOf, workload } from './cluster-model.js';
 
 const CONTROL_PLANE = { 'node-role.kubernetes.io/control-plane': '' };
 const zone = (name: string) => ({ labels: { 'topology.kubernetes.io/zone': name } });
@@ -36,7 +36,7 @@ describe('the budget', () => {
       'Node b was left unverified by plan other',
     ],
   ])('counts %s', (_, state, message) => {
-    const found = survey(
+    const found = precheck(
       viewOf({ nodes: [node('a', { labels: { pool: 'x' } }), node('b', state)] }),
       stepOf({ selector: 'pool=x' }),
     );
@@ -52,15 +52,17 @@ describe('the budget', () => {
     ['left by another plan and not selected', { kubeletVersion: TARGET, claim: claim({ halted: true }) }, {}],
   ])('leaves out a node that is %s', (_, state, health) => {
     const view = viewOf({ nodes: [node('a', { labels: { pool: 'x' } }), node('b', state)] });
-    expect(survey(view, stepOf({ selector: 'pool=x' }, health)).offers).toEqual(['a']);
+    expect(precheck(view, stepOf({ selector: 'pool=x' }, health)).offers).toEqual(['a']);
   });
 
   test('a cordoned node that fills the budget may itself go', () => {
-    expect(survey(viewOf({ nodes: [node('a'), node('b', { cordoned: true })] })).offers).toEqual(['b']);
+    expect(precheck(viewOf({ nodes: [node('a'), node('b', { cordoned: true })] })).offers).toEqual(['b']);
   });
 
   test("the step's own units use it up before they have claimed, and are no obstacle", () => {
-    const found = survey(viewOf({ nodes: abc() }), stepOf({ concurrency: 3, maxUnavailable: 2 }), { inFlight: ['a'] });
+    const found = precheck(viewOf({ nodes: abc() }), stepOf({ concurrency: 3, maxUnavailable: 2 }), {
+      inFlight: ['a'],
+    });
     expect([found.offers, found.obstacles, found.counts.pending]).toEqual([['b'], [], 2]);
   });
 
@@ -75,17 +77,17 @@ describe('the budget', () => {
   test('an override that names a node is judged for it alone, so the next in line stays the same', () => {
     const view = viewOf({ nodes: [node('a'), node('b', { ready: false })] });
     const waived = ['health:Node/b'];
-    expect(survey(view, stepOf(), { waived }).offers).toEqual(['b']);
-    expect(survey(view, stepOf(), { waived, only: 'a' })).toMatchObject({ offers: [], next: 'a' });
+    expect(precheck(view, stepOf(), { waived }).offers).toEqual(['b']);
+    expect(precheck(view, stepOf(), { waived, only: 'a' })).toMatchObject({ offers: [], next: 'a' });
   });
 
   test('an override lets one node past, whatever the concurrency', () => {
     const view = viewOf({ nodes: [...abc(), node('d', { ready: false }), node('e', { ready: false })] });
     const step = stepOf({ concurrency: 2 });
-    const waived = survey(view, step)
+    const waived = precheck(view, step)
       .obstacles.map(({ key }) => key)
       .filter((key) => key.startsWith('budget'));
-    expect(survey(view, step, { waived }).offers).toEqual(['a']);
+    expect(precheck(view, step, { waived }).offers).toEqual(['a']);
   });
 });
 
@@ -134,13 +136,13 @@ describe('the order', () => {
       ['b', 'a'],
     ],
   ])('%s', (_, nodes, situation, offers) => {
-    expect(survey(viewOf({ nodes }), wide, situation).offers).toEqual(offers);
+    expect(precheck(viewOf({ nodes }), wide, situation).offers).toEqual(offers);
   });
 
   test('a node that only needs watching resumes whatever else is wrong; one that needs its upgrade again waits', () => {
     const situation = { failingChecks: [{ kind: 'health', key: 'health:check', message: 'firing' }] };
     const offersWith = (upgrade) =>
-      survey(viewOf({ nodes: [node('a', { claim: claim({ plan: 'ours', upgrade }) })] }), stepOf(), situation).offers;
+      precheck(viewOf({ nodes: [node('a', { claim: claim({ plan: 'ours', upgrade }) })] }), stepOf(), situation).offers;
     expect([attempt({ verified: true }), attempt(), attempt({ ended: 'failed' })].map(offersWith)).toEqual([
       ['a'],
       ['a'],
@@ -195,19 +197,19 @@ describe('health before a node', () => {
       ['a', 'b', 'c'],
     ],
   ])('%s', (_, cluster, offers) => {
-    expect(survey(viewOf({ nodes: abc(), ...cluster }), wide).offers).toEqual(offers);
+    expect(precheck(viewOf({ nodes: abc(), ...cluster }), wide).offers).toEqual(offers);
   });
 
   test('a member on an ignored node is not counted', () => {
     const view = viewOf({ nodes: abc(), pods: members(true, true, false), workloads: [workload(DB, 3)] });
-    const found = survey(view, stepOf({}, { ignore: ['node/c'] }));
+    const found = precheck(view, stepOf({}, { ignore: ['node/c'] }));
     expect([found.offers, found.ignored]).toEqual([['a'], ['c']]);
   });
 
   test('a StatefulSet that holds a whole fleet costs one look at pods, and one obstacle', () => {
     const nodes = Array.from({ length: 200 }, (_, index) => node(`n${index}`));
     const view = viewOf({ nodes, pods: nodes.map(({ name }) => pod(name, name, DB)), workloads: [workload(DB, 201)] });
-    expect(survey(view).messages).toEqual(['StatefulSet ns/db: 200 of 201 Ready']);
+    expect(precheck(view).messages).toEqual(['StatefulSet ns/db: 200 of 201 Ready']);
     expect(view.podsRead.size).toBe(1);
   });
 
@@ -259,7 +261,7 @@ test('whatever the cluster, offers keep to slots, budget and order, and no claim
         workload(`StatefulSet/ns/${set}`, placed.filter((it) => it.set === set).length),
       );
       const [view, step] = [viewOf({ nodes, pods, workloads }), stepOf(settings)];
-      const { offers, obstacles } = survey(view, step);
+      const { offers, obstacles } = precheck(view, step);
       offered += offers.length;
       if (offers.length === 0) return expect(obstacles).not.toEqual([]);
 

@@ -1,7 +1,7 @@
 import { describe, expect, test } from '@jest/globals';
 import fc from 'fast-check';
 import { markIn, markLabels } from '../../src/adapters/helm/revision.js';
-import { historyLimit, positionOf, standingOf, unlockCommand } from '../../src/rules/release/state.js';
+import { historyLimit, positionOf, releaseStatusOf, unlockCommand } from '../../src/rules/release/state.js';
 
 const history = (...statuses) => statuses.map((status, index) => ({ number: index + 1, status }));
 
@@ -16,9 +16,13 @@ describe('the current revision', () => {
     ['after a failed install', ['failed'], undefined, undefined, false],
     ['after an uninstall that kept the history', ['superseded', 'uninstalled'], undefined, undefined, false],
     ['after a failed rollback', ['superseded', 'superseded', 'failed'], undefined, undefined, true],
-  ])('%s', (_, statuses, current, pending, adrift) => {
-    const standing = standingOf(history(...statuses).reverse());
-    expect([standing.current?.number, standing.pending?.number, standing.adrift]).toEqual([current, pending, adrift]);
+  ])('%s', (_, statuses, current, pending, noDeployedRevision) => {
+    const standing = releaseStatusOf(history(...statuses).reverse());
+    expect([standing.current?.number, standing.pending?.number, standing.noDeployedRevision]).toEqual([
+      current,
+      pending,
+      noDeployedRevision,
+    ]);
   });
 });
 
@@ -65,8 +69,10 @@ describe('the history limit', () => {
 
 test('the command that lifts a lock names the deployed revision, and is safe to paste', () => {
   const release = { name: 'web', namespace: 'shop' };
-  expect(unlockCommand(release, standingOf(history('deployed', 'failed', 'pending-upgrade')), "it's; x")).toBe(
+  expect(unlockCommand(release, releaseStatusOf(history('deployed', 'failed', 'pending-upgrade')), "it's; x")).toBe(
     `helm rollback web 1 --namespace shop --kube-context 'it'\\''s; x'`,
   );
-  expect(unlockCommand(release, standingOf(history('pending-install')))).toBe('helm uninstall web --namespace shop');
+  expect(unlockCommand(release, releaseStatusOf(history('pending-install')))).toBe(
+    'helm uninstall web --namespace shop',
+  );
 });

@@ -2,7 +2,7 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { findProgram } from '../../src/adapters/programs/index.js';
 import { freePort } from '../../src/adapters/servers/ports.js';
-import { retryingEarlyExits, TetheredServer } from '../../src/adapters/servers/managed-process.js';
+import { retryingEarlyExits, ManagedProcess } from '../../src/adapters/servers/managed-process.js';
 
 /** A real Prometheus, in the folder `cwd`. It takes five seconds to find its targets, so start it early. */
 export async function startPrometheus(cwd: string, config: object) {
@@ -11,7 +11,7 @@ export async function startPrometheus(cwd: string, config: object) {
   return retryingEarlyExits(async () => {
     const host = `127.0.0.1:${await freePort()}`;
     const url = `http://${host}`;
-    const server = new TetheredServer(program, [`--web.listen-address=${host}`], {
+    const server = new ManagedProcess(program, [`--web.listen-address=${host}`], {
       cwd,
       logFile: join(cwd, 'prometheus.log'),
     });

@@ -4,7 +4,7 @@ import { dirname, join } from 'node:path';
 import { cacheFolder } from '../../src/adapters/programs/index.js';
 import { isExecutable, searchPath } from '../../src/adapters/programs/search-path.js';
 import { freePort } from '../../src/adapters/servers/ports.js';
-import { retryingEarlyExits, TetheredServer } from '../../src/adapters/servers/managed-process.js';
+import { retryingEarlyExits, ManagedProcess } from '../../src/adapters/servers/managed-process.js';
 
 /**
  * Debian's docker-registry: from PATH, or else unpacked from its package into the cache, which needs no root and starts
@@ -38,7 +38,7 @@ export function startRegistry(program: string, folder: string, { auth = undefine
     const storage = { filesystem: { rootdirectory: join(folder, 'storage') }, delete: { enabled: true } };
     const config = join(folder, `registry-${port}.json`);
     writeFileSync(config, JSON.stringify({ version: '0.1', storage, auth, http: { addr: host, tls } }));
-    const server = new TetheredServer(program, ['serve', config], { cwd: folder, logFile: `${config}.log` });
+    const server = new ManagedProcess(program, ['serve', config], { cwd: folder, logFile: `${config}.log` });
     await server.until(() => server.log().includes('listening on'));
     return { host, log: () => server.log(), stop: () => server.stop() };
   });

@@ -52,13 +52,13 @@ export async function untilStatus(
   const deadline = Date.now() + timeoutMs;
   for (let round = 0; ; round += 1) {
     // The bare query costs a third of the whole status, which is read only now and then, and at the end.
-    const glance = round % 8 === 0 ? undefined : await queryStatus(tidegate, name);
-    const isDull = glance && !matches(glance) && glance.phase !== 'Halted' && !hasEnded(glance);
+    const getCached = round % 8 === 0 ? undefined : await queryStatus(tidegate, name);
+    const isDull = getCached && !matches(getCached) && getCached.phase !== 'Halted' && !hasEnded(getCached);
     if (isDull) {
       await sleep(POLL_MS);
       continue;
     }
-    if (glance && matches(glance) && !hasEnded(glance)) return onceStored(tidegate, glance);
+    if (getCached && matches(getCached) && !hasEnded(getCached)) return onceStored(tidegate, getCached);
     const status = await tidegate.status(name, 15_000);
     const isLate = status.stored && status.waitingFor.every(({ kind }) => kind !== 'worker');
     if (!isLate && matches(status)) return onceStored(tidegate, status);

@@ -1,6 +1,6 @@
 import { afterEach, expect, jest, test } from '@jest/globals';
 import { asyncLocalStorage } from '@temporalio/activity';
-import { Outage } from '../../src/protocol/errors.js';
+import { TransientError } from '../../src/protocol/errors.js';
 import { activityGuard } from '../../src/worker/activity-guard.js';
 
 afterEach(() => void jest.useRealTimers());
@@ -30,7 +30,8 @@ test.each([
   jest.useFakeTimers({ now: scheduledTimestampMs + waitedSeconds * 1000 });
   let seconds = 0;
   for (; seconds < 1000; seconds += 10, jest.advanceTimersByTime(10_000)) {
-    if ((await attemptOf(id, new Outage('down'), { attempt: seconds + 1, scheduledTimestampMs })).nonRetryable) break;
+    if ((await attemptOf(id, new TransientError('down'), { attempt: seconds + 1, scheduledTimestampMs })).nonRetryable)
+      break;
   }
   expect(seconds).toBe(lastsSeconds);
 });

@@ -29,7 +29,7 @@ function otherUser(home) {
 }
 
 const serversOf = (home) => processesIn(home).flatMap(({ pid, argv }) => (argv[2] === 'start-dev' ? [pid] : []));
-const keeperOf = (home) => processesIn(home).find(({ argv }) => argv[1].endsWith('keeper.js')).pid;
+const daemonOf = (home) => processesIn(home).find(({ argv }) => argv[1].endsWith('keeper.js')).pid;
 const untilStopped = (home) => eventually(() => expect(processesIn(home)).toEqual([]));
 
 async function withClient(address, work) {
@@ -77,7 +77,7 @@ test.concurrent('a run outlasts a killed keeper at its address, and a stop at an
     withClient(address, async (client) => (await client.workflow.getHandle('kept').describe()).status.name);
 
   const [killedServer] = serversOf(home);
-  process.kill(keeperOf(home), 'SIGKILL');
+  process.kill(daemonOf(home), 'SIGKILL');
   let mostServers = 0;
   await eventually(
     () => {

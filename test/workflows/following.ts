@@ -1,6 +1,6 @@
 import { expect, test } from '@jest/globals';
 import { Context } from '@temporalio/activity';
-import { untilNews } from '../../src/activities/follow/loop.js';
+import { pollUntilChanged } from '../../src/activities/follow/loop.js';
 import { eventually } from '../support/eventually.js';
 import { release } from './support/bench.js';
 
@@ -13,15 +13,15 @@ function followOnFakeClock(trial) {
   return async (request) => {
     const context = Context.current();
     let now = trial.clock;
-    return untilNews(await trial.handle.query('followed'), request, {
+    return pollUntilChanged(await trial.handle.query('followed'), request, {
       now: () => now,
       async sleep(ms) {
         while (now + ms > trial.horizon) await context.sleep(50);
         context.cancellationSignal.throwIfAborted();
         trial.clock = now += ms;
       },
-      pulse: (pulse) => (trial.pulse = pulse),
-      beginPass:
+      heartbeat: (pulse) => (trial.pulse = pulse),
+      beginCycle:
         (at) =>
         async ({ step }) => {
           trial.passes += 1;

@@ -1,9 +1,9 @@
 import { Context } from '@temporalio/activity';
 import type { RevisionRecord } from '../../adapters/helm/revision.js';
-import type { Lookout } from '../../adapters/kubernetes/watch-session.js';
+import type { WatchSession } from '../../adapters/kubernetes/watch-session.js';
 import { oneLine, Redactor } from '../../adapters/redaction.js';
 import { formatDuration } from '../../protocol/duration.js';
-import { Problem } from '../../protocol/errors.js';
+import { TidegateError } from '../../protocol/errors.js';
 import type { HopUnit } from '../../protocol/units.js';
 import { failureOf, isSameVersion, lackAt, suspensionsOf, titleOf, troublesOf } from '../../rules/flux/helm-release.js';
 import { unhealthy } from '../../rules/health/obstacles.js';
@@ -15,10 +15,10 @@ import { LiveRelease, type ReleaseDependencies } from '../release/live-release.j
 import type { Deployed } from '../release/upgrade.js';
 import { secretsOf } from '../release/values.js';
 import { type Chain, linksOf, watched } from './chain.js';
-import { type Asked, changed } from './commit.js';
+import { type ReconcileBaseline, changed } from './commit.js';
 import { throughFlux } from './repository.js';
 
-const LONGEST_MESSAGE = 2000;
+const MAX_MESSAGE_LENGTH = 2000;
 /** For Flux to take up a request to try again. */
 const RESET_WITHIN_MS = 20_000;
 /** For a wait that was interrupted, and so does not know how much of its time was spent suspended. */
@@ -26,15 +26,15 @@ const RESUMED_WAIT_MS = 60_000;
 
 export interface FluxWait {
   unit: HopUnit;
-  asked: Asked;
+  asked: ReconcileBaseline;
 }
 
 /** Waits until Flux has the release deployed and Ready at the hop's version. A suspension restarts the time limit. */
 export async function awaitFlux(deps: ReleaseDependencies, { unit, asked }: FluxWait): Promise<Deployed> {
   report(unit, 'upgrade');
   const { release, chain } = await throughFlux(await LiveRelease.open(deps, unit.ref, unit.step.release));
-  const record = await release.cluster.watching(Context.current().cancellationSignal, (lookout) =>
-    new Wait(release, unit, asked).untilReady(lookout, chain),
+  const record = await release.cluster.watching(Context.current().cancellationSignal, (watchSession) =>
+    new Wait(release, unit, asked).untilReady(watchSession, chain),
   );
   const hasTests = chain.helmRelease.tests !== 'required' && record.hooks.some(({ events }) => events.includes('test'));
   return { hasRecovered: await hasRecovered(release, unit, record), hasTests };
@@ -43,12 +43,12 @@ export async function awaitFlux(deps: ReleaseDependencies, { unit, asked }: Flux
 class Wait {
   private deadline: number;
   private declared?: string;
-  private told?: { words: string; redacted: string };
+  private lastRedacted?: { words: string; redacted: string };
 
   constructor(
     private readonly release: LiveRelease,
     private readonly unit: HopUnit,
-    private readonly asked: Asked,
+    private readonly asked: ReconcileBaseline,
   ) {
     const { timeoutMs } = release.spec;
     const { scheduledTimestampMs } = Context.current().info;
@@ -56,15 +56,15 @@ class Wait {
     this.declared = asked.declared;
   }
 
-  async untilReady(lookout: Lookout, known: Chain): Promise<RevisionRecord> {
+  async untilReady(watchSession: WatchSession, known: Chain): Promise<RevisionRecord> {
     const { unit, release } = this;
-    await watched(lookout, known);
-    await lookout.confirm(0);
+    await watched(watchSession, known);
+    await watchSession.ensureFresh(0);
     for (;;) {
-      let chain = await watched(lookout, known);
+      let chain = await watched(watchSession, known);
       if (lackAt(unit.hop.version, chain.helmRelease) === undefined) {
-        await lookout.confirm(FRESH_MS);
-        chain = await watched(lookout, known);
+        await watchSession.ensureFresh(FRESH_MS);
+        chain = await watched(watchSession, known);
       }
       this.requireUnchanged(chain);
       const lack = lackAt(unit.hop.version, chain.helmRelease);
@@ -75,22 +75,22 @@ class Wait {
       if (suspensions.length > 0) this.deadline = Date.now() + release.spec.timeoutMs;
       await this.requireNoFailure(chain);
       const own = `${titleOf(chain.helmRelease)} ${lack ?? "is Ready, but Helm's records do not show that version"}`;
-      const words = await this.redacted([own, ...troublesOf(chain.feeders)].join('; '));
+      const words = await this.redacted([own, ...troublesOf(chain.upstream)].join('; '));
       if (suspensions.length === 0 && Date.now() >= this.deadline) throw this.timedOut(chain, words);
       report(unit, 'upgrade', suspensions.length > 0 ? suspensions : [unhealthy('flux', words)]);
-      await lookout.changed(Math.min(POLL_MS, this.deadline - Date.now()));
+      await watchSession.changed(Math.min(POLL_MS, this.deadline - Date.now()));
     }
   }
 
   /** Flux's status is only its word for it. */
   private async deployedRecord(): Promise<RevisionRecord | undefined> {
-    const { deployed, current, newest } = await this.release.look();
-    const isThere = current?.status === 'deployed' && current === newest;
-    return isThere && isSameVersion(deployed?.version, this.unit.hop.version) ? deployed : undefined;
+    const { deployed, current, newest } = await this.release.read();
+    const isAtTarget = current?.status === 'deployed' && current === newest;
+    return isAtTarget && isSameVersion(deployed?.version, this.unit.hop.version) ? deployed : undefined;
   }
 
   /** The declared version may move once: to ours. */
-  private requireUnchanged({ holder }: Chain): void {
+  private requireUnchanged({ versionOwner: holder }: Chain): void {
     const { declared } = holder;
     if (declared === this.declared) return;
     if (!isSameVersion(declared, this.unit.hop.version)) {
@@ -106,29 +106,29 @@ class Wait {
     const isIgnored = isReset && Date.now() > Context.current().info.scheduledTimestampMs + RESET_WITHIN_MS;
     if (failure.id === failureId && (!isIgnored || helmRelease.isSuspended)) return;
     const { from, hop } = this.unit;
-    throw new Problem(
+    throw new TidegateError(
       `Flux failed to upgrade from ${from} to ${hop.version}: ${titleOf(helmRelease)} ` +
         `${await this.redacted(failure.message)}; the commit stays: mend the cause and retry, or revert it`,
     );
   }
 
-  private timedOut({ holder }: Chain, words: string): Problem {
+  private timedOut({ versionOwner: holder }: Chain, words: string): TidegateError {
     const { version } = this.unit.hop;
     const remedy = isSameVersion(holder.declared, version)
       ? 'mend the cause, then retry'
       : `the commit has not reached ${titleOf(holder)}: check that Flux applies this branch and file, then retry`;
     const limit = formatDuration(this.release.spec.timeoutMs);
-    return new Problem(`Flux did not have ${version} Ready within ${limit} (timeout): ${words}; ${remedy}`);
+    return new TidegateError(`Flux did not have ${version} Ready within ${limit} (timeout): ${words}; ${remedy}`);
   }
 
   /** Flux quotes Helm, which may quote values. */
   private async redacted(words: string): Promise<string> {
-    if (this.told?.words !== words) {
-      const { current, newest, revisions } = await this.release.look();
+    if (this.lastRedacted?.words !== words) {
+      const { current, newest, revisions } = await this.release.read();
       const secrets = await secretsOf(this.release, [current, newest, revisions.at(-2)]);
       const hidden = new Redactor(secrets).redact(words);
-      this.told = { words, redacted: oneLine(hidden, LONGEST_MESSAGE) };
+      this.lastRedacted = { words, redacted: oneLine(hidden, MAX_MESSAGE_LENGTH) };
     }
-    return this.told.redacted;
+    return this.lastRedacted.redacted;
   }
 }

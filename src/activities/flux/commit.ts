@@ -1,7 +1,7 @@
 import { Context } from '@temporalio/activity';
 import { getFlux, requestReconcile } from '../../adapters/flux/objects.js';
 import type { Branch, Head } from '../../adapters/git/branch.js';
-import { Outage } from '../../protocol/errors.js';
+import { TransientError } from '../../protocol/errors.js';
 import type { HopUnit } from '../../protocol/units.js';
 import { failureOf, hasAttempted, isSameVersion, judgeDeclared, suspensionsOf } from '../../rules/flux/helm-release.js';
 import { describeObstacles, unwaived } from '../../rules/health/obstacles.js';
@@ -15,13 +15,13 @@ import { unitEnds } from '../unit-ending.js';
 import { linksOf, readersOf } from './chain.js';
 import { type FluxRelease, onBranch, requirePinned, throughFlux, versionIn } from './repository.js';
 
-const MOST_PUSHES = 10;
+const MAX_PUSHES = 10;
 /** A push that is refused although the branch has not moved lost no race. */
-const MOST_REFUSALS = 3;
+const MAX_REFUSALS = 3;
 const PAUSE_MS = 500;
 
 /** How Flux stood before it was asked, so that the wait does not take old news for an answer. */
-export interface Asked {
+export interface ReconcileBaseline {
   declared?: string;
   failureId?: string;
   /** That failure was of this very version, and Flux has been asked to try again. */
@@ -36,7 +36,7 @@ export async function prepareCommit(deps: ReleaseDependencies, unit: HopUnit): P
 }
 
 /** Puts the hop's version in Git, unless it is there already, and asks Flux to look. */
-export async function commitHop(deps: ReleaseDependencies, unit: HopUnit): Promise<Asked> {
+export async function commitHop(deps: ReleaseDependencies, unit: HopUnit): Promise<ReconcileBaseline> {
   report(unit, 'upgrade');
   const flux = await throughFlux(await LiveRelease.open(deps, unit.ref, unit.step.release));
   const { release, git, chain } = flux;
@@ -46,12 +46,12 @@ export async function commitHop(deps: ReleaseDependencies, unit: HopUnit): Promi
   const isOfThisVersion = failure !== undefined && author !== 'us' && hasAttempted(unit.hop.version, chain.helmRelease);
   // A person's `retry` gives Flux another attempt. A crash of ours does not.
   const isReset = isOfThisVersion && author === 'others';
-  const readers = chain.holder.appliedBy ? [] : await readersOf(release.cluster, git.url);
-  for (const feeder of [...readers, ...chain.feeders]) await requestReconcile(release.cluster, feeder);
+  const readers = chain.versionOwner.appliedBy ? [] : await readersOf(release.cluster, git.url);
+  for (const object of [...readers, ...chain.upstream]) await requestReconcile(release.cluster, object);
   if (isReset) await requireOpenGate(flux, unit);
   await requestReconcile(release.cluster, chain.helmRelease, { reset: isReset });
   const isAnswer = isOfThisVersion && !isReset;
-  return { declared: chain.holder.declared, failureId: isAnswer ? undefined : failure?.id, isReset };
+  return { declared: chain.versionOwner.declared, failureId: isAnswer ? undefined : failure?.id, isReset };
 }
 
 /** Returns who committed the version: this try of the activity, an earlier one, or another admission or person. */
@@ -59,7 +59,7 @@ async function land(flux: FluxRelease, unit: HopUnit, branch: Branch): Promise<'
   const trailer = `Tidegate-Attempt: ${attemptKey(unit, 'commit')}`;
   const isRetried = Context.current().info.attempt > 1;
   const refused: Head[] = [];
-  while (refused.length < MOST_PUSHES) {
+  while (refused.length < MAX_PUSHES) {
     const head = await branch.head();
     const spot = versionIn(flux, head);
     // A push whose answer was lost may have landed, and may even have been reverted since.
@@ -77,10 +77,10 @@ async function land(flux: FluxRelease, unit: HopUnit, branch: Branch): Promise<'
     const failure = await branch.push(head, commit);
     if (!failure) return 'us';
     refused.push(head);
-    if (refused.filter((it) => it.commit === head.commit).length >= MOST_REFUSALS) throw failure;
+    if (refused.filter((it) => it.commit === head.commit).length >= MAX_REFUSALS) throw failure;
     await Context.current().sleep(PAUSE_MS * (1 + Math.random()));
   }
-  throw new Outage(`${branch.title} has moved before each of ${MOST_PUSHES} pushes`);
+  throw new TransientError(`${branch.title} has moved before each of ${MAX_PUSHES} pushes`);
 }
 
 function isCommitted(flux: FluxRelease, unit: HopUnit, spot: VersionSpot): boolean {
@@ -93,7 +93,7 @@ function isCommitted(flux: FluxRelease, unit: HopUnit, spot: VersionSpot): boole
 
 /** The deployed version. From any other than the hop's two, the commit would be a jump or a downgrade. */
 async function requireOnPath({ release }: FluxRelease, unit: HopUnit): Promise<string | undefined> {
-  const state = await release.look();
+  const state = await release.read();
   release.requireFit(state);
   const version = state.deployed?.version;
   if (isSameVersion(version, unit.from) || isSameVersion(version, unit.hop.version)) return version;

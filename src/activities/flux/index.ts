@@ -2,11 +2,11 @@ import type { HopUnit } from '../../protocol/units.js';
 import type { ReleaseDependencies } from '../release/live-release.js';
 import type { Deployed } from '../release/upgrade.js';
 import { awaitFlux, type FluxWait } from './await-flux.js';
-import { type Asked, commitHop, prepareCommit } from './commit.js';
+import { type ReconcileBaseline, commitHop, prepareCommit } from './commit.js';
 
 export interface FluxActivities {
   prepareCommit: (unit: HopUnit) => Promise<{ isDeployed: boolean }>;
-  commitHop: (unit: HopUnit) => Promise<Asked>;
+  commitHop: (unit: HopUnit) => Promise<ReconcileBaseline>;
   awaitFlux: (wait: FluxWait) => Promise<Deployed>;
 }
 

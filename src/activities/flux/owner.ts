@@ -1,7 +1,7 @@
 import { type FluxObject, listFlux } from '../../adapters/flux/objects.js';
 import type { Api } from '../../adapters/kubernetes/api.js';
 import type { ObjectRef } from '../../plan/model.js';
-import { Problem } from '../../protocol/errors.js';
+import { TidegateError } from '../../protocol/errors.js';
 import { addressOf, isSplit, ownersOf, titleOf } from '../../rules/flux/helm-release.js';
 
 /** The HelmRelease that deploys a `via` step's release. */
@@ -9,7 +9,7 @@ export async function requireOwner(cluster: Api, release: ObjectRef): Promise<Fl
   const [owner, rival] = ownersOf(release, await listFlux(cluster, 'HelmRelease'));
   if (owner && !rival) return owner;
   const title = `release ${release.namespace}/${release.name}`;
-  throw new Problem(
+  throw new TidegateError(
     owner && rival
       ? `${title} belongs to both ${titleOf(owner)} and ${titleOf(rival)}; remove one of them`
       : `${title} belongs to no HelmRelease, so nothing would deploy its commits; correct its \`name\` and ` +
@@ -18,18 +18,19 @@ export async function requireOwner(cluster: Api, release: ObjectRef): Promise<Fl
 }
 
 /** Flux undoes whatever a second writer does to its release. */
-export async function refuseToFight(cluster: Api, release: ObjectRef): Promise<void> {
+export async function assertNotFluxManaged(cluster: Api, release: ObjectRef): Promise<void> {
   const owners = ownersOf(release, await listFlux(cluster, 'HelmRelease'));
   const title = `release ${release.namespace}/${release.name}`;
   const split = owners.find(isSplit);
   const active = owners.find(({ isSuspended }) => !isSuspended);
   const apart = 'helm cannot upgrade a release whose storageNamespace is not its targetNamespace';
   if (active) {
-    throw new Problem(
+    throw new TidegateError(
       `${title} belongs to Flux's ${titleOf(active)}, which would undo the upgrade; either hop through Git with ` +
         `\`via.git\`, or suspend it first: tidegate flux suspend ${addressOf(active)} -m WHY` +
         (split ? ` (here only the first will do: ${apart})` : ''),
     );
   }
-  if (split) throw new Problem(`${title} belongs to ${titleOf(split)}, and ${apart}; hop through Git with \`via.git\``);
+  if (split)
+    throw new TidegateError(`${title} belongs to ${titleOf(split)}, and ${apart}; hop through Git with \`via.git\``);
 }

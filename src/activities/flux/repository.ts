@@ -2,7 +2,7 @@ import type { FluxObject } from '../../adapters/flux/objects.js';
 import { type Branch, type Head, withBranch } from '../../adapters/git/branch.js';
 import type { GitTarget } from '../../plan/model.js';
 import { isExact } from '../../plan/version-range.js';
-import { Problem } from '../../protocol/errors.js';
+import { TidegateError } from '../../protocol/errors.js';
 import { shorten } from '../../protocol/text.js';
 import { isSplit, judgeDeclared, titleOf } from '../../rules/flux/helm-release.js';
 import { findVersion, type VersionSpot } from '../../rules/git/version-edit.js';
@@ -18,7 +18,7 @@ export interface FluxRelease {
 
 export async function throughFlux(release: LiveRelease): Promise<FluxRelease> {
   const { owner, spec, cluster } = release;
-  if (!owner || !spec.via) throw new Problem(`${release.title} has no \`via\`; add it`);
+  if (!owner || !spec.via) throw new TidegateError(`${release.title} has no \`via\`; add it`);
   return { release, git: spec.via.git, chain: await chainOf(cluster, owner) };
 }
 
@@ -27,12 +27,12 @@ export async function onBranch<T>({ release, git }: FluxRelease, work: (branch: 
   if (!credentials) return withBranch(git, release.deps, work);
   const title = `Secret ${credentials.namespace}/${credentials.name} in via.git.credentials`;
   const data = await release.cluster.readSecret(credentials);
-  if (!data) throw new Problem(`${title} does not exist; create it, or correct the name`);
+  if (!data) throw new TidegateError(`${title} does not exist; create it, or correct the name`);
   return withBranch(git, { env: release.deps.env, login: { title, data } }, work);
 }
 
 export function versionIn({ git, chain }: FluxRelease, { content }: Head): VersionSpot {
-  return findVersion(content, { file: git.file, field: git.field, holder: chain.holder });
+  return findVersion(content, { file: git.file, field: git.field, holder: chain.versionOwner });
 }
 
 /** Refuses a text in Git that no hop can start from. */
@@ -41,11 +41,11 @@ export function requirePinned({ git }: FluxRelease, spot: VersionSpot, hop: { fr
   const pin = `commit the deployed version, ${hop.from}, there`;
   // What is no version is not quoted: `field` may point at anything.
   if (verdict === 'unreadable') {
-    throw new Problem(`${spot.field} in ${git.file} is not a version; ${pin}, or correct via.git.field`);
+    throw new TidegateError(`${spot.field} in ${git.file} is not a version; ${pin}, or correct via.git.field`);
   }
   if (verdict !== 'open') return;
   const range = `${spot.field} in ${git.file} is the range ${shorten(spot.value, 80)}`;
-  throw new Problem(`${range}, which Flux follows by itself, past any gate; ${pin}`);
+  throw new TidegateError(`${range}, which Flux follows by itself, past any gate; ${pin}`);
 }
 
 /** What can be known to be wrong with a `via` step before the run changes anything. */
@@ -66,7 +66,7 @@ export async function checkVia(
 /** `helm test` would start its pods in the storage namespace. */
 function requireTestable(helmRelease: FluxObject): void {
   if (!isSplit(helmRelease) || helmRelease.tests === 'required') return;
-  throw new Problem(
+  throw new TidegateError(
     `helm cannot test the release of ${titleOf(helmRelease)}, whose storageNamespace is not its targetNamespace; ` +
       'set spec.test.enable there, so that Flux does, or remove `test`',
   );

@@ -1,5 +1,5 @@
 import { type ChartSource, describeSource, UnknownChart } from '../../adapters/charts/source.js';
-import { Outage } from '../../protocol/errors.js';
+import { TransientError } from '../../protocol/errors.js';
 import type { RunRef } from '../../protocol/units.js';
 import type { ReleaseDependencies } from '../release/live-release.js';
 
@@ -7,7 +7,7 @@ import type { ReleaseDependencies } from '../release/live-release.js';
 const ANSWER_WITHIN_MS = 20_000;
 
 /** What the steps of one pass share. */
-export class Pass {
+export class ReconcileCycle {
   private readonly fetches = new Map<string, Promise<void>>();
 
   constructor(
@@ -28,7 +28,10 @@ export class Pass {
   private async fetch(source: ChartSource): Promise<void> {
     let timer: NodeJS.Timeout | undefined;
     const tooSlow = new Promise((_, reject) => {
-      timer = setTimeout(() => reject(new Outage(`${describeSource(source)} is slow to answer`)), ANSWER_WITHIN_MS);
+      timer = setTimeout(
+        () => reject(new TransientError(`${describeSource(source)} is slow to answer`)),
+        ANSWER_WITHIN_MS,
+      );
     });
     try {
       await Promise.race([this.deps.charts.versions(source), tooSlow]);

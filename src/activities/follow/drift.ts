@@ -1,53 +1,51 @@
 import type { RevisionRecord } from '../../adapters/helm/revision.js';
 import { digestOf } from '../../plan/json.js';
-import { type Due, dueKey, type FollowEvent, type Observation } from '../../protocol/follow.js';
+import { type PendingWork, dueKey, type FollowEvent, type Observation } from '../../protocol/follow.js';
 import { describeDrift, few } from '../../rules/release/drift.js';
 import { correctionsPausedUntil, type Finding, isDriftCheckDue, no, unknown, yes } from '../../rules/follow.js';
 import { findDrift } from '../release/drift.js';
-import { type Look, undecided } from './gaps.js';
+import { type ReleaseSnapshot, undecided } from './gaps.js';
 
 /** The reasons of a check that was completed, whose finding stands until the next. */
 const CHECKED = ['InSync', 'Drifted', 'PartlyChecked'];
 const UNSETTLED = unknown('Unsettled', 'the newest revision is not the deployed one');
 
-export interface DriftSighting {
+export interface DriftObservation {
   finding: Finding;
   kept?: Pick<Observation, 'lastDriftCheck' | 'driftKey'>;
-  due?: Due;
+  due?: PendingWork;
   remark?: string;
   events: FollowEvent[];
 }
 
-export async function seeDrift(
-  look: Look,
+export async function observeDrift(
+  snapshot: ReleaseSnapshot,
   record: RevisionRecord,
   seen: Pick<Observation, 'version' | 'revision' | 'checksum'>,
   afresh: boolean,
-): Promise<DriftSighting> {
-  const { step, state, last, pass } = look;
+): Promise<DriftObservation> {
+  const { step, state, last, pass: cycle } = snapshot;
   if (step.release.drift === 'off') return { finding: unknown('Disabled', 'the step sets drift: off'), events: [] };
   const kept = { lastDriftCheck: last?.lastDriftCheck, driftKey: last?.driftKey };
   if (state.newest !== state.current) return { finding: UNSETTLED, kept, events: [] };
 
   const standing = last?.conditions?.find(({ type, reason }) => type === 'Drifted' && CHECKED.includes(reason));
-  const isDue = afresh || isDriftCheckDue(last, seen, { now: pass.clock.now, everyMs: pass.clock.driftIntervalMs });
+  const isDue = afresh || isDriftCheckDue(last, seen, { now: cycle.clock.now, everyMs: cycle.clock.driftIntervalMs });
   try {
-    const sighting = standing && !isDue ? { finding: standing, kept, events: [] } : await check(look, record);
-    return sighting
-      ? { ...sighting, ...correctionOf(look, sighting, record) }
-      : { finding: UNSETTLED, kept, events: [] };
+    const result = standing && !isDue ? { finding: standing, kept, events: [] } : await check(snapshot, record);
+    return result ? { ...result, ...correctionOf(snapshot, result, record) } : { finding: UNSETTLED, kept, events: [] };
   } catch (error) {
-    return { ...undecided(look, 'drift', 'Unreadable', error), kept, events: [] };
+    return { ...undecided(snapshot, 'drift', 'Unreadable', error), kept, events: [] };
   }
 }
 
 /** Undefined if a helm began meanwhile, whose work would pass for drift. */
 async function check(
-  { release, state, step, last, pass }: Look,
+  { release, state, step, last, pass: cycle }: ReleaseSnapshot,
   record: RevisionRecord,
-): Promise<DriftSighting | undefined> {
+): Promise<DriftObservation | undefined> {
   const { drifts, unchecked } = await findDrift(release, state, record);
-  const lastDriftCheck = new Date(pass.clock.now).toISOString();
+  const lastDriftCheck = new Date(cycle.clock.now).toISOString();
   if (drifts.length === 0) {
     const finding =
       unchecked.length > 0
@@ -55,7 +53,7 @@ async function check(
         : no('InSync', 'the objects match the manifest');
     return { finding, kept: { lastDriftCheck }, events: [] };
   }
-  if ((await release.look()).newest?.secret.uid !== state.newest?.secret.uid) return undefined;
+  if ((await release.read()).newest?.secret.uid !== state.newest?.secret.uid) return undefined;
   const detail = describeDrift(drifts);
   const driftKey = dueKey('drift', digestOf(drifts.map(({ object, paths }) => [object, paths])));
   const events: FollowEvent[] = driftKey === last?.driftKey ? [] : [{ event: 'drift', step: step.name, detail }];
@@ -63,13 +61,13 @@ async function check(
 }
 
 function correctionOf(
-  { step: { release }, corrections, pass }: Look,
-  { kept, finding }: DriftSighting,
+  { step: { release }, corrections, pass: cycle }: ReleaseSnapshot,
+  { kept, finding }: DriftObservation,
   { version }: RevisionRecord,
-): Pick<DriftSighting, 'due' | 'remark'> {
+): Pick<DriftObservation, 'due' | 'remark'> {
   const key = kept?.driftKey;
   if (key === undefined || release.drift !== 'correct' || release.via) return {};
-  const until = correctionsPausedUntil(corrections, key, pass.clock.now);
+  const until = correctionsPausedUntil(corrections, key, cycle.clock.now);
   if (until === undefined) return { due: { work: 'drift', key, summary: finding.message, from: version } };
   return {
     remark: `something keeps undoing its correction, which rests until ${until}; stop that, or add driftIgnore`,

@@ -1,19 +1,19 @@
 import type { RevisionRecord } from '../../adapters/helm/revision.js';
 import type { ReleaseStep } from '../../plan/model.js';
 import { messageOf } from '../../protocol/errors.js';
-import { type Due, dueKey, type FollowedStep, type Work } from '../../protocol/follow.js';
+import { type PendingWork, dueKey, type FollowedStep, type Work } from '../../protocol/follow.js';
 import { type Finding, no, unknown } from '../../rules/follow.js';
-import { planRipeHops, type RipeHops } from '../../rules/hops/age.js';
+import { planAgedHops, type AgedHops } from '../../rules/hops/age.js';
 import { changesValues } from '../../rules/values/merge.js';
 import { checksumOf } from '../release/checksum.js';
 import { walkBy } from '../release/hops.js';
 import type { LiveRelease, ReleaseState } from '../release/live-release.js';
 import { resolveValues } from '../release/values.js';
-import type { Pass } from './cycle.js';
+import type { ReconcileCycle } from './cycle.js';
 
 /** One release at one moment of a pass. */
-export interface Look extends FollowedStep<ReleaseStep> {
-  pass: Pass;
+export interface ReleaseSnapshot extends FollowedStep<ReleaseStep> {
+  pass: ReconcileCycle;
   release: LiveRelease;
   state: ReleaseState;
 }
@@ -21,47 +21,52 @@ export interface Look extends FollowedStep<ReleaseStep> {
 /** How a release falls short of its step. Both are absent when it does not. */
 export interface Gap {
   finding?: Finding;
-  due?: Due;
+  due?: PendingWork;
 }
 
-export async function versionGap(look: Look): Promise<Gap & Omit<RipeHops, 'hops'>> {
-  const { pass, release, state, last } = look;
+export async function versionGap(snapshot: ReleaseSnapshot): Promise<Gap & Omit<AgedHops, 'hops'>> {
+  const { pass: cycle, release, state, last } = snapshot;
   const { version: range, route, minimumAgeMs } = release.spec;
   const from = state.deployed?.version;
   try {
     const source = await release.chartSource();
-    await pass.refresh(source);
+    await cycle.refresh(source);
     const query = { from, fromAppVersion: state.deployed?.appVersion, range, route, maxAgeMs: Infinity };
-    const ages = { minimumAgeMs, firstSeen: last?.firstSeen, now: pass.clock.now };
-    const { hops, ...rest } = await walkBy(pass.deps.charts, source, query, (request) => planRipeHops(request, ages));
+    const ages = { minimumAgeMs, firstSeen: last?.firstSeen, now: cycle.clock.now };
+    const { hops, ...rest } = await walkBy(cycle.deps.charts, source, query, (request) => planAgedHops(request, ages));
     const target = hops.at(-1)?.version;
     if (target === undefined) return rest;
     const summary = `${from ?? 'nothing'} is deployed, and ${target} is due`;
-    const due: Due = { work: 'version', key: dueKey('version', target), summary, from };
+    const due: PendingWork = { work: 'version', key: dueKey('version', target), summary, from };
     return { ...rest, finding: no('UpgradeDue', summary), due };
   } catch (error) {
-    return { ...undecided(look, 'version', 'VersionsUnknown', error), firstSeen: last?.firstSeen };
+    return { ...undecided(snapshot, 'version', 'VersionsUnknown', error), firstSeen: last?.firstSeen };
   }
 }
 
 /** Judged against what is deployed, so that it holds after any crash, and whoever made the revision. */
-export async function valuesGap(look: Look, record: RevisionRecord): Promise<Gap & { checksum?: string }> {
-  const { release, state, last } = look;
+export async function valuesGap(
+  snapshot: ReleaseSnapshot,
+  record: RevisionRecord,
+): Promise<Gap & { checksum?: string }> {
+  const { release, state, last } = snapshot;
   try {
     const declared = await resolveValues(release);
     const checksum = await checksumOf(release, declared, record.version);
     if (release.spec.via || !changesValues(declared, record)) return { checksum };
     const summary = `the values differ from those of revision ${state.current?.number}`;
-    const due: Due = { work: 'values', key: dueKey('values', checksum), summary, from: record.version };
+    const due: PendingWork = { work: 'values', key: dueKey('values', checksum), summary, from: record.version };
     return { checksum, finding: no('ValuesChanged', summary), due };
   } catch (error) {
-    return release.spec.via ? {} : { ...undecided(look, 'values', 'ValuesUnknown', error), checksum: last?.checksum };
+    return release.spec.via
+      ? {}
+      : { ...undecided(snapshot, 'values', 'ValuesUnknown', error), checksum: last?.checksum };
   }
 }
 
 /** What was due stays so, or every outage would void its approval. */
 export function undecided(
-  { last }: Look,
+  { last }: ReleaseSnapshot,
   work: Work,
   reason: string,
   error: unknown,

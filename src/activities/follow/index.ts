@@ -1,44 +1,45 @@
 import { Context } from '@temporalio/activity';
-import { Outage } from '../../protocol/errors.js';
-import type { Followed, FollowNews, FollowPulse, FollowRequest } from '../../protocol/follow.js';
+import { TransientError } from '../../protocol/errors.js';
+import type { Followed, FollowResult, FollowHeartbeat, FollowRequest } from '../../protocol/follow.js';
 import { planWorkflowId } from '../../protocol/ids.js';
 import { FOLLOWED_QUERY } from '../../protocol/messages.js';
 import { heartbeat } from '../heartbeat.js';
 import type { ReleaseDependencies } from '../release/live-release.js';
-import { type Observer, type Surroundings, untilNews } from './loop.js';
+import { type Observer, type LoopDeps, pollUntilChanged } from './loop.js';
 import { observeNodes } from './nodes.js';
-import { Pass } from './cycle.js';
+import { ReconcileCycle } from './cycle.js';
 import { observeRelease } from './release.js';
 
 const ANSWER_WITHIN_MS = 15_000;
 
 /** One long activity, so that a pass that finds nothing new writes nothing to the plan's history. */
-export async function followPlan(deps: ReleaseDependencies, request: FollowRequest): Promise<FollowNews> {
+export async function followPlan(deps: ReleaseDependencies, request: FollowRequest): Promise<FollowResult> {
   const context = Context.current();
   const { client, info } = context;
   const followed = await client.withDeadline(Date.now() + ANSWER_WITHIN_MS, () =>
     client.workflow.getHandle(planWorkflowId(request.ref.plan)).query<Followed | undefined>(FOLLOWED_QUERY),
   );
-  if (!followed) throw new Outage(`Plan ${request.ref.plan} no longer follows.`);
+  if (!followed) throw new TransientError(`Plan ${request.ref.plan} no longer follows.`);
   const { driftIntervalMs } = followed.follow;
-  const surroundings: Surroundings = {
+  const loopDeps: LoopDeps = {
     now: Date.now,
     sleep: (ms) => context.sleep(ms),
-    beginPass: (now) => observerFor(new Pass(deps, request.ref, { now, driftIntervalMs }), context.cancellationSignal),
-    pulse: (pulse) => heartbeat(context, pulse),
+    beginCycle: (now) =>
+      observerFor(new ReconcileCycle(deps, request.ref, { now, driftIntervalMs }), context.cancellationSignal),
+    heartbeat: (details) => heartbeat(context, details),
   };
-  return untilNews(followed, request, surroundings, info.heartbeatDetails as FollowPulse | undefined);
+  return pollUntilChanged(followed, request, loopDeps, info.heartbeatDetails as FollowHeartbeat | undefined);
 }
 
-function observerFor(pass: Pass, signal: AbortSignal): Observer {
+function observerFor(cycle: ReconcileCycle, signal: AbortSignal): Observer {
   return async ({ step, ...rest }, { afresh }) => {
     signal.throwIfAborted();
-    const sighting =
+    const result =
       step.kind === 'release'
-        ? await observeRelease(pass, { ...rest, step }, afresh)
-        : { observation: await observeNodes(pass, { ...rest, step }), events: [] };
+        ? await observeRelease(cycle, { ...rest, step }, afresh)
+        : { observation: await observeNodes(cycle, { ...rest, step }), events: [] };
     // What a worker that is stopping could not see is no news of the cluster.
     signal.throwIfAborted();
-    return sighting;
+    return result;
   };
 }

@@ -1,50 +1,50 @@
 import { digestOf } from '../../plan/json.js';
 import { isFollowed } from '../../protocol/follow.js';
-import type { Followed, FollowedStep, FollowEvent, FollowNews } from '../../protocol/follow.js';
-import type { FollowPulse, FollowRequest, Observation } from '../../protocol/follow.js';
+import type { Followed, FollowedStep, FollowEvent, FollowResult } from '../../protocol/follow.js';
+import type { FollowHeartbeat, FollowRequest, Observation } from '../../protocol/follow.js';
 
 const AT_ONCE = 8;
 
-export interface Sighting {
+export interface StepObservation {
   observation: Observation;
   events: FollowEvent[];
 }
 
 /** Looks at one step, and never throws for that step's trouble. With `afresh`, no earlier finding is relied on. */
-export type Observer = (followed: FollowedStep, options: { afresh: boolean }) => Promise<Sighting>;
+export type Observer = (followed: FollowedStep, options: { afresh: boolean }) => Promise<StepObservation>;
 
 /** The clock and the cluster, which the loop knows only through this. */
-export interface Surroundings {
+export interface LoopDeps {
   now(): number;
   sleep(ms: number): Promise<void>;
-  beginPass(now: number): Observer;
-  pulse(pulse: FollowPulse): void;
+  beginCycle(now: number): Observer;
+  heartbeat(details: FollowHeartbeat): void;
 }
 
 /** Makes a pass each interval, and returns only once one has found something that the plan does not know. */
-export async function untilNews(
+export async function pollUntilChanged(
   { follow, steps }: Followed,
   request: Omit<FollowRequest, 'ref'>,
-  surroundings: Surroundings,
-  earlierAttempt?: FollowPulse,
-): Promise<FollowNews> {
+  loopDeps: LoopDeps,
+  earlierAttempt?: FollowHeartbeat,
+): Promise<FollowResult> {
   const stored = lastDriftChecksIn(steps.flatMap(({ last }) => last ?? []));
-  let pulse = earlierAttempt ?? { passedAt: request.passedAt, lastDriftChecks: stored };
+  let details = earlierAttempt ?? { passedAt: request.passedAt, lastDriftChecks: stored };
   const all = steps.map(({ step }) => step);
   const followed = new Set(all.filter((step) => isFollowed(step, all)));
   const stale = new Set(request.stale);
   for (;;) {
     // Only what the plan knows already: after a crash, a check whose finding was lost must be made again.
-    surroundings.pulse(pulse);
-    const { passedAt, lastDriftChecks } = pulse;
-    const waitMs = passedAt === undefined ? 0 : Date.parse(passedAt) + follow.intervalMs - surroundings.now();
+    loopDeps.heartbeat(details);
+    const { passedAt, lastDriftChecks } = details;
+    const waitMs = passedAt === undefined ? 0 : Date.parse(passedAt) + follow.intervalMs - loopDeps.now();
     const isWhole = stale.size === 0 || waitMs <= 0;
-    if (isWhole && waitMs > 0) await surroundings.sleep(Math.min(waitMs, follow.intervalMs));
+    if (isWhole && waitMs > 0) await loopDeps.sleep(Math.min(waitMs, follow.intervalMs));
 
-    const now = surroundings.now();
-    const observe = surroundings.beginPass(now);
+    const now = loopDeps.now();
+    const observe = loopDeps.beginCycle(now);
     const looked = steps.filter(({ step }) => isWhole || stale.has(step.name));
-    const sightings = await mapFew(looked, async (subject): Promise<Sighting & { isNews: boolean }> => {
+    const observed = await mapFew(looked, async (subject): Promise<StepObservation & { hasChanged: boolean }> => {
       const { name } = subject.step;
       const last = subject.last && { ...subject.last, lastDriftCheck: lastDriftChecks[name] };
       const { observation, events } = followed.has(subject.step)
@@ -52,20 +52,20 @@ export async function untilNews(
         : { observation: { step: name }, events: [] };
       // What is due just after a step's units have ended waits for the next pass, so that no step can spin.
       if (stale.has(name)) observation.due = undefined;
-      return { observation, events, isNews: gistOf(observation) !== gistOf(last ?? { step: name }) };
+      return { observation, events, hasChanged: fingerprintOf(observation) !== fingerprintOf(last ?? { step: name }) };
     });
 
-    pulse = {
+    details = {
       passedAt: isWhole ? new Date(now).toISOString() : passedAt,
-      lastDriftChecks: { ...lastDriftChecks, ...lastDriftChecksIn(sightings.map(({ observation }) => observation)) },
+      lastDriftChecks: { ...lastDriftChecks, ...lastDriftChecksIn(observed.map(({ observation }) => observation)) },
     };
-    const observations = sightings.filter(({ isNews }) => isNews).map(({ observation }) => observation);
+    const observations = observed.filter(({ hasChanged }) => hasChanged).map(({ observation }) => observation);
     if (observations.length > 0 || stale.size > 0)
-      return { ...pulse, observations, events: sightings.flatMap(({ events }) => events) };
+      return { ...details, observations, events: observed.flatMap(({ events }) => events) };
   }
 }
 
-function gistOf(observation: Observation): string {
+function fingerprintOf(observation: Observation): string {
   return digestOf({ ...observation, lastDriftCheck: undefined });
 }
 

@@ -1,28 +1,28 @@
 import { digestOf } from '../../plan/json.js';
 import type { NodeStep } from '../../plan/model.js';
 import { messageOf } from '../../protocol/errors.js';
-import { type Due, dueKey, type FollowedStep, type Observation } from '../../protocol/follow.js';
+import { type PendingWork, dueKey, type FollowedStep, type Observation } from '../../protocol/follow.js';
 import { plural } from '../../protocol/text.js';
 import { few } from '../../rules/release/drift.js';
 import { firstDue } from '../../rules/follow.js';
 import { progressOf, rolloutOf } from '../../rules/nodes/progress.js';
 import { compareToTarget } from '../../rules/nodes/version.js';
 import { allNodes, doneHashOf, selectedBy, versionOf } from '../nodes/pin.js';
-import type { Pass } from './cycle.js';
+import type { ReconcileCycle } from './cycle.js';
 
 /** Nodes that are behind the step's version are due, whether it is they or the version that is new. */
-export async function observeNodes(pass: Pass, followed: FollowedStep<NodeStep>): Promise<Observation> {
+export async function observeNodes(cycle: ReconcileCycle, followed: FollowedStep<NodeStep>): Promise<Observation> {
   const { step, last, declined } = followed;
   try {
-    const { version, remark } = await targetOf(pass, followed);
-    return { step: step.name, version, remark, due: firstDue([await dueFor(pass, followed, version)], declined) };
+    const { version, remark } = await targetOf(cycle, followed);
+    return { step: step.name, version, remark, due: firstDue([await dueFor(cycle, followed, version)], declined) };
   } catch (error) {
     return { ...last, step: step.name, remark: `its nodes cannot be judged: ${messageOf(error)}` };
   }
 }
 
 async function targetOf(
-  { deps, ref }: Pass,
+  { deps, ref }: ReconcileCycle,
   { step, last, reached }: FollowedStep<NodeStep>,
 ): Promise<Pick<Observation, 'version' | 'remark'>> {
   const known = step.nodes.channel === undefined ? undefined : (last?.version ?? reached);
@@ -39,10 +39,10 @@ async function targetOf(
 }
 
 async function dueFor(
-  { deps, ref }: Pass,
+  { deps, ref }: ReconcileCycle,
   { step, skippedNodes }: FollowedStep<NodeStep>,
   version: string | undefined,
-): Promise<Due | undefined> {
+): Promise<PendingWork | undefined> {
   const cluster = await deps.clusters.forRun(ref);
   const nodes = selectedBy(step, await allNodes(cluster));
   const doneHash = await doneHashOf(cluster, step, version);

@@ -1,52 +1,67 @@
 import type { RevisionRecord } from '../../adapters/helm/revision.js';
 import type { ReleaseStep } from '../../plan/model.js';
 import { messageOf } from '../../protocol/errors.js';
-import { type Due, dueKey, type FollowedStep, type FollowEvent, type Observation } from '../../protocol/follow.js';
+import {
+  type PendingWork,
+  dueKey,
+  type FollowedStep,
+  type FollowEvent,
+  type Observation,
+} from '../../protocol/follow.js';
 import { few } from '../../rules/release/drift.js';
 import { conditionsOf, type Finding, firstDue, no, testedBy, testOutcome } from '../../rules/follow.js';
 import { TESTS_DISABLED, unknown, yes } from '../../rules/follow.js';
 import { LiveRelease, type ReleaseState } from '../release/live-release.js';
 import { unreadyNow } from '../release/workloads.js';
-import { type Gap, type Look, valuesGap, versionGap } from './gaps.js';
-import type { Sighting } from './loop.js';
-import type { Pass } from './cycle.js';
-import { seeDrift } from './drift.js';
+import { type Gap, type ReleaseSnapshot, valuesGap, versionGap } from './gaps.js';
+import type { StepObservation } from './loop.js';
+import type { ReconcileCycle } from './cycle.js';
+import { observeDrift } from './drift.js';
 
 /** One release in one pass. Unless a drift check is due, it only reads: no helm, download, render or dry run. */
 export async function observeRelease(
-  pass: Pass,
+  cycle: ReconcileCycle,
   followed: FollowedStep<ReleaseStep>,
   afresh: boolean,
-): Promise<Sighting> {
+): Promise<StepObservation> {
   const { step, last } = followed;
   try {
-    const release = await LiveRelease.open(pass.deps, pass.ref, step.release);
-    const state = await release.look();
+    const release = await LiveRelease.open(cycle.deps, cycle.ref, step.release);
+    const state = await release.read();
     release.requireFit(state);
-    const look = { ...followed, pass, release, state };
-    return await (state.deployed ? seeDeployed(look, state.deployed, afresh) : seeAbsent(look));
+    const snapshot = { ...followed, pass: cycle, release, state };
+    return await (state.deployed ? observeDeployed(snapshot, state.deployed, afresh) : observeAbsent(snapshot));
   } catch (error) {
-    const blind = unknown('Unreadable', messageOf(error));
-    const conditions = conditionsOf({ released: blind, workload: blind, tested: blind, drifted: blind });
+    const unreachable = unknown('Unreadable', messageOf(error));
+    const conditions = conditionsOf({
+      released: unreachable,
+      workload: unreachable,
+      tested: unreachable,
+      drifted: unreachable,
+    });
     return { observation: { ...last, step: step.name, conditions }, events: [] };
   }
 }
 
-async function seeDeployed(look: Look, record: RevisionRecord, afresh: boolean): Promise<Sighting> {
-  const { step, state, declined } = look;
+async function observeDeployed(
+  snapshot: ReleaseSnapshot,
+  record: RevisionRecord,
+  afresh: boolean,
+): Promise<StepObservation> {
+  const { step, state, declined } = snapshot;
   const revision = state.current?.number ?? 0;
   const [versions, values, workload] = await Promise.all([
-    versionGap(look),
-    valuesGap(look, record),
-    workloadOf(look, record),
+    versionGap(snapshot),
+    valuesGap(snapshot, record),
+    workloadOf(snapshot, record),
   ]);
   const seen = { version: record.version, revision, checksum: values.checksum };
-  const drift = await seeDrift(look, record, seen, afresh);
-  const { newest, events } = noticeRevision(look);
+  const drift = await observeDrift(snapshot, record, seen, afresh);
+  const { newest, events } = detectForeignRevision(snapshot);
   const released =
     unsettled(state) ?? shortfallOf([versions, values]) ?? deployedAs(record, revision, newest?.isForeign);
   const tested = step.release.test ? testedBy(record.hooks, revision) : TESTS_DISABLED;
-  const test = workload.status === 'True' ? testDue(look, record, revision) : undefined;
+  const test = workload.status === 'True' ? testDue(snapshot, record, revision) : undefined;
   const observation: Observation = {
     step: step.name,
     ...seen,
@@ -56,19 +71,19 @@ async function seeDeployed(look: Look, record: RevisionRecord, afresh: boolean):
     firstSeen: versions.firstSeen,
     remark: [versions.held, drift.remark].filter(Boolean).join('; ') || undefined,
     // While a helm is at work, nothing that is seen is final.
-    due: state.pending ? look.last?.due : firstDue([versions.due, values.due, drift.due, test], declined),
+    due: state.pending ? snapshot.last?.due : firstDue([versions.due, values.due, drift.due, test], declined),
   };
   return { observation, events: [...events, ...drift.events] };
 }
 
-async function seeAbsent(look: Look): Promise<Sighting> {
-  const { step, state, release, declined } = look;
+async function observeAbsent(snapshot: ReleaseSnapshot): Promise<StepObservation> {
+  const { step, state, release, declined } = snapshot;
   const absent = no('NotInstalled', `${release.title} is not installed`);
   const moot = unknown(absent.reason, absent.message);
   const released = unsettled(state) ?? absent;
   const conditions = conditionsOf({ released, workload: absent, tested: moot, drifted: moot });
-  const install = step.release.install && !state.pending ? await versionGap(look) : undefined;
-  const { newest, events } = noticeRevision(look);
+  const install = step.release.install && !state.pending ? await versionGap(snapshot) : undefined;
+  const { newest, events } = detectForeignRevision(snapshot);
   return { observation: { step: step.name, conditions, newest, due: firstDue([install?.due], declined) }, events };
 }
 
@@ -89,7 +104,7 @@ function deployedAs({ version }: RevisionRecord, revision: number, isForeign = f
   return isForeign ? yes('ForeignRevision', `${message}, which someone else made`) : yes('Deployed', message);
 }
 
-function noticeRevision({ step, state, last, release }: Look): {
+function detectForeignRevision({ step, state, last, release }: ReleaseSnapshot): {
   newest: Observation['newest'];
   events: FollowEvent[];
 } {
@@ -110,7 +125,7 @@ function noticeRevision({ step, state, last, release }: Look): {
   };
 }
 
-async function workloadOf({ release, step }: Look, record: RevisionRecord): Promise<Finding> {
+async function workloadOf({ release, step }: ReleaseSnapshot, record: RevisionRecord): Promise<Finding> {
   try {
     const lacks = (await unreadyNow(release, record, step.health.ignore)).map(({ message }) => message);
     return lacks.length === 0 ? yes('Available', 'every workload is available') : no('Unavailable', few(lacks, '; '));
@@ -119,7 +134,11 @@ async function workloadOf({ release, step }: Look, record: RevisionRecord): Prom
   }
 }
 
-function testDue({ step: { release }, state }: Look, record: RevisionRecord, revision: number): Due | undefined {
+function testDue(
+  { step: { release }, state }: ReleaseSnapshot,
+  record: RevisionRecord,
+  revision: number,
+): PendingWork | undefined {
   // `helm test` takes the newest revision, deployed or not.
   if (!release.test || release.via || state.newest !== state.current) return undefined;
   if (testOutcome(record.hooks) !== 'untested') return undefined;

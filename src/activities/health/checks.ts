@@ -1,7 +1,7 @@
 import { createHash, randomUUID } from 'node:crypto';
 import { prometheusFault } from '../../adapters/checks/prometheus.js';
 import { resourceFault } from '../../adapters/checks/resource.js';
-import { SharedTries } from '../../adapters/checks/single-flight.js';
+import { SingleFlight } from '../../adapters/checks/single-flight.js';
 import { httpFault } from '../../adapters/checks/web.js';
 import { type Access, accessFromSecret, secretsOf, shownUrl } from '../../adapters/http/access.js';
 import { HttpClient } from '../../adapters/http/client.js';
@@ -11,14 +11,14 @@ import { forgetProcess } from '../../adapters/process/state.js';
 import { oneLine, Redactor } from '../../adapters/redaction.js';
 import type { Check, ObjectRef } from '../../plan/model.js';
 import { formatDuration } from '../../protocol/duration.js';
-import { messageOf, Problem } from '../../protocol/errors.js';
+import { messageOf, TidegateError } from '../../protocol/errors.js';
 import type { Obstacle } from '../../protocol/reasons.js';
 import type { RunRef } from '../../protocol/units.js';
 import { requireAllowed, resultOf } from '../commands.js';
 import type { Dependencies } from '../dependencies.js';
 
-const LONGEST_MESSAGE = 600;
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
+const MAX_MESSAGE_LENGTH = 600;
+const MAX_TIMER_MS = 2 ** 31 - 1;
 const NUMBERS_HOLD_MS = 5 * 60_000;
 const COMMAND_GRACE_MS = 2000;
 
@@ -42,7 +42,11 @@ export async function failingChecks(
       const fault = await checker.faultOf(ref, check, signal);
       if (fault === undefined) return [];
       return [
-        { kind: 'health', key, message: oneLine(`${check.kind} check ${subjectOf(check)}: ${fault}`, LONGEST_MESSAGE) },
+        {
+          kind: 'health',
+          key,
+          message: oneLine(`${check.kind} check ${subjectOf(check)}: ${fault}`, MAX_MESSAGE_LENGTH),
+        },
       ];
     }),
   );
@@ -51,7 +55,7 @@ export async function failingChecks(
 
 class Checker {
   readonly #http: HttpClient;
-  readonly #tries = new SharedTries<string | undefined>();
+  readonly #tries = new SingleFlight<string | undefined>();
   readonly #reported = new Map<string, { fault: string; at: number }>();
 
   constructor(private readonly deps: Dependencies) {
@@ -119,17 +123,17 @@ async function commandFault(
 async function accessOf(deps: Dependencies, ref: RunRef, credentials: ObjectRef): Promise<Access> {
   const subject = `its Secret ${credentials.namespace}/${credentials.name}`;
   const data = await (await deps.clusters.forRun(ref)).readSecret(credentials);
-  if (!data) throw new Problem(`${subject} does not exist; create it`);
+  if (!data) throw new TidegateError(`${subject} does not exist; create it`);
   const access = accessFromSecret(data);
   if (Object.values(access).some(Boolean)) return access;
-  throw new Problem(`${subject} holds no credentials; give it token, or username and password, or ca.crt`);
+  throw new TidegateError(`${subject} holds no credentials; give it token, or username and password, or ca.crt`);
 }
 
 async function withinTimeLimit<T>({ timeoutMs }: Check, work: Promise<T>): Promise<T> {
   let timer: NodeJS.Timeout | undefined;
   const late = new Promise<never>((_, reject) => {
-    const problem = new Problem(`the Kubernetes API did not answer within ${formatDuration(timeoutMs)}`);
-    timer = setTimeout(reject, Math.min(timeoutMs, LONGEST_TIMER_MS), problem);
+    const problem = new TidegateError(`the Kubernetes API did not answer within ${formatDuration(timeoutMs)}`);
+    timer = setTimeout(reject, Math.min(timeoutMs, MAX_TIMER_MS), problem);
   });
   return Promise.race([work, late]).finally(() => clearTimeout(timer));
 }

@@ -1,5 +1,5 @@
-import type { Lookout, Reader } from '../../adapters/kubernetes/watch-session.js';
-import type { Source } from '../../adapters/kubernetes/informer.js';
+import type { WatchSession, Lister } from '../../adapters/kubernetes/watch-session.js';
+import type { InformerSpec } from '../../adapters/kubernetes/informer.js';
 import { type BudgetFacts, type ClusterView, type NodeFacts, partsOf } from '../../rules/health/facts.js';
 import type { PodFacts, WorkloadFacts } from '../../rules/health/facts.js';
 import { withAbsent } from '../../rules/nodes/absence.js';
@@ -10,18 +10,18 @@ import { HOLDS_ABSENCES, SHORT, UNAVAILABLE, workloadSources } from './informers
 export const FRESH_MS = 500;
 
 /** Lets pure rules read the cluster. It mirrors only what a rule turns out to ask for, and then asks the rule again. */
-export class Sight implements ClusterView {
-  private readonly wanted = new Map<string, { source: Source<unknown>; reader?: Reader<unknown> }>();
+export class CachedClusterView implements ClusterView {
+  private readonly wanted = new Map<string, { source: InformerSpec<unknown>; reader?: Lister<unknown> }>();
   private isPartial = false;
 
-  constructor(readonly lookout: Lookout) {}
+  constructor(readonly watchSession: WatchSession) {}
 
   /** `rule` must have no effects: its answers are thrown away until it has seen all that it asked for. */
-  async look<T>(rule: (view: ClusterView) => T): Promise<T> {
+  async evaluate<T>(rule: (view: ClusterView) => T): Promise<T> {
     for (;;) {
       await Promise.all(
         [...this.wanted.values()].map(async (entry) => {
-          entry.reader = await this.lookout.open(entry.source);
+          entry.reader = await this.watchSession.open(entry.source);
         }),
       );
       this.isPartial = false;
@@ -31,10 +31,10 @@ export class Sight implements ClusterView {
   }
 
   /** An answer that can be acted on: the mirrors behind it have just been heard from. */
-  async lookAfresh<T>(rule: (view: ClusterView) => T, maxAgeMs = FRESH_MS): Promise<T> {
-    await this.look(rule);
-    await this.lookout.confirm(maxAgeMs);
-    return this.look(rule);
+  async evaluateFresh<T>(rule: (view: ClusterView) => T, maxAgeMs = FRESH_MS): Promise<T> {
+    await this.evaluate(rule);
+    await this.watchSession.ensureFresh(maxAgeMs);
+    return this.evaluate(rule);
   }
 
   node(name: string): NodeFacts | undefined {
@@ -51,7 +51,9 @@ export class Sight implements ClusterView {
 
   unavailableNodes(): readonly NodeFacts[] {
     const nodes = this.read('nodes', nodeSource);
-    return nodes ? withAbsent(nodes.group(UNAVAILABLE), nodes.group(HOLDS_ABSENCES), (name) => nodes.get(name)) : [];
+    return nodes
+      ? withAbsent(nodes.byIndex(UNAVAILABLE), nodes.byIndex(HOLDS_ABSENCES), (name) => nodes.get(name))
+      : [];
   }
 
   podsOn(node: string): readonly PodFacts[] {
@@ -60,7 +62,7 @@ export class Sight implements ClusterView {
 
   podsOwnedBy(key: string): readonly PodFacts[] {
     const { namespace } = partsOf(key);
-    return this.read(`namespace/${namespace}`, podsInNamespace(namespace))?.group(key) ?? [];
+    return this.read(`namespace/${namespace}`, podsInNamespace(namespace))?.byIndex(key) ?? [];
   }
 
   workload(key: string): WorkloadFacts | undefined {
@@ -69,26 +71,26 @@ export class Sight implements ClusterView {
   }
 
   replicaSetsOwnedBy(key: string): readonly WorkloadFacts[] {
-    return this.workloads('ReplicaSet')?.group(key) ?? [];
+    return this.workloads('ReplicaSet')?.byIndex(key) ?? [];
   }
 
   shortWorkloads(): readonly WorkloadFacts[] {
-    return [...workloadSources.keys()].flatMap((kind) => this.workloads(kind)?.group(SHORT) ?? []);
+    return [...workloadSources.keys()].flatMap((kind) => this.workloads(kind)?.byIndex(SHORT) ?? []);
   }
 
   budgetsIn(namespace: string): readonly BudgetFacts[] {
-    return this.read('budgets', budgetSource)?.group(namespace) ?? [];
+    return this.read('budgets', budgetSource)?.byIndex(namespace) ?? [];
   }
 
-  private workloads(kind: string): Reader<WorkloadFacts> | undefined {
+  private workloads(kind: string): Lister<WorkloadFacts> | undefined {
     const source = workloadSources.get(kind);
     return source && this.read(kind, source);
   }
 
-  private read<T>(id: string, source: Source<T>): Reader<T> | undefined {
+  private read<T>(id: string, source: InformerSpec<T>): Lister<T> | undefined {
     const entry = this.wanted.get(id) ?? { source };
     this.wanted.set(id, entry);
     if (!entry.reader) this.isPartial = true;
-    return entry.reader as Reader<T> | undefined;
+    return entry.reader as Lister<T> | undefined;
   }
 }

@@ -1,4 +1,4 @@
-import type { Source } from '../../adapters/kubernetes/informer.js';
+import type { InformerSpec } from '../../adapters/kubernetes/informer.js';
 import { DAEMON_SETS, DEPLOYMENTS, DISRUPTION_BUDGETS, NODES, PODS } from '../../adapters/kubernetes/resources.js';
 import { type KubeObject, type ObjectOf, REPLICA_SETS, STATEFUL_SETS } from '../../adapters/kubernetes/resources.js';
 import { oneLine } from '../../adapters/redaction.js';
@@ -24,20 +24,20 @@ export const UNAVAILABLE = '#unavailable';
 export const HOLDS_ABSENCES = '#absences';
 export const SHORT = '#short';
 
-export const nodeSource: Source<NodeFacts, RawNode> = {
+export const nodeSource: InformerSpec<NodeFacts, RawNode> = {
   name: 'facts',
   resource: NODES,
-  project: nodeFacts,
-  groupsOf: (node) => [
+  transform: nodeFacts,
+  indexFunc: (node) => [
     ...(node.claim || node.cordoned || !node.ready ? [UNAVAILABLE] : []),
     ...(absencesOn(node).length > 0 ? [HOLDS_ABSENCES] : []),
   ],
 };
 
-export const budgetSource: Source<BudgetFacts, RawBudget> = {
+export const budgetSource: InformerSpec<BudgetFacts, RawBudget> = {
   name: 'facts',
   resource: DISRUPTION_BUDGETS,
-  project: ({ metadata = {}, spec, status }) => ({
+  transform: ({ metadata = {}, spec, status }) => ({
     namespace: metadata.namespace ?? '',
     name: metadata.name ?? '',
     resourceVersion: metadata.resourceVersion ?? '',
@@ -46,17 +46,17 @@ export const budgetSource: Source<BudgetFacts, RawBudget> = {
     desiredHealthy: status?.desiredHealthy ?? 0,
     expected: status?.expectedPods ?? 0,
   }),
-  groupsOf: (budget) => [budget.namespace],
+  indexFunc: (budget) => [budget.namespace],
 };
 
 export const workloadSources = new Map(
-  [DEPLOYMENTS, STATEFUL_SETS, DAEMON_SETS, REPLICA_SETS].map((resource): [string, Source<WorkloadFacts>] => [
+  [DEPLOYMENTS, STATEFUL_SETS, DAEMON_SETS, REPLICA_SETS].map((resource): [string, InformerSpec<WorkloadFacts>] => [
     resource.kind,
     {
       name: 'facts',
       resource,
-      project: (raw: RawWorkload) => workloadFacts(resource.kind, raw),
-      groupsOf: ({ owner, available, desired, isStale }) => [
+      transform: (raw: RawWorkload) => workloadFacts(resource.kind, raw),
+      indexFunc: ({ owner, available, desired, isStale }) => [
         ...(owner ? [owner.key] : []),
         ...(available < desired || isStale ? [SHORT] : []),
       ],
@@ -64,13 +64,13 @@ export const workloadSources = new Map(
   ]),
 );
 
-export function podsOnNode(node: string): Source<PodFacts, RawPod> {
-  return { name: 'facts', resource: PODS, fieldSelector: `spec.nodeName=${node}`, cached: true, project: podFacts };
+export function podsOnNode(node: string): InformerSpec<PodFacts, RawPod> {
+  return { name: 'facts', resource: PODS, fieldSelector: `spec.nodeName=${node}`, cached: true, transform: podFacts };
 }
 
-export function podsInNamespace(namespace: string): Source<PodFacts, RawPod> {
-  const groupsOf = ({ owner }: PodFacts): string[] => (owner ? [owner.key] : []);
-  return { name: 'facts', resource: PODS, namespace, project: podFacts, groupsOf };
+export function podsInNamespace(namespace: string): InformerSpec<PodFacts, RawPod> {
+  const indexFunc = ({ owner }: PodFacts): string[] => (owner ? [owner.key] : []);
+  return { name: 'facts', resource: PODS, namespace, transform: podFacts, indexFunc };
 }
 
 export function nodeFacts(raw: RawNode, previous?: NodeFacts): NodeFacts {

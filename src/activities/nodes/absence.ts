@@ -12,27 +12,29 @@ import {
   recordingAbsence,
 } from '../../rules/nodes/absence.js';
 import { CONTROL_PLANE_LABELS } from '../../rules/nodes/order.js';
-import { Sight } from '../health/cluster-view.js';
+import { CachedClusterView } from '../health/cluster-view.js';
 import { nodeFacts } from '../health/informers.js';
-import { changeNode } from './node-writer.js';
+import { patchNode } from './node-writer.js';
 
 /** Puts the unit's deleted Node on record, where every plan counts it. On a cluster with no other Node there is no need. */
 export async function recordAbsence(cluster: Cluster, { ref, step, node }: NodeUnit, halted?: true): Promise<void> {
   const role = node.isControlPlane ? { [CONTROL_PLANE_LABELS[0] ?? '']: '' } : {};
   const labels = node.deleted?.labels ?? role;
   const absence: Absence = { name: node.name, uid: node.uid, labels, plan: ref.plan, step: step.name, halted };
-  const nodes = await cluster.watching(undefined, (lookout) => new Sight(lookout).lookAfresh((view) => view.nodes()));
+  const nodes = await cluster.watching(undefined, (watchSession) =>
+    new CachedClusterView(watchSession).evaluateFresh((view) => view.nodes()),
+  );
   const holder = holderFor(absence, nodes, parseSelector(step.nodes.selector));
   const isRecorded = ({ annotations }: NodeFacts): boolean =>
     annotations[absenceAnnotation(node.name)] === JSON.stringify(absence);
   if (holder)
-    await changeNode(cluster, holder, (it) => (isRecorded(it) ? undefined : recordingAbsence(node.name, absence)));
+    await patchNode(cluster, holder, (it) => (isRecorded(it) ? undefined : recordingAbsence(node.name, absence)));
 }
 
 export async function clearAbsence(cluster: Cluster, name: string): Promise<void> {
   const nodes = (await cluster.list(NODES, { metadataOnly: true })).map((raw) => nodeFacts(raw));
   for (const holder of nodes.filter(({ annotations }) => absenceAnnotation(name) in annotations)) {
-    await changeNode(cluster, holder, () => recordingAbsence(name));
+    await patchNode(cluster, holder, () => recordingAbsence(name));
   }
 }
 

@@ -2,10 +2,10 @@ import { unescape } from 'node:querystring';
 import { shownUrl } from '../../adapters/http/access.js';
 import { HttpClient } from '../../adapters/http/client.js';
 import { describeStatus } from '../../adapters/http/failures.js';
-import { Problem } from '../../protocol/errors.js';
+import { TidegateError } from '../../protocol/errors.js';
 import { isKubernetesVersion } from '../../rules/nodes/version.js';
 
-const MOST_MOVES = 5;
+const MAX_REDIRECTS = 5;
 const VERSION = /^\w[\w.+~:-]{0,127}$/;
 
 /**
@@ -17,9 +17,10 @@ export async function resolveChannel(env: NodeJS.ProcessEnv, channel: string, cl
   const owner = new URL(channel);
   const request = { owner, headers: { 'x-suc-cluster-id': cluster }, timeoutMs: 10_000, maxBytes: 2 ** 20 };
   let url = owner;
-  for (let moves = 0; moves <= MOST_MOVES; moves++) {
-    const { status, headers, body } = await http.sendPatiently({ ...request, url, stopsAtRedirect: true });
-    if (status >= 400) throw new Problem(`Channel ${shownUrl(url)} answers ${describeStatus(status)}. Check the URL.`);
+  for (let moves = 0; moves <= MAX_REDIRECTS; moves++) {
+    const { status, headers, body } = await http.sendWithRetry({ ...request, url, stopsAtRedirect: true });
+    if (status >= 400)
+      throw new TidegateError(`Channel ${shownUrl(url)} answers ${describeStatus(status)}. Check the URL.`);
     if (status < 300 || !headers.location || !URL.canParse(headers.location, url.href)) {
       const version = [body.toString().trim(), lastSegment(url)].find(isKubernetesVersion);
       if (version && VERSION.test(version)) return version;
@@ -31,7 +32,7 @@ export async function resolveChannel(env: NodeJS.ProcessEnv, channel: string, cl
     if (isAnswer && VERSION.test(version)) return version;
     url = next;
   }
-  throw new Problem(`Channel ${shownUrl(owner)} names no version. It should redirect to a URL that ends in one.`);
+  throw new TidegateError(`Channel ${shownUrl(owner)} names no version. It should redirect to a URL that ends in one.`);
 }
 
 function lastSegment({ pathname }: URL): string {

@@ -1,7 +1,7 @@
 import { Context } from '@temporalio/activity';
-import { Problem } from '../../protocol/errors.js';
+import { TidegateError } from '../../protocol/errors.js';
 import type { Obstacle } from '../../protocol/reasons.js';
-import { evicts, sortPods } from '../../rules/drain/filters.js';
+import { evicts, filterPods } from '../../rules/drain/filters.js';
 import { clusterTroubles } from '../../rules/health/cluster.js';
 import type { ClusterView, NodeFacts } from '../../rules/health/facts.js';
 import { describeObstacles, unwaived } from '../../rules/health/obstacles.js';
@@ -14,10 +14,10 @@ import { FRESH_MS } from '../health/cluster-view.js';
 import { Checks } from '../health/verdicts.js';
 import { report, requirePermit, underPermit } from '../plan-link.js';
 import { unitEnds } from '../unit-ending.js';
-import { giveBack, type Visit } from './context.js';
+import { requeue, type NodeContext } from './context.js';
 
 const VERDICT_LASTS_MS = 30_000;
-const LONGEST_STANDOFF_MS = 600;
+const MAX_JITTER_MS = 600;
 
 /** `begun`: an earlier attempt has upgraded the node or is at it, so what comes before an upgrade is behind us. */
 export type Progress = 'claimed' | 'begun';
@@ -29,89 +29,92 @@ interface Judgement {
 }
 
 /** Writes the unit's claim on its node, unless it is there already. */
-export async function claim(visit: Visit): Promise<Progress> {
-  const { unit, rollout } = visit;
-  const node = await visit.observe();
+export async function claim(context: NodeContext): Promise<Progress> {
+  const { unit, rollout } = context;
+  const node = await context.getLive();
   const hasBegun = needsNoDisruption(rollout, node, Date.now());
-  if (visit.holds(node)) return hasBegun ? 'begun' : 'claimed';
-  requireDue(visit, node);
-  const { hosted } = hasBegun ? { hosted: node.claim?.hosted ?? [] } : passed(await judgeAfresh(visit, unit.waived));
+  if (context.holds(node)) return hasBegun ? 'begun' : 'claimed';
+  requireDue(context, node);
+  const { hosted } = hasBegun ? { hosted: node.claim?.hosted ?? [] } : passed(await judgeFresh(context, unit.waived));
   const { plan, run } = unit.ref;
   const execution = Context.current().info.workflowExecution?.runId;
-  await visit.change((latest) => {
-    requireDue(visit, latest);
+  await context.patch((latest) => {
+    requireDue(context, latest);
     return claiming(latest, { plan, run, step: unit.step.name, ticket: unit.ticket, execution, hosted });
   });
   return hasBegun ? 'begun' : 'claimed';
 }
 
-function requireDue({ rollout }: Visit, node: NodeFacts): void {
+function requireDue({ rollout }: NodeContext, node: NodeFacts): void {
   const progress = progressOf(rollout, node);
   if (progress === 'done') throw unitEnds({ result: 'done', message: 'it needed no upgrade' });
-  if (progress === 'ignored') giveBack('it is ignored');
-  if (node.claim && node.claim.plan !== rollout.ref.plan) giveBack(lockOn(node).message);
+  if (progress === 'ignored') requeue('it is ignored');
+  if (node.claim && node.claim.plan !== rollout.ref.plan) requeue(lockOn(node).message);
 }
 
 /**
  * Counts again, now that our claim is visible to every plan and each earlier one to us, and asks the plan. Of two plans
  * that claimed at once both may see a full budget: each waits a random moment, so that one gives way to the other.
  */
-export async function confirmClaim(visit: Visit, moment: 'start' | 'continue'): Promise<Hosted[]> {
-  const { unit, sight } = visit;
+export async function confirmClaim(context: NodeContext, moment: 'start' | 'continue'): Promise<Hosted[]> {
+  const { unit, cache } = context;
   const isStale = Date.now() - Date.parse(unit.judgedAt) > VERDICT_LASTS_MS;
-  const failing = isStale ? await judgedByTheGateAlone(visit) : [];
-  const standoffEnds = Date.now() + Math.random() * LONGEST_STANDOFF_MS;
-  await judgeAfresh(visit, unit.waived);
+  const failing = isStale ? await judgedByTheGateAlone(context) : [];
+  const standoffEnds = Date.now() + Math.random() * MAX_JITTER_MS;
+  await judgeFresh(context, unit.waived);
   for (;;) {
     const { waived } = await requirePermit(unit, moment);
-    const judgement = await visit.look((view, node) => judge(visit, view, node, waived));
+    const judgement = await context.evaluate((view, node) => judge(context, view, node, waived));
     judgement.obstacles.push(...unwaived(failing, waived));
     if (judgement.obstacles.length === 0 || Date.now() >= standoffEnds) return passed(judgement).hosted;
-    await sight.lookout.changed(standoffEnds - Date.now());
+    await cache.watchSession.changed(standoffEnds - Date.now());
   }
 }
 
 /** What is too costly for every claim to judge again. */
-async function judgedByTheGateAlone(visit: Visit): Promise<Obstacle[]> {
-  const { deps, unit, rollout, cluster } = visit;
+async function judgedByTheGateAlone(context: NodeContext): Promise<Obstacle[]> {
+  const { deps, unit, rollout, cluster } = context;
   const failing = await new Checks(deps, unit.ref, unit.step).failing();
   if (!SkewPolicy.appliesTo(rollout)) return failing;
   const apiServer = await cluster.recentServerVersion();
-  return [...failing, ...(await visit.look((view, node) => new SkewPolicy(view, rollout, apiServer).holdsOn(node)))];
+  return [
+    ...failing,
+    ...(await context.evaluate((view, node) => new SkewPolicy(view, rollout, apiServer).holdsOn(node))),
+  ];
 }
 
-export async function cordon(visit: Visit, moment: 'start' | 'continue'): Promise<void> {
-  const before = await visit.glance();
-  if (visit.claimOn(before).turn !== undefined) return;
-  report(visit.unit, 'cordon');
-  const hosted = await confirmClaim(visit, moment);
-  const isWanted = visit.unit.step.nodes.drain.mode !== 'none';
-  const after = await underPermit(visit.unit, () =>
-    visit.change((node) => cordoning(node, { ...visit.claimOn(node), hosted }, isWanted)),
+export async function cordon(context: NodeContext, moment: 'start' | 'continue'): Promise<void> {
+  const before = await context.getCached();
+  if (context.claimOn(before).turn !== undefined) return;
+  report(context.unit, 'cordon');
+  const hosted = await confirmClaim(context, moment);
+  const isWanted = context.unit.step.nodes.drain.mode !== 'none';
+  const after = await underPermit(context.unit, () =>
+    context.patch((node) => cordoning(node, { ...context.claimOn(node), hosted }, isWanted)),
   );
-  if (after.cordoned && !before.cordoned) visit.announce('Cordoned', 'cordoned for its upgrade');
+  if (after.cordoned && !before.cordoned) context.recordEvent('Cordoned', 'cordoned for its upgrade');
 }
 
-async function judgeAfresh(visit: Visit, waived: string[]): Promise<Judgement> {
-  const rule = (view: ClusterView, node: NodeFacts): Judgement => judge(visit, view, node, waived);
-  await visit.look(rule);
-  await visit.sight.lookout.confirm(FRESH_MS);
-  return visit.look(rule);
+async function judgeFresh(context: NodeContext, waived: string[]): Promise<Judgement> {
+  const rule = (view: ClusterView, node: NodeFacts): Judgement => judge(context, view, node, waived);
+  await context.evaluate(rule);
+  await context.cache.watchSession.ensureFresh(FRESH_MS);
+  return context.evaluate(rule);
 }
 
-function judge({ rollout }: Visit, view: ClusterView, node: NodeFacts, waived: string[]): Judgement {
+function judge({ rollout }: NodeContext, view: ClusterView, node: NodeFacts, waived: string[]): Judgement {
   const { health, nodes } = rollout.step;
   const obstacles = [...clusterTroubles(view, health), ...new Admission(view, rollout, waived).holdsOn(node)];
   const now = Date.now();
   return {
     obstacles: unwaived(obstacles, waived),
     hosted: hostedOn(view, health, node.name, node.claim?.hosted),
-    refusal: evicts(view, nodes.drain) ? sortPods(view, node.name, nodes.drain, { waived, now }).refusal : undefined,
+    refusal: evicts(view, nodes.drain) ? filterPods(view, node.name, nodes.drain, { waived, now }).refusal : undefined,
   };
 }
 
 function passed(judgement: Judgement): Judgement {
-  if (judgement.obstacles.length > 0) giveBack(describeObstacles(judgement.obstacles));
-  if (judgement.refusal) throw new Problem(judgement.refusal);
+  if (judgement.obstacles.length > 0) requeue(describeObstacles(judgement.obstacles));
+  if (judgement.refusal) throw new TidegateError(judgement.refusal);
   return judgement;
 }

@@ -1,18 +1,18 @@
 import { Context } from '@temporalio/activity';
 import { ApplicationFailure } from '@temporalio/common';
 import type { Cluster } from '../../adapters/kubernetes/clusters.js';
-import { Problem } from '../../protocol/errors.js';
+import { TidegateError } from '../../protocol/errors.js';
 import { type LastSeen, NODE_DELETED, type NodeUnit } from '../../protocol/units.js';
 import type { ClusterView, NodeFacts } from '../../rules/health/facts.js';
 import type { Claim, NodeChange } from '../../rules/nodes/claim.js';
 import { type Rollout, rolloutOf } from '../../rules/nodes/progress.js';
 import type { Dependencies } from '../dependencies.js';
-import { Sight } from '../health/cluster-view.js';
+import { CachedClusterView } from '../health/cluster-view.js';
 import { nodeSource } from '../health/informers.js';
 import { type ActionEnd, withLog } from '../jobs.js';
 import { unitEnds } from '../unit-ending.js';
 import { recordAbsence } from './absence.js';
-import { announce, changeNode, readNode } from './node-writer.js';
+import { recordEvent, patchNode, readNode } from './node-writer.js';
 
 class NodeDeleted extends Error {}
 
@@ -21,23 +21,25 @@ const lastFacts = new WeakMap<NodeUnit, NodeFacts>();
 const endings = new WeakMap<NodeUnit, ActionEnd>();
 
 /** One activity's dealings with its unit's node. If the Node is deleted, the activity fails as NODE_DELETED. */
-export class Visit {
+export class NodeContext {
   readonly rollout: Rollout;
 
   private constructor(
     readonly deps: Dependencies,
     readonly unit: NodeUnit,
     readonly cluster: Cluster,
-    readonly sight: Sight,
+    readonly cache: CachedClusterView,
   ) {
     this.rollout = rolloutOf(unit.ref, unit.step, unit.pin);
   }
 
-  static async make<T>(deps: Dependencies, unit: NodeUnit, work: (visit: Visit) => Promise<T>): Promise<T> {
+  static async make<T>(deps: Dependencies, unit: NodeUnit, work: (context: NodeContext) => Promise<T>): Promise<T> {
     const cluster = await deps.clusters.forRun(unit.ref);
     const signal = Context.current().cancellationSignal;
     try {
-      return await cluster.watching(signal, (lookout) => work(new Visit(deps, unit, cluster, new Sight(lookout))));
+      return await cluster.watching(signal, (watchSession) =>
+        work(new NodeContext(deps, unit, cluster, new CachedClusterView(watchSession))),
+      );
     } catch (error) {
       if (!(error instanceof NodeDeleted)) throw error;
       const deleted = await lastSeenBy(unit);
@@ -60,18 +62,18 @@ export class Visit {
   }
 
   /** The node as it is now, with the mirror brought up to it: an earlier activity may have run on another worker. */
-  async observe(): Promise<NodeFacts> {
-    return this.mirrored(await readNode(this.cluster, this.unit.node));
+  async getLive(): Promise<NodeFacts> {
+    return this.waitForCache(await readNode(this.cluster, this.unit.node));
   }
 
   /** The node as the mirror has it. */
-  async glance(): Promise<NodeFacts> {
-    return this.present(await this.sight.look((view) => this.nodeIn(view)));
+  async getCached(): Promise<NodeFacts> {
+    return this.present(await this.cache.evaluate((view) => this.nodeIn(view)));
   }
 
   /** Applies a rule to the node as the mirror has it. */
-  async look<T>(rule: (view: ClusterView, node: NodeFacts) => T): Promise<T> {
-    const found = await this.sight.look((view) => {
+  async evaluate<T>(rule: (view: ClusterView, node: NodeFacts) => T): Promise<T> {
+    const found = await this.cache.evaluate((view) => {
       const node = this.nodeIn(view);
       return node && { node, answer: rule(view, node) };
     });
@@ -80,8 +82,8 @@ export class Visit {
   }
 
   /** Returns once the mirror shows the write, and so every claim that was made before it. */
-  async change(decide: (node: NodeFacts) => NodeChange | undefined): Promise<NodeFacts> {
-    return this.mirrored(await changeNode(this.cluster, await this.glance(), decide));
+  async patch(decide: (node: NodeFacts) => NodeChange | undefined): Promise<NodeFacts> {
+    return this.waitForCache(await patchNode(this.cluster, await this.getCached(), decide));
   }
 
   holds(node: NodeFacts): node is NodeFacts & { claim: Claim } {
@@ -90,14 +92,14 @@ export class Visit {
 
   claimOn(node: NodeFacts): Claim {
     if (this.holds(node)) return node.claim;
-    throw new Problem(
+    throw new TidegateError(
       `Our claim on node ${node.name} was removed or replaced while we worked on it. Look at the node, then retry.`,
     );
   }
 
-  announce(reason: string, what: string): void {
+  recordEvent(reason: string, what: string): void {
     const { ref, step, node } = this.unit;
-    announce(this.cluster, node, reason, `Plan ${ref.plan}, step ${step.name}: ${what}`);
+    recordEvent(this.cluster, node, reason, `Plan ${ref.plan}, step ${step.name}: ${what}`);
   }
 
   private nodeIn(view: ClusterView): NodeFacts | undefined {
@@ -112,24 +114,27 @@ export class Visit {
     return node;
   }
 
-  private async mirrored(found: NodeFacts | undefined): Promise<NodeFacts> {
+  private async waitForCache(found: NodeFacts | undefined): Promise<NodeFacts> {
     const node = this.present(found);
-    await (await this.sight.lookout.open(nodeSource)).reach(node.name, node.resourceVersion);
+    await (await this.cache.watchSession.open(nodeSource)).waitForResourceVersion(node.name, node.resourceVersion);
     return node;
   }
 }
 
-export function giveBack(message: string): never {
+export function requeue(message: string): never {
   throw unitEnds({ result: 'gave-back', message });
 }
 
 /** What this activity has seen of its Node. With no sight of it, only an earlier attempt can have done anything. */
 export async function lastSeenBy(unit: NodeUnit): Promise<LastSeen> {
-  const [node, end, { ticket }] = [lastFacts.get(unit), endings.get(unit), unit];
+  const [node, end, { ticket: attemptId }] = [lastFacts.get(unit), endings.get(unit), unit];
   if (!node) {
     const { attempt, activityType, scheduledTimestampMs: at } = Context.current().info;
     if (attempt === 1) return {};
-    return { isClaimed: true, upgrade: activityType === 'upgradeAndVerifyNode' ? { at, ticket } : undefined };
+    return {
+      isClaimed: true,
+      upgrade: activityType === 'upgradeAndVerifyNode' ? { at, ticket: attemptId } : undefined,
+    };
   }
   const claim = node.claim?.plan === unit.ref.plan ? node.claim : undefined;
   const seen = { labels: node.labels, ...(claim && { isClaimed: true, hosted: claim.hosted }) };
@@ -137,5 +142,5 @@ export async function lastSeenBy(unit: NodeUnit): Promise<LastSeen> {
   const { at, bootId, verified } = claim.upgrade;
   const hasSucceeded = verified === true || end?.outcome === 'succeeded';
   const summary = end && !hasSucceeded ? await withLog(end.summary, end) : undefined;
-  return { ...seen, bootId, upgrade: { at: verified ? Date.now() : at, ticket, hasSucceeded, summary } };
+  return { ...seen, bootId, upgrade: { at: verified ? Date.now() : at, ticket: attemptId, hasSucceeded, summary } };
 }

@@ -1,5 +1,12 @@
 import type { NodeStep } from '../../plan/model.js';
-import type { LastSeen, NodeOffer, NodesPin, NodeSurvey, NodeSurveyRequest, NodeUnit } from '../../protocol/units.js';
+import type {
+  LastSeen,
+  NodeRef,
+  NodesPin,
+  NodesPrecheck,
+  NodesPrecheckRequest,
+  NodeUnit,
+} from '../../protocol/units.js';
 import type { ObserveRequest, StepResult, UnitOutcome } from '../../protocol/units.js';
 import { upgradeOf } from '../../rules/nodes/progress.js';
 import type { Dependencies } from '../dependencies.js';
@@ -9,23 +16,23 @@ import { NodeDrain } from './drain.js';
 import { observeNodes } from './observe.js';
 import { checkNodeStep, pinNodes, type PinRequest, type StepRequest } from './pin.js';
 import { finish, recover, recoverWithoutNode } from './recover.js';
-import { cleanUpNode, leaveNode, type Released, releaseNode, type ReleaseRequest } from './unclaim.js';
+import { cleanUpNode, cleanUpAfterUnit, type Unclaimed, unclaimNode, type UnclaimRequest } from './unclaim.js';
 import { awaitReturn } from './return.js';
-import { surveyNodes } from './precheck.js';
+import { precheckNodes } from './precheck.js';
 import { taintPendingNodes, type TaintRequest } from './taint.js';
 import { runUpgrade } from './upgrade.js';
 import { verifyAndUncordon } from './verify.js';
-import { lastSeenBy, Visit } from './context.js';
+import { lastSeenBy, NodeContext } from './context.js';
 
 /** Each observes the Node first and does only what is left, so any of them may be run again. */
 export interface NodeActivities {
   checkNodeStep: (request: StepRequest) => Promise<{ total: number }>;
   pinNodes: (request: PinRequest) => Promise<NodesPin>;
-  surveyNodes: (request: NodeSurveyRequest) => Promise<NodeSurvey>;
+  surveyNodes: (request: NodesPrecheckRequest) => Promise<NodesPrecheck>;
   taintPendingNodes: (request: TaintRequest) => Promise<void>;
-  releaseNode: (request: ReleaseRequest) => Promise<Released>;
+  releaseNode: (request: UnclaimRequest) => Promise<Unclaimed>;
   /** The same, tried until it works. */
-  cleanUpNode: (request: ReleaseRequest) => Promise<Released>;
+  cleanUpNode: (request: UnclaimRequest) => Promise<Unclaimed>;
   observeNodes: (request: ObserveRequest<NodeStep>) => Promise<StepResult>;
 
   /** Needed only when something comes before the cordon: `drainNode` also claims. */
@@ -34,7 +41,7 @@ export interface NodeActivities {
   drainNode: (request: { unit: NodeUnit; isUnderWay: boolean }) => Promise<LastSeen | undefined>;
   upgradeAndVerifyNode: (unit: NodeUnit) => Promise<void>;
   /** These three are for a unit whose Node has been deleted. */
-  awaitNodeReturn: (unit: NodeUnit) => Promise<NodeOffer>;
+  awaitNodeReturn: (unit: NodeUnit) => Promise<NodeRef>;
   verifyReturnedNode: (unit: NodeUnit) => Promise<void>;
   recoverWithoutNode: (unit: NodeUnit) => Promise<string | undefined>;
   /** With `thenFinish` it saves the round trip of `finishNode`. Like every recovery, it returns what broke meanwhile. */
@@ -47,62 +54,62 @@ export function nodeActivities(deps: Dependencies): NodeActivities {
   return {
     checkNodeStep: (request) => checkNodeStep(deps, request),
     pinNodes: (request) => pinNodes(deps, request),
-    surveyNodes: (request) => surveyNodes(deps, request),
+    surveyNodes: (request) => precheckNodes(deps, request),
     taintPendingNodes: (request) => taintPendingNodes(deps, request),
-    releaseNode: (request) => releaseNode(deps, request),
+    releaseNode: (request) => unclaimNode(deps, request),
     cleanUpNode: (request) => cleanUpNode(deps, request),
     observeNodes: (request) => observeNodes(deps, request),
 
     claimNode: (unit) =>
-      Visit.make(deps, unit, async (visit) => {
-        const progress = await claim(visit);
-        if (progress === 'claimed') await confirmClaim(visit, 'start');
+      NodeContext.make(deps, unit, async (context) => {
+        const progress = await claim(context);
+        if (progress === 'claimed') await confirmClaim(context, 'start');
         return progress;
       }),
 
     prepareNode: (unit) => runAction(deps, unit, { purpose: 'prepare' }, unit.step.nodes.upgrade),
 
     async drainNode({ unit, isUnderWay }) {
-      const progress = await Visit.make(deps, unit, async (visit) => {
-        const found = await claim(visit);
-        if (found === 'claimed') await cordon(visit, isUnderWay ? 'continue' : 'start');
+      const progress = await NodeContext.make(deps, unit, async (context) => {
+        const found = await claim(context);
+        if (found === 'claimed') await cordon(context, isUnderWay ? 'continue' : 'start');
         return found;
       });
       // A visit of its own, so that the drain is not woken by all that the claim had to count.
-      if (progress === 'claimed') await Visit.make(deps, unit, (visit) => new NodeDrain(visit).run());
+      if (progress === 'claimed') await NodeContext.make(deps, unit, (context) => new NodeDrain(context).run());
       return lastSeenBy(unit);
     },
 
     async upgradeAndVerifyNode(unit) {
-      const unverified = await Visit.make(deps, unit, async (visit) => {
-        const node = await visit.observe();
-        visit.claimOn(node);
-        if (upgradeOf(visit.rollout, node)?.verified) return undefined;
-        const end = await runUpgrade(visit, node);
-        visit.noteEnd(end);
+      const unverified = await NodeContext.make(deps, unit, async (context) => {
+        const node = await context.getLive();
+        context.claimOn(node);
+        if (upgradeOf(context.rollout, node)?.verified) return undefined;
+        const end = await runUpgrade(context, node);
+        context.noteEnd(end);
         return { end };
       });
       // A visit of its own, which looks only at the Node, and so need not keep the Jobs and the pods fresh.
-      if (unverified) await Visit.make(deps, unit, (visit) => verifyAndUncordon(visit, unverified.end));
+      if (unverified) await NodeContext.make(deps, unit, (context) => verifyAndUncordon(context, unverified.end));
     },
 
-    awaitNodeReturn: (unit) => Visit.make(deps, unit, awaitReturn),
+    awaitNodeReturn: (unit) => NodeContext.make(deps, unit, awaitReturn),
 
     verifyReturnedNode: (unit) =>
-      Visit.make(deps, unit, async (visit) => {
-        if (!upgradeOf(visit.rollout, await visit.observe())?.verified) await verifyAndUncordon(visit, undefined);
+      NodeContext.make(deps, unit, async (context) => {
+        if (!upgradeOf(context.rollout, await context.getLive())?.verified) await verifyAndUncordon(context, undefined);
       }),
 
-    recoverWithoutNode: (unit) => Visit.make(deps, unit, recoverWithoutNode),
+    recoverWithoutNode: (unit) => NodeContext.make(deps, unit, recoverWithoutNode),
 
     recoverNode: ({ unit, thenFinish }) =>
-      Visit.make(deps, unit, async (visit) => {
-        const setbacks = await recover(visit);
-        if (thenFinish) await finish(visit);
-        return setbacks;
+      NodeContext.make(deps, unit, async (context) => {
+        const relapses = await recover(context);
+        if (thenFinish) await finish(context);
+        return relapses;
       }),
 
-    finishNode: (unit) => Visit.make(deps, unit, finish),
-    leaveNode: ({ unit, outcome }) => leaveNode(deps, unit, outcome),
+    finishNode: (unit) => NodeContext.make(deps, unit, finish),
+    leaveNode: ({ unit, outcome }) => cleanUpAfterUnit(deps, unit, outcome),
   };
 }

@@ -3,7 +3,7 @@ import type { Cluster } from '../../adapters/kubernetes/clusters.js';
 import { PODS } from '../../adapters/kubernetes/resources.js';
 
 const OUR_PODS = 'app.kubernetes.io/name in (tidegate,temporal)';
-const MOST_HOSTS = 50;
+const MAX_HOSTS = 50;
 
 /** The node that this worker runs on, by its own account; no node has the name if it runs elsewhere. */
 export function workerHost(env: NodeJS.ProcessEnv): string {
@@ -17,5 +17,5 @@ export async function ownHosts(cluster: Cluster, env: NodeJS.ProcessEnv): Promis
     lists.push(cluster.list(PODS, { fieldSelector: `metadata.name=${hostname()}`, cachedSince: '0' }));
   }
   const pods = (await Promise.all(lists)).flat().filter((pod) => pod.spec?.restartPolicy === 'Always');
-  return [...new Set(pods.flatMap((pod) => pod.spec?.nodeName ?? []))].sort().slice(0, MOST_HOSTS);
+  return [...new Set(pods.flatMap((pod) => pod.spec?.nodeName ?? []))].sort().slice(0, MAX_HOSTS);
 }

@@ -3,28 +3,28 @@ import type { Cluster } from '../../adapters/kubernetes/clusters.js';
 import { SECRETS } from '../../adapters/kubernetes/resources.js';
 import type { NodeStep } from '../../plan/model.js';
 import { matchesSelector, parseSelector, type Selector } from '../../plan/selector.js';
-import { Problem } from '../../protocol/errors.js';
+import { TidegateError } from '../../protocol/errors.js';
 import { plural } from '../../protocol/text.js';
 import { type NodesPin, nodeUnitName, type RunRef } from '../../protocol/units.js';
 import type { NodeFacts } from '../../rules/health/facts.js';
 import { isIgnoredNode } from '../../rules/health/workloads.js';
 import { inOrder, isControlPlane } from '../../rules/nodes/order.js';
-import { invalidDoneLabel, packRoster, progressOf, type Rollout, rolloutOf } from '../../rules/nodes/progress.js';
+import { invalidDoneLabel, packNodeSet, progressOf, type Rollout, rolloutOf } from '../../rules/nodes/progress.js';
 import { sucHash } from '../../rules/nodes/suc.js';
 import { compareToTarget, controlPlaneRefusal, isKubernetesVersion, skewRefusal } from '../../rules/nodes/version.js';
 import { removedBy } from '../../rules/release/removed-apis.js';
 import { requireAllowed } from '../commands.js';
 import type { Dependencies } from '../dependencies.js';
-import { Sight } from '../health/cluster-view.js';
+import { CachedClusterView } from '../health/cluster-view.js';
 import { requireNamespace } from '../jobs.js';
-import { rememberRoster } from '../plan-link.js';
+import { rememberNodeSet } from '../plan-link.js';
 import { notesOnRemovals } from '../release/removed-apis.js';
 import { sweepAbsences } from './absence.js';
 import { resolveChannel } from './channel.js';
 import { ownHosts, workerHost } from './own-hosts.js';
 import { sweepClaims } from './sweep.js';
 
-const MOST_NOTES = 5;
+const MAX_NOTES = 5;
 
 export interface StepRequest {
   ref: RunRef;
@@ -64,8 +64,8 @@ export async function pinNodes(deps: Dependencies, request: PinRequest): Promise
   const { pin, rollout, pending, notes } = await draftPin(deps, request, nodes);
   const apiServer = await cluster.serverVersion();
   const refusal = refusalOf(rollout, { pending, all: nodes }, apiServer);
-  if (refusal) throw new Problem(refusal);
-  rememberRoster(pin);
+  if (refusal) throw new TidegateError(refusal);
+  rememberNodeSet(pin);
   const [first] = inOrder(pending, [...(pin.hosts ?? []), workerHost(deps.env)]);
   notes.unshift(...(await notesOnRemovals(cluster, removedBy(rollout, pending, apiServer))));
   notes.push(...(await sweepClaims(cluster, rollout, nodes)));
@@ -76,7 +76,7 @@ export async function pinNodes(deps: Dependencies, request: PinRequest): Promise
   const isSelected = (name: string): boolean =>
     nodes.some((node) => node.name === name && isSelectedBy(selector, node));
   const total = pin.total + (request.counted ?? []).filter((name) => !isSelected(name)).length;
-  return { ...pin, total, from, first: first && nodeUnitName(first.name), notes: notes.slice(0, MOST_NOTES) };
+  return { ...pin, total, from, first: first && nodeUnitName(first.name), notes: notes.slice(0, MAX_NOTES) };
 }
 
 /** What a step would fix, given these nodes. It only reads, so a preview asks it too. */
@@ -92,7 +92,7 @@ export async function draftPin(deps: Dependencies, request: PinRequest, nodes: r
     doneHash,
     hosts,
     formerNames: request.formerNames,
-    ...packRoster(selected),
+    ...packNodeSet(selected),
   } as const;
   const rollout = rolloutOf(ref, step, pin);
   const pending = selected.filter((node) => progressOf(rollout, node) === 'pending');
@@ -101,7 +101,9 @@ export async function draftPin(deps: Dependencies, request: PinRequest, nodes: r
 
 export function allNodes(cluster: Cluster): Promise<readonly NodeFacts[]> {
   const signal = Context.current().cancellationSignal;
-  return cluster.watching(signal, (lookout) => new Sight(lookout).lookAfresh((view) => view.nodes(), 0));
+  return cluster.watching(signal, (watchSession) =>
+    new CachedClusterView(watchSession).evaluateFresh((view) => view.nodes(), 0),
+  );
 }
 
 export function selectedBy(step: NodeStep, nodes: readonly NodeFacts[]): NodeFacts[] {
@@ -118,7 +120,9 @@ export async function versionOf({ env }: Dependencies, { ref, step }: StepReques
   if (channel === undefined) return version;
   const answer = await resolveChannel(env, channel, ref.cluster);
   if (verify !== 'kubelet-version' || isKubernetesVersion(answer)) return answer;
-  throw new Problem(`The channel answers "${answer}", which is no Kubernetes version. Check its URL, or set verify.`);
+  throw new TidegateError(
+    `The channel answers "${answer}", which is no Kubernetes version. Check its URL, or set verify.`,
+  );
 }
 
 export async function doneHashOf(cluster: Cluster, { nodes }: NodeStep, version?: string): Promise<string | undefined> {
@@ -130,7 +134,8 @@ export async function doneHashOf(cluster: Cluster, { nodes }: NodeStep, version?
       .filter(({ ignoreUpdates }) => !ignoreUpdates)
       .map(async ({ name }) => {
         const secret = await cluster.get(SECRETS, { namespace, name });
-        if (!secret) throw new Problem(`Secret ${namespace}/${name}, which the Job mounts, does not exist. Create it.`);
+        if (!secret)
+          throw new TidegateError(`Secret ${namespace}/${name}, which the Job mounts, does not exist. Create it.`);
         return { name, type: secret.type, immutable: secret.immutable, data: secret.data };
       }),
   );

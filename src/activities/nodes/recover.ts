@@ -4,40 +4,40 @@ import { notReady } from '../../rules/health/cluster.js';
 import { type ForeignCounts, possiblyHosted, strandedOn, unrecovered } from '../../rules/health/recovery.js';
 import type { Hosted } from '../../rules/health/workloads.js';
 import { absentNode } from '../../rules/nodes/absence.js';
-import { type NodeChange, releasing } from '../../rules/nodes/claim.js';
+import { type NodeChange, unclaiming } from '../../rules/nodes/claim.js';
 import { finishing, progressOf } from '../../rules/nodes/progress.js';
 import { awaitRecovery } from '../health/verdicts.js';
-import { changeNode, readNode } from './node-writer.js';
-import type { Visit } from './context.js';
+import { patchNode, readNode } from './node-writer.js';
+import type { NodeContext } from './context.js';
 
 const ASK_OWNERS_EVERY_MS = 5000;
 
-export async function recover(visit: Visit): Promise<string | undefined> {
-  const { deps, unit } = visit;
-  const observed = await visit.observe();
-  if (isFinished(visit, observed)) return undefined;
-  const counts = foreignCounts(visit.cluster, visit.claimOn(observed).hosted);
-  return awaitRecovery(deps, unit, async (sight) => {
+export async function recover(context: NodeContext): Promise<string | undefined> {
+  const { deps, unit } = context;
+  const observed = await context.getLive();
+  if (isFinished(context, observed)) return undefined;
+  const counts = foreignCounts(context.cluster, context.claimOn(observed).hosted);
+  return awaitRecovery(deps, unit, async (cache) => {
     const wanted = await counts();
-    const obstacles = await sight.look((view) => {
+    const obstacles = await cache.evaluate((view) => {
       const node = view.node(observed.name);
-      const isThere = node?.uid === observed.uid && !node.deleting;
-      return isThere && unrecovered(view, unit.step.health, { ...node, claim: observed.claim }, wanted);
+      const isAtTarget = node?.uid === observed.uid && !node.deleting;
+      return isAtTarget && unrecovered(view, unit.step.health, { ...node, claim: observed.claim }, wanted);
     });
     // Reading a Node that has been deleted ends the activity.
-    return obstacles || [notReady(await visit.observe())];
+    return obstacles || [notReady(await context.getLive())];
   });
 }
 
 /** For a Node that something else deleted before its upgrade: what it hosted must still come back. */
-export async function recoverWithoutNode({ deps, unit, cluster }: Visit): Promise<string | undefined> {
+export async function recoverWithoutNode({ deps, unit, cluster }: NodeContext): Promise<string | undefined> {
   const { name, uid, deleted: { hosted, labels = {} } = {} } = unit.node;
   const { health } = unit.step;
   const counts = foreignCounts(cluster, hosted ?? []);
   const gone = { ...absentNode({ name, uid, labels, plan: unit.ref.plan, step: unit.step.name }, ''), deleting: true };
-  const setbacks = await awaitRecovery(deps, unit, async (sight) => {
+  const relapses = await awaitRecovery(deps, unit, async (cache) => {
     const wanted = await counts();
-    return sight.look((view) => {
+    return cache.evaluate((view) => {
       const claim = gone.claim && { ...gone.claim, hosted: hosted ?? possiblyHosted(view) };
       const isReplaced = (view.node(name)?.uid ?? uid) !== uid;
       return [
@@ -49,9 +49,9 @@ export async function recoverWithoutNode({ deps, unit, cluster }: Visit): Promis
   // A Node with finalizers is still there. It stays cordoned, but our shields must not delay whoever is removing it.
   const lingering = await readNode(cluster, unit.node);
   const release = ({ claim }: NodeFacts): NodeChange | undefined =>
-    claim?.plan === unit.ref.plan ? releasing({ ...claim, cordoned: false }) : undefined;
-  if (lingering) await changeNode(cluster, lingering, release);
-  return setbacks;
+    claim?.plan === unit.ref.plan ? unclaiming({ ...claim, cordoned: false }) : undefined;
+  if (lingering) await patchNode(cluster, lingering, release);
+  return relapses;
 }
 
 function foreignCounts(cluster: Cluster, hosted: Hosted[]): () => Promise<ForeignCounts> {
@@ -65,14 +65,14 @@ function foreignCounts(cluster: Cluster, hosted: Hosted[]): () => Promise<Foreig
 }
 
 /** Lifts the claim, after which the node is done. */
-export async function finish(visit: Visit): Promise<void> {
-  if (isFinished(visit, await visit.observe())) return;
-  await visit.change((node) => finishing(visit.rollout, visit.claimOn(node)));
-  visit.announce('UpgradeDone', 'upgraded, and what it hosted has recovered');
+export async function finish(context: NodeContext): Promise<void> {
+  if (isFinished(context, await context.getLive())) return;
+  await context.patch((node) => finishing(context.rollout, context.claimOn(node)));
+  context.recordEvent('UpgradeDone', 'upgraded, and what it hosted has recovered');
 }
 
-function isFinished(visit: Visit, node: NodeFacts): boolean {
-  return !visit.holds(node) && progressOf(visit.rollout, node) === 'done';
+function isFinished(context: NodeContext, node: NodeFacts): boolean {
+  return !context.holds(node) && progressOf(context.rollout, node) === 'done';
 }
 
 /** Other controllers' objects, where we may read them, tell whether their workloads were scaled down or deleted. */

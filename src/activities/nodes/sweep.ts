@@ -2,9 +2,9 @@ import { Context } from '@temporalio/activity';
 import type { Cluster } from '../../adapters/kubernetes/clusters.js';
 import { nodeWorkflowId, planWorkflowId } from '../../protocol/ids.js';
 import type { NodeFacts } from '../../rules/health/facts.js';
-import { type Claim, isUnverified, releasing } from '../../rules/nodes/claim.js';
+import { type Claim, isUnverified, unclaiming } from '../../rules/nodes/claim.js';
 import type { Rollout } from '../../rules/nodes/progress.js';
-import { announce, changeNode } from './node-writer.js';
+import { recordEvent, patchNode } from './node-writer.js';
 
 const TEMPORAL_DEADLINE_MS = 5000;
 
@@ -15,9 +15,9 @@ export async function sweepClaims(cluster: Cluster, rollout: Rollout, nodes: rea
     const { claim } = node;
     if (!claim || !(await isDead(rollout, node, claim))) continue;
     const isSame = (latest: NodeFacts): boolean => JSON.stringify(latest.claim) === JSON.stringify(claim);
-    await changeNode(cluster, node, (latest) => (isSame(latest) ? releasing(claim) : undefined));
+    await patchNode(cluster, node, (latest) => (isSame(latest) ? unclaiming(claim) : undefined));
     const note = `lifted the claim that plan ${claim.plan} had left on node ${node.name}`;
-    announce(cluster, node, 'GivenBack', `Plan ${rollout.ref.plan} ${note}`);
+    recordEvent(cluster, node, 'GivenBack', `Plan ${rollout.ref.plan} ${note}`);
     notes.push(note);
   }
   return notes;

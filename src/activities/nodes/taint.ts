@@ -1,9 +1,9 @@
 import type { NodesPin } from '../../protocol/units.js';
 import { tainting } from '../../rules/nodes/claim.js';
-import { progressOf, rolloutOf, unpackRoster } from '../../rules/nodes/progress.js';
+import { progressOf, rolloutOf, unpackNodeSet } from '../../rules/nodes/progress.js';
 import type { Dependencies } from '../dependencies.js';
-import { rosterOf } from '../plan-link.js';
-import { changeNode } from './node-writer.js';
+import { nodeSetOf } from '../plan-link.js';
+import { patchNode } from './node-writer.js';
 import { allNodes, type StepRequest } from './pin.js';
 
 const AT_ONCE = 20;
@@ -17,12 +17,12 @@ export interface TaintRequest extends StepRequest {
 export async function taintPendingNodes(deps: Dependencies, { ref, step, pin, on }: TaintRequest): Promise<void> {
   const cluster = await deps.clusters.forRun(ref);
   const rollout = rolloutOf(ref, step, pin);
-  const roster = unpackRoster(on ? await rosterOf(ref, pin) : '');
+  const nodeSet = unpackNodeSet(on ? await nodeSetOf(ref, pin) : '');
   const queue = [...(await allNodes(cluster))];
   async function work(): Promise<void> {
     for (let node = queue.pop(); node; node = queue.pop()) {
-      await changeNode(cluster, node, (latest) =>
-        tainting(latest, ref.plan, roster.has(latest.tag) && progressOf(rollout, latest) === 'pending'),
+      await patchNode(cluster, node, (latest) =>
+        tainting(latest, ref.plan, nodeSet.has(latest.tag) && progressOf(rollout, latest) === 'pending'),
       );
     }
   }

@@ -1,20 +1,20 @@
 import { Context } from '@temporalio/activity';
 import type { Cluster } from '../../adapters/kubernetes/clusters.js';
 import { NODES } from '../../adapters/kubernetes/resources.js';
-import { Problem } from '../../protocol/errors.js';
-import { mustComeBack, type NodeOffer, type NodeUnit, type RunRef, type UnitOutcome } from '../../protocol/units.js';
+import { TidegateError } from '../../protocol/errors.js';
+import { mustComeBack, type NodeRef, type NodeUnit, type RunRef, type UnitOutcome } from '../../protocol/units.js';
 import type { NodeFacts } from '../../rules/health/facts.js';
-import { type Claim, isUnverified, type NodeChange, recording, releasing } from '../../rules/nodes/claim.js';
+import { type Claim, isUnverified, type NodeChange, recording, unclaiming } from '../../rules/nodes/claim.js';
 import type { Dependencies } from '../dependencies.js';
 import { clearAbsence, recordAbsence } from './absence.js';
-import { announce, changeNode, readNode } from './node-writer.js';
+import { recordEvent, patchNode, readNode } from './node-writer.js';
 
 const CLEAN_UP_EVERY_MS = 3000;
 
-export interface ReleaseRequest {
+export interface UnclaimRequest {
   ref: RunRef;
   step: { name: string };
-  node: NodeOffer;
+  node: NodeRef;
   uncordon: boolean;
   /** `failure`: its unit could not clean up after itself. */
   why: 'skip' | 'abort' | 'failure';
@@ -24,7 +24,7 @@ export interface ReleaseRequest {
   isIgnored?: boolean;
 }
 
-export interface Released {
+export interface Unclaimed {
   leftCordoned: boolean;
   /** The Node was deleted, and none of its name has come back. */
   isAbsent?: boolean;
@@ -34,20 +34,20 @@ const EVENTS = { failed: 'UpgradeFailed', deferred: 'UpgradeDeferred' };
 const CAUSES = { skip: 'the node was skipped', abort: 'the run was aborted', failure: 'its unit had failed' };
 
 /** After a unit that did not end as done. */
-export async function leaveNode(deps: Dependencies, unit: NodeUnit, outcome: UnitOutcome): Promise<UnitOutcome> {
+export async function cleanUpAfterUnit(deps: Dependencies, unit: NodeUnit, outcome: UnitOutcome): Promise<UnitOutcome> {
   const { ref, step, node } = unit;
   const cluster = await deps.clusters.forRun(ref);
   if (mustComeBack(node)) await recordAbsence(cluster, unit, true);
   const before = await readNode(cluster, node);
   if (!before) return outcome;
-  const after = await changeNode(cluster, before, ({ claim }) =>
+  const after = await patchNode(cluster, before, ({ claim }) =>
     claim?.plan === ref.plan ? leaving(claim, outcome.result === 'failed') : undefined,
   );
   if (before.claim?.plan === ref.plan || outcome.result === 'failed') {
     const reason = outcome.result in EVENTS ? EVENTS[outcome.result as keyof typeof EVENTS] : 'GivenBack';
     // Only the first line: the rest is a log, and more people may read Events than logs.
     const why = outcome.message?.split('\n')[0]?.replace(/\. Last lines:$/, '') ?? outcome.result;
-    announce(cluster, node, reason, `Plan ${ref.plan}, step ${step.name}: ${why}`);
+    recordEvent(cluster, node, reason, `Plan ${ref.plan}, step ${step.name}: ${why}`);
   }
   return isLeftCordoned(ref, after) ? { ...outcome, leftCordoned: true } : outcome;
 }
@@ -58,52 +58,52 @@ export async function leaveNode(deps: Dependencies, unit: NodeUnit, outcome: Uni
  */
 function leaving(claim: Claim, hasFailed: boolean): NodeChange {
   const isKept = isUnverified(claim) || (claim.upgrade && hasFailed);
-  return isKept ? recording({ ...claim, halted: true }) : releasing(claim);
+  return isKept ? recording({ ...claim, halted: true }) : unclaiming(claim);
 }
 
 /** For a unit that failed earlier, and is now skipped or aborted, or that could not clean up. */
-export async function releaseNode(deps: Dependencies, request: ReleaseRequest): Promise<Released> {
+export async function unclaimNode(deps: Dependencies, request: UnclaimRequest): Promise<Unclaimed> {
   const { ref, step, why, node } = request;
   const cluster = await deps.clusters.forRun(ref);
   const before = await readNode(cluster, node);
-  if (!before) return releaseDeleted(cluster, request);
+  if (!before) return unclaimDeleted(cluster, request);
   if (!isOurs(request, before.claim)) return { leftCordoned: false };
-  const after = await changeNode(cluster, before, (latest) => released(request, latest));
+  const after = await patchNode(cluster, before, (latest) => unclaimed(request, latest));
   const reason = why === 'failure' ? 'GivenBack' : 'GivenUp';
-  announce(cluster, node, reason, `Plan ${ref.plan}, step ${step.name}: ${CAUSES[why]}`);
+  recordEvent(cluster, node, reason, `Plan ${ref.plan}, step ${step.name}: ${CAUSES[why]}`);
   return { leftCordoned: isLeftCordoned(ref, after) };
 }
 
 /** To lift our own cordon disrupts nothing, so it waits for no gate: only for the cluster to let us. */
-export async function cleanUpNode(deps: Dependencies, request: ReleaseRequest): Promise<Released> {
+export async function cleanUpNode(deps: Dependencies, request: UnclaimRequest): Promise<Unclaimed> {
   for (;;) {
     try {
-      return await releaseNode(deps, request);
+      return await unclaimNode(deps, request);
     } catch (error) {
-      if (!(error instanceof Problem)) throw error;
+      if (!(error instanceof TidegateError)) throw error;
     }
     await Context.current().sleep(CLEAN_UP_EVERY_MS);
   }
 }
 
 /** A missing control plane node holds the others even when it is skipped, unless it is also ignored. */
-async function releaseDeleted(cluster: Cluster, { node, why, isIgnored }: ReleaseRequest): Promise<Released> {
+async function unclaimDeleted(cluster: Cluster, { node, why, isIgnored }: UnclaimRequest): Promise<Unclaimed> {
   if (why === 'skip' && (!node.isControlPlane || isIgnored)) await clearAbsence(cluster, node.name);
   return { leftCordoned: false, isAbsent: (await cluster.get(NODES, node)) === undefined };
 }
 
-function isOurs({ ref, step, ticket, why }: ReleaseRequest, claim: Claim | undefined): claim is Claim {
+function isOurs({ ref, step, ticket: attemptId, why }: UnclaimRequest, claim: Claim | undefined): claim is Claim {
   if (claim?.plan !== ref.plan) return false;
   // By now a retry or a later step may be at work on the node.
-  if (why === 'failure') return claim.ticket === ticket;
+  if (why === 'failure') return claim.ticket === attemptId;
   return claim.step === step.name || claim.halted === true;
 }
 
-function released(request: ReleaseRequest, { claim, cordoned }: NodeFacts): NodeChange | undefined {
+function unclaimed(request: UnclaimRequest, { claim, cordoned }: NodeFacts): NodeChange | undefined {
   const { uncordon, why } = request;
   if (!isOurs(request, claim)) return undefined;
   if (why === 'failure') return leaving(claim, true);
-  if (!claim.upgrade || claim.upgrade.verified || uncordon || (why === 'skip' && !cordoned)) return releasing(claim);
+  if (!claim.upgrade || claim.upgrade.verified || uncordon || (why === 'skip' && !cordoned)) return unclaiming(claim);
   // Whatever happens to a skipped node later, such as a reboot, is no proof of the upgrade that was given up.
   const upgrade = why === 'skip' ? { ...claim.upgrade, target: '', ended: 'failed' as const } : claim.upgrade;
   return recording({ ...claim, upgrade, halted: true });

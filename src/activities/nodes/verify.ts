@@ -1,6 +1,6 @@
-import type { Source } from '../../adapters/kubernetes/informer.js';
+import type { InformerSpec } from '../../adapters/kubernetes/informer.js';
 import { LEASES, type ObjectOf } from '../../adapters/kubernetes/resources.js';
-import { Outage, Problem } from '../../protocol/errors.js';
+import { TransientError, TidegateError } from '../../protocol/errors.js';
 import type { NodeFacts } from '../../rules/health/facts.js';
 import { unhealthy } from '../../rules/health/obstacles.js';
 import { recording, type Upgrade } from '../../rules/nodes/claim.js';
@@ -9,15 +9,15 @@ import { FRESH_MS } from '../health/cluster-view.js';
 import { POLL_MS } from '../health/verdicts.js';
 import { type ActionEnd, withLog } from '../jobs.js';
 import { report } from '../plan-link.js';
-import type { Visit } from './context.js';
+import type { NodeContext } from './context.js';
 
 const LEASE_NAMESPACE = 'kube-node-lease';
 /** After a plain failure, how long a node that looks untouched has to show that it was on its way down after all. */
-const SECOND_THOUGHTS_MS = 3000;
+const FAILURE_GRACE_MS = 3000;
 /** A kubelet renews its Lease every ten seconds. */
-const SIGN_OF_LIFE_MS = 15_000;
+const LEASE_RENEWAL_MS = 15_000;
 
-interface Lack {
+interface UnmetCondition {
   message: string;
   /** The node is Ready, and shows no effect of the upgrade. */
   isUntouched?: boolean;
@@ -26,33 +26,38 @@ interface Lack {
 }
 
 /** Waits for the Node to prove its upgrade and be freshly Ready, then lifts our cordon. */
-export async function verifyAndUncordon(visit: Visit, end: ActionEnd | undefined): Promise<void> {
-  const lack = await new Verification(visit, end).run();
-  if (lack) throw await failure(visit, lack, end);
-  report(visit.unit, 'uncordon');
-  const { rollout, unit } = visit;
-  const before = await visit.glance();
-  const after = await visit.change((node) => {
-    const claim = visit.claimOn(node);
+export async function verifyAndUncordon(context: NodeContext, end: ActionEnd | undefined): Promise<void> {
+  const lack = await new Verification(context, end).run();
+  if (lack) throw await failure(context, lack, end);
+  report(context.unit, 'uncordon');
+  const { rollout, unit } = context;
+  const before = await context.getCached();
+  const after = await context.patch((node) => {
+    const claim = context.claimOn(node);
     const unneeded = { run: unit.ref.run, ticket: unit.ticket, at: Date.now(), bootId: node.bootId, heartbeat: '' };
     return verifying(rollout, node, { ...claim, upgrade: { ...(claim.upgrade ?? unneeded), target: rollout.target } });
   });
-  visit.announce('UpgradeVerified', `verified by ${unit.step.nodes.verify}; the kubelet is ${after.kubeletVersion}`);
-  if (before.cordoned && !after.cordoned) visit.announce('Uncordoned', 'uncordoned');
+  context.recordEvent(
+    'UpgradeVerified',
+    `verified by ${unit.step.nodes.verify}; the kubelet is ${after.kubeletVersion}`,
+  );
+  if (before.cordoned && !after.cordoned) context.recordEvent('Uncordoned', 'uncordoned');
 }
 
-async function failure(visit: Visit, lack: string, end: ActionEnd | undefined): Promise<Problem> {
+async function failure(context: NodeContext, lack: string, end: ActionEnd | undefined): Promise<TidegateError> {
   const ended = end?.outcome === 'succeeded' ? 'succeeded' : 'failed';
-  const marking = visit.change((node) => {
-    const claim = visit.claimOn(node);
+  const marking = context.patch((node) => {
+    const claim = context.claimOn(node);
     return claim.upgrade && recording({ ...claim, upgrade: { ...claim.upgrade, ended: claim.upgrade.ended ?? ended } });
   });
   // The run halts even if the API server never came back: an unmarked attempt expires with its time.
   await marking.catch((error: unknown) => {
-    if (!(error instanceof Outage)) throw error;
+    if (!(error instanceof TransientError)) throw error;
   });
-  if (!end) return new Problem(`not verified: ${lack}`);
-  return new Problem(await withLog(`${end.summary}, ${end.outcome === 'succeeded' ? 'but' : 'and'} ${lack}`, end));
+  if (!end) return new TidegateError(`not verified: ${lack}`);
+  return new TidegateError(
+    await withLog(`${end.summary}, ${end.outcome === 'succeeded' ? 'but' : 'and'} ${lack}`, end),
+  );
 }
 
 class Verification {
@@ -61,48 +66,48 @@ class Verification {
   private leaseSeen?: string;
 
   constructor(
-    private readonly visit: Visit,
+    private readonly context: NodeContext,
     private readonly end: ActionEnd | undefined,
   ) {
-    this.deadline = this.startedAt + visit.unit.step.nodes.upgrade.timeoutMs;
+    this.deadline = this.startedAt + context.unit.step.nodes.upgrade.timeoutMs;
   }
 
   /** What is still lacking when the time is up. */
   async run(): Promise<string | undefined> {
-    const { unit, sight } = this.visit;
+    const { unit, cache } = this.context;
     for (;;) {
-      const lack = await this.lookAfresh();
+      const lack = await this.evaluateFresh();
       if (!lack) return undefined;
       const left = this.limitFor(lack) - Date.now();
       if (left <= 0) return lack.message;
       const hint = this.end && this.end.outcome !== 'succeeded' ? `${this.end.summary}, and ` : '';
       report(unit, 'verify', [unhealthy(`Node/${unit.node.name}`, hint + lack.message)]);
-      await sight.lookout.changed(Math.min(POLL_MS, left));
+      await cache.watchSession.changed(Math.min(POLL_MS, left));
     }
   }
 
-  private limitFor({ isUntouched, isOnlySilent }: Lack): number {
-    if (isOnlySilent) return Math.max(this.deadline, this.startedAt + SIGN_OF_LIFE_MS);
+  private limitFor({ isUntouched, isOnlySilent }: UnmetCondition): number {
+    if (isOnlySilent) return Math.max(this.deadline, this.startedAt + LEASE_RENEWAL_MS);
     const isHopeless = isUntouched && this.end?.outcome === 'failed';
-    return isHopeless ? Math.min(this.deadline, this.startedAt + SECOND_THOUGHTS_MS) : this.deadline;
+    return isHopeless ? Math.min(this.deadline, this.startedAt + FAILURE_GRACE_MS) : this.deadline;
   }
 
   /** Neither a pass nor a failure rests on an old mirror. */
-  private async lookAfresh(): Promise<Lack | undefined> {
+  private async evaluateFresh(): Promise<UnmetCondition | undefined> {
     try {
-      const lack = await this.look();
+      const lack = await this.evaluate();
       if (lack && Date.now() < this.limitFor(lack)) return lack;
-      await this.visit.sight.lookout.confirm(FRESH_MS);
-      return await this.look();
+      await this.context.cache.watchSession.ensureFresh(FRESH_MS);
+      return await this.evaluate();
     } catch (error) {
-      if (error instanceof Outage) return { message: `the node cannot be seen: ${error.message}` };
+      if (error instanceof TransientError) return { message: `the node cannot be seen: ${error.message}` };
       throw error;
     }
   }
 
-  private async look(): Promise<Lack | undefined> {
-    const { rollout, unit } = this.visit;
-    const node = await this.visit.glance();
+  private async evaluate(): Promise<UnmetCondition | undefined> {
+    const { rollout, unit } = this.context;
+    const node = await this.context.getCached();
     const upgrade = upgradeOf(rollout, node);
     if (upgrade && this.end) this.deadline = upgrade.at + unit.step.nodes.upgrade.timeoutMs;
     const known = upgrade && this.end?.outcome === 'succeeded' ? { ...upgrade, ended: this.end.outcome } : upgrade;
@@ -113,7 +118,7 @@ class Verification {
   }
 
   private unproven({ name, kubeletVersion, ready }: NodeFacts): string {
-    const { step, pin } = this.visit.unit;
+    const { step, pin } = this.context.unit;
     const lacks = {
       'kubelet-version': `still runs ${kubeletVersion}, not ${pin.version}`,
       reboot: 'has not rebooted',
@@ -125,14 +130,14 @@ class Verification {
   /** A node that is down looks Ready for most of a minute. An idle kubelet posts its status rarely, but renews its Lease. */
   private async isHeardFrom(node: NodeFacts, upgrade: Upgrade): Promise<boolean> {
     if (node.heartbeat !== upgrade.heartbeat) return true;
-    const leases = await this.visit.sight.lookout.open(leaseOf(node.name));
+    const leases = await this.context.cache.watchSession.open(leaseOf(node.name));
     const renewed = leases.get(`${LEASE_NAMESPACE}/${node.name}`);
     this.leaseSeen ??= renewed;
     return renewed === undefined || renewed !== this.leaseSeen;
   }
 }
 
-function leaseOf(node: string): Source<string, ObjectOf<typeof LEASES>> {
+function leaseOf(node: string): InformerSpec<string, ObjectOf<typeof LEASES>> {
   const scope = { namespace: LEASE_NAMESPACE, fieldSelector: `metadata.name=${node}` };
-  return { name: 'renewal', resource: LEASES, ...scope, project: ({ spec }) => spec?.renewTime ?? '' };
+  return { name: 'renewal', resource: LEASES, ...scope, transform: ({ spec }) => spec?.renewTime ?? '' };
 }

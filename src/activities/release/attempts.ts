@@ -1,6 +1,6 @@
 import { Context } from '@temporalio/activity';
 import { type Command, errorIn } from '../../adapters/helm/commands.js';
-import type { Mark, Revision } from '../../adapters/helm/revision.js';
+import type { AttemptLabels, Revision } from '../../adapters/helm/revision.js';
 import { type ProcessEnd, processState } from '../../adapters/process/state.js';
 import { Redactor } from '../../adapters/redaction.js';
 import { digestOf } from '../../plan/json.js';
@@ -10,11 +10,11 @@ import { report } from '../plan-link.js';
 import { unitEnds } from '../unit-ending.js';
 import { isKnownDead, lockOn } from './pending-revision.js';
 import type { LiveRelease, ReleaseState } from './live-release.js';
-import { endOf, helmDeadlineMs, type HelmRun, hostKey, makeWay, runInTurn } from './release-lock.js';
+import { endOf, helmDeadlineMs, type HelmRun, hostKey, breakIfStale, runUnderLock } from './release-lock.js';
 import { secretsOf } from './values.js';
 
 /** A helm that is killed again and again, as for want of memory, is a failure. */
-const MOST_ATTEMPTS = 3;
+const MAX_ATTEMPTS = 3;
 const POLL_MS = 1000;
 const INTERRUPTED = 'Interrupted: its helm process died, and Tidegate lifted the lock';
 const LOST_THE_RACE = /another operation \(.*\) is in progress|release: already exists/;
@@ -31,12 +31,12 @@ export interface Operation {
 
 export interface Prepared extends Pick<HelmRun, 'secrets' | 'beforeStart'> {
   /** The mark must end up on the revision of that number. */
-  command(mark: Mark, revision: number): Command | Promise<Command>;
+  command(mark: AttemptLabels, revision: number): Command | Promise<Command>;
 }
 
 /** One admission's name for its helm processes: the same on a retried activity, and new on `retry`. */
-export function attemptKey({ ref, unit, ticket }: HopUnit, purpose: string): string {
-  return `${purpose}-${digestOf([ref.plan, ref.run, unit, ticket])}`;
+export function attemptKey({ ref, unit, ticket: attemptId }: HopUnit, purpose: string): string {
+  return `${purpose}-${digestOf([ref.plan, ref.run, unit, attemptId])}`;
 }
 
 export function isMadeBy(unit: HopUnit, revision: Revision | undefined): boolean {
@@ -49,14 +49,14 @@ export function hasBegunHere({ home }: { home: string }, unit: HopUnit, name: Op
 
 /** With the host in it, the end of a helm here is never taken for the end of its twin on another. */
 function processKeys(home: string, series: string): string[] {
-  return Array.from({ length: MOST_ATTEMPTS }, (_, n) => `${series}-${n}-${hostKey(home)}`);
+  return Array.from({ length: MAX_ATTEMPTS }, (_, n) => `${series}-${n}-${hostKey(home)}`);
 }
 
 /**
  * Sees an operation through, wherever an earlier try of the activity left it. A helm that still runs is waited for,
  * one that was killed is run again, and one that failed is not: `failure` is its redacted cause.
  */
-export async function carryOut(
+export async function runHelmOperation(
   release: LiveRelease,
   unit: HopUnit,
   operation: Operation,
@@ -65,23 +65,23 @@ export async function carryOut(
   const keys = processKeys(release.deps.home, series);
   for (;;) {
     const ends = await Promise.all(keys.map((key) => endOf(release, key)));
-    const state = await release.look();
+    const state = await release.read();
     const madeBy = keys.findIndex((_, n) => state.newest?.mark?.attempt.startsWith(`${series}-${n}-`));
     if (state.pending) {
       await outlastPending(release, unit, state, madeBy !== -1);
       continue;
     }
-    await makeWay(release);
+    await breakIfStale(release);
     if (await operation.isDone(state)) return { state };
     const last = Math.max(madeBy, ends.findLastIndex(Boolean));
     const failure =
       last === -1 ? undefined : await failureOf(release, ends[last], last === madeBy ? state.newest : undefined);
     if (failure) return { state, failure };
     const key = keys[last + 1];
-    if (!key) return { state, failure: `helm was interrupted ${MOST_ATTEMPTS} times` };
+    if (!key) return { state, failure: `helm was interrupted ${MAX_ATTEMPTS} times` };
     const [prepared, { newest }] = [await operation.prepare(state), state];
     const revision = (newest?.number ?? 0) + 1;
-    await runInTurn(release, unit, {
+    await runUnderLock(release, unit, {
       ...prepared,
       key,
       newest,

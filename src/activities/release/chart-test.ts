@@ -1,13 +1,13 @@
 import { errorIn, testCommand } from '../../adapters/helm/commands.js';
 import type { ProcessEnd } from '../../adapters/process/state.js';
-import { Problem, UnknownOutcome } from '../../protocol/errors.js';
+import { TidegateError, UnknownOutcome } from '../../protocol/errors.js';
 import type { HopUnit } from '../../protocol/units.js';
 import { resultOf } from '../commands.js';
 import { report, requirePermit } from '../plan-link.js';
 import { attemptKey } from './attempts.js';
 import { failedHookLog } from './diagnosis.js';
 import { LiveRelease, type ReleaseDependencies } from './live-release.js';
-import { endOf, helmDeadlineMs, hostKey, makeWay, runInTurn } from './release-lock.js';
+import { endOf, helmDeadlineMs, hostKey, breakIfStale, runUnderLock } from './release-lock.js';
 import { secretsOf } from './values.js';
 
 /** `helm test`, once for each admission. */
@@ -16,20 +16,20 @@ export async function testHop(deps: ReleaseDependencies, unit: HopUnit): Promise
   const release = await LiveRelease.open(deps, unit.ref, unit.step.release);
   const key = `${attemptKey(unit, 'test')}-${hostKey(deps.home)}`;
   const end = (await endOf(release, key)) ?? (await runTests(release, unit, key));
-  await makeWay(release);
+  await breakIfStale(release);
   const { outcome, summary, exitCode } = resultOf(end, helmDeadlineMs(release));
   if (outcome === 'succeeded') return;
   const cause = (exitCode !== undefined && errorIn(end.output)) || `helm test ${summary}`;
-  const tested = (await release.look()).newest;
+  const tested = (await release.read()).newest;
   const log = tested ? await failedHookLog(release, tested) : '';
-  throw new (outcome === 'unknown' ? UnknownOutcome : Problem)(
+  throw new (outcome === 'unknown' ? UnknownOutcome : TidegateError)(
     `${release.title} failed its tests at ${unit.hop.version}: ${cause}; mend the cause, then retry${log}`,
   );
 }
 
 async function runTests(release: LiveRelease, unit: HopUnit, key: string): Promise<ProcessEnd> {
-  const { newest } = await release.look();
-  return runInTurn(release, unit, {
+  const { newest } = await release.read();
+  return runUnderLock(release, unit, {
     key,
     newest,
     stage: 'test',

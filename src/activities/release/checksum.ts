@@ -2,7 +2,7 @@ import { createHmac, randomBytes } from 'node:crypto';
 import { tolerate } from '../../adapters/kubernetes/api-errors.js';
 import { SECRETS } from '../../adapters/kubernetes/resources.js';
 import { digestOf } from '../../plan/json.js';
-import { Problem } from '../../protocol/errors.js';
+import { TidegateError } from '../../protocol/errors.js';
 import { type DeclaredValues, valuesFor } from '../../rules/values/merge.js';
 import type { LiveRelease } from './live-release.js';
 
@@ -27,5 +27,5 @@ async function keyFor({ cluster, spec: { namespace } }: LiveRelease): Promise<st
     secret = await cluster.readSecret(metadata);
   }
   if (secret?.key) return secret.key;
-  throw new Problem(`Secret ${namespace}/${KEY_SECRET} holds no key; delete it, and Tidegate makes another`);
+  throw new TidegateError(`Secret ${namespace}/${KEY_SECRET} holds no key; delete it, and Tidegate makes another`);
 }

@@ -2,7 +2,7 @@ import { Context } from '@temporalio/activity';
 import { capabilitiesOf } from '../../adapters/helm/capabilities.js';
 import { crdsIn, type ManifestObject } from '../../adapters/helm/manifest.js';
 import type { AnyObject, Kind } from '../../adapters/kubernetes/resources.js';
-import { Problem } from '../../protocol/errors.js';
+import { TidegateError } from '../../protocol/errors.js';
 import { unreadiness } from '../../rules/health/readiness.js';
 import type { LiveRelease } from './live-release.js';
 import { render, type RenderRequest } from './render.js';
@@ -21,7 +21,9 @@ export async function applyCrds(
   const { manifest, error } = await render(release, { ...chart, capabilities, includeCrds: true });
   if (manifest === undefined) {
     const cause = error ?? 'the chart renders only once they are there';
-    throw new Problem(`${title}: its crds/ cannot be read: ${cause}; correct the values, or apply the CRDs by hand`);
+    throw new TidegateError(
+      `${title}: its crds/ cannot be read: ${cause}; correct the values, or apply the CRDs by hand`,
+    );
   }
   const crds = crdsIn(manifest);
   if (crds.length > 0) await beforeApply();
@@ -37,7 +39,7 @@ async function untilEstablished({ cluster, title }: LiveRelease, crd: ManifestOb
     const lack = unreadiness(crd, await cluster.get({ apiVersion, kind }, metadata));
     if (lack === undefined) return;
     if (Date.now() > deadline)
-      throw new Problem(`${title}: ${kind} ${metadata.name} ${lack}; see \`kubectl describe\``);
+      throw new TidegateError(`${title}: ${kind} ${metadata.name} ${lack}; see \`kubectl describe\``);
     await Context.current().sleep(POLL_MS);
   }
 }

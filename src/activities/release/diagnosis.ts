@@ -9,7 +9,7 @@ import { unreadyNow } from './workloads.js';
 
 /** Far more than is shown, so that a secret of many lines is whole when it is looked for. */
 const LOG_LINES = 200;
-const MOST_NAMED = 3;
+const MAX_NAMED = 3;
 
 const REMEDIES: [RegExp, string][] = [
   [
@@ -31,7 +31,7 @@ export async function explainFailure(release: LiveRelease, state: ReleaseState, 
   const log = failed ? await failedHookLog(release, failed) : '';
   const ranOut = failed && !log && /deadline|timed out|not ready|did not end/.test(cause);
   const unready = ranOut ? await unreadyNow(release, await release.storage.record(failed)).catch(() => []) : [];
-  const named = unready.slice(0, MOST_NAMED).map(({ message }) => message);
+  const named = unready.slice(0, MAX_NAMED).map(({ message }) => message);
   return `${[cause, ...named, 'mend the cause, then retry'].join('; ')}${log}`;
 }
 

@@ -1,10 +1,10 @@
 import { type ManifestObject, objectsIn } from '../../adapters/helm/manifest.js';
 import type { RevisionRecord } from '../../adapters/helm/revision.js';
-import { refusalOf } from '../../adapters/kubernetes/api-errors.js';
+import { apiStatusOf } from '../../adapters/kubernetes/api-errors.js';
 import type { AnyObject, Kind } from '../../adapters/kubernetes/resources.js';
 import { Redactor } from '../../adapters/redaction.js';
 import { valueAt } from '../../plan/json.js';
-import { Outage, Problem } from '../../protocol/errors.js';
+import { TransientError, TidegateError } from '../../protocol/errors.js';
 import {
   asApplied,
   differences,
@@ -18,7 +18,7 @@ import type { LiveRelease, ReleaseState } from './live-release.js';
 import { secretsOf } from './values.js';
 
 const AUTOSCALERS = { apiVersion: 'autoscaling/v2', kind: 'HorizontalPodAutoscaler' };
-const MOST_LOOKS = 5;
+const MAX_COMPARISONS = 5;
 
 export interface Drifted extends Drift {
   /** What to apply to put it right. It may be a Secret, and must not leave the activity. */
@@ -56,9 +56,9 @@ export async function restore(release: LiveRelease, state: ReleaseState, { remed
     const object = ownedBy(release.spec, remedy) as AnyObject & Kind;
     await release.cluster.apply(object, { fieldManager: 'helm', force: true });
   } catch (error) {
-    if (error instanceof Outage) throw error;
+    if (error instanceof TransientError) throw error;
     const cause = await refusalFor(release, state, remedy, error);
-    throw new Problem(`${release.title} could not be corrected: ${cause}; mend it by hand, then retry`);
+    throw new TidegateError(`${release.title} could not be corrected: ${cause}; mend it by hand, then retry`);
   }
 }
 
@@ -69,7 +69,7 @@ async function refusalFor(
   { kind, metadata }: ManifestObject,
   error: unknown,
 ): Promise<string> {
-  const refusal = refusalOf(error);
+  const refusal = apiStatusOf(error);
   if (!refusal) throw error;
   const mayQuoteData = kind === 'Secret' && refusal.code !== 403;
   const cause = mayQuoteData ? `refused with HTTP ${refusal.code}` : refusal.message;
@@ -99,7 +99,7 @@ class Comparison {
       if (paths.length === 0) return undefined;
       // A write between the two requests would show as a difference.
       const isOneMoment = applied.metadata?.resourceVersion === live.metadata?.resourceVersion;
-      if (isOneMoment || looks === MOST_LOOKS) return { object, paths, remedy };
+      if (isOneMoment || looks === MAX_COMPARISONS) return { object, paths, remedy };
     }
   }
 

@@ -1,7 +1,7 @@
 import type { ChartRepositories, Freshness } from '../../adapters/charts/repositories.js';
 import { type ChartSource, describeSource } from '../../adapters/charts/source.js';
 import { parseRange, parseVersion, requireVersion } from '../../plan/version-range.js';
-import { BadInput, Problem } from '../../protocol/errors.js';
+import { UsageError, TidegateError } from '../../protocol/errors.js';
 import type { Hop } from '../../protocol/units.js';
 import { type HopRequest, planHops } from '../../rules/hops/path.js';
 
@@ -31,8 +31,8 @@ export async function walkBy<T>(
   try {
     return rule({ ...query, available });
   } catch (error) {
-    if (!(error instanceof Problem) || error instanceof BadInput) throw error;
-    throw new Problem(`${describeSource(source)}: ${error.message}`);
+    if (!(error instanceof TidegateError) || error instanceof UsageError) throw error;
+    throw new TidegateError(`${describeSource(source)}: ${error.message}`);
   }
 }
 

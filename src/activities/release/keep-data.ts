@@ -1,5 +1,5 @@
 import { capabilitiesOf } from '../../adapters/helm/capabilities.js';
-import { messageOf, Outage, Problem } from '../../protocol/errors.js';
+import { messageOf, TransientError, TidegateError } from '../../protocol/errors.js';
 import type { Hop, HopUnit } from '../../protocol/units.js';
 import { KEEP_ANNOTATION } from '../../rules/manifest/hazards.js';
 import { unitEnds } from '../unit-ending.js';
@@ -56,12 +56,12 @@ export async function lossesThroughGit(
   try {
     for await (const { hop, manifest, error } of renderHops(release, state, hops, { includeCrds: true })) {
       if (manifest === undefined)
-        throw new Problem(error ?? `version ${hop.version} needs CRDs that are not installed`);
+        throw new TidegateError(error ?? `version ${hop.version} needs CRDs that are not installed`);
       losses.push(...(await finder.next(hop.version, manifest)));
     }
     return { losses };
   } catch (error) {
-    if (!(error instanceof Problem) || error instanceof Outage) throw error;
+    if (!(error instanceof TidegateError) || error instanceof TransientError) throw error;
     return {
       losses,
       unchecked: `${release.title} was not checked for objects that its hops delete: ${messageOf(error)}`,
@@ -70,7 +70,7 @@ export async function lossesThroughGit(
 }
 
 export async function requireNoLossThroughGit(release: LiveRelease, { hop }: HopUnit): Promise<void> {
-  const refusal = await lossRefusal(release, (await lossesThroughGit(release, await release.look(), [hop])).losses);
+  const refusal = await lossRefusal(release, (await lossesThroughGit(release, await release.read(), [hop])).losses);
   if (refusal !== undefined) throw stop(refusal);
 }
 

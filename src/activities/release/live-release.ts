@@ -6,9 +6,9 @@ import type { Revision, RevisionRecord } from '../../adapters/helm/revision.js';
 import { ReleaseStorage } from '../../adapters/helm/storage.js';
 import type { Cluster } from '../../adapters/kubernetes/clusters.js';
 import type { Release } from '../../plan/model.js';
-import { Problem } from '../../protocol/errors.js';
+import { TidegateError } from '../../protocol/errors.js';
 import type { RunRef } from '../../protocol/units.js';
-import { type Standing, standingOf } from '../../rules/release/state.js';
+import { type ReleaseStatus, releaseStatusOf } from '../../rules/release/state.js';
 import type { Dependencies } from '../dependencies.js';
 import { requireOwner } from '../flux/owner.js';
 
@@ -17,7 +17,7 @@ export interface ReleaseDependencies extends Dependencies {
 }
 
 /** A release at one moment. */
-export interface ReleaseState extends Standing {
+export interface ReleaseState extends ReleaseStatus {
   revisions: Revision[];
   /** The record of `current`. */
   deployed?: RevisionRecord;
@@ -52,9 +52,9 @@ export class LiveRelease {
     );
   }
 
-  async look(): Promise<ReleaseState> {
+  async read(): Promise<ReleaseState> {
     const revisions = await this.storage.revisions();
-    const standing = standingOf(revisions);
+    const standing = releaseStatusOf(revisions);
     return { ...standing, revisions, deployed: standing.current && (await this.storage.record(standing.current)) };
   }
 
@@ -67,7 +67,7 @@ export class LiveRelease {
     const secret = credentials && (await this.cluster.readSecret(credentials));
     if (credentials && !secret) {
       const place = `${credentials.namespace}/${credentials.name}`;
-      throw new Problem(
+      throw new TidegateError(
         `${this.title}: its \`credentials\` Secret ${place} does not exist; create it, or correct the name`,
       );
     }
@@ -75,16 +75,16 @@ export class LiveRelease {
   }
 
   /** Refuses a release whose version cannot be told, or that is of another chart than the step's. */
-  requireFit({ adrift, deployed }: ReleaseState): void {
+  requireFit({ noDeployedRevision, deployed }: ReleaseState): void {
     const { name, namespace, chart } = this.spec;
-    if (adrift) {
-      throw new Problem(
+    if (noDeployedRevision) {
+      throw new TidegateError(
         `${this.title} has no deployed revision, so its version is unknown; choose one in \`helm history ${name} ` +
           `--namespace ${namespace}\`, and \`helm rollback\` to it`,
       );
     }
     if (deployed && deployed.chart !== chart) {
-      throw new Problem(
+      throw new TidegateError(
         `${this.title} is of the chart ${deployed.chart}, not ${chart}; correct its \`chart\` or \`name\``,
       );
     }

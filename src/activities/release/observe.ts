@@ -9,7 +9,7 @@ export async function observeRelease(
   request: ObserveRequest<ReleaseStep>,
 ): Promise<StepResult> {
   const release = await LiveRelease.open(deps, request.ref, request.step.release);
-  const { deployed, current, newest } = await release.look();
+  const { deployed, current, newest } = await release.read();
   const unsettled =
     newest && newest !== current ? [`revision ${newest.number} of ${release.title} is ${newest.status}`] : [];
   if (!deployed) return { caveats: [`${release.title} is not installed`] };

@@ -1,17 +1,17 @@
 import type { ReleaseStep } from '../../plan/model.js';
 import { inRange } from '../../plan/version-range.js';
-import { Outage, Problem } from '../../protocol/errors.js';
+import { TransientError, TidegateError } from '../../protocol/errors.js';
 import type { Hop, PinReleaseRequest, ReleasePin, RunRef } from '../../protocol/units.js';
-import { type Ages, planRipeHops } from '../../rules/hops/age.js';
+import { type Ages, planAgedHops } from '../../rules/hops/age.js';
 import { requireAllowed } from '../commands.js';
-import { refuseToFight } from '../flux/owner.js';
+import { assertNotFluxManaged } from '../flux/owner.js';
 import { checkVia } from '../flux/repository.js';
 import { type HopQuery, listHops, walkBy } from './hops.js';
 import { lossesThroughGit } from './keep-data.js';
 import { type Loss, LossFinder, lossRefusal } from './losses.js';
 import { LiveRelease, type ReleaseDependencies, type ReleaseState } from './live-release.js';
 import { renderHops } from './render.js';
-import { withUpkeep } from './same-version-pin.js';
+import { withSameVersionUnit } from './same-version-pin.js';
 import { readValuesFile } from './values.js';
 
 /** The checks of steps that share a repository follow one another at once. */
@@ -35,16 +35,16 @@ export async function checkReleaseStep(deps: ReleaseDependencies, request: Check
   }
   const release = await LiveRelease.open(deps, ref, step.release);
   const { via, test, valuesFiles } = step.release;
-  if (!via) await refuseToFight(release.cluster, step.release);
+  if (!via) await assertNotFluxManaged(release.cluster, step.release);
   const [state] = await Promise.all([
-    release.look(),
+    release.read(),
     (!via || test) && release.helm(),
     ...valuesFiles.map(readValuesFile),
   ]);
   const query = await hopQueryFor(release, state, installedEarlier || step.release.install);
   const source = await release.chartSource();
   const hops = await listHops(deps.charts, source, { ...query, maxAgeMs: CHECK_MAX_AGE_MS }).catch((error: unknown) => {
-    if (error instanceof Outage) throw error;
+    if (error instanceof TransientError) throw error;
     // A pipeline may have published the version a moment ago: only a fresh list may halt the run.
     return listHops(deps.charts, source, query);
   });
@@ -60,18 +60,18 @@ export async function pinRelease(
 ): Promise<ReleasePin> {
   const { ref, step, following } = request;
   const release = await LiveRelease.open(deps, ref, step.release);
-  const state = await release.look();
+  const state = await release.read();
   const ages = following && {
     minimumAgeMs: step.release.minimumAgeMs,
     firstSeen: following.firstSeen,
     now: Date.now(),
   };
-  const { pin, toRender } = await withUpkeep(release, state, request, () => pinHops(release, state, ages));
+  const { pin, toRender } = await withSameVersionUnit(release, state, request, () => pinHops(release, state, ages));
   const { losses, unchecked } = step.release.via
     ? await lossesThroughGit(release, state, pin.hops)
     : { losses: await renderAll(release, state, toRender, signal), unchecked: undefined };
   const refusal = await lossRefusal(release, losses);
-  if (refusal !== undefined) throw new Problem(refusal);
+  if (refusal !== undefined) throw new TidegateError(refusal);
   const notes = [...pin.notes, ...(unchecked === undefined ? [] : [unchecked])];
   return { ...pin, notes, fromAppVersion: state.deployed?.appVersion };
 }
@@ -86,7 +86,7 @@ async function renderAll(
   if (hops.length === 0) return losses;
   const finder = new LossFinder(release, state.deployed?.manifest);
   for await (const { hop, manifest, error } of renderHops(release, state, hops, { signal, includeCrds: true })) {
-    if (error !== undefined) throw new Problem(renderRefusal(release, hop, error));
+    if (error !== undefined) throw new TidegateError(renderRefusal(release, hop, error));
     if (manifest !== undefined) losses.push(...(await finder.next(hop.version, manifest)));
   }
   return losses;
@@ -103,8 +103,8 @@ export function renderRefusal({ title }: LiveRelease, { version }: Hop, error: s
 export async function pinHops(release: LiveRelease, state: ReleaseState, ages?: Ages): Promise<ReleasePin> {
   const query = await hopQueryFor(release, state, release.spec.install);
   const [{ charts }, source] = [release.deps, await release.chartSource()];
-  const ripe = await walkBy(charts, source, query, (request) => planRipeHops(request, ages ?? { now: Date.now() }));
-  const hops = await charts.pin(source, ripe.hops);
+  const aged = await walkBy(charts, source, query, (request) => planAgedHops(request, ages ?? { now: Date.now() }));
+  const hops = await charts.pin(source, aged.hops);
   const { current, newest } = state;
   const notes = [];
   if (current && newest?.status === 'failed') {
@@ -115,8 +115,8 @@ export async function pinHops(release: LiveRelease, state: ReleaseState, ages?: 
   if (!ages && hops.length === 0 && [Object.keys(values), valuesFiles, valuesFrom, versionValues].flat().length > 0) {
     notes.push('there is no hop to take, so its values are not applied');
   }
-  const isBeyond = hops.length === 0 && !ripe.held && query.from !== undefined && !inRange(query.range, query.from);
-  return { ...ripe, kind: 'release', from: query.from, fromRevision: current?.number, hops, notes, isBeyond };
+  const isBeyond = hops.length === 0 && !aged.held && query.from !== undefined && !inRange(query.range, query.from);
+  return { ...aged, kind: 'release', from: query.from, fromRevision: current?.number, hops, notes, isBeyond };
 }
 
 async function hopQueryFor(release: LiveRelease, state: ReleaseState, mayBeAbsent: boolean): Promise<HopQuery> {
@@ -127,7 +127,7 @@ async function hopQueryFor(release: LiveRelease, state: ReleaseState, mayBeAbsen
   if (!start && !mayBeAbsent) {
     const cause = state.newest ? `is not deployed (its last revision is ${state.newest.status})` : 'does not exist';
     const remedy = release.spec.via ? 'let Flux install it first' : 'set `install: true`';
-    throw new Problem(`${release.title} ${cause}; check \`helm list --all-namespaces\`, or ${remedy}`);
+    throw new TidegateError(`${release.title} ${cause}; check \`helm list --all-namespaces\`, or ${remedy}`);
   }
   const { version: range, route } = release.spec;
   return { from: start?.version, fromAppVersion: start?.appVersion, range, route };

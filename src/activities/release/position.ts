@@ -8,7 +8,7 @@ import type { LiveRelease, ReleaseState } from './live-release.js';
  * Whether the release is at the hop's version, rather than at its start. From anywhere else the hop would be a jump
  * or a downgrade, so the unit ends here.
  */
-export function isThere(
+export function isAtTarget(
   release: LiveRelease,
   { from, hop }: Pick<HopUnit, 'from' | 'hop'>,
   state: ReleaseState,
@@ -22,8 +22,8 @@ export function isThere(
 }
 
 /** The deployed revision, once the hop has been taken. */
-export function requireThere(release: LiveRelease, unit: HopUnit, state: ReleaseState): RevisionRecord {
-  if (isThere(release, unit, state) && state.deployed) return state.deployed;
+export function requireAtTarget(release: LiveRelease, unit: HopUnit, state: ReleaseState): RevisionRecord {
+  if (isAtTarget(release, unit, state) && state.deployed) return state.deployed;
   throw changed(release, state.deployed?.version, unit.hop.version);
 }
 

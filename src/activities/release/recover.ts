@@ -3,7 +3,7 @@ import type { HopUnit } from '../../protocol/units.js';
 import { awaitRecovery } from '../health/verdicts.js';
 import { report } from '../plan-link.js';
 import { LiveRelease, type ReleaseDependencies } from './live-release.js';
-import { requireThere } from './position.js';
+import { requireAtTarget } from './position.js';
 import { unreadyNow, unreadyObjects } from './workloads.js';
 
 /** Waits until the release is fully available, and it and the checks have held for `stableFor`. */
@@ -11,13 +11,13 @@ export async function recoverHop(deps: ReleaseDependencies, unit: HopUnit): Prom
   report(unit, 'recover');
   const { strategy, ignore } = unit.step.health;
   const release = await LiveRelease.open(deps, unit.ref, unit.step.release);
-  const record = requireThere(release, unit, await release.look());
-  const setbacks = await awaitRecovery(deps, unit, async ({ lookout }) =>
-    strategy === 'none' ? [] : unreadyObjects(release, record, { lookout, ignore }),
+  const record = requireAtTarget(release, unit, await release.read());
+  const relapses = await awaitRecovery(deps, unit, async ({ watchSession }) =>
+    strategy === 'none' ? [] : unreadyObjects(release, record, { watchSession, ignore }),
   );
   // What has held may be someone's rollback.
-  requireThere(release, unit, await release.look());
-  return setbacks;
+  requireAtTarget(release, unit, await release.read());
+  return relapses;
 }
 
 /** Whether one look shows that there is nothing to wait for, which spares the hop a trip through Temporal. */

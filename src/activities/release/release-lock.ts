@@ -1,17 +1,17 @@
 import { Context } from '@temporalio/activity';
 import { hostname } from 'node:os';
 import type { Command } from '../../adapters/helm/commands.js';
-import type { Mark, Revision } from '../../adapters/helm/revision.js';
-import { type Turn, TurnStorage } from '../../adapters/helm/release-lock-store.js';
+import type { AttemptLabels, Revision } from '../../adapters/helm/revision.js';
+import { type ReleaseLock, ReleaseLockStore } from '../../adapters/helm/release-lock-store.js';
 import { runOnce } from '../../adapters/process/run-once.js';
 import { type ProcessEnd, processState } from '../../adapters/process/state.js';
 import { digestOf } from '../../plan/json.js';
-import { Outage } from '../../protocol/errors.js';
+import { TransientError } from '../../protocol/errors.js';
 import type { HopUnit } from '../../protocol/units.js';
-import { endTurnCommand } from '../../rules/release/state.js';
+import { breakLockCommand } from '../../rules/release/state.js';
 import { namedSecrets } from '../named-secrets.js';
 import { report } from '../plan-link.js';
-import { isKnownDead, LATEST_START_MS, lockKey } from './pending-revision.js';
+import { isKnownDead, MAX_START_DELAY_MS, lockKey } from './pending-revision.js';
 import type { LiveRelease } from './live-release.js';
 
 // Helm's own lock, the pending revision, comes a second or more after its start, and `helm test` takes none. So the helm
@@ -27,7 +27,7 @@ export interface HelmRun {
   stage: 'upgrade' | 'rollback' | 'test';
   /** The newest revision, as it was when the run was decided on. */
   newest: Revision | undefined;
-  command(mark: Mark): Command | Promise<Command>;
+  command(mark: AttemptLabels): Command | Promise<Command>;
   secrets: string[];
   /** The last word before helm starts. */
   beforeStart?: () => Promise<unknown>;
@@ -43,7 +43,7 @@ export function hostKey(home: string): string {
 }
 
 /** Starts a helm that has not been started yet, and waits for its end. If it has to wait for its turn, it then throws, so that all is looked at afresh. */
-export async function runInTurn(release: LiveRelease, unit: HopUnit, run: HelmRun): Promise<ProcessEnd> {
+export async function runUnderLock(release: LiveRelease, unit: HopUnit, run: HelmRun): Promise<ProcessEnd> {
   const { key, newest } = run;
   const secrets = [...run.secrets, ...(await namedSecrets(release.cluster, unit.step))];
   const { home } = release.deps;
@@ -56,14 +56,16 @@ export async function runInTurn(release: LiveRelease, unit: HopUnit, run: HelmRu
     // Preparing can take long, and helm would work on whatever it finds.
     const now = (await release.storage.revisions()).at(-1);
     const sameness = run.stage === 'test' ? 'resourceVersion' : 'uid';
-    if (now?.secret[sameness] !== newest?.secret[sameness]) throw new Outage(`${release.title} has just been changed`);
+    if (now?.secret[sameness] !== newest?.secret[sameness])
+      throw new TransientError(`${release.title} has just been changed`);
     await run.beforeStart?.();
-    if (Date.now() - takenAt > LATEST_START_MS) throw new Outage('the last checks before helm took too long');
+    if (Date.now() - takenAt > MAX_START_DELAY_MS)
+      throw new TransientError('the last checks before helm took too long');
     mayBeRunning = !signal.aborted;
   }
 
   const tested = run.stage === 'test' ? newest?.secret : undefined;
-  const uid = await takeTurn(release, unit, run, { ...mark, host: hostKey(home), takenAt, tested });
+  const uid = await acquire(release, unit, run, { ...mark, host: hostKey(home), takenAt, tested });
   try {
     const command = await run.command(mark);
     const end = await helm.run(command, { key, timeoutMs, graceMs: GRACE_MS, secrets, beforeStart, signal });
@@ -72,8 +74,8 @@ export async function runInTurn(release: LiveRelease, unit: HopUnit, run: HelmRu
   } finally {
     // A turn that is left behind is ended by the next to find it over.
     if (uid !== undefined && !mayBeRunning)
-      await turnsOf(release)
-        .end(uid)
+      await lockStoreOf(release)
+        .release(uid)
         .catch(() => undefined);
   }
 }
@@ -88,44 +90,49 @@ export async function endOf({ deps: { home } }: LiveRelease, key: string): Promi
  * Ends a turn that is over, as when its worker did not see its helm end, or that an earlier try took for `key` and never
  * used. Returns whether it is now nobody's.
  */
-export async function makeWay(release: LiveRelease, key?: string): Promise<boolean> {
-  const holder = await turnsOf(release).holder();
-  if (!holder?.turn) return !holder;
-  const { uid, turn } = holder;
-  const isUnused = turn.attempt === key && processState({ home: release.deps.home, key }).state === 'never-started';
-  if (!isUnused && !(await isOver(release, turn))) return false;
-  await turnsOf(release).end(uid);
+export async function breakIfStale(release: LiveRelease, key?: string): Promise<boolean> {
+  const holder = await lockStoreOf(release).holder();
+  if (!holder?.lock) return !holder;
+  const { uid, lock } = holder;
+  const isUnused = lock.attempt === key && processState({ home: release.deps.home, key }).state === 'never-started';
+  if (!isUnused && !(await isOver(release, lock))) return false;
+  await lockStoreOf(release).release(uid);
   return true;
 }
 
 /** An install into a namespace that is yet to be made takes none: Helm lets only one install of a name succeed. */
-async function takeTurn(release: LiveRelease, unit: HopUnit, run: HelmRun, turn: Turn): Promise<string | undefined> {
-  const turns = turnsOf(release);
-  let taken = await turns.take(turn);
-  if (taken === 'taken' && (await makeWay(release, run.key))) taken = await turns.take(turn);
+async function acquire(
+  release: LiveRelease,
+  unit: HopUnit,
+  run: HelmRun,
+  lock: ReleaseLock,
+): Promise<string | undefined> {
+  const locks = lockStoreOf(release);
+  let taken = await locks.tryAcquire(lock);
+  if (taken === 'taken' && (await breakIfStale(release, run.key))) taken = await locks.tryAcquire(lock);
   if (taken !== 'taken') return taken === 'no-namespace' ? undefined : taken.uid;
 
-  const clear = endTurnCommand(turns.address, release.cluster.context);
+  const clear = breakLockCommand(locks.address, release.cluster.context);
   const message = `an earlier helm of ours may still be at work on ${release.title}, and this clears by itself; if none is running: ${clear}`;
   report(unit, run.stage, [{ kind: 'lock', key: lockKey(release), message, clear }]);
   do {
     // So that a suspension or an abort need not wait too.
     await run.beforeStart?.();
     await Context.current().sleep(POLL_MS);
-  } while (!(await makeWay(release, run.key)));
-  throw new Outage(`an earlier helm of ours has just ended on ${release.title}`);
+  } while (!(await breakIfStale(release, run.key)));
+  throw new TransientError(`an earlier helm of ours has just ended on ${release.title}`);
 }
 
-async function isOver(release: LiveRelease, turn: Turn): Promise<boolean> {
+async function isOver(release: LiveRelease, lock: ReleaseLock): Promise<boolean> {
   const { home } = release.deps;
-  const { state } = processState({ home, key: turn.attempt });
-  if (state === 'never-started' && turn.host === hostKey(home))
-    return Date.now() > turn.takenAt + LATEST_START_MS + SUPERVISOR_STARTS_MS;
-  return isKnownDead(release, turn) || (state === 'never-started' && (await hasRecordedItsEnd(release, turn)));
+  const { state } = processState({ home, key: lock.attempt });
+  if (state === 'never-started' && lock.host === hostKey(home))
+    return Date.now() > lock.takenAt + MAX_START_DELAY_MS + SUPERVISOR_STARTS_MS;
+  return isKnownDead(release, lock) || (state === 'never-started' && (await hasRecordedItsEnd(release, lock)));
 }
 
 /** Another host's helm cannot be seen, but the last thing that it does is to write its revision. */
-async function hasRecordedItsEnd({ storage }: LiveRelease, { attempt, tested }: Turn): Promise<boolean> {
+async function hasRecordedItsEnd({ storage }: LiveRelease, { attempt, tested }: ReleaseLock): Promise<boolean> {
   const revisions = await storage.revisions();
   if (!tested) return revisions.some(({ mark, status }) => mark?.attempt === attempt && !status.startsWith('pending'));
   const revision = revisions.find(({ secret }) => secret.uid === tested.uid);
@@ -133,6 +140,6 @@ async function hasRecordedItsEnd({ storage }: LiveRelease, { attempt, tested }: 
   return (await storage.record(revision)).hooks.every(({ phase }) => phase !== 'Running');
 }
 
-function turnsOf({ cluster, spec }: LiveRelease): TurnStorage {
-  return new TurnStorage(cluster, spec);
+function lockStoreOf({ cluster, spec }: LiveRelease): ReleaseLockStore {
+  return new ReleaseLockStore(cluster, spec);
 }

@@ -1,9 +1,9 @@
 import { objectsIn } from '../../adapters/helm/manifest.js';
 import { releasesIn, ReleaseStorage } from '../../adapters/helm/storage.js';
 import type { Api } from '../../adapters/kubernetes/api.js';
-import { Outage, Problem } from '../../protocol/errors.js';
+import { TransientError, TidegateError } from '../../protocol/errors.js';
 import { plural } from '../../protocol/text.js';
-import { standingOf } from '../../rules/release/state.js';
+import { releaseStatusOf } from '../../rules/release/state.js';
 import { describeRemovals, type Removal, REMOVALS, removalsAmong } from '../../rules/release/removed-apis.js';
 
 const RELEASES_NAMED = 3;
@@ -19,11 +19,11 @@ export interface ApiScan {
 export async function scanReleases(api: Api): Promise<ApiScan> {
   const scan: ApiScan = { uses: new Map(), failures: [] };
   function note(error: unknown): undefined {
-    if (!(error instanceof Problem) || error instanceof Outage) throw error;
+    if (!(error instanceof TidegateError) || error instanceof TransientError) throw error;
     scan.failures.push(error.message);
   }
   for (const { release, revisions } of (await releasesIn(api).catch(note)) ?? []) {
-    const { current } = standingOf(revisions);
+    const { current } = releaseStatusOf(revisions);
     const record = current && (await new ReleaseStorage(api, release).record(current).catch(note));
     if (record) scan.uses.set(`${release.namespace}/${release.name}`, removalsIn(record.manifest));
   }

@@ -35,7 +35,7 @@ export interface RenderRequest {
   signal?: AbortSignal;
 }
 
-export interface WalkOptions {
+export interface RenderOptions {
   /** The version that the cluster will have by then; default: the one that it has. */
   kubeVersion?: string;
   /** What the cluster will serve by then beside what it serves now, and secrets that the release will hold. */
@@ -50,7 +50,7 @@ export async function* renderHops(
   release: LiveRelease,
   state: ReleaseState,
   hops: readonly Hop[],
-  { kubeVersion, apiVersions = [], secrets: known = [], includeCrds, signal }: WalkOptions = {},
+  { kubeVersion, apiVersions = [], secrets: known = [], includeCrds, signal }: RenderOptions = {},
 ): AsyncGenerator<Rendering & { hop: Hop; values: Values }> {
   const [source, declared, served] = await Promise.all([
     release.chartSource(),

@@ -1,12 +1,12 @@
 import { rollbackCommand } from '../../adapters/helm/commands.js';
 import type { Revision } from '../../adapters/helm/revision.js';
 import { compareVersions } from '../../plan/version-range.js';
-import { Problem } from '../../protocol/errors.js';
+import { TidegateError } from '../../protocol/errors.js';
 import type { HopUnit } from '../../protocol/units.js';
 import { historyLimit } from '../../rules/release/state.js';
-import { refuseToFight } from '../flux/owner.js';
+import { assertNotFluxManaged } from '../flux/owner.js';
 import { report } from '../plan-link.js';
-import { attemptKey, carryOut, isMadeBy } from './attempts.js';
+import { attemptKey, runHelmOperation, isMadeBy } from './attempts.js';
 import { LiveRelease, type ReleaseDependencies, type ReleaseState } from './live-release.js';
 import { secretsOf } from './values.js';
 
@@ -18,19 +18,19 @@ export async function rollBackHop(deps: ReleaseDependencies, unit: HopUnit): Pro
   report(unit, 'rollback');
   const release = await LiveRelease.open(deps, unit.ref, unit.step.release);
   const { spec, storage, title } = release;
-  const before = await release.look();
+  const before = await release.read();
   const isOurs = (revision?: Revision): boolean => !!revision?.mark?.attempt.startsWith(attemptKey(unit, 'rollback'));
   const hasBegun = before.revisions.some(isOurs);
   if (!hasBegun && !(await hasChanged(release, unit, before))) return 'there was nothing to roll back';
   const target = await lastGoodRevision(release, unit, before, (it) => isOurs(it) || isMadeBy(unit, it));
   if (!target) return 'there is no earlier revision to roll back to';
 
-  const { failure } = await carryOut(release, unit, {
+  const { failure } = await runHelmOperation(release, unit, {
     name: 'rollback',
     isDone: ({ current }) => isOurs(current),
     prepare: async ({ revisions, newest }) => ({
       secrets: await secretsOf(release, [target, newest]),
-      beforeStart: () => refuseToFight(release.cluster, spec),
+      beforeStart: () => assertNotFluxManaged(release.cluster, spec),
       async command(mark, revision) {
         await storage.markRollback(target, mark, revision);
         const keep = Math.min(unit.keepRevision ?? target.number, target.number);
@@ -40,7 +40,7 @@ export async function rollBackHop(deps: ReleaseDependencies, unit: HopUnit): Pro
   });
   const place = `revision ${target.number} (${unit.from})`;
   if (failure !== undefined)
-    throw new Problem(`${title} failed to roll back to ${place}: ${failure}; see \`helm history\``);
+    throw new TidegateError(`${title} failed to roll back to ${place}: ${failure}; see \`helm history\``);
   return `rolled back to ${place}`;
 }
 

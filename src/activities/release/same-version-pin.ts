@@ -1,5 +1,5 @@
 import { compareVersions, parseVersion } from '../../plan/version-range.js';
-import { Problem } from '../../protocol/errors.js';
+import { TidegateError } from '../../protocol/errors.js';
 import { dueKey } from '../../protocol/follow.js';
 import type { Hop, PinReleaseRequest, ReleasePin } from '../../protocol/units.js';
 import { changesValues } from '../../rules/values/merge.js';
@@ -10,7 +10,7 @@ import { resolveValues } from './values.js';
 /** The repository was asked a moment ago, by the pass or the pin. */
 const LIST_MAX_AGE_MS = 300_000;
 
-interface UpkeepRequest extends PinReleaseRequest {
+interface SameVersionRequest extends PinReleaseRequest {
   /** For a preview, which needs no checksum: the first one creates a Secret. */
   onlyReads?: boolean;
 }
@@ -22,10 +22,10 @@ export interface Pinned {
 }
 
 /** A step's units: its hops, or the one at the deployed version that following found due or that a failure left. */
-export async function withUpkeep(
+export async function withSameVersionUnit(
   release: LiveRelease,
   state: ReleaseState,
-  { unfinished, following, onlyReads }: UpkeepRequest,
+  { unfinished, following, onlyReads }: SameVersionRequest,
   pinHops: () => Promise<ReleasePin>,
 ): Promise<Pinned> {
   const { deployed } = state;
@@ -78,7 +78,7 @@ async function deployedChart(release: LiveRelease, version: string): Promise<Hop
     listed.find((hop) => parseVersion(hop.version) && compareVersions(hop.version, version) === 0);
   const [pinned] = await charts.pin(source, same ? [same] : []);
   if (pinned) return pinned;
-  throw new Problem(
+  throw new TidegateError(
     `${release.title} cannot take new values: its repository does not list ${version}; restore that, or widen \`version\``,
   );
 }

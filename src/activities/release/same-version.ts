@@ -1,15 +1,15 @@
 import { compareVersions } from '../../plan/version-range.js';
-import { Problem } from '../../protocol/errors.js';
+import { TidegateError } from '../../protocol/errors.js';
 import type { HopUnit } from '../../protocol/units.js';
 import { testOutcome } from '../../rules/follow.js';
 import { changesValues } from '../../rules/values/merge.js';
-import { refuseToFight } from '../flux/owner.js';
+import { assertNotFluxManaged } from '../flux/owner.js';
 import { requirePermit } from '../plan-link.js';
 import { unitEnds } from '../unit-ending.js';
 import { isMadeBy } from './attempts.js';
 import { type Drifted, findDrift, restore } from './drift.js';
 import { lockOn } from './pending-revision.js';
-import { isThere, requireThere } from './position.js';
+import { isAtTarget, requireAtTarget } from './position.js';
 import { hasRecovered } from './recover.js';
 import type { LiveRelease, ReleaseState } from './live-release.js';
 import { requireStillHealthy } from './precheck.js';
@@ -20,7 +20,7 @@ import { resolveValues } from './values.js';
 
 /** Whether helm has nothing left to do for this unit. A retried hop also takes the values that were mended for it. */
 export async function isApplied(release: LiveRelease, unit: HopUnit, state: ReleaseState): Promise<boolean> {
-  if (!isThere(release, unit, state)) return false;
+  if (!isAtTarget(release, unit, state)) return false;
   const { deployed, current, newest } = state;
   if (!deployed || (unit.hop.purpose !== 'values' && !unit.isRetry)) return true;
   if (isMadeBy(unit, current)) return true;
@@ -28,7 +28,7 @@ export async function isApplied(release: LiveRelease, unit: HopUnit, state: Rele
   const later = await failedLaterVersion(release, state);
   if (later !== undefined && differs) {
     const { name, namespace } = release.spec;
-    throw new Problem(
+    throw new TidegateError(
       `${release.title} has a failed upgrade to ${later}, which new values at ${deployed.version} would downgrade; ` +
         `finish that upgrade, or \`helm rollback ${name} ${current?.number} --namespace ${namespace}\`, and retry`,
     );
@@ -55,23 +55,23 @@ export async function isNeeded(release: LiveRelease, unit: HopUnit, state: Relea
 
 /** Puts back what the stored manifest says. It runs no helm and makes no revision, so no test falls due. */
 export async function correctDrift(release: LiveRelease, unit: HopUnit): Promise<Deployed> {
-  const state = await release.look();
+  const state = await release.read();
   const drifts = await driftToCorrect(release, unit, state);
   if (drifts.length > 0) {
-    await refuseToFight(release.cluster, release.spec);
+    await assertNotFluxManaged(release.cluster, release.spec);
     await requireStillHealthy(release.deps, unit);
     await requirePermit(unit, unit.step.before ? 'continue' : 'start');
-    if ((await release.look()).newest?.secret.uid !== state.newest?.secret.uid)
+    if ((await release.read()).newest?.secret.uid !== state.newest?.secret.uid)
       throw unitEnds({ result: 'gave-back', message: `${release.title} has just been changed` });
   }
   for (const drift of drifts) await restore(release, state, drift);
-  return { hasRecovered: await hasRecovered(release, unit, requireThere(release, unit, state)), hasTests: false };
+  return { hasRecovered: await hasRecovered(release, unit, requireAtTarget(release, unit, state)), hasTests: false };
 }
 
 async function driftToCorrect(release: LiveRelease, unit: HopUnit, state: ReleaseState): Promise<Drifted[]> {
   const lock = lockOn(release, state);
   if (lock) throw unitEnds({ result: 'gave-back', message: lock.message });
-  const record = requireThere(release, unit, state);
+  const record = requireAtTarget(release, unit, state);
   // To undo what a failed upgrade has left would be a rollback that nobody asked for.
   if (state.newest !== state.current || release.spec.drift !== 'correct') return [];
   return (await findDrift(release, state, record)).drifts;

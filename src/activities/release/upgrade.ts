@@ -3,19 +3,19 @@ import { installCommand, upgradeCommand } from '../../adapters/helm/commands.js'
 import { markLabels } from '../../adapters/helm/revision.js';
 import { tolerate } from '../../adapters/kubernetes/api-errors.js';
 import { NAMESPACES } from '../../adapters/kubernetes/resources.js';
-import { Outage, Problem } from '../../protocol/errors.js';
+import { TransientError, TidegateError } from '../../protocol/errors.js';
 import type { HopUnit } from '../../protocol/units.js';
 import { historyLimit } from '../../rules/release/state.js';
 import { valuesFor } from '../../rules/values/merge.js';
-import { refuseToFight } from '../flux/owner.js';
+import { assertNotFluxManaged } from '../flux/owner.js';
 import { report, requirePermit } from '../plan-link.js';
 import { unitEnds } from '../unit-ending.js';
-import { carryOut, hasBegunHere, type Prepared } from './attempts.js';
+import { runHelmOperation, hasBegunHere, type Prepared } from './attempts.js';
 import { applyCrds } from './crds.js';
 import { explainFailure } from './diagnosis.js';
 import { markToBeKept, requireNoLoss } from './keep-data.js';
 import { lockOn } from './pending-revision.js';
-import { requireThere } from './position.js';
+import { requireAtTarget } from './position.js';
 import { hasRecovered } from './recover.js';
 import { LiveRelease, type ReleaseDependencies, type ReleaseState } from './live-release.js';
 import { requireStillHealthy } from './precheck.js';
@@ -30,8 +30,8 @@ export interface Deployed {
 /** Observes and pulls ahead of a `before` hook, which is not worth running for a hop that cannot or need not be taken. */
 export async function prepareHop(deps: ReleaseDependencies, unit: HopUnit): Promise<{ isDeployed: boolean }> {
   const release = await LiveRelease.open(deps, unit.ref, unit.step.release);
-  await refuseToFight(release.cluster, release.spec);
-  const state = await release.look();
+  await assertNotFluxManaged(release.cluster, release.spec);
+  const state = await release.read();
   const lock = lockOn(release, state);
   if (lock) throw unitEnds({ result: 'gave-back', message: lock.message });
   if (!(await isNeeded(release, unit, state))) return { isDeployed: true };
@@ -47,7 +47,7 @@ export async function deployHop(deps: ReleaseDependencies, unit: HopUnit): Promi
     return await deploy(deps, unit);
   } catch (error) {
     // This activity cannot be cancelled, so an outage before helm would otherwise outlast `abort` and `suspend`.
-    if (error instanceof Outage && !hasBegunHere(deps, unit, 'upgrade')) await requirePermit(unit, 'continue');
+    if (error instanceof TransientError && !hasBegunHere(deps, unit, 'upgrade')) await requirePermit(unit, 'continue');
     throw error;
   }
 }
@@ -55,7 +55,7 @@ export async function deployHop(deps: ReleaseDependencies, unit: HopUnit): Promi
 async function deploy(deps: ReleaseDependencies, unit: HopUnit): Promise<Deployed> {
   const release = await LiveRelease.open(deps, unit.ref, unit.step.release);
   if (unit.hop.purpose === 'drift') return correctDrift(release, unit);
-  const { state, failure } = await carryOut(release, unit, {
+  const { state, failure } = await runHelmOperation(release, unit, {
     name: 'upgrade',
     isDone: (seen) => isApplied(release, unit, seen),
     prepare: (seen) => prepareUpgrade(release, unit, seen),
@@ -63,11 +63,11 @@ async function deploy(deps: ReleaseDependencies, unit: HopUnit): Promise<Deploye
   if (failure !== undefined) {
     const move = unit.from === undefined ? 'install' : `upgrade from ${unit.from} to`;
     const act = unit.hop.purpose ? 'take its new values at' : move;
-    throw new Problem(
+    throw new TidegateError(
       `${release.title} failed to ${act} ${unit.hop.version}: ${await explainFailure(release, state, failure)}`,
     );
   }
-  const record = requireThere(release, unit, state);
+  const record = requireAtTarget(release, unit, state);
   const onlyTests = unit.hop.purpose === 'test' && !unit.isRetry;
   return { hasRecovered: onlyTests || (await hasRecovered(release, unit, record)), hasTests: needsTests(state) };
 }
@@ -82,7 +82,7 @@ async function prepareUpgrade(release: LiveRelease, unit: HopUnit, state: Releas
   const createNamespace = !state.current && (await lacksNamespace(release));
   const historyMax = historyLimit(state.revisions, unit.keepRevision, deps.env.HELM_MAX_HISTORY);
   async function permit(): Promise<void> {
-    await refuseToFight(release.cluster, spec);
+    await assertNotFluxManaged(release.cluster, spec);
     // Once a hook has begun the unit, `minRemaining` has had its say.
     await requirePermit(unit, unit.step.before ? 'continue' : 'start');
   }

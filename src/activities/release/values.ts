@@ -6,7 +6,7 @@ import { readHelmValues } from '../../plan/helm-yaml.js';
 import { formatSize, LIMITS } from '../../plan/limits.js';
 import type { Values, ValuesSource } from '../../plan/model.js';
 import { inRange } from '../../plan/version-range.js';
-import { messageOf, Problem } from '../../protocol/errors.js';
+import { messageOf, TidegateError } from '../../protocol/errors.js';
 import { setAtPath } from '../../rules/values/path.js';
 import { everythingIn, scalarsIn, secretDataIn, suspectsIn } from '../../rules/values/secrecy.js';
 import { type DeclaredValues, mergeValues } from '../../rules/values/merge.js';
@@ -38,11 +38,15 @@ export async function resolveValues(release: LiveRelease): Promise<ResolvedValue
 
 export async function readValuesFile(path: string): Promise<Values> {
   const refuse = ({ code }: NodeJS.ErrnoException): never => {
-    throw new Problem(`the worker cannot read the values file ${path} (${code}); put it there, or use \`valuesFrom\``);
+    throw new TidegateError(
+      `the worker cannot read the values file ${path} (${code}); put it there, or use \`valuesFrom\``,
+    );
   };
   const file = await stat(path).catch(refuse);
   if (!file.isFile() || file.size > LIMITS.fileBytes) {
-    throw new Problem(`${path} is not a file of at most ${formatSize(LIMITS.fileBytes)}; correct \`valuesFiles\``);
+    throw new TidegateError(
+      `${path} is not a file of at most ${formatSize(LIMITS.fileBytes)}; correct \`valuesFiles\``,
+    );
   }
   return readHelmValues(await readFile(path, 'utf8').catch(refuse), path);
 }
@@ -100,7 +104,7 @@ async function readSource({ cluster, title }: LiveRelease, source: ValuesSource)
   if (data && Object.hasOwn(data, valuesKey)) return data[valuesKey];
   if (optional) return undefined;
   const cause = data ? `has no key ${valuesKey}; set \`valuesKey\`` : 'does not exist; create it';
-  throw new Problem(`${title}: ${kind} ${namespace}/${name} in \`valuesFrom\` ${cause}, or mark it \`optional\``);
+  throw new TidegateError(`${title}: ${kind} ${namespace}/${name} in \`valuesFrom\` ${cause}, or mark it \`optional\``);
 }
 
 function lay(values: Values, { kind, namespace, name, valuesKey, targetPath }: ValuesSource, text: string): Values {
@@ -109,6 +113,6 @@ function lay(values: Values, { kind, namespace, name, valuesKey, targetPath }: V
   try {
     return setAtPath(values, targetPath, text);
   } catch (error) {
-    throw new Problem(`${place} cannot be set at ${targetPath} as \`helm --set\` reads it: ${messageOf(error)}`);
+    throw new TidegateError(`${place} cannot be set at ${targetPath} as \`helm --set\` reads it: ${messageOf(error)}`);
   }
 }

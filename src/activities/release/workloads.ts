@@ -1,7 +1,7 @@
 import { objectsIn } from '../../adapters/helm/manifest.js';
 import type { RevisionRecord } from '../../adapters/helm/revision.js';
-import type { Lookout } from '../../adapters/kubernetes/watch-session.js';
-import type { Source } from '../../adapters/kubernetes/informer.js';
+import type { WatchSession } from '../../adapters/kubernetes/watch-session.js';
+import type { InformerSpec } from '../../adapters/kubernetes/informer.js';
 import type { KubeObject, Resource } from '../../adapters/kubernetes/resources.js';
 import type { Obstacle } from '../../protocol/reasons.js';
 import { unhealthy } from '../../rules/health/obstacles.js';
@@ -22,7 +22,7 @@ const membersByRecord = new WeakMap<RevisionRecord, Member[]>();
 export async function unreadyObjects(
   release: LiveRelease,
   record: RevisionRecord,
-  { lookout, ignore = [] }: { lookout: Lookout; ignore?: readonly string[] },
+  { watchSession, ignore = [] }: { watchSession: WatchSession; ignore?: readonly string[] },
 ): Promise<Obstacle[]> {
   const members = membersOf(record);
   const resources = new Map<string, Resource | undefined>();
@@ -36,7 +36,7 @@ export async function unreadyObjects(
       const namespace = resource?.namespaced ? member.namespace || release.spec.namespace : undefined;
       const key = namespace ? `${namespace}/${member.name}` : member.name;
       if (ignore.includes(`${member.kind.toLowerCase()}/${key}`)) return [];
-      const seen = resource && (await lookout.open(sourceOf(resource, namespace))).get(key);
+      const seen = resource && (await watchSession.open(sourceOf(resource, namespace))).get(key);
       const lack = seen ? seen.lack : unreadiness(member, undefined);
       return lack === undefined ? [] : [unhealthy(`${member.kind}/${key}`, `${member.kind} ${key} ${lack}`)];
     }),
@@ -51,10 +51,10 @@ export function unreadyNow(
   ignore?: readonly string[],
 ): Promise<Obstacle[]> {
   const askedAt = performance.now();
-  return release.cluster.watching(undefined, async (lookout) => {
-    await unreadyObjects(release, record, { lookout, ignore });
-    await lookout.confirm(performance.now() - askedAt);
-    return unreadyObjects(release, record, { lookout, ignore });
+  return release.cluster.watching(undefined, async (watchSession) => {
+    await unreadyObjects(release, record, { watchSession, ignore });
+    await watchSession.ensureFresh(performance.now() - askedAt);
+    return unreadyObjects(release, record, { watchSession, ignore });
   });
 }
 
@@ -73,7 +73,7 @@ function membersOf(record: RevisionRecord): Member[] {
   return members;
 }
 
-function sourceOf(resource: Resource, namespace: string | undefined): Source<{ lack?: string }> {
+function sourceOf(resource: Resource, namespace: string | undefined): InformerSpec<{ lack?: string }> {
   // Helm puts this label on all that it applies. It is relied on only for the kinds that come in thousands.
   const isNumerous = resource.kind === 'Pod' || !resource.namespaced;
   return {
@@ -81,6 +81,6 @@ function sourceOf(resource: Resource, namespace: string | undefined): Source<{ l
     resource,
     namespace,
     labelSelector: isNumerous ? 'app.kubernetes.io/managed-by=Helm' : undefined,
-    project: (raw: KubeObject) => ({ lack: unreadiness(resource, raw) }),
+    transform: (raw: KubeObject) => ({ lack: unreadiness(resource, raw) }),
   };
 }

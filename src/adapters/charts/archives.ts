@@ -1,7 +1,7 @@
 import { createHash, randomUUID } from 'node:crypto';
 import { mkdir, readdir, readFile, rename, rm, stat, utimes, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { messageOf, Problem } from '../../protocol/errors.js';
+import { messageOf, TidegateError } from '../../protocol/errors.js';
 
 const KEEP_UNUSED_MS = 30 * 86_400_000;
 
@@ -38,7 +38,9 @@ export class Archives {
       await rename(draft, path);
       await this.#prune();
     } catch (error) {
-      throw new Problem(`cannot store a chart: ${messageOf(error)}; set TIDEGATE_HOME to a writable folder with space`);
+      throw new TidegateError(
+        `cannot store a chart: ${messageOf(error)}; set TIDEGATE_HOME to a writable folder with space`,
+      );
     }
     return path;
   }

@@ -3,7 +3,7 @@ import { FAILSAFE_SCHEMA, load } from 'js-yaml';
 import { readdir, readFile } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
-import { Problem } from '../../protocol/errors.js';
+import { TidegateError } from '../../protocol/errors.js';
 import { type Access, accessFromSecret, authorizationIn, basicAuthorization } from '../http/access.js';
 import { fieldsOf, jsonFields, textOf } from './fields.js';
 
@@ -124,13 +124,13 @@ async function readSettings(file: string, parse: (text: string) => unknown): Pro
     return text.trim() ? fieldsOf(parse(text)) : {};
   } catch {
     // The parser's own message would quote the file, passwords and all.
-    throw new Problem(`${file} is not well formed; mend or remove it`);
+    throw new TidegateError(`${file} is not well formed; mend or remove it`);
   }
 }
 
 async function readPem(path: string, namedBy: string): Promise<string | undefined> {
   if (!path) return undefined;
   return readFile(path, 'utf8').catch((error: NodeJS.ErrnoException) => {
-    throw new Problem(`cannot read ${path} (${error.code}), which ${namedBy} names; correct the path`);
+    throw new TidegateError(`cannot read ${path} (${error.code}), which ${namedBy} names; correct the path`);
   });
 }

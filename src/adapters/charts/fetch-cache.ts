@@ -4,7 +4,7 @@ interface Slot<Value> {
 }
 
 /** Remembers answers by key, and lets many share one fetch. Failures are not remembered. */
-export class SharedFetches<Value> {
+export class FetchCache<Value> {
   readonly #slots = new Map<string, Slot<Value>>();
 
   /** The answers least lately used are dropped once all together weigh more than `capacity`. */

@@ -11,7 +11,7 @@ export interface IndexEntry {
 
 export type Catalog = Map<string, IndexEntry[]>;
 
-const LONGEST_FIELD = 128;
+const MAX_FIELD_LENGTH = 128;
 const { types } = yaml as unknown as { types: Record<'null' | 'merge', yaml.Type> };
 const TAGS = ['int', 'float', 'bool', 'timestamp', 'binary'].map(
   (name) => new yaml.Type(`tag:yaml.org,2002:${name}`, { kind: 'scalar' }),
@@ -47,6 +47,6 @@ function short(value: unknown): string | undefined {
   return (
     textOf(value)
       .replace(/[^\x21-\x7e]/g, '')
-      .slice(0, LONGEST_FIELD) || undefined
+      .slice(0, MAX_FIELD_LENGTH) || undefined
   );
 }

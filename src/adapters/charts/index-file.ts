@@ -2,13 +2,13 @@ import { once } from 'node:events';
 import { setImmediate } from 'node:timers/promises';
 import { Worker } from 'node:worker_threads';
 import { builtFile } from '../../built-file.js';
-import { messageOf, Problem } from '../../protocol/errors.js';
+import { messageOf, TidegateError } from '../../protocol/errors.js';
 import { oneLine } from '../redaction.js';
 import { type Catalog, entriesOf, type IndexEntry, parseYaml } from './index-entries.js';
 import { type Outline, outlineOf } from './index-outline.js';
 import { jsonOutlineOf } from './json-outline.js';
 
-const LARGEST_BATCH = 4 * 2 ** 20;
+const MAX_BATCH_BYTES = 4 * 2 ** 20;
 const THREAD_HEAP_MB = 768;
 const THREAD_MS = 120_000;
 
@@ -46,7 +46,7 @@ export class IndexFile {
     const batches: IndexEntry[][] = [];
     for (const [index, end] of cuts.slice(1).entries()) {
       const batch = this.body.subarray(cuts[index], end);
-      if (batch.length > LARGEST_BATCH) return undefined;
+      if (batch.length > MAX_BATCH_BYTES) return undefined;
       try {
         // Cloned, because the parser's strings are slices that would keep all of the batch's text alive.
         batches.push(structuredClone(entriesOf(this.#parseBatch(batch.toString()))));
@@ -91,6 +91,6 @@ export class IndexFile {
     } finally {
       await thread.terminate();
     }
-    throw new Problem(`${this.place} cannot be read as a chart index (${cause}); check the repository's URL`);
+    throw new TidegateError(`${this.place} cannot be read as a chart index (${cause}); check the repository's URL`);
   }
 }

@@ -1,25 +1,25 @@
-import { Outage, Problem } from '../../protocol/errors.js';
+import { TransientError, TidegateError } from '../../protocol/errors.js';
 import { type Access, shownUrl } from '../http/access.js';
 import type { HttpClient } from '../http/client.js';
 import type { IndexEntry } from './index-entries.js';
 import { IndexFile } from './index-file.js';
-import { SharedFetches } from './fetch-cache.js';
-import { LARGEST_ARCHIVE, LIMITS, refusal, type Shelf, unknownChart } from './source.js';
+import { FetchCache } from './fetch-cache.js';
+import { MAX_ARCHIVE_BYTES, LIMITS, refusal, type RemoteChart, unknownChart } from './source.js';
 
 interface Fetched {
   file: IndexFile;
   etag?: string;
 }
 
-const LARGEST_INDEX = 128 * 2 ** 20;
+const MAX_INDEX = 128 * 2 ** 20;
 
 /** Classic chart repositories: an index.yaml, and archives wherever it points. */
 export class IndexRepositories {
-  readonly #indexes = new SharedFetches<Fetched>(LARGEST_INDEX, ({ file }) => file.body.length);
+  readonly #indexes = new FetchCache<Fetched>(MAX_INDEX, ({ file }) => file.body.length);
 
   constructor(private readonly http: HttpClient) {}
 
-  shelf(url: URL, chart: string, access: Access): Shelf {
+  remoteChart(url: URL, chart: string, access: Access): RemoteChart {
     return {
       versions: async (maxAgeMs) => {
         const entries = await this.#entries(url, chart, access, maxAgeMs);
@@ -50,17 +50,17 @@ export class IndexRepositories {
   async #fetch(repository: URL, access: Access, previous?: Fetched): Promise<Fetched> {
     const url = resolve('index.yaml', repository);
     const headers = { 'accept-encoding': 'gzip', ...(previous?.etag && { 'if-none-match': previous.etag }) };
-    const response = await this.http.sendPatiently({ ...LIMITS, url, access, headers, maxBytes: LARGEST_INDEX });
+    const response = await this.http.sendWithRetry({ ...LIMITS, url, access, headers, maxBytes: MAX_INDEX });
     const { status, body } = response;
     const place = shownUrl(url);
     if (status === 304 && previous) return previous;
     if (status !== 200) throw refusal(response);
     // Caching proxies answer so while they build a large index. It must not be taken for a repository without charts.
     if (body.length < 1024 && body.toString().trim() === '') {
-      throw new Outage(`${place} is empty; try again later, or check the repository and any proxy before it`);
+      throw new TransientError(`${place} is empty; try again later, or check the repository and any proxy before it`);
     }
     if (body.toString('utf8', 0, 1024).trimStart().startsWith('<')) {
-      throw new Problem(`${place} is a web page, not a chart index; check the repository's URL`);
+      throw new TidegateError(`${place} is a web page, not a chart index; check the repository's URL`);
     }
     const file = previous?.file.body.equals(body) ? previous.file : new IndexFile(body, place);
     await file.chartNames();
@@ -71,19 +71,21 @@ export class IndexRepositories {
     const url = URL.canParse(entry.url, repository.href) ? resolve(entry.url, repository) : undefined;
     if (url?.protocol === 'oci:') {
       const registry = shownUrl(url).replace(/\/[^/]*$/, '');
-      throw new Problem(`${shownUrl(repository)} keeps ${entry.version} in a registry; use the repository ${registry}`);
+      throw new TidegateError(
+        `${shownUrl(repository)} keeps ${entry.version} in a registry; use the repository ${registry}`,
+      );
     }
     if (!url || !/^https?:$/.test(url.protocol)) {
-      throw new Problem(
+      throw new TidegateError(
         `${shownUrl(repository)} gives no web address for ${entry.version}; mend its index, or exclude it`,
       );
     }
-    const response = await this.http.sendPatiently({
+    const response = await this.http.sendWithRetry({
       ...LIMITS,
       url,
       owner: repository,
       access,
-      maxBytes: LARGEST_ARCHIVE,
+      maxBytes: MAX_ARCHIVE_BYTES,
     });
     if (response.status === 404 || response.status === 410) return undefined;
     if (response.status !== 200) throw refusal(response);

@@ -1,4 +1,4 @@
-import { BadInput, Outage, Problem } from '../../protocol/errors.js';
+import { UsageError, TransientError, TidegateError } from '../../protocol/errors.js';
 import type { Hop } from '../../protocol/units.js';
 import { shownUrl } from '../http/access.js';
 import type { HttpClient, HttpResponse } from '../http/client.js';
@@ -7,27 +7,34 @@ import { digestOf, isDigest } from './archives.js';
 import { isDockerHub, type RegistryAccess } from './credentials.js';
 import { fieldsOf, jsonFields, textOf } from './fields.js';
 import { RegistrySession } from './registry-session.js';
-import { SharedFetches } from './fetch-cache.js';
-import { type ChartSource, LARGEST_ARCHIVE, type Listing, refusal, type Shelf, unknownChart } from './source.js';
+import { FetchCache } from './fetch-cache.js';
+import {
+  type ChartSource,
+  MAX_ARCHIVE_BYTES,
+  type Listing,
+  refusal,
+  type RemoteChart,
+  unknownChart,
+} from './source.js';
 
 const NAME = /^[a-z0-9][a-z0-9._-]*(\/[a-z0-9][a-z0-9._-]*)*$/;
 /** Tags such as `1.9` and `latest` float, so only whole versions count. */
 const VERSION_TAG = /^v?\d+\.\d+\.\d+([-_][\w.-]*)?$/;
 const MANIFEST_TYPE = 'application/vnd.oci.image.manifest.v1+json';
 const LAYER_TYPES = ['application/vnd.cncf.helm.chart.content.v1.tar+gzip', 'application/tar+gzip'];
-const LARGEST_DOCUMENT = 8 * 2 ** 20;
-const MOST_PAGES = 1000;
-const MOST_REMEMBERED = 1000;
+const MAX_DOCUMENT_BYTES = 8 * 2 ** 20;
+const MAX_PAGES = 1000;
+const MAX_CACHED = 1000;
 
 /** Charts in OCI registries. */
 export class Registries {
-  readonly #sessions = new SharedFetches<RegistrySession>(MOST_REMEMBERED);
-  readonly #tags = new SharedFetches<Hop[]>(MOST_REMEMBERED);
-  readonly #appVersions = new SharedFetches<string | undefined>(10 * MOST_REMEMBERED);
+  readonly #sessions = new FetchCache<RegistrySession>(MAX_CACHED);
+  readonly #tags = new FetchCache<Hop[]>(MAX_CACHED);
+  readonly #appVersions = new FetchCache<string | undefined>(10 * MAX_CACHED);
 
   constructor(private readonly http: HttpClient) {}
 
-  async shelf(url: URL, { chart, plainHttp }: ChartSource, access: RegistryAccess): Promise<Shelf> {
+  async remoteChart(url: URL, { chart, plainHttp }: ChartSource, access: RegistryAccess): Promise<RemoteChart> {
     const origin = new URL(
       `${plainHttp ? 'http' : 'https'}://${isDockerHub(url.host) ? 'registry-1.docker.io' : url.host}`,
     );
@@ -47,7 +54,7 @@ export class Registries {
     const tag = encodeURIComponent(version.replaceAll('+', '_'));
     const response = await session.get(`manifests/${tag}`, {
       headers: { accept: MANIFEST_TYPE },
-      maxBytes: LARGEST_DOCUMENT,
+      maxBytes: MAX_DOCUMENT_BYTES,
     });
     if (response.status === 404) return [];
     const { config, layers } = documentIn(response);
@@ -57,7 +64,9 @@ export class Registries {
     const archiveDigest = textOf(layer?.digest);
     const configDigest = textOf(fieldsOf(config).digest);
     if (!isDigest(archiveDigest) || !isDigest(configDigest)) {
-      throw new Problem(`${shownUrl(response.url)} is not a Helm chart; check the repository, or exclude ${version}`);
+      throw new TidegateError(
+        `${shownUrl(response.url)} is not a Helm chart; check the repository, or exclude ${version}`,
+      );
     }
     const appVersion = await this.#appVersions.get(configDigest, Infinity, () => appVersionIn(session, configDigest));
     const fetchArchive = (): Promise<Buffer | undefined> => blobIn(session, archiveDigest);
@@ -70,7 +79,7 @@ function namesOf(url: URL, chart: string): string[] {
   const path = url.pathname.split('/').filter(Boolean);
   const name = [...path, chart].join('/');
   if (NAME.test(name)) return path.at(-1) === chart ? [name, path.join('/')] : [name];
-  throw new BadInput(
+  throw new UsageError(
     `"${oneLine(name)}" cannot be a name in a registry; use lower-case letters, digits, ".", "_" and "-", and no tag`,
   );
 }
@@ -80,12 +89,12 @@ async function firstPresent(sessions: RegistrySession[]): Promise<RegistrySessio
   for (const session of sessions) {
     if (sessions.length === 1) return session;
     try {
-      const response = await session.get('tags/list?n=1', { maxBytes: LARGEST_DOCUMENT });
+      const response = await session.get('tags/list?n=1', { maxBytes: MAX_DOCUMENT_BYTES });
       if (response.status === 200) return session;
       failure = response.status === 404 ? await absence(session, `oci://${response.url.host}`) : refusal(response);
     } catch (error) {
       // Many token services refuse a name that does not exist.
-      if (error instanceof Outage) throw error;
+      if (error instanceof TransientError) throw error;
       failure = error;
     }
   }
@@ -96,9 +105,9 @@ async function versionsIn(session: RegistrySession, place: string): Promise<Hop[
   const versions = new Set<string>();
   let next: string | undefined = 'tags/list?n=1000';
   for (let page = 0; next !== undefined; page++) {
-    if (page === MOST_PAGES)
-      throw new Problem(`${place} lists more than ${MOST_PAGES} pages of tags; check the registry`);
-    const response: HttpResponse = await session.get(next, { maxBytes: LARGEST_DOCUMENT });
+    if (page === MAX_PAGES)
+      throw new TidegateError(`${place} lists more than ${MAX_PAGES} pages of tags; check the registry`);
+    const response: HttpResponse = await session.get(next, { maxBytes: MAX_DOCUMENT_BYTES });
     if (response.status === 404 && page === 0) throw await absence(session, place);
     const { tags } = documentIn(response);
     for (const tag of (Array.isArray(tags) ? tags : []).map(textOf)) {
@@ -110,9 +119,9 @@ async function versionsIn(session: RegistrySession, place: string): Promise<Hop[
   return [...versions].map((version) => ({ version }));
 }
 
-async function absence(session: RegistrySession, place: string): Promise<Problem> {
+async function absence(session: RegistrySession, place: string): Promise<TidegateError> {
   // Few registries let anyone list their names, so this is no more than a try.
-  const catalog = await session.get('/v2/_catalog?n=1000', { maxBytes: LARGEST_DOCUMENT }).catch(() => undefined);
+  const catalog = await session.get('/v2/_catalog?n=1000', { maxBytes: MAX_DOCUMENT_BYTES }).catch(() => undefined);
   const { repositories } = jsonFields(catalog?.body ?? '');
   const names = (Array.isArray(repositories) ? repositories : []).map(textOf).filter((name) => NAME.test(name));
   const folder = session.name.replace(/[^/]*$/, '');
@@ -123,13 +132,15 @@ async function absence(session: RegistrySession, place: string): Promise<Problem
 async function appVersionIn(session: RegistrySession, digest: string): Promise<string | undefined> {
   const config = await blobIn(session, digest);
   if (!config || digestOf(config) !== digest) {
-    throw new Problem(`the registry's copy of ${session.name}@${digest} is missing or damaged; push the chart again`);
+    throw new TidegateError(
+      `the registry's copy of ${session.name}@${digest} is missing or damaged; push the chart again`,
+    );
   }
   return oneLine(textOf(jsonFields(config).appVersion), 128) || undefined;
 }
 
 async function blobIn(session: RegistrySession, digest: string): Promise<Buffer | undefined> {
-  const response = await session.get(`blobs/${digest}`, { maxBytes: LARGEST_ARCHIVE });
+  const response = await session.get(`blobs/${digest}`, { maxBytes: MAX_ARCHIVE_BYTES });
   if (response.status === 404) return undefined;
   if (response.status !== 200) throw refusal(response);
   return response.body;
@@ -140,6 +151,6 @@ function documentIn(response: HttpResponse): Record<string, unknown> {
   const document = jsonFields(response.body);
   if (Object.keys(document).length > 0) return document;
   const place = shownUrl(response.url);
-  if (response.body.length === 0) throw new Outage(`${place} is empty; try again later, or check the registry`);
-  throw new Problem(`${place} does not answer as an OCI registry does; check the repository's URL`);
+  if (response.body.length === 0) throw new TransientError(`${place} is empty; try again later, or check the registry`);
+  throw new TidegateError(`${place} does not answer as an OCI registry does; check the repository's URL`);
 }

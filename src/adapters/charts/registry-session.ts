@@ -1,4 +1,4 @@
-import { Problem } from '../../protocol/errors.js';
+import { TidegateError } from '../../protocol/errors.js';
 import { isOwnHost, shownUrl } from '../http/access.js';
 import type { HttpClient, HttpRequest, HttpResponse } from '../http/client.js';
 import { NotTls } from '../http/failures.js';
@@ -7,7 +7,7 @@ import type { RegistryAccess } from './credentials.js';
 import { jsonFields, textOf } from './fields.js';
 import { LIMITS, refusal } from './source.js';
 
-const LARGEST_TOKEN_ANSWER = 2 ** 20;
+const MAX_TOKEN_ANSWER_BYTES = 2 ** 20;
 
 /** Requests for one repository of a registry, answering its Basic and Bearer challenges. */
 export class RegistrySession {
@@ -41,7 +41,7 @@ export class RegistrySession {
     const url = new URL(path, new URL(`/v2/${this.name}/`, owner));
     const access = { ...this.access, authorization: this.#authorization };
     try {
-      return await this.http.sendPatiently({ ...LIMITS, ...options, url, owner, access });
+      return await this.http.sendWithRetry({ ...LIMITS, ...options, url, owner, access });
     } catch (error) {
       if (!(error instanceof NotTls) || !isLoopback(owner) || owner.protocol === 'http:') throw error;
       this.origin = new URL(`http://${owner.host}`);
@@ -64,7 +64,9 @@ export class RegistrySession {
   #realmAt(address: string): URL {
     const realm = URL.canParse(address) ? new URL(address) : undefined;
     if (realm && (realm.protocol === 'https:' || realm.protocol === this.origin.protocol)) return realm;
-    throw new Problem(`${shownUrl(this.origin)} names no HTTPS token service to sign in with; check the registry`);
+    throw new TidegateError(
+      `${shownUrl(this.origin)} names no HTTPS token service to sign in with; check the registry`,
+    );
   }
 
   async #token(url: URL, service: string): Promise<string> {
@@ -74,11 +76,12 @@ export class RegistrySession {
     const form = refreshToken ? new URLSearchParams({ ...grant, refresh_token: refreshToken }) : undefined;
     if (!form) for (const [name, value] of Object.entries(wanted)) url.searchParams.set(name, value);
     const access = isOwnHost(this.origin, url) ? this.access : { authorization, ca };
-    const response = await this.http.sendPatiently({ ...LIMITS, url, access, form, maxBytes: LARGEST_TOKEN_ANSWER });
+    const response = await this.http.sendWithRetry({ ...LIMITS, url, access, form, maxBytes: MAX_TOKEN_ANSWER_BYTES });
     if (response.status !== 200) throw refusal(response);
     const answer = jsonFields(response.body);
     const token = textOf(answer.token) || textOf(answer.access_token);
-    if (!token) throw new Problem(`${shownUrl(url)} answers without a token; check the registry and its credentials`);
+    if (!token)
+      throw new TidegateError(`${shownUrl(url)} answers without a token; check the registry and its credentials`);
     return token;
   }
 }

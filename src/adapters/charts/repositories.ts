@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { Outage } from '../../protocol/errors.js';
+import { TransientError } from '../../protocol/errors.js';
 import type { Hop } from '../../protocol/units.js';
 import { HttpClient } from '../http/client.js';
 import { Archives, digestOf } from './archives.js';
@@ -12,7 +12,7 @@ import {
   describeSource,
   type Listing,
   repositoryUrl,
-  type Shelf,
+  type RemoteChart,
   UnknownChart,
 } from './source.js';
 
@@ -40,17 +40,17 @@ export class ChartRepositories {
 
   /** As listed, in no order, and possibly with duplicates. A registry's list has no digests or app versions. */
   async versions(source: ChartSource, { maxAgeMs = 0 }: Freshness = {}): Promise<Hop[]> {
-    return (await this.#shelf(source)).versions(maxAgeMs);
+    return (await this.#remoteChart(source)).versions(maxAgeMs);
   }
 
   /** Gives each hop that has none a digest, and from a registry its app version. */
   async pin(source: ChartSource, hops: readonly Hop[]): Promise<Hop[]> {
     if (hops.every(({ digest }) => digest)) return [...hops];
-    const shelf = await this.#shelf(source);
+    const remoteChart = await this.#remoteChart(source);
     const pinned: Hop[] = [];
     for (let start = 0; start < hops.length; start += AT_ONCE) {
       pinned.push(
-        ...(await Promise.all(hops.slice(start, start + AT_ONCE).map((hop) => this.#pinOne(source, shelf, hop)))),
+        ...(await Promise.all(hops.slice(start, start + AT_ONCE).map((hop) => this.#pinOne(source, remoteChart, hop)))),
       );
     }
     return pinned;
@@ -61,8 +61,8 @@ export class ChartRepositories {
    * chart that was withdrawn or replaced throws ChartChanged.
    */
   async download(source: ChartSource, hop: Hop, { maxAgeMs = 0 }: Freshness = {}): Promise<string> {
-    const listings = await this.#shelf(source)
-      .then((shelf) => shelf.listings(hop.version, maxAgeMs))
+    const listings = await this.#remoteChart(source)
+      .then((remoteChart) => remoteChart.listings(hop.version, maxAgeMs))
       .catch((error: unknown) => {
         throw error instanceof UnknownChart ? vanished(source, hop) : error;
       });
@@ -79,21 +79,21 @@ export class ChartRepositories {
     return this.#archives.keep(archive);
   }
 
-  async #pinOne(source: ChartSource, shelf: Shelf, hop: Hop): Promise<Hop> {
+  async #pinOne(source: ChartSource, remoteChart: RemoteChart, hop: Hop): Promise<Hop> {
     if (hop.digest) return hop;
-    const [listing] = await shelf.listings(hop.version, Infinity);
+    const [listing] = await remoteChart.listings(hop.version, Infinity);
     if (!listing) throw vanished(source, hop);
     // Some indexes give no digests, and then only the archive itself can tell.
     const digest = listing.digest ?? digestOf(await fetchVerified(source, listing));
     return { version: hop.version, appVersion: listing.appVersion, digest };
   }
 
-  async #shelf(source: ChartSource): Promise<Shelf> {
+  async #remoteChart(source: ChartSource): Promise<RemoteChart> {
     const url = repositoryUrl(source);
     if (url.protocol === 'oci:') {
-      return this.#registries.shelf(url, source, await registryAccess(url, source.secret, this.#env));
+      return this.#registries.remoteChart(url, source, await registryAccess(url, source.secret, this.#env));
     }
-    return this.#indexes.shelf(url, source.chart, await repositoryAccess(url, source.secret, this.#env));
+    return this.#indexes.remoteChart(url, source.chart, await repositoryAccess(url, source.secret, this.#env));
   }
 }
 
@@ -102,7 +102,7 @@ async function fetchVerified(source: ChartSource, listing: Listing): Promise<Buf
   if (!archive) throw vanished(source, listing);
   const subject = `version ${listing.version} of ${describeSource(source)}`;
   if (archive.length === 0)
-    throw new Outage(`the archive of ${subject} is empty; try again later, or check the repository`);
+    throw new TransientError(`the archive of ${subject} is empty; try again later, or check the repository`);
   if (listing.archiveDigest && digestOf(archive) !== listing.archiveDigest) {
     throw new ChartChanged(
       `${subject} has changed or is damaged: its archive has the digest ${brief(digestOf(archive))}, not the listed ` +

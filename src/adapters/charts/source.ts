@@ -1,5 +1,5 @@
 import { didYouMean, nearest } from '../../plan/suggest.js';
-import { BadInput, Problem } from '../../protocol/errors.js';
+import { UsageError, TidegateError } from '../../protocol/errors.js';
 import type { Hop } from '../../protocol/units.js';
 import { shownUrl } from '../http/access.js';
 import type { HttpResponse } from '../http/client.js';
@@ -17,11 +17,11 @@ export interface ChartSource {
 }
 
 /** A pinned chart is no longer listed, or is no longer the same. */
-export class ChartChanged extends Problem {
+export class ChartChanged extends TidegateError {
   override name = 'ChartChanged';
 }
 
-export class UnknownChart extends Problem {}
+export class UnknownChart extends TidegateError {}
 
 /** What a repository says of one version now. */
 export interface Listing extends Hop {
@@ -32,20 +32,22 @@ export interface Listing extends Hop {
 }
 
 /** One chart in one repository, of either kind. */
-export interface Shelf {
+export interface RemoteChart {
   versions(maxAgeMs: number): Promise<Hop[]>;
   /** An index may list a version several times; Helm takes the first. */
   listings(version: string, maxAgeMs: number): Promise<Listing[]>;
 }
 
 export const LIMITS = { timeoutMs: 5 * 60_000, silenceMs: 15_000 };
-export const LARGEST_ARCHIVE = 32 * 2 ** 20;
+export const MAX_ARCHIVE_BYTES = 32 * 2 ** 20;
 
 export function repositoryUrl({ repository }: ChartSource): URL {
   const url = URL.canParse(repository.trim()) ? new URL(repository.trim()) : undefined;
   if (url?.host && ['https:', 'http:', 'oci:'].includes(url.protocol) && URL.canParse(`https://${url.host}`))
     return url;
-  throw new BadInput('the repository is not a URL that begins with https://, http:// or oci://; write it out in full');
+  throw new UsageError(
+    'the repository is not a URL that begins with https://, http:// or oci://; write it out in full',
+  );
 }
 
 export function describeSource(source: ChartSource): string {
@@ -61,10 +63,10 @@ export function unknownChart(place: string, chart: string, listed: string[]): Un
 }
 
 /** For an answer that is neither what was asked for nor "not found". */
-export function refusal({ url, status }: HttpResponse): Problem {
+export function refusal({ url, status }: HttpResponse): TidegateError {
   const remedy =
     status === 401 || status === 403
       ? 'check the name, and the credentials: a Secret in `credentials`, or `helm repo add` or `helm registry login`'
       : "check the repository's URL";
-  return new Problem(`${shownUrl(url)} answers ${describeStatus(status)}; ${remedy}`);
+  return new TidegateError(`${shownUrl(url)} answers ${describeStatus(status)}; ${remedy}`);
 }

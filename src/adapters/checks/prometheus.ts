@@ -2,10 +2,10 @@ import * as z from 'zod';
 import type { Check } from '../../plan/model.js';
 import { secretsOf } from '../http/access.js';
 import { oneLine, Redactor } from '../redaction.js';
-import { jsonOrText, LARGEST_ANSWER, statusFault, type WebContext } from './web.js';
+import { jsonOrText, MAX_ANSWER_BYTES, statusFault, type WebContext } from './web.js';
 
-const LONGEST_GET_QUERY = 1500;
-const MOST_NAMED = 3;
+const MAX_GET_QUERY_LENGTH = 1500;
+const MAX_NAMED = 3;
 
 const refusalSchema = z.object({ status: z.literal('error'), error: z.string() });
 const answerSchema = z.object({
@@ -25,14 +25,14 @@ export async function prometheusFault(
   const { query, timeoutMs } = check;
   const url = new URL(check.url);
   url.pathname = url.pathname.replace(/(\/api\/v1(\/query)?)?\/*$/, '/api/v1/query');
-  const form = query.length > LONGEST_GET_QUERY ? new URLSearchParams({ query }) : undefined;
+  const form = query.length > MAX_GET_QUERY_LENGTH ? new URLSearchParams({ query }) : undefined;
   if (!form) url.searchParams.set('query', query);
   const { status, body } = await http.send({
     url,
     form,
     access,
     timeoutMs,
-    maxBytes: LARGEST_ANSWER,
+    maxBytes: MAX_ANSWER_BYTES,
     staysOnHost: true,
     signal,
   });
@@ -56,7 +56,7 @@ function resultFault(answer: z.output<typeof answerSchema>, shown: (text: string
   // Values and counts are left out, since they would differ on every look.
   const names = [...new Set(result.map(nameOf))].sort();
   if (names.length > 0) {
-    return `it returns ${names.slice(0, MOST_NAMED).map(shown).join(', ')}${names.length > MOST_NAMED ? ' and more' : ''}`;
+    return `it returns ${names.slice(0, MAX_NAMED).map(shown).join(', ')}${names.length > MAX_NAMED ? ' and more' : ''}`;
   }
   // Thanos and others answer with a warning, and without the series, when a store is down.
   const warning = answer.warnings?.find((text) => !text.startsWith('PromQL info'));

@@ -9,7 +9,7 @@ interface Try<Result> {
  * One try at a time for each key, however many units ask. Whoever arrives during a try shares the next one, so that
  * no answer is older than its question.
  */
-export class SharedTries<Result> {
+export class SingleFlight<Result> {
   readonly #latest = new Map<string, Try<Result>>();
 
   async join(key: string, work: (signal: AbortSignal) => Promise<Result>, signal?: AbortSignal): Promise<Result> {

@@ -10,7 +10,7 @@ export interface WebContext {
   signal: AbortSignal;
 }
 
-export const LARGEST_ANSWER = 8 * 2 ** 20;
+export const MAX_ANSWER_BYTES = 8 * 2 ** 20;
 
 /** What is wrong, or undefined. An answer must be a 2xx, unless the expression judges `status` itself. */
 export async function httpFault(
@@ -20,7 +20,7 @@ export async function httpFault(
   const { http, access, signal } = context;
   const { expr, timeoutMs } = check;
   // A redirect to another host is mostly to a login page, whose 200 says nothing of the service.
-  const request = { url: new URL(check.url), access, timeoutMs, maxBytes: LARGEST_ANSWER, staysOnHost: true, signal };
+  const request = { url: new URL(check.url), access, timeoutMs, maxBytes: MAX_ANSWER_BYTES, staysOnHost: true, signal };
   const { status, headers, body } = await http.send(request);
   const judgesStatus = expr !== undefined && pathsIn(expr).includes('status');
   if (!judgesStatus && (status < 200 || status > 299)) return statusFault(status);

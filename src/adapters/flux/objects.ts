@@ -3,7 +3,7 @@ import { valueAt } from '../../plan/json.js';
 import type { ObjectRef, ValuesSource } from '../../plan/model.js';
 import { tolerate } from '../kubernetes/api-errors.js';
 import type { Api } from '../kubernetes/api.js';
-import type { Source } from '../kubernetes/informer.js';
+import type { InformerSpec } from '../kubernetes/informer.js';
 import type { KubeObject, Resource } from '../kubernetes/resources.js';
 import { fluxResource } from './kinds.js';
 import { type SuspensionNote, suspensionNoteOf } from './suspension.js';
@@ -78,9 +78,9 @@ export async function getFlux(api: Api, ref: FluxRef | undefined): Promise<FluxO
 }
 
 /** For a watch on this object alone. */
-export function watchOn({ resource, namespace, name }: FluxObject): Source<FluxObject> {
+export function watchOn({ resource, namespace, name }: FluxObject): InformerSpec<FluxObject> {
   const scope = { namespace, fieldSelector: `metadata.name=${name}` };
-  return { name: 'flux', resource, ...scope, project: (raw) => project(resource, raw) };
+  return { name: 'flux', resource, ...scope, transform: (raw) => project(resource, raw) };
 }
 
 /** With `reset`, a HelmRelease also forgets its failures, and so tries once more. */

@@ -1,5 +1,5 @@
 import { quote } from '../../plan/validation.js';
-import { BadInput, Problem } from '../../protocol/errors.js';
+import { UsageError, TidegateError } from '../../protocol/errors.js';
 import type { Cluster } from '../kubernetes/clusters.js';
 import { FLUX_KINDS, fluxResource, kindsCalled } from './kinds.js';
 import { type FluxObject, getFlux, listFlux } from './objects.js';
@@ -24,11 +24,11 @@ export function readSelection(target: string | undefined, scope: Scope): Selecti
   const kinds = word === undefined ? FLUX_KINDS : kindsCalled(word);
   if (kinds.length === 0) {
     const known = FLUX_KINDS.join(', ').toLowerCase();
-    throw new BadInput(`${quote(word)} is not a kind that Flux can suspend. Write KIND/NAME, with one of: ${known}.`);
+    throw new UsageError(`${quote(word)} is not a kind that Flux can suspend. Write KIND/NAME, with one of: ${known}.`);
   }
-  if (scope.all && name) throw new BadInput('--all takes a kind, or nothing. Leave out the name, or --all.');
+  if (scope.all && name) throw new UsageError('--all takes a kind, or nothing. Leave out the name, or --all.');
   if (more.length > 0 || (!scope.all && !/^[a-z0-9][-a-z0-9.]*$/.test(name ?? ''))) {
-    throw new BadInput(
+    throw new UsageError(
       'Name one object as KIND/NAME, such as helmrelease/podinfo, with -n for its namespace; or add --all.',
     );
   }
@@ -38,9 +38,9 @@ export function readSelection(target: string | undefined, scope: Scope): Selecti
 
 function checkScope(scope: Scope): void {
   if (scope.allNamespaces && (!scope.all || scope.namespace !== undefined)) {
-    throw new BadInput('--all-namespaces goes with --all, and without -n. Leave one out.');
+    throw new UsageError('--all-namespaces goes with --all, and without -n. Leave one out.');
   }
-  if (scope.namespace === '') throw new BadInput('-n is empty. Name a namespace.');
+  if (scope.namespace === '') throw new UsageError('-n is empty. Name a namespace.');
 }
 
 /** At least one. A name without a namespace that is not in flux-system is looked for in the others. */
@@ -67,7 +67,7 @@ export async function select(cluster: Cluster, selection: Selection): Promise<Fl
     );
   }
   const candidates = found.map((it) => `${it.kind.toLowerCase()}/${name} -n ${it.namespace}`);
-  throw new BadInput(`${found.length} objects are called ${name}. Name one: ${candidates.slice(0, 10).join(', ')}.`);
+  throw new UsageError(`${found.length} objects are called ${name}. Name one: ${candidates.slice(0, 10).join(', ')}.`);
 }
 
 export async function listAll(cluster: Cluster, kinds = FLUX_KINDS, namespace?: string): Promise<FluxObject[]> {
@@ -78,8 +78,8 @@ export async function hasFlux(cluster: Cluster, kinds = FLUX_KINDS): Promise<boo
   return (await Promise.all(kinds.map((kind) => fluxResource(cluster, kind)))).some(Boolean);
 }
 
-async function absence(cluster: Cluster, kinds: string[], what: string): Promise<Problem> {
+async function absence(cluster: Cluster, kinds: string[], what: string): Promise<TidegateError> {
   return (await hasFlux(cluster, kinds))
-    ? new Problem(`There is no ${what}. Check the name, and give its namespace with -n.`)
-    : new Problem(`There is no ${what}: ${cluster.server} does not have Flux's CRDs for it. Check --context.`);
+    ? new TidegateError(`There is no ${what}. Check the name, and give its namespace with -n.`)
+    : new TidegateError(`There is no ${what}: ${cluster.server} does not have Flux's CRDs for it. Check --context.`);
 }

@@ -1,6 +1,6 @@
 import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { Problem } from '../../protocol/errors.js';
+import { TidegateError } from '../../protocol/errors.js';
 import { environmentForPrograms } from '../process/environment.js';
 
 /** These would send git to another repository than ours, or have it print its credentials. */
@@ -44,8 +44,8 @@ async function httpLogin(
 ): Promise<NodeJS.ProcessEnv> {
   const authority = data['ca.crt'] ?? data.caFile;
   const authorization = authorizationOf(data);
-  if (!authorization && !authority) throw new Problem(`${title} has no password, token or bearerToken; add one`);
-  if (/\p{Cc}/u.test(authorization ?? '')) throw new Problem(`${title} has a line break in its token; remove it`);
+  if (!authorization && !authority) throw new TidegateError(`${title} has no password, token or bearerToken; add one`);
+  if (/\p{Cc}/u.test(authorization ?? '')) throw new TidegateError(`${title} has a line break in its token; remove it`);
   const env: NodeJS.ProcessEnv = authority ? { GIT_SSL_CAINFO: await keep(folder, 'ca.crt', authority) } : {};
   if (!authorization) return env;
   // Git would send the header on to wherever it is redirected.
@@ -66,7 +66,8 @@ function authorizationOf({ username = 'git', password, token, bearerToken }: Log
 
 async function sshLogin(folder: string, { title, data }: Login): Promise<NodeJS.ProcessEnv> {
   const identity = data.identity ?? data['ssh-privatekey'];
-  if (!identity || !data.known_hosts) throw new Problem(`${title} needs identity and known_hosts for SSH; add them`);
+  if (!identity || !data.known_hosts)
+    throw new TidegateError(`${title} needs identity and known_hosts for SSH; add them`);
   await keep(folder, 'identity', identity);
   await keep(folder, 'known_hosts', data.known_hosts);
   return { GIT_SSH_COMMAND: SSH_WITH_KEY, TIDEGATE_KEYS: folder };

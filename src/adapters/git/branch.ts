@@ -1,6 +1,6 @@
 import { formatSize, LIMITS } from '../../plan/limits.js';
 import type { GitTarget } from '../../plan/model.js';
-import { Problem } from '../../protocol/errors.js';
+import { TidegateError } from '../../protocol/errors.js';
 import { secretsIn } from '../process/environment.js';
 import { Redactor } from '../redaction.js';
 import { scratchFolder } from '../servers/scratch-folder.js';
@@ -39,7 +39,7 @@ async function defaultBranch(git: Git, url: string): Promise<string> {
   const { stdout, error } = await git.attempt(['ls-remote', '--symref', '--', url, 'HEAD']);
   if (error !== undefined) throw remoteFailure(`read ${url}`, error, CHECK_ACCESS);
   const branch = /^ref: refs\/heads\/(\S+)\tHEAD$/m.exec(stdout.toString())?.[1];
-  if (branch === undefined) throw new Problem(`${url} has no default branch; set via.git.branch`);
+  if (branch === undefined) throw new TidegateError(`${url} has no default branch; set via.git.branch`);
   return branch;
 }
 
@@ -65,12 +65,12 @@ export class Branch {
     const commit = await this.fetch(1);
     const entry = await this.git.run(['ls-tree', '--long', commit, '--', file]);
     const [mode = '', , blob = '', size] = entry.split(/\s+/);
-    if (entry === '') throw new Problem(`there is no ${file} on ${this.title}; correct via.git.file`);
+    if (entry === '') throw new TidegateError(`there is no ${file} on ${this.title}; correct via.git.file`);
     if (!mode.startsWith('100')) {
-      throw new Problem(`${file} on ${this.title} is a folder or a link; name the file itself in via.git.file`);
+      throw new TidegateError(`${file} on ${this.title} is a folder or a link; name the file itself in via.git.file`);
     }
     if (Number(size) > LIMITS.fileBytes) {
-      throw new Problem(`${file} on ${this.title} is larger than ${formatSize(LIMITS.fileBytes)}; split it up`);
+      throw new TidegateError(`${file} on ${this.title} is larger than ${formatSize(LIMITS.fileBytes)}; split it up`);
     }
     const { stdout, error } = await this.git.attempt(['cat-file', 'blob', blob]);
     if (error !== undefined) throw remoteFailure(`read ${file}`, error, CHECK_ACCESS);
@@ -98,7 +98,7 @@ export class Branch {
   }
 
   /** Moves the branch from that head, and from no other. Returns why it may not have, or undefined. */
-  async push(head: Head, commit: string, ...flags: string[]): Promise<Problem | undefined> {
+  async push(head: Head, commit: string, ...flags: string[]): Promise<TidegateError | undefined> {
     const lease = `--force-with-lease=${this.ref}:${head.commit}`;
     const args = ['push', '--quiet', '--no-verify', lease, ...flags, '--', this.target.url, `${commit}:${this.ref}`];
     const { error } = await this.git.attempt(args);

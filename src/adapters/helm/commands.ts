@@ -1,7 +1,7 @@
 import type { Release, Values } from '../../plan/model.js';
 import { oneLine } from '../redaction.js';
 
-const LONGEST_ERROR = 1200;
+const MAX_ERROR_LENGTH = 1200;
 /** JSON allows these as they are, but the YAML parser that reads it does not, or takes them for line breaks. */
 const NOT_YAML = /[\u007f-\u009f\u2028\u2029\ufeff\ufffe\uffff]/g;
 const CHATTER = /^(level=|time=|WARNING: |[IWE]\d{4} |Use --debug flag)/;
@@ -54,7 +54,7 @@ export function errorIn(output: string): string {
   const lines = output.split('\n').filter((line) => !CHATTER.test(line));
   const first = lines.findIndex((line) => line.startsWith('Error: '));
   const text = lines.slice(first === -1 ? -10 : first).join(' ');
-  return oneLine(text.replace(/^Error: ((UPGRADE|INSTALLATION) FAILED: )?/, ''), LONGEST_ERROR);
+  return oneLine(text.replace(/^Error: ((UPGRADE|INSTALLATION) FAILED: )?/, ''), MAX_ERROR_LENGTH);
 }
 
 function deploymentArgs(release: Subject, { archive, labels }: Deployment): string[] {

@@ -1,7 +1,7 @@
 import { execa } from 'execa';
 import type { ObjectRef, Values } from '../../plan/model.js';
 import { parseVersion } from '../../plan/version-range.js';
-import { Outage, Problem } from '../../protocol/errors.js';
+import { TransientError, TidegateError } from '../../protocol/errors.js';
 import type { Cluster } from '../kubernetes/clusters.js';
 import { secretsIn } from '../process/environment.js';
 import { runOnce, type RunRequest } from '../process/run-once.js';
@@ -12,11 +12,11 @@ import { type Command, valuesInput } from './commands.js';
 import { type Target, targetOf } from './target.js';
 
 /** The first with --labels, by which we know our own revisions. */
-const OLDEST_HELM = '3.13.0';
-const INSTALL_HELM = `install Helm ${OLDEST_HELM} or later, or Helm 4 (https://helm.sh/docs/intro/install)`;
+const MIN_HELM_VERSION = '3.13.0';
+const INSTALL_HELM = `install Helm ${MIN_HELM_VERSION} or later, or Helm 4 (https://helm.sh/docs/intro/install)`;
 const VERSION_DEADLINE_MS = 20_000;
 const RENDER_DEADLINE_MS = 120_000;
-const LARGEST_RENDERING = 64 * 2 ** 20;
+const MAX_RENDERING_BYTES = 64 * 2 ** 20;
 
 /** The programs whose version has been found good. */
 const vetted = new Set<string>();
@@ -75,7 +75,7 @@ export class Helm {
       extendEnv: false,
       input: valuesInput(values),
       timeout: RENDER_DEADLINE_MS,
-      maxBuffer: LARGEST_RENDERING,
+      maxBuffer: MAX_RENDERING_BYTES,
       cancelSignal: signal,
       reject: false,
     });
@@ -83,7 +83,8 @@ export class Helm {
     if (!result.failed) return { manifest: result.stdout };
     if (result.timedOut) return { output: 'it takes over 2 minutes to render' };
     if (result.isMaxBuffer) return { output: 'it renders to over 64 MB' };
-    if (result.exitCode === undefined) throw new Outage(`helm template ended with ${result.signal ?? result.code}`);
+    if (result.exitCode === undefined)
+      throw new TransientError(`helm template ended with ${result.signal ?? result.code}`);
     return { output: new Redactor([...secrets, ...secretsIn(this.host.env)]).redact(result.stderr) };
   }
 
@@ -95,7 +96,7 @@ export class Helm {
 export function helmOnPath(env: NodeJS.ProcessEnv): string {
   const program = searchPath('helm', env);
   if (program) return program;
-  throw new Problem(`there is no helm on the worker's PATH; ${INSTALL_HELM}`);
+  throw new TidegateError(`there is no helm on the worker's PATH; ${INSTALL_HELM}`);
 }
 
 /** Returns its version, unless that is too old. */
@@ -103,7 +104,7 @@ export async function vetHelm(program: string, env: NodeJS.ProcessEnv): Promise<
   const options = { env, extendEnv: false, stdin: 'ignore', timeout: VERSION_DEADLINE_MS, reject: false } as const;
   const { stdout = '' } = await execa(program, ['version', '--template', '{{.Version}}'], options);
   const version = parseVersion(stdout);
-  if (version && version.compareMain(OLDEST_HELM) >= 0) return version.version;
+  if (version && version.compareMain(MIN_HELM_VERSION) >= 0) return version.version;
   const cause = version ? `is version ${oneLine(stdout, 40)}` : 'does not tell its version';
-  throw new Problem(`${program} ${cause}; ${INSTALL_HELM}`);
+  throw new TidegateError(`${program} ${cause}; ${INSTALL_HELM}`);
 }

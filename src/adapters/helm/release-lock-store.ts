@@ -1,10 +1,10 @@
 import { z } from 'zod';
 import type { ObjectRef } from '../../plan/model.js';
-import { refusalOf } from '../kubernetes/api-errors.js';
+import { apiStatusOf } from '../kubernetes/api-errors.js';
 import type { Api } from '../kubernetes/api.js';
 import { SECRETS } from '../kubernetes/resources.js';
 
-const storedTurn = z.object({
+const storedLock = z.object({
   /** The key of the supervised helm process. */
   attempt: z.string(),
   /** Epoch milliseconds by which that process has been killed, wherever it runs. */
@@ -15,10 +15,10 @@ const storedTurn = z.object({
   tested: z.object({ uid: z.string(), resourceVersion: z.string() }).optional(),
 });
 
-export type Turn = z.infer<typeof storedTurn>;
+export type ReleaseLock = z.infer<typeof storedLock>;
 
 /** Whose turn it is to run helm on a release. It is a Secret, because whoever may run helm there may write those. */
-export class TurnStorage {
+export class ReleaseLockStore {
   readonly address: ObjectRef;
 
   constructor(
@@ -28,13 +28,13 @@ export class TurnStorage {
     this.address = { namespace, name: `tidegate.turn.${name}` };
   }
 
-  async take(turn: Turn): Promise<{ uid: string } | 'taken' | 'no-namespace'> {
+  async tryAcquire(lock: ReleaseLock): Promise<{ uid: string } | 'taken' | 'no-namespace'> {
     const metadata = { ...this.address, labels: { 'app.kubernetes.io/managed-by': 'tidegate' } };
-    const secret = { metadata, type: 'tidegate.io/turn', stringData: { turn: JSON.stringify(turn) } };
+    const secret = { metadata, type: 'tidegate.io/turn', stringData: { turn: JSON.stringify(lock) } };
     try {
       return { uid: (await this.api.create(SECRETS, secret)).metadata?.uid ?? '' };
     } catch (error) {
-      const code = refusalOf(error)?.code;
+      const code = apiStatusOf(error)?.code;
       if (code === 409) return 'taken';
       if (code === 404) return 'no-namespace';
       throw error;
@@ -42,20 +42,20 @@ export class TurnStorage {
   }
 
   /** Undefined when nobody has it. `turn` is missing from a Secret that cannot be read as one. */
-  async holder(): Promise<{ uid: string; turn?: Turn } | undefined> {
+  async holder(): Promise<{ uid: string; lock?: ReleaseLock } | undefined> {
     const secret = await this.api.get(SECRETS, this.address);
-    return secret && { uid: secret.metadata?.uid ?? '', turn: decode(secret.data?.turn ?? '') };
+    return secret && { uid: secret.metadata?.uid ?? '', lock: decode(secret.data?.turn ?? '') };
   }
 
   /** Ends that very turn, and never a later one. */
-  end(uid: string): Promise<void> {
+  release(uid: string): Promise<void> {
     return this.api.delete(SECRETS, { ...this.address, uid });
   }
 }
 
-function decode(data: string): Turn | undefined {
+function decode(data: string): ReleaseLock | undefined {
   try {
-    return storedTurn.parse(JSON.parse(Buffer.from(data, 'base64').toString()));
+    return storedLock.parse(JSON.parse(Buffer.from(data, 'base64').toString()));
   } catch {
     return undefined;
   }

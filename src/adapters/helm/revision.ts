@@ -3,13 +3,13 @@ import { gunzip, gzip } from 'node:zlib';
 import { z } from 'zod';
 import type { Values } from '../../plan/model.js';
 
-const LARGEST_RECORD_BYTES = 64 * 2 ** 20;
+const MAX_RECORD_BYTES = 64 * 2 ** 20;
 const ATTEMPT_LABEL = 'tidegate.io/attempt';
 const REVISION_LABEL = 'tidegate.io/revision';
 const DEADLINE_LABEL = 'tidegate.io/deadline';
 
 /** What Tidegate writes on a revision that its helm makes. */
-export interface Mark {
+export interface AttemptLabels {
   /** The key of the supervised helm process. It begins with `upgrade` or `rollback`. */
   attempt: string;
   /** Epoch milliseconds by which that process has been killed, wherever it runs. */
@@ -21,7 +21,7 @@ export interface Revision {
   number: number;
   status: string;
   /** Present only if Tidegate made this very revision. */
-  mark?: Mark;
+  mark?: AttemptLabels;
   secret: { name: string; uid: string; resourceVersion: string };
 }
 
@@ -45,7 +45,7 @@ export interface RevisionRecord {
   hooks: Hook[];
 }
 
-export function markLabels(mark: Mark, revision: number): Record<string, string> {
+export function markLabels(mark: AttemptLabels, revision: number): Record<string, string> {
   return {
     [ATTEMPT_LABEL]: mark.attempt,
     [REVISION_LABEL]: String(revision),
@@ -54,7 +54,7 @@ export function markLabels(mark: Mark, revision: number): Record<string, string>
 }
 
 /** Helm copies labels to later revisions, whoever makes them, so a mark counts only on the revision that it names. */
-export function markIn(labels: Record<string, string>): Mark | undefined {
+export function markIn(labels: Record<string, string>): AttemptLabels | undefined {
   const attempt = labels[ATTEMPT_LABEL];
   const deadline = Number(labels[DEADLINE_LABEL]) * 1000;
   const counts = attempt && labels[REVISION_LABEL] === labels.version && Number.isFinite(deadline);
@@ -109,6 +109,6 @@ export async function encodeAsFailed(data: string, description: string): Promise
 async function unpack(data: string): Promise<unknown> {
   const bytes = Buffer.from(Buffer.from(data, 'base64').toString('latin1'), 'base64');
   const zipped = bytes[0] === 0x1f && bytes[1] === 0x8b;
-  const json = zipped ? await promisify(gunzip)(bytes, { maxOutputLength: LARGEST_RECORD_BYTES }) : bytes;
+  const json = zipped ? await promisify(gunzip)(bytes, { maxOutputLength: MAX_RECORD_BYTES }) : bytes;
   return JSON.parse(json.toString());
 }

@@ -1,13 +1,13 @@
 import type { ObjectRef } from '../../plan/model.js';
-import { Outage, Problem } from '../../protocol/errors.js';
+import { TransientError, TidegateError } from '../../protocol/errors.js';
 import { tolerate } from '../kubernetes/api-errors.js';
 import type { Api } from '../kubernetes/api.js';
-import type { Source } from '../kubernetes/informer.js';
+import type { InformerSpec } from '../kubernetes/informer.js';
 import { type KubeObject, SECRETS } from '../kubernetes/resources.js';
 import {
   decodeRecord,
   encodeAsFailed,
-  type Mark,
+  type AttemptLabels,
   markIn,
   markLabels,
   type Revision,
@@ -34,9 +34,9 @@ export class ReleaseStorage {
   }
 
   /** For a watch on the revisions that could lock the release, which as a rule are none. */
-  get pendingSource(): Source<Revision> {
+  get pendingSource(): InformerSpec<Revision> {
     const scope = this.scope(',status in (pending-install,pending-upgrade,pending-rollback,uninstalling)');
-    return { name: 'helm-revisions', resource: SECRETS, ...scope, project: revisionOf };
+    return { name: 'helm-revisions', resource: SECRETS, ...scope, transform: revisionOf };
   }
 
   async record({ secret }: Revision): Promise<RevisionRecord> {
@@ -45,7 +45,7 @@ export class ReleaseStorage {
     const { data, resourceVersion } = await this.read(secret.name);
     const record = await decodeRecord(data).catch(() => {
       const place = `${this.release.namespace}/${secret.name}`;
-      throw new Problem(`Secret ${place} is not a Helm release record of at most 64 MB; restore or delete it`);
+      throw new TidegateError(`Secret ${place} is not a Helm release record of at most 64 MB; restore or delete it`);
     });
     remember(secret.uid, resourceVersion, record);
     return record;
@@ -59,14 +59,14 @@ export class ReleaseStorage {
   }
 
   /** `helm rollback` takes no labels, but copies those of its target to the revision that it makes. */
-  async markRollback(target: Revision, mark: Mark, expected: number): Promise<void> {
+  async markRollback(target: Revision, mark: AttemptLabels, expected: number): Promise<void> {
     const metadata = { labels: markLabels(mark, expected) };
     await this.api.patch(SECRETS, this.address(target.secret.name), { metadata });
   }
 
   private async read(name: string): Promise<{ data: string; resourceVersion: string }> {
     const secret = await this.api.get(SECRETS, this.address(name));
-    if (!secret) throw new Outage(`Secret ${this.release.namespace}/${name} vanished while it was being read`);
+    if (!secret) throw new TransientError(`Secret ${this.release.namespace}/${name} vanished while it was being read`);
     return { data: secret.data?.release ?? '', resourceVersion: secret.metadata?.resourceVersion ?? '' };
   }
 

@@ -1,7 +1,7 @@
 import { createHash, randomUUID } from 'node:crypto';
 import { mkdir, rename, writeFile } from 'node:fs/promises';
 import { delimiter, dirname, join } from 'node:path';
-import { Problem } from '../../protocol/errors.js';
+import { TidegateError } from '../../protocol/errors.js';
 import type { Cluster } from '../kubernetes/clusters.js';
 import { SERVICE_ACCOUNT } from '../kubernetes/kubeconfig.js';
 import { environmentForPrograms } from '../process/environment.js';
@@ -27,7 +27,9 @@ export async function targetOf(
   { env, home }: { env: NodeJS.ProcessEnv; home: string },
 ): Promise<Target> {
   if (!['', 'secret', 'secrets'].includes(env.HELM_DRIVER ?? '')) {
-    throw new Problem("the worker has HELM_DRIVER set, but Tidegate reads releases from Helm's Secrets only; unset it");
+    throw new TidegateError(
+      "the worker has HELM_DRIVER set, but Tidegate reads releases from Helm's Secrets only; unset it",
+    );
   }
   const { context = IN_CLUSTER, server, kubeconfigFiles } = cluster;
   const files = kubeconfigFiles.length > 0 ? kubeconfigFiles : [await inClusterKubeconfig(server, home)];

@@ -2,10 +2,10 @@ import { setTimeout } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import { gunzip } from 'node:zlib';
 import type { Dispatcher } from 'undici';
-import { Outage, Problem } from '../../protocol/errors.js';
+import { TransientError, TidegateError } from '../../protocol/errors.js';
 import { type Access, authorizationIn, isOwnHost, shownUrl } from './access.js';
 import { Connections } from './connections.js';
-import { describeStatus, failureOf, Hiccup, noAnswer } from './failures.js';
+import { describeStatus, failureOf, ConnectionError, noAnswer } from './failures.js';
 import { proxyFor } from './proxy.js';
 
 export interface HttpRequest {
@@ -41,17 +41,17 @@ export interface HttpResponse {
 }
 
 const REDIRECTS = [301, 302, 303, 307, 308];
-const MOST_REDIRECTS = 10;
+const MAX_REDIRECTS = 10;
 const RETRY_PAUSES_MS = [200, 500, 1300];
-const LONGEST_PAUSE_MS = 5000;
-const LONGEST_HOLD_MS = 5 * 60_000;
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
+const MAX_PAUSE_MS = 5000;
+const MAX_HOLD_MS = 5 * 60_000;
+const MAX_TIMER_MS = 2 ** 31 - 1;
 
 /** Whatever goes wrong is a one-line Problem, or an Outage when it may pass by itself. */
 export class HttpClient {
   readonly #connections: Connections;
   /** Origins that have asked, by Retry-After, to be left alone. */
-  readonly #holds = new Map<string, { until: number; outage: Outage }>();
+  readonly #holds = new Map<string, { until: number; outage: TransientError }>();
 
   constructor(private readonly env: NodeJS.ProcessEnv) {
     this.#connections = new Connections(env);
@@ -59,12 +59,12 @@ export class HttpClient {
 
   /** One try. Any status is an answer. */
   async send(request: HttpRequest): Promise<HttpResponse> {
-    const deadline = AbortSignal.timeout(Math.min(Math.ceil(request.timeoutMs), LONGEST_TIMER_MS));
+    const deadline = AbortSignal.timeout(Math.min(Math.ceil(request.timeoutMs), MAX_TIMER_MS));
     const signal = request.signal ? AbortSignal.any([request.signal, deadline]) : deadline;
     const owner = request.owner ?? request.url;
     const access = { ...request.access, authorization: request.access?.authorization ?? authorizationIn(owner) };
     let { url } = request;
-    for (let redirects = 0; redirects <= MOST_REDIRECTS; redirects++) {
+    for (let redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {
       const here = url;
       const response = await this.#exchange({
         ...request,
@@ -81,25 +81,25 @@ export class HttpClient {
       url = redirectOf(response);
       if (request.staysOnHost && !isOwnHost(owner, url)) return response;
     }
-    throw new Problem(`${shownUrl(request.url)} redirects more than ${MOST_REDIRECTS} times; check the address`);
+    throw new TidegateError(`${shownUrl(request.url)} redirects more than ${MAX_REDIRECTS} times; check the address`);
   }
 
   /** Tries again, for a few seconds, after a broken connection, a 429 or a 5xx, and then throws an Outage. */
-  async sendPatiently(request: HttpRequest): Promise<HttpResponse> {
+  async sendWithRetry(request: HttpRequest): Promise<HttpResponse> {
     const hold = this.#holds.get(request.url.origin);
     if (hold && Date.now() < hold.until) throw hold.outage;
     for (let attempt = 0; ; attempt++) {
       const answer = await this.send(request).catch((error: unknown) => {
-        if (error instanceof Hiccup) return error;
+        if (error instanceof ConnectionError) return error;
         throw error;
       });
-      if (!(answer instanceof Hiccup) && !isBusy(answer.status)) return answer;
-      const outage = answer instanceof Hiccup ? answer : busy(answer);
-      const askedMs = answer instanceof Hiccup ? 0 : retryAfterMs(answer);
+      if (!(answer instanceof ConnectionError) && !isBusy(answer.status)) return answer;
+      const outage = answer instanceof ConnectionError ? answer : busy(answer);
+      const askedMs = answer instanceof ConnectionError ? 0 : retryAfterMs(answer);
       const pauseMs = RETRY_PAUSES_MS[attempt];
-      if (pauseMs === undefined || askedMs > LONGEST_PAUSE_MS) {
+      if (pauseMs === undefined || askedMs > MAX_PAUSE_MS) {
         if (askedMs > 0)
-          this.#holds.set(request.url.origin, { until: Date.now() + Math.min(askedMs, LONGEST_HOLD_MS), outage });
+          this.#holds.set(request.url.origin, { until: Date.now() + Math.min(askedMs, MAX_HOLD_MS), outage });
         throw outage;
       }
       await setTimeout(Math.max(pauseMs, askedMs), undefined, { signal: request.signal });
@@ -109,7 +109,7 @@ export class HttpClient {
   async #exchange(request: HttpRequest): Promise<HttpResponse> {
     const { url, access = {}, form, json, silenceMs = 0 } = request;
     if (/[^\x20-\x7e]/.test(access.authorization ?? '')) {
-      throw new Problem(`the token for ${shownUrl(url)} holds a line break or other odd character; correct it`);
+      throw new TidegateError(`the token for ${shownUrl(url)} holds a line break or other odd character; correct it`);
     }
     const answer = await this.#connections.to(url, access).request({
       origin: url.origin,
@@ -139,8 +139,10 @@ export class HttpClient {
 
 async function bodyOf({ body, headers }: Dispatcher.ResponseData, request: HttpRequest): Promise<Buffer> {
   const { url, maxBytes } = request;
-  const tooLarge = (): Problem =>
-    new Problem(`${shownUrl(url)} answers with more than the limit of ${maxBytes / 2 ** 20} MiB; check the address`);
+  const tooLarge = (): TidegateError =>
+    new TidegateError(
+      `${shownUrl(url)} answers with more than the limit of ${maxBytes / 2 ** 20} MiB; check the address`,
+    );
   const chunks: Buffer[] = [];
   let size = 0;
   for await (const chunk of body as AsyncIterable<Buffer>) {
@@ -161,15 +163,17 @@ function redirectOf({ url, headers: { location } }: HttpResponse): URL {
   const next = location && URL.canParse(location, url.href) ? new URL(location, url) : undefined;
   if (next?.protocol === 'https:' || (next?.protocol === 'http:' && url.protocol === 'http:')) return next;
   const where = next?.protocol === 'http:' ? 'from HTTPS to plain HTTP' : 'to no web address';
-  throw new Problem(`${shownUrl(url)} redirects ${where}, which is not followed; correct the server, or the address`);
+  throw new TidegateError(
+    `${shownUrl(url)} redirects ${where}, which is not followed; correct the server, or the address`,
+  );
 }
 
 export function isBusy(status: number): boolean {
   return status === 408 || status === 429 || status >= 500;
 }
 
-function busy({ url, status }: HttpResponse): Outage {
-  return new Outage(`${shownUrl(url)} answers ${describeStatus(status)}; try again later, or check the server`);
+function busy({ url, status }: HttpResponse): TransientError {
+  return new TransientError(`${shownUrl(url)} answers ${describeStatus(status)}; try again later, or check the server`);
 }
 
 export function retryAfterMs({ headers }: HttpResponse): number {

@@ -1,12 +1,12 @@
 import { readFileSync } from 'node:fs';
 import { type ConnectionOptions, createSecureContext, rootCertificates } from 'node:tls';
 import { Agent, type Dispatcher, ProxyAgent } from 'undici';
-import { Problem } from '../../protocol/errors.js';
+import { TidegateError } from '../../protocol/errors.js';
 import type { Access } from './access.js';
 import { proxyFor } from './proxy.js';
 
 const CONNECT_MS = 8000;
-const MOST_POOLS = 32;
+const MAX_POOLS = 32;
 const SYSTEM_BUNDLES = ['/etc/ssl/certs/ca-certificates.crt', '/etc/pki/tls/certs/ca-bundle.crt', '/etc/ssl/cert.pem'];
 
 /** Keep-alive pools, one for each combination of proxy and TLS settings. */
@@ -23,7 +23,7 @@ export class Connections {
     this.#pools.delete(id);
     this.#pools.set(id, pool);
     // A pool that is dropped finishes its requests, and its idle connections time out.
-    for (const oldest of [...this.#pools.keys()].slice(0, -MOST_POOLS)) this.#pools.delete(oldest);
+    for (const oldest of [...this.#pools.keys()].slice(0, -MAX_POOLS)) this.#pools.delete(oldest);
     return pool;
   }
 
@@ -43,7 +43,9 @@ export class Connections {
     try {
       return { secureContext: createSecureContext({ ca: authorities, cert, key }), rejectUnauthorized: !insecure };
     } catch {
-      throw new Problem('the client certificate or its key cannot be read; give both as PEM, the key unencrypted');
+      throw new TidegateError(
+        'the client certificate or its key cannot be read; give both as PEM, the key unencrypted',
+      );
     }
   }
 }

@@ -1,5 +1,5 @@
 import { BlockList, isIP } from 'node:net';
-import { Problem } from '../../protocol/errors.js';
+import { TidegateError } from '../../protocol/errors.js';
 
 /** The proxy for a URL, chosen as Go, and so Helm and kubectl, choose it. Loopback is never proxied. */
 export function proxyFor(url: URL, env: NodeJS.ProcessEnv): URL | undefined {
@@ -12,7 +12,7 @@ export function proxyFor(url: URL, env: NodeJS.ProcessEnv): URL | undefined {
   if (!proxy || isLoopback(url) || exceptions.some((exception) => isExcepted(url, exception))) return undefined;
   const address = proxy.includes('://') ? proxy : `http://${proxy}`;
   if (/^https?:/i.test(address) && URL.canParse(address)) return new URL(address);
-  throw new Problem(`${name} is not the URL of an HTTP or HTTPS proxy; set it like http://proxy:3128`);
+  throw new TidegateError(`${name} is not the URL of an HTTP or HTTPS proxy; set it like http://proxy:3128`);
 }
 
 export function isLoopback(url: URL): boolean {

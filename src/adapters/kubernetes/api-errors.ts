@@ -1,14 +1,14 @@
-import { messageOf, Outage, Problem } from '../../protocol/errors.js';
+import { messageOf, TransientError, TidegateError } from '../../protocol/errors.js';
 
 /** The API server's own account of a refusal. */
-export interface Refusal {
+export interface ApiStatus {
   code: number;
   message: string;
   causes: string[];
   retryAfterMs?: number;
 }
 
-export function readRefusal(code: number, body: string, retryAfter?: string): Refusal {
+export function readApiStatus(code: number, body: string, retryAfter?: string): ApiStatus {
   const status = parseStatus(body);
   return {
     code,
@@ -27,37 +27,41 @@ function parseStatus(body: string): { message?: string; details?: { causes?: { r
 }
 
 /** `action` reads like `list nodes`. */
-export function refused(action: string, refusal: Refusal, justRestarted = false): Problem {
+export function refused(action: string, refusal: ApiStatus, justRestarted = false): TidegateError {
   const { code, message } = refusal;
   // An API server that is starting denies everything until it has read its roles.
   const passes = code === 429 || code === 408 || code >= 500 || (justRestarted && (code === 401 || code === 403));
   const text = `Cannot ${action}: ${message.replace(/\.$/, '')}.${remedyFor(refusal)}`;
-  return Object.assign(passes ? new Outage(text) : new Problem(text), { refusal });
+  return Object.assign(passes ? new TransientError(text) : new TidegateError(text), { refusal });
 }
 
-function remedyFor({ code, message }: Refusal): string {
+function remedyFor({ code, message }: ApiStatus): string {
   if (code === 401) return ' Renew the credentials in the kubeconfig.';
   return code === 403 && message.includes(' cannot ') ? " Grant that to the worker's account." : '';
 }
 
-export function unreachable(server: string, error: unknown): Problem {
+export function unreachable(server: string, error: unknown): TidegateError {
   const code = (error as NodeJS.ErrnoException).code ?? '';
   const cause = messageOf(error) || code;
   if (/CERT|SELF_SIGNED|UNABLE_TO_VERIFY/.test(code)) {
-    return new Problem(`Cannot trust the Kubernetes API at ${server}: ${cause}. Check the kubeconfig's certificates.`);
+    return new TidegateError(
+      `Cannot trust the Kubernetes API at ${server}: ${cause}. Check the kubeconfig's certificates.`,
+    );
   }
-  return new Outage(`Cannot reach the Kubernetes API at ${server}: ${cause}. Check the cluster and the kubeconfig.`);
+  return new TransientError(
+    `Cannot reach the Kubernetes API at ${server}: ${cause}. Check the cluster and the kubeconfig.`,
+  );
 }
 
 /** What the API server answered, if this error is an answer of its. */
-export function refusalOf(error: unknown): Refusal | undefined {
-  return error instanceof Problem ? (error as { refusal?: Refusal }).refusal : undefined;
+export function apiStatusOf(error: unknown): ApiStatus | undefined {
+  return error instanceof TidegateError ? (error as { refusal?: ApiStatus }).refusal : undefined;
 }
 
 /** For `.catch`: turns the given HTTP statuses into undefined. */
 export function tolerate(...codes: number[]): (error: unknown) => undefined {
   return (error) => {
-    if (codes.includes(refusalOf(error)?.code ?? 0)) return undefined;
+    if (codes.includes(apiStatusOf(error)?.code ?? 0)) return undefined;
     throw error;
   };
 }

@@ -1,4 +1,4 @@
-import { Problem } from '../../protocol/errors.js';
+import { TidegateError } from '../../protocol/errors.js';
 import { tolerate } from './api-errors.js';
 import { actionOn, CONFIG_MAPS, groupPath, pathOf, PODS, SECRETS } from './resources.js';
 import type { Address, AnyObject, Kind, KubeObject, Resource } from './resources.js';
@@ -178,7 +178,9 @@ export class Api {
   ): Promise<{ action: string; path: string }> {
     const resource = 'plural' in target ? target : await this.discover(target);
     if (!resource) {
-      throw new Problem(`The cluster serves no ${target.kind} in ${target.apiVersion}. See \`kubectl api-resources\`.`);
+      throw new TidegateError(
+        `The cluster serves no ${target.kind} in ${target.apiVersion}. See \`kubectl api-resources\`.`,
+      );
     }
     return { action: actionOn(verb, resource, address), path: pathOf(resource, address) };
   }

@@ -1,9 +1,9 @@
-import { Problem } from '../../protocol/errors.js';
+import { TidegateError } from '../../protocol/errors.js';
 import type { RunRef } from '../../protocol/units.js';
 import { Api } from './api.js';
 import { Credentials } from './credentials.js';
-import { Lookout } from './watch-session.js';
-import { Mirrors } from './informer-factory.js';
+import { WatchSession } from './watch-session.js';
+import { SharedInformerFactory } from './informer-factory.js';
 import { RateLimit } from './rate-limit.js';
 import { NAMESPACES } from './resources.js';
 import { Transport } from './transport.js';
@@ -33,7 +33,7 @@ export class Clusters {
     const cluster = this.get(ref.context);
     const uid = await cluster.uid();
     if (uid === ref.cluster) return cluster;
-    throw new Problem(
+    throw new TidegateError(
       `Plan ${ref.plan} began on the cluster whose kube-system UID is ${ref.cluster}, but ${cluster.server} has ${uid}. ` +
         "Point the worker's kubeconfig back at that cluster, or abort the run and start it again.",
     );
@@ -46,7 +46,7 @@ export class Clusters {
 }
 
 export class Cluster extends Api {
-  readonly mirrors = new Mirrors(this);
+  readonly informers = new SharedInformerFactory(this);
   private identity?: { uid: Promise<string>; at: number; server: string };
   private version?: { answer: Promise<string>; at: number };
 
@@ -91,23 +91,23 @@ export class Cluster extends Api {
   }
 
   /** Runs `work` with a lookout, and lets go of its mirrors afterwards. */
-  async watching<T>(signal: AbortSignal | undefined, work: (lookout: Lookout) => Promise<T>): Promise<T> {
-    const lookout = new Lookout(this.mirrors, signal);
+  async watching<T>(signal: AbortSignal | undefined, work: (watchSession: WatchSession) => Promise<T>): Promise<T> {
+    const watchSession = new WatchSession(this.informers, signal);
     try {
-      return await work(lookout);
+      return await work(watchSession);
     } finally {
-      lookout.close();
+      watchSession.close();
     }
   }
 
   close(): void {
-    this.mirrors.close();
+    this.informers.close();
     this.credentials.close();
   }
 
   private async readUid(): Promise<string> {
     const namespace = await this.get(NAMESPACES, { name: 'kube-system' }, { deadlineMs: IDENTITY_DEADLINE_MS });
     if (namespace?.metadata?.uid) return namespace.metadata.uid;
-    throw new Problem(`${this.server} has no namespace kube-system. Check that it is a Kubernetes API server.`);
+    throw new TidegateError(`${this.server} has no namespace kube-system. Check that it is a Kubernetes API server.`);
   }
 }

@@ -1,7 +1,7 @@
 import type { Agent, OutgoingHttpHeaders } from 'node:http';
 import { Agent as TlsAgent, type RequestOptions } from 'node:https';
 import { createSecureContext } from 'node:tls';
-import { messageOf, Outage } from '../../protocol/errors.js';
+import { messageOf, TransientError } from '../../protocol/errors.js';
 import { type Access, findAccess } from './kubeconfig.js';
 
 const RENEW_AFTER_MS = 60_000;
@@ -69,7 +69,9 @@ export class Credentials {
     } catch (error) {
       const cause = error instanceof SyntaxError ? 'its credential plugin printed no JSON' : messageOf(error);
       const line = cause.trim().split('\n').at(-1);
-      throw new Outage(`No credentials for ${this.access.server}: ${line}. Check that \`kubectl get nodes\` works.`);
+      throw new TransientError(
+        `No credentials for ${this.access.server}: ${line}. Check that \`kubectl get nodes\` works.`,
+      );
     }
   }
 }

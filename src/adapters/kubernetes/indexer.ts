@@ -2,13 +2,13 @@
 export const EVERYTHING = '*';
 
 /** Objects by key and by group, with listeners that hear only of what they asked for. */
-export class Store<T> {
+export class Indexer<T> {
   private readonly items = new Map<string, T>();
-  private readonly groups = new Map<string, Map<string, T>>();
+  private readonly indices = new Map<string, Map<string, T>>();
   private readonly snapshots = new Map<string, readonly T[]>();
   private readonly listeners = new Map<string, Set<() => void>>();
 
-  constructor(private readonly groupsOf: (item: T) => string[] = () => []) {}
+  constructor(private readonly indexFunc: (item: T) => string[] = () => []) {}
 
   get size(): number {
     return this.items.size;
@@ -23,8 +23,8 @@ export class Store<T> {
   }
 
   /** The same array until the group changes, so that callers can cache what they derive from it. */
-  group(name: string): readonly T[] {
-    const members = name === EVERYTHING ? this.items : this.groups.get(name);
+  byIndex(name: string): readonly T[] {
+    const members = name === EVERYTHING ? this.items : this.indices.get(name);
     if (!members) return [];
     const snapshot = this.snapshots.get(name) ?? [...members.values()];
     this.snapshots.set(name, snapshot);
@@ -34,22 +34,23 @@ export class Store<T> {
   /** Stores an item, or with undefined removes it. */
   put(key: string, item: T | undefined): void {
     const previous = this.items.get(key);
-    const left = previous === undefined ? [] : this.groupsOf(previous);
-    const joined = item === undefined ? [] : this.groupsOf(item);
+    const left = previous === undefined ? [] : this.indexFunc(previous);
+    const joined = item === undefined ? [] : this.indexFunc(item);
     for (const name of left) {
-      const members = this.groups.get(name);
+      const members = this.indices.get(name);
       members?.delete(key);
-      if (members?.size === 0) this.groups.delete(name);
+      if (members?.size === 0) this.indices.delete(name);
     }
     if (item === undefined) {
       this.items.delete(key);
     } else {
       this.items.set(key, item);
-      for (const name of joined) this.groups.set(name, (this.groups.get(name) ?? new Map<string, T>()).set(key, item));
+      for (const name of joined)
+        this.indices.set(name, (this.indices.get(name) ?? new Map<string, T>()).set(key, item));
     }
     for (const topic of new Set([EVERYTHING, key, ...left, ...joined])) {
       this.snapshots.delete(topic);
-      this.tell(topic);
+      this.notify(topic);
     }
   }
 
@@ -62,11 +63,11 @@ export class Store<T> {
     };
   }
 
-  tellEveryone(): void {
-    for (const topic of this.listeners.keys()) this.tell(topic);
+  notifyAll(): void {
+    for (const topic of this.listeners.keys()) this.notify(topic);
   }
 
-  private tell(topic: string): void {
+  private notify(topic: string): void {
     for (const listener of this.listeners.get(topic) ?? []) listener();
   }
 }

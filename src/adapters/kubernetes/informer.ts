@@ -1,26 +1,26 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { Outage, Problem } from '../../protocol/errors.js';
-import { refusalOf, refused } from './api-errors.js';
+import { TransientError, TidegateError } from '../../protocol/errors.js';
+import { apiStatusOf, refused } from './api-errors.js';
 import { type Api, PAGE_SIZE, type Scope } from './api.js';
 import { actionOn, type KubeObject, pathOf, type Resource } from './resources.js';
-import { Store } from './indexer.js';
+import { Indexer } from './indexer.js';
 
 /** The server ends every watch at the time that we ask for, so one that lasts longer has gone silent. */
 const OVERDUE_SECONDS = 5;
 const PAUSE_AFTER_FAILURE_MS = 500;
 const OWN_WRITE_MS = 2000;
-const LONGEST_TRUST_MS = 10_000;
+const MAX_CACHE_AGE_MS = 10_000;
 
 /** What to mirror, and what to keep of each object. */
-export interface Source<T, Raw extends KubeObject = KubeObject> extends Scope {
+export interface InformerSpec<T, Raw extends KubeObject = KubeObject> extends Scope {
   /** Names the projection. Sources that agree in it, in their resource and in their scope share one mirror. */
   name: string;
   resource: Resource<Raw>;
   /** List from the API server's cache: for a selector that etcd could only answer by reading everything. */
   cached?: boolean;
-  project(raw: Raw, previous?: T): T;
+  transform(raw: Raw, previous?: T): T;
   /** The groups under which `Store.group` finds an item. */
-  groupsOf?(item: T): string[];
+  indexFunc?(item: T): string[];
 }
 
 interface WatchEvent {
@@ -32,8 +32,8 @@ interface WatchEvent {
  * A local copy of some objects, keyed `namespace/name` or `name`, kept by a list and a watch. It never mends itself in
  * the background: a broken watch wakes the listeners, and their next `ready()` lists again or throws.
  */
-export class Mirror<T> {
-  readonly store: Store<T>;
+export class Informer<T> {
+  readonly indexer: Indexer<T>;
   users = 0;
   private readonly versions = new Map<string, number>();
   private version = 0;
@@ -46,35 +46,35 @@ export class Mirror<T> {
 
   constructor(
     private readonly api: Api,
-    private readonly source: Source<T>,
+    private readonly source: InformerSpec<T>,
     private readonly watchSeconds: () => number,
   ) {
-    this.store = new Store((item) => source.groupsOf?.(item) ?? []);
+    this.indexer = new Indexer((item) => source.indexFunc?.(item) ?? []);
   }
 
   /** Resolves once the copy is complete and its watch is not known to be broken. */
-  async ready(): Promise<void> {
+  async waitForSync(): Promise<void> {
     if (!this.watching) await this.relist();
   }
 
   /** Lists again, unless the server was heard this recently. Large mirrors get a millisecond an object, up to 10 s. */
-  async fresh(maxAgeMs: number): Promise<void> {
-    const since = performance.now() - Math.max(maxAgeMs, Math.min(this.store.size, LONGEST_TRUST_MS));
-    await this.ready();
-    if (this.heardAt < since && this.store.size > PAGE_SIZE) {
+  async ensureFresh(maxAgeMs: number): Promise<void> {
+    const since = performance.now() - Math.max(maxAgeMs, Math.min(this.indexer.size, MAX_CACHE_AGE_MS));
+    await this.waitForSync();
+    if (this.heardAt < since && this.indexer.size > PAGE_SIZE) {
       await (this.probing ??= this.probe().finally(() => (this.probing = undefined)));
     }
     while (this.heardAt < since) await this.relist();
   }
 
   /** Resolves once the copy holds this version of an object, and so every change to the others that came before it. */
-  async reach(key: string, resourceVersion: string): Promise<void> {
+  async waitForResourceVersion(key: string, resourceVersion: string): Promise<void> {
     const hasReached = (): boolean => this.version >= Number(resourceVersion);
-    await this.ready();
+    await this.waitForSync();
     if (hasReached()) return;
     await new Promise<void>((resolve) => {
-      const timer = setTimeout(stop, OWN_WRITE_MS + Math.min(this.store.size, LONGEST_TRUST_MS));
-      const unsubscribe = this.store.subscribe(key, () => (hasReached() || !this.watching) && stop());
+      const timer = setTimeout(stop, OWN_WRITE_MS + Math.min(this.indexer.size, MAX_CACHE_AGE_MS));
+      const unsubscribe = this.indexer.subscribe(key, () => (hasReached() || !this.watching) && stop());
       function stop(): void {
         clearTimeout(timer);
         unsubscribe();
@@ -85,7 +85,7 @@ export class Mirror<T> {
   }
 
   close(): void {
-    this.closing.abort(new Outage('The connection to the cluster was closed.'));
+    this.closing.abort(new TransientError('The connection to the cluster was closed.'));
     this.watching?.abort();
     this.watching = undefined;
   }
@@ -124,19 +124,21 @@ export class Mirror<T> {
       const options = { ...this.source, cachedSince, signal: this.closing.signal };
       for await (const page of this.api.pages(this.source.resource, options)) {
         version = Number(page.metadata.resourceVersion);
-        for (const raw of page.items) listed.set(keyOf(raw), { item: this.project(raw), version: versionOf(raw) });
+        for (const raw of page.items) listed.set(keyOf(raw), { item: this.transform(raw), version: versionOf(raw) });
       }
     } catch (error) {
       this.fail(error);
-      throw refusalOf(error)?.code === 410 ? new Outage(`A list of ${this.source.resource.plural} expired.`) : error;
+      throw apiStatusOf(error)?.code === 410
+        ? new TransientError(`A list of ${this.source.resource.plural} expired.`)
+        : error;
     }
     // While the list was on its way, the watch may have overtaken it.
-    if (!this.watching || version > this.version) this.adopt(listed, version);
+    if (!this.watching || version > this.version) this.replace(listed, version);
     this.heardAt = Math.max(this.heardAt, askedAt);
   }
 
-  private adopt(listed: Map<string, { item: T; version: number }>, version: number): void {
-    const gone = this.store.keys().filter((key) => !listed.has(key));
+  private replace(listed: Map<string, { item: T; version: number }>, version: number): void {
+    const gone = this.indexer.keys().filter((key) => !listed.has(key));
     const changed = [...listed].filter(([key, entry]) => this.versions.get(key) !== entry.version);
     this.version = version;
     if (!this.watching || gone.length + changed.length > 0) {
@@ -152,8 +154,8 @@ export class Mirror<T> {
     try {
       while (this.users > 0) {
         const openedAt = performance.now();
-        for await (const events of this.events(this.watchSeconds(), signal)) this.hearAll(events, signal);
-        if (performance.now() - openedAt < 1000) throw new Outage('The API server ended a watch at once.');
+        for await (const events of this.events(this.watchSeconds(), signal)) this.handleEvents(events, signal);
+        if (performance.now() - openedAt < 1000) throw new TransientError('The API server ended a watch at once.');
       }
       if (!signal.aborted) this.watching = undefined;
     } catch (error) {
@@ -174,12 +176,12 @@ export class Mirror<T> {
     }
   }
 
-  private hearAll(events: WatchEvent[], signal: AbortSignal): void {
+  private handleEvents(events: WatchEvent[], signal: AbortSignal): void {
     signal.throwIfAborted();
-    for (const event of events) this.hear(event);
+    for (const event of events) this.handleEvent(event);
   }
 
-  private hear({ type, object }: WatchEvent): void {
+  private handleEvent({ type, object }: WatchEvent): void {
     if (type === 'ERROR') {
       const action = actionOn('watch', this.source.resource, { namespace: this.source.namespace });
       throw refused(action, { code: object.code ?? 500, message: object.message ?? '', causes: [] });
@@ -189,17 +191,17 @@ export class Mirror<T> {
     if (version < this.version) return;
     this.version = version;
     if (type === 'DELETED') this.put(keyOf(object));
-    else if (type !== 'BOOKMARK') this.put(keyOf(object), { item: this.project(object), version });
+    else if (type !== 'BOOKMARK') this.put(keyOf(object), { item: this.transform(object), version });
   }
 
-  private project(raw: KubeObject): T {
-    return this.source.project(raw, this.store.get(keyOf(raw)));
+  private transform(raw: KubeObject): T {
+    return this.source.transform(raw, this.indexer.get(keyOf(raw)));
   }
 
   private put(key: string, entry?: { item: T; version: number }): void {
     if (entry) this.versions.set(key, entry.version);
     else this.versions.delete(key);
-    this.store.put(key, entry?.item);
+    this.indexer.put(key, entry?.item);
   }
 
   private fail(error: unknown): void {
@@ -207,12 +209,12 @@ export class Mirror<T> {
     if (!this.watching) return;
     this.watching.abort();
     this.watching = undefined;
-    this.store.tellEveryone();
+    this.indexer.notifyAll();
   }
 }
 
 function isFinal(error: unknown): boolean {
-  return error instanceof Problem && !(error instanceof Outage) && refusalOf(error)?.code !== 410;
+  return error instanceof TidegateError && !(error instanceof TransientError) && apiStatusOf(error)?.code !== 410;
 }
 
 function keyOf({ metadata }: KubeObject): string {

@@ -3,7 +3,7 @@ import { existsSync, readFileSync } from 'node:fs';
 import { isIPv6 } from 'node:net';
 import { delimiter, dirname, join, resolve } from 'node:path';
 import { parse } from 'yaml';
-import { messageOf, Problem } from '../../protocol/errors.js';
+import { messageOf, TidegateError } from '../../protocol/errors.js';
 
 export const SERVICE_ACCOUNT = '/var/run/secrets/kubernetes.io/serviceaccount';
 
@@ -26,7 +26,7 @@ export function findAccess(env: NodeJS.ProcessEnv, context?: string): Access {
     return inCluster(env.KUBERNETES_SERVICE_HOST, env.KUBERNETES_SERVICE_PORT ?? '443');
   }
   const where = files.length > 0 ? ` at ${files.join(' or ')}` : '';
-  throw new Problem(`There is no kubeconfig${where}. Set KUBECONFIG to your cluster's kubeconfig file.`);
+  throw new TidegateError(`There is no kubeconfig${where}. Set KUBECONFIG to your cluster's kubeconfig file.`);
 }
 
 function choose(files: string[], wanted?: string): Access {
@@ -39,11 +39,13 @@ function choose(files: string[], wanted?: string): Access {
   if (!context) {
     const known = [...new Set(contexts.map((each) => each.name))].join(', ') || 'none';
     const cause = name ? `has no context "${name}"` : 'has no current context';
-    throw new Problem(`${source} ${cause}. Set spec.context to one of its contexts: ${known}.`);
+    throw new TidegateError(`${source} ${cause}. Set spec.context to one of its contexts: ${known}.`);
   }
   const cluster = configs.flatMap((config) => config.clusters).find((each) => each.name === context.cluster);
   if (!cluster || !/^https?:\/\//.test(cluster.server) || !URL.canParse(cluster.server)) {
-    throw new Problem(`${source} gives no server URL for cluster "${context.cluster}". Add one, as https://HOST:PORT.`);
+    throw new TidegateError(
+      `${source} gives no server URL for cluster "${context.cluster}". Add one, as https://HOST:PORT.`,
+    );
   }
   const user = configs.flatMap((config) => config.users).find((each) => each.name === context.user);
   const config = new KubeConfig();
@@ -70,7 +72,7 @@ function readKubeconfig(file: string): KubeConfig {
   } catch (error) {
     // Only the first line: the parser goes on to quote the file, which holds credentials.
     const cause = messageOf(error).split('\n')[0]?.replace(/:$/, '');
-    throw new Problem(`Kubeconfig ${file} cannot be read: ${cause}. Check it with \`kubectl config view\`.`);
+    throw new TidegateError(`Kubeconfig ${file} cannot be read: ${cause}. Check it with \`kubectl config view\`.`);
   }
 }
 

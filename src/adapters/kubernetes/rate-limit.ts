@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { BadInput } from '../../protocol/errors.js';
+import { UsageError } from '../../protocol/errors.js';
 
 const DEFAULT_PER_SECOND = 300;
 const BURST_MS = 2000;
@@ -12,12 +12,12 @@ export class RateLimit {
   constructor(env: NodeJS.ProcessEnv) {
     const perSecond = Number(env.TIDEGATE_KUBE_QPS || DEFAULT_PER_SECOND);
     if (!(perSecond > 0)) {
-      throw new BadInput(`TIDEGATE_KUBE_QPS is "${env.TIDEGATE_KUBE_QPS}". Set it to a number of requests a second.`);
+      throw new UsageError(`TIDEGATE_KUBE_QPS is "${env.TIDEGATE_KUBE_QPS}". Set it to a number of requests a second.`);
     }
     this.intervalMs = 1000 / perSecond;
   }
 
-  async turn(signal?: AbortSignal): Promise<void> {
+  async acquire(signal?: AbortSignal): Promise<void> {
     const now = performance.now();
     const at = Math.max(this.nextAt, now - BURST_MS);
     this.nextAt = at + this.intervalMs;
@@ -25,7 +25,7 @@ export class RateLimit {
   }
 
   /** The server has asked for a rest, which holds for every request and not only the refused one. */
-  rest(ms: number): void {
+  backOff(ms: number): void {
     this.nextAt = Math.max(this.nextAt, performance.now() + ms);
   }
 }

@@ -1,5 +1,5 @@
 /** Lets so many run at once, and the others in the order of their coming. */
-export class Seats {
+export class Semaphore {
   private readonly queue: (() => void)[] = [];
 
   constructor(private free: number) {}

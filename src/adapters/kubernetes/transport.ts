@@ -1,20 +1,20 @@
 import { type IncomingMessage, request as httpRequest } from 'node:http';
 import { request as httpsRequest } from 'node:https';
 import { text } from 'node:stream/consumers';
-import { Outage, Problem } from '../../protocol/errors.js';
-import { readRefusal, refused, unreachable } from './api-errors.js';
+import { TransientError, TidegateError } from '../../protocol/errors.js';
+import { readApiStatus, refused, unreachable } from './api-errors.js';
 import type { Connection, Credentials } from './credentials.js';
-import { lastWord } from './write-guard.js';
+import { beforeWrite } from './write-guard.js';
 import type { RateLimit } from './rate-limit.js';
-import { Seats } from './seats.js';
+import { Semaphore } from './seats.js';
 
 const CONNECT_DEADLINE_MS = 5000;
 const DEADLINE_MS = 30_000;
-const MOST_ATTEMPTS = 5;
-const LONGEST_REST_MS = 30_000;
+const MAX_ATTEMPTS = 5;
+const MAX_BACKOFF_MS = 30_000;
 const RESTART_MS = 15_000;
 /** Watches apart. Without a limit, a hundred drains would open a thousand connections to a server that is already slow. */
-const MOST_IN_FLIGHT = 64;
+const MAX_IN_FLIGHT = 64;
 
 export interface ApiRequest {
   /** For errors, as in `list nodes`. */
@@ -36,7 +36,7 @@ export interface ApiRequest {
 export class Transport {
   /** When the server was last out of reach. */
   lostAt = 0;
-  private readonly seats = new Seats(MOST_IN_FLIGHT);
+  private readonly seats = new Semaphore(MAX_IN_FLIGHT);
 
   constructor(
     private readonly credentials: Credentials,
@@ -49,7 +49,9 @@ export class Transport {
       return JSON.parse(body) as T;
     } catch {
       const { server } = this.credentials.access;
-      throw new Outage(`Cannot ${request.action}: ${server} did not answer in JSON. Check the kubeconfig's server.`);
+      throw new TransientError(
+        `Cannot ${request.action}: ${server} did not answer in JSON. Check the kubeconfig's server.`,
+      );
     }
   }
 
@@ -77,11 +79,11 @@ export class Transport {
       const response = await this.exchange(request);
       const code = response.statusCode ?? 0;
       if (code < 300) return response;
-      const refusal = readRefusal(code, await this.read(response, request), response.headers['retry-after']);
+      const refusal = readApiStatus(code, await this.read(response, request), response.headers['retry-after']);
       if (code === 401 && attempt === 1) {
         this.credentials.expire();
-      } else if (code === 429 && !request.mayBeDeclined && attempt < MOST_ATTEMPTS) {
-        this.limit.rest(Math.min(refusal.retryAfterMs ?? 1000, LONGEST_REST_MS));
+      } else if (code === 429 && !request.mayBeDeclined && attempt < MAX_ATTEMPTS) {
+        this.limit.backOff(Math.min(refusal.retryAfterMs ?? 1000, MAX_BACKOFF_MS));
       } else {
         throw refused(request.action, refusal, Date.now() - this.lostAt < RESTART_MS);
       }
@@ -91,9 +93,9 @@ export class Transport {
   /** A reset can come long after a write was sent, so the write that follows it needs the last word too. */
   private async exchange(request: ApiRequest): Promise<IncomingMessage> {
     for (;;) {
-      await this.limit.turn(request.signal);
+      await this.limit.acquire(request.signal);
       const connection = await this.credentials.connection();
-      if (request.method !== undefined && request.method !== 'GET') await lastWord();
+      if (request.method !== undefined && request.method !== 'GET') await beforeWrite();
       const response = await send(connection, request).catch((error: unknown) => {
         throw this.lost(error, request);
       });
@@ -109,7 +111,7 @@ export class Transport {
 
   private lost(error: unknown, request: ApiRequest): unknown {
     if (request.signal?.aborted) return request.signal.reason;
-    if (error instanceof Problem) return error;
+    if (error instanceof TidegateError) return error;
     this.lostAt = Date.now();
     return unreachable(this.credentials.access.server, error);
   }

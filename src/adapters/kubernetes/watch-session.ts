@@ -1,21 +1,21 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Mirror, Source } from './informer.js';
-import { idOf, type Mirrors } from './informer-factory.js';
+import type { Informer, InformerSpec } from './informer.js';
+import { idOf, type SharedInformerFactory } from './informer-factory.js';
 import { EVERYTHING } from './indexer.js';
 
 /** Reads a mirror, and has its lookout woken when what was read changes. */
-export interface Reader<T> {
+export interface Lister<T> {
   get(key: string): T | undefined;
-  group(name: string): readonly T[];
+  byIndex(name: string): readonly T[];
   all(): readonly T[];
   /** Wakes nobody. */
   size(): number;
-  reach(key: string, resourceVersion: string): Promise<void>;
+  waitForResourceVersion(key: string, resourceVersion: string): Promise<void>;
 }
 
 /** One activity's hold on the mirrors it needs: read, `confirm` before anything passes, else wait for `changed`. */
-export class Lookout {
-  private readonly opened = new Map<string, { mirror: Mirror<unknown>; reader: Reader<unknown> }>();
+export class WatchSession {
+  private readonly opened = new Map<string, { informer: Informer<unknown>; reader: Lister<unknown> }>();
   private readonly releases: (() => void)[] = [];
   private isChanged = false;
   private isClosed = false;
@@ -23,25 +23,25 @@ export class Lookout {
   private onChange?: () => void;
 
   constructor(
-    private readonly mirrors: Mirrors,
+    private readonly informers: SharedInformerFactory,
     readonly signal?: AbortSignal,
   ) {
-    mirrors.lookouts++;
+    informers.sessions++;
   }
 
   /** Call it for every look: it is free while the watch holds, and throws when the mirror cannot be trusted. */
-  async open<T>(source: Source<T>): Promise<Reader<T>> {
+  async open<T>(source: InformerSpec<T>): Promise<Lister<T>> {
     if (this.isClosed) throw new Error('This lookout is closed.');
     const id = idOf(source);
     const entry = this.opened.get(id) ?? this.hold(source);
     this.opened.set(id, entry);
-    await entry.mirror.ready();
-    return entry.reader as Reader<T>;
+    await entry.informer.waitForSync();
+    return entry.reader as Lister<T>;
   }
 
   /** Makes sure that every mirror opened so far is at most this old. Look again afterwards. */
-  async confirm(maxAgeMs: number): Promise<void> {
-    await Promise.all([...this.opened.values()].map(({ mirror }) => mirror.fresh(maxAgeMs)));
+  async ensureFresh(maxAgeMs: number): Promise<void> {
+    await Promise.all([...this.opened.values()].map(({ informer }) => informer.ensureFresh(maxAgeMs)));
   }
 
   /** Resolves when something that was read has changed since the last call, or after `atMostMs`. */
@@ -61,7 +61,7 @@ export class Lookout {
       });
     }
     // Letting changes gather keeps the cost of looking flat, however many objects and lookers there are.
-    const gatherMs = Math.min(2 * this.mirrors.lookouts + this.breadth / 10, 1000, until - performance.now());
+    const gatherMs = Math.min(2 * this.informers.sessions + this.breadth / 10, 1000, until - performance.now());
     if (gatherMs > 0 && !signal?.aborted) await sleep(gatherMs);
     signal?.throwIfAborted();
     this.isChanged = false;
@@ -77,27 +77,27 @@ export class Lookout {
   close(): void {
     if (this.isClosed) return;
     this.isClosed = true;
-    this.mirrors.lookouts--;
+    this.informers.sessions--;
     for (const release of this.releases) release();
   }
 
-  private hold<T>(source: Source<T>): { mirror: Mirror<unknown>; reader: Reader<T> } {
-    const { mirror, release } = this.mirrors.acquire(source);
+  private hold<T>(source: InformerSpec<T>): { informer: Informer<unknown>; reader: Lister<T> } {
+    const { informer, release } = this.informers.acquire(source);
     this.releases.push(release);
     const topics = new Set<string>();
     const follow = (topic: string): string => {
-      if (!topics.has(topic)) this.releases.push(mirror.store.subscribe(topic, this.wake));
-      if (topic === EVERYTHING) this.breadth = Math.max(this.breadth, mirror.store.size);
+      if (!topics.has(topic)) this.releases.push(informer.indexer.subscribe(topic, this.wake));
+      if (topic === EVERYTHING) this.breadth = Math.max(this.breadth, informer.indexer.size);
       topics.add(topic);
       return topic;
     };
-    const reader: Reader<T> = {
-      get: (key) => mirror.store.get(follow(key)),
-      group: (name) => mirror.store.group(follow(name)),
-      all: () => mirror.store.group(follow(EVERYTHING)),
-      size: () => mirror.store.size,
-      reach: (key, resourceVersion) => mirror.reach(key, resourceVersion),
+    const reader: Lister<T> = {
+      get: (key) => informer.indexer.get(follow(key)),
+      byIndex: (name) => informer.indexer.byIndex(follow(name)),
+      all: () => informer.indexer.byIndex(follow(EVERYTHING)),
+      size: () => informer.indexer.size,
+      waitForResourceVersion: (key, resourceVersion) => informer.waitForResourceVersion(key, resourceVersion),
     };
-    return { mirror: mirror as Mirror<unknown>, reader };
+    return { informer: informer as Informer<unknown>, reader };
   }
 }

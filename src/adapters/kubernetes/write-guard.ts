@@ -6,10 +6,10 @@ const checks = new AsyncLocalStorage<() => Promise<unknown>>();
  * Runs `work`, and awaits `check` just before each of its writes is sent: after the rate limit, a rest that the server
  * asked for, a conflict or a reset has had its time. If `check` throws, the write is not sent.
  */
-export function withLastWord<T>(check: () => Promise<unknown>, work: () => Promise<T>): Promise<T> {
+export function withWriteGuard<T>(check: () => Promise<unknown>, work: () => Promise<T>): Promise<T> {
   return checks.run(check, work);
 }
 
-export async function lastWord(): Promise<void> {
+export async function beforeWrite(): Promise<void> {
   await checks.getStore()?.();
 }

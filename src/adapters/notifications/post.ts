@@ -1,22 +1,25 @@
-import { messageOf, Outage, Problem } from '../../protocol/errors.js';
+import { messageOf, TransientError, TidegateError } from '../../protocol/errors.js';
 import type { Delivery } from '../../protocol/notifications.js';
 import { shownUrl } from '../http/access.js';
 import { isBusy, retryAfterMs, type HttpClient, type HttpResponse } from '../http/client.js';
 import { describeStatus } from '../http/failures.js';
 import { Redactor } from '../redaction.js';
-import type { Letter } from './requests.js';
+import type { WebhookRequest } from './requests.js';
 
 const ANSWER_WITHIN_MS = 10_000;
-const LONGEST_ANSWER_BYTES = 2 ** 20;
+const MAX_ANSWER_BYTES = 2 ** 20;
 const PASSING_SLACK_ERRORS = /^(rate_?limited|internal_error|fatal_error|service_unavailable|request_timeout)$/;
 
 /** One try. A webhook's address is its password, so no problem holds any part of it. */
-export async function post(http: HttpClient, { address, json, authorization, headers }: Letter): Promise<Delivery> {
+export async function post(
+  http: HttpClient,
+  { address, json, authorization, headers }: WebhookRequest,
+): Promise<Delivery> {
   if (!/^https?:\/\//i.test(address) || !URL.canParse(address)) {
-    throw new Problem('its address is not a URL; begin it with https://');
+    throw new TidegateError('its address is not a URL; begin it with https://');
   }
   const url = new URL(address);
-  const limits = { timeoutMs: ANSWER_WITHIN_MS, maxBytes: LONGEST_ANSWER_BYTES };
+  const limits = { timeoutMs: ANSWER_WITHIN_MS, maxBytes: MAX_ANSWER_BYTES };
   try {
     const response = await http.send({ url, json, headers, access: { authorization }, ...limits });
     return deliveryOf(response, authorization === undefined ? undefined : slackErrorIn(response));
@@ -24,7 +27,7 @@ export async function post(http: HttpClient, { address, json, authorization, hea
     const problem = new Redactor([url.host, url.hostname, url.pathname, url.search]).redact(
       messageOf(error).replaceAll(shownUrl(url), 'its address'),
     );
-    return { result: error instanceof Outage ? 'later' : 'refused', problem };
+    return { result: error instanceof TransientError ? 'later' : 'refused', problem };
   }
 }
 

@@ -1,11 +1,11 @@
 import type { Reference, Service } from '../../plan/model.js';
 import { mattermostButton, mattermostText, slackMessage, type ChatMessage } from '../../protocol/chat-message.js';
-import type { Notice } from '../../protocol/notifications.js';
+import type { Notification } from '../../protocol/notifications.js';
 import { targetLines } from '../../protocol/status-view.js';
 import { buttonSignature, webhookSignature } from '../../signing.js';
 
 /** A request that is ready to send. All of it is secret. */
-export interface Letter {
+export interface WebhookRequest {
   address: string;
   json: string;
   authorization?: string;
@@ -19,8 +19,12 @@ export interface Sender {
 }
 
 /** A bot token goes only to Slack, and a signing key nowhere, so a plan cannot have a secret sent where it likes. */
-export async function letterFor(service: Service, notice: Notice, { plan, env, resolve }: Sender): Promise<Letter> {
-  const message = messageOf(notice);
+export async function buildRequest(
+  service: Service,
+  notification: Notification,
+  { plan, env, resolve }: Sender,
+): Promise<WebhookRequest> {
+  const message = messageOf(notification);
   switch (service.kind) {
     case 'slack':
       return { address: await resolve(service.url), json: JSON.stringify(slackMessage(message)) };
@@ -38,7 +42,7 @@ export async function letterFor(service: Service, notice: Notice, { plan, env, r
       };
     }
     case 'webhook': {
-      const { id, lines, buttons, ...facts } = notice;
+      const { id, lines, buttons, ...facts } = notification;
       const json = JSON.stringify({ id, plan, ...facts, text: lines.join('\n'), occasion: buttons?.[0]?.occasion });
       const timestamp = String(Math.floor(Date.now() / 1000));
       const signature = webhookSignature(await resolve(service.signingKey), { id, timestamp, body: json });
@@ -48,11 +52,11 @@ export async function letterFor(service: Service, notice: Notice, { plan, env, r
   }
 }
 
-function messageOf(notice: Notice): ChatMessage {
-  const { title, count, lines, buttons } = notice;
+function messageOf(notification: Notification): ChatMessage {
+  const { title, count, lines, buttons } = notification;
   return {
     title: count > 1 ? `${title} (${count} events)` : title,
-    lines: [...lines, ...targetLines(notice)],
+    lines: [...lines, ...targetLines(notification)],
     buttons,
   };
 }

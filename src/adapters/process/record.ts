@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import type { ProcessIdentity } from './identity.js';
 
 /** What a supervisor is told, through its stdin: it holds secrets, so it never touches the disk or a command line. */
-export interface Order {
+export interface ProcessSpec {
   directory: string;
   argv: readonly string[];
   env: NodeJS.ProcessEnv;

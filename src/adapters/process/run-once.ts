@@ -3,9 +3,9 @@ import { mkdir } from 'node:fs/promises';
 import { hostname } from 'node:os';
 import { setTimeout } from 'node:timers/promises';
 import { builtFile } from '../../built-file.js';
-import { messageOf, Problem } from '../../protocol/errors.js';
+import { messageOf, TidegateError } from '../../protocol/errors.js';
 import { isAlive, signalGroup } from './identity.js';
-import type { Order, ProcessRecord } from './record.js';
+import type { ProcessSpec, ProcessRecord } from './record.js';
 import { livingChild, type ProcessEnd, type ProcessKey, pruneRecords, recordOf, stateOf } from './state.js';
 
 export interface RunRequest extends ProcessKey {
@@ -33,7 +33,7 @@ interface Supervisor {
 /** With which Temporal's SDK cancels every activity of a worker that is stopping. */
 const SHUTDOWN_REASON = 'WORKER_SHUTDOWN';
 const GRACE_MS = 10_000;
-const LONGEST_POLL_MS = 250;
+const MAX_POLL_MS = 250;
 const PRUNE_EVERY_MS = 3_600_000;
 const prunedAt = new Map<string, number>();
 
@@ -47,14 +47,14 @@ export async function runOnce(request: RunRequest): Promise<ProcessEnd> {
   const cancelled = exceptShutdown(request.signal);
   const goneOrCancelled = AbortSignal.any([cancelled, supervisor?.gone ?? cancelled]);
   const sent = new Set<NodeJS.Signals>();
-  for (let pause = 10; ; pause = Math.min(pause * 1.3, LONGEST_POLL_MS)) {
+  for (let pause = 10; ; pause = Math.min(pause * 1.3, MAX_POLL_MS)) {
     const ending = supervisor?.ending;
     const state = stateOf(record);
     if (state.state === 'exited' || state.state === 'lost') return state;
     if (state.state === 'running') enforceOrphansDeadline(record, sent);
     else if (!supervisor) return { state: 'lost', output: '' };
     else if (ending) {
-      throw new Problem(
+      throw new TidegateError(
         `${request.argv[0]} was not started: its supervisor ${ending}; check ${record.directory} for space and access`,
       );
     }
@@ -79,13 +79,13 @@ async function launch(request: RunRequest, record: ProcessRecord): Promise<Super
   const { home, argv, env, stdin, cwd, timeoutMs, graceMs = GRACE_MS, secrets = [] } = request;
   const { directory } = record;
   await mkdir(directory, { recursive: true, mode: 0o700 }).catch((error: unknown) => {
-    throw new Problem(`cannot record subprocesses: ${messageOf(error)}; set TIDEGATE_HOME to a writable folder`);
+    throw new TidegateError(`cannot record subprocesses: ${messageOf(error)}; set TIDEGATE_HOME to a writable folder`);
   });
   pruneNowAndThen(home);
   await request.beforeStart?.();
   request.signal?.throwIfAborted();
 
-  const order: Order = { directory, argv, env, stdin, cwd, timeoutMs, graceMs, secrets };
+  const order: ProcessSpec = { directory, argv, env, stdin, cwd, timeoutMs, graceMs, secrets };
   const subprocess = execa(process.execPath, [builtFile('adapters/process/supervisor.js')], {
     input: JSON.stringify(order),
     stdout: 'ignore',

@@ -7,14 +7,14 @@ import { setImmediate, setTimeout } from 'node:timers/promises';
 import { Redactor } from '../redaction.js';
 import { identify, signalGroup } from './identity.js';
 import { OutputTail } from './output-tail.js';
-import { type Exit, MARK_VARIABLE, type Order, ProcessRecord } from './record.js';
+import { type Exit, MARK_VARIABLE, type ProcessSpec, ProcessRecord } from './record.js';
 
 const TICK_MS = 100;
 const SAVE_EVERY_MS = 1000;
 /** A daemon that the program leaves behind, such as ssh's control master, may hold its output open for good. */
 const LAST_OUTPUT_MS = 500;
 
-async function supervise(order: Order): Promise<void> {
+async function supervise(order: ProcessSpec): Promise<void> {
   const record = new ProcessRecord(order.directory);
   const supervisor = identify(process.pid);
   const terminateAt = Date.now() + order.timeoutMs;
@@ -39,7 +39,7 @@ async function supervise(order: Order): Promise<void> {
   record.write('exit', exit);
 }
 
-async function run(order: Order, record: ProcessRecord, tail: OutputTail): Promise<Exit> {
+async function run(order: ProcessSpec, record: ProcessRecord, tail: OutputTail): Promise<Exit> {
   const [program = '', ...args] = order.argv;
   const env = { ...order.env, [MARK_VARIABLE]: record.mark };
   const child = spawn(program, args, { cwd: order.cwd, env, detached: true });
@@ -64,7 +64,7 @@ async function run(order: Order, record: ProcessRecord, tail: OutputTail): Promi
 }
 
 /** Returns the function that ends the watch and tells whether the deadline had passed. */
-function enforceDeadline(child: ChildProcessWithoutNullStreams, { timeoutMs, graceMs }: Order): () => boolean {
+function enforceDeadline(child: ChildProcessWithoutNullStreams, { timeoutMs, graceMs }: ProcessSpec): () => boolean {
   const began = performance.now();
   let timedOut = false;
   const timer = setInterval(() => {
@@ -90,5 +90,5 @@ function despiteFailure(write: () => void): void {
 
 // When a service manager signals everything at once, someone must stay to record how the program took it.
 for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, () => undefined);
-await supervise((await json(process.stdin)) as Order);
+await supervise((await json(process.stdin)) as ProcessSpec);
 process.exit();

@@ -1,6 +1,6 @@
 import { mkdir, readdir, rename, rm } from 'node:fs/promises';
 import { join } from 'node:path';
-import { messageOf, Problem } from '../../protocol/errors.js';
+import { messageOf, TidegateError } from '../../protocol/errors.js';
 import { waitForLock } from '../servers/file-lock.js';
 import type { Program } from './catalog.js';
 import { findConda, installFromConda } from './conda.js';
@@ -27,7 +27,7 @@ export async function install(program: Program, folder: string, env: NodeJS.Proc
     }
   } catch (error) {
     const remedy = `Put ${program.name} on PATH, or check TIDEGATE_MIRROR and TIDEGATE_CACHE.`;
-    throw new Problem(`Cannot install ${program.name} ${program.version}: ${messageOf(error)}. ${remedy}`);
+    throw new TidegateError(`Cannot install ${program.name} ${program.version}: ${messageOf(error)}. ${remedy}`);
   }
 }
 

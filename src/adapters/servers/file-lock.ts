@@ -2,7 +2,7 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { constants, type FileHandle, open } from 'node:fs/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { Problem } from '../../protocol/errors.js';
+import { TidegateError } from '../../protocol/errors.js';
 
 const DARWIN_O_EXLOCK = 0x20;
 
@@ -37,7 +37,7 @@ async function flock(descriptor: number): Promise<boolean> {
     env: { PATH: `${process.env.PATH}:/usr/bin:/bin` },
   });
   const [code] = (await once(child, 'exit').catch(() => {
-    throw new Problem('Cannot lock a file: flock is not on PATH. Install util-linux.');
+    throw new TidegateError('Cannot lock a file: flock is not on PATH. Install util-linux.');
   })) as [number | null];
   return code === 0;
 }

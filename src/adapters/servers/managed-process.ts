@@ -2,15 +2,15 @@ import { spawn } from 'node:child_process';
 import { closeSync, openSync, readFileSync } from 'node:fs';
 import { basename } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { Problem } from '../../protocol/errors.js';
+import { TidegateError } from '../../protocol/errors.js';
 
 // Descriptor 3 is a pipe from the owner, which the kernel closes however the owner dies. The program replaces the
 // shell, and its arguments are never parsed by it.
-const TETHER = '(read _ <&3; kill -KILL 0) & exec "$@" 3<&-';
+const KILL_WITH_OWNER = '(read _ <&3; kill -KILL 0) & exec "$@" 3<&-';
 const START_LIMIT_MS = 120_000;
 const STOP_LIMIT_MS = 5000;
 
-export interface TetherOptions {
+export interface ManagedProcessOptions {
   /** Replaced by the program's output. */
   logFile: string;
   cwd: string;
@@ -20,19 +20,19 @@ export interface TetherOptions {
 }
 
 /** A server that ended while it started. It may have lost a race for a port, so another try is worth while. */
-export class EarlyExit extends Problem {}
+export class EarlyExit extends TidegateError {}
 
 /** A server in a process group of its own, out of reach of Ctrl-C, that never outlives this process. */
-export class TetheredServer {
+export class ManagedProcess {
   readonly exited: Promise<void>;
   readonly #name: string;
   readonly #logFile: string;
   readonly #kill: (signal: NodeJS.Signals) => void;
   #running = true;
 
-  constructor(program: string, args: string[], { logFile, cwd, env = {}, holds }: TetherOptions) {
+  constructor(program: string, args: string[], { logFile, cwd, env = {}, holds }: ManagedProcessOptions) {
     const log = openSync(logFile, 'w', 0o600);
-    const child = spawn('/bin/sh', ['-c', TETHER, 'tether', program, ...args], {
+    const child = spawn('/bin/sh', ['-c', KILL_WITH_OWNER, 'tether', program, ...args], {
       cwd,
       env,
       detached: true,
@@ -72,7 +72,9 @@ export class TetheredServer {
       this.assertRunning();
       if (ready) return;
     }
-    throw new Problem(`${this.#name} did not start in ${START_LIMIT_MS / 1000}s. Check the machine's load and disk.`);
+    throw new TidegateError(
+      `${this.#name} did not start in ${START_LIMIT_MS / 1000}s. Check the machine's load and disk.`,
+    );
   }
 
   async stop(signal: 'SIGKILL' | 'SIGTERM' = 'SIGKILL'): Promise<void> {

@@ -1,7 +1,7 @@
 import { randomInt } from 'node:crypto';
 import { once } from 'node:events';
 import { type AddressInfo, createServer, type Server } from 'node:net';
-import { Problem } from '../../protocol/errors.js';
+import { TidegateError } from '../../protocol/errors.js';
 
 export const LOOPBACK = '127.0.0.1';
 
@@ -17,7 +17,7 @@ export async function freePort(preferred?: number): Promise<number> {
     const port = randomInt(FIRST_PORT, LAST_PORT);
     if (await isFree(port)) return port;
   }
-  throw new Problem(`Cannot listen on any port of ${LOOPBACK}. Check that the loopback interface is up.`);
+  throw new TidegateError(`Cannot listen on any port of ${LOOPBACK}. Check that the loopback interface is up.`);
 }
 
 /** Starts one of this process's own servers, and returns its port. */

@@ -4,7 +4,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 
 // The pause lets tethered servers, which lose their owner at the same moment, die first.
-const JANITOR = 'read _; sleep 1; rm -rf "$1"';
+const REMOVE_WITH_OWNER = 'read _; sleep 1; rm -rf "$1"';
 
 export interface ScratchFolder {
   path: string;
@@ -14,17 +14,17 @@ export interface ScratchFolder {
 /** A private temporary folder that goes away even when this process is killed. */
 export async function scratchFolder(purpose: string): Promise<ScratchFolder> {
   const path = await mkdtemp(join(tmpdir(), `tidegate-${purpose}-`));
-  const janitor = spawn('/bin/sh', ['-c', JANITOR, 'janitor', path], {
+  const cleaner = spawn('/bin/sh', ['-c', REMOVE_WITH_OWNER, 'janitor', path], {
     detached: true,
     stdio: ['pipe', 'ignore', 'ignore'],
     env: { PATH: `${process.env.PATH}:/usr/bin:/bin` },
   });
-  janitor.unref();
+  cleaner.unref();
   return {
     path,
     async remove() {
       await rm(path, { recursive: true, force: true, maxRetries: 3 });
-      janitor.kill();
+      cleaner.kill();
     },
   };
 }

@@ -3,13 +3,13 @@ import type { FluxObject } from '../../adapters/flux/objects.js';
 import type { Scope } from '../../adapters/flux/selection.js';
 import type { Cluster } from '../../adapters/kubernetes/clusters.js';
 import { formatInstant } from '../../protocol/times.js';
-import { BadInput, messageOf } from '../../protocol/errors.js';
+import { UsageError, messageOf } from '../../protocol/errors.js';
 import { visible } from '../../protocol/text.js';
 import { EXIT, printAside, printResult } from '../output.js';
 import { authorOf, authorOption } from '../session.js';
 import { tableLines } from '../view/table.js';
 
-const LONGEST_MESSAGE = 2000;
+const MAX_MESSAGE_LENGTH = 2000;
 
 interface Options extends Scope {
   context?: string;
@@ -41,8 +41,8 @@ export function addFluxCommand(program: Command): void {
 
 async function suspendObjects(target: string | undefined, options: Options): Promise<void> {
   const message = options.message?.trim() ? options.message : undefined;
-  if (message && message.length > LONGEST_MESSAGE) {
-    throw new BadInput(`The message is longer than ${LONGEST_MESSAGE} characters. Shorten it.`);
+  if (message && message.length > MAX_MESSAGE_LENGTH) {
+    throw new UsageError(`The message is longer than ${MAX_MESSAGE_LENGTH} characters. Shorten it.`);
   }
   const { suspend } = await import('../../adapters/flux/suspension.js');
   await changeEach(target, options, async (cluster, object) => {

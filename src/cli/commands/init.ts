@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import { writeFile } from 'node:fs/promises';
-import { BadInput, messageOf } from '../../protocol/errors.js';
+import { UsageError, messageOf } from '../../protocol/errors.js';
 import { plural, visible } from '../../protocol/text.js';
 import { printAside, printResult } from '../output.js';
 
@@ -27,7 +27,7 @@ export function addInitCommand(program: Command): void {
 
 async function create(file: string, text: string): Promise<void> {
   await writeFile(file, text, { flag: 'wx' }).catch((error: NodeJS.ErrnoException) => {
-    if (error.code === 'EEXIST') throw new BadInput(`${file} exists, and was left as it is. Name another file.`);
-    throw new BadInput(`${file} cannot be written: ${messageOf(error)}. Name another file.`);
+    if (error.code === 'EEXIST') throw new UsageError(`${file} exists, and was left as it is. Name another file.`);
+    throw new UsageError(`${file} cannot be written: ${messageOf(error)}. Name another file.`);
   });
 }

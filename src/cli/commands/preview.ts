@@ -2,7 +2,7 @@ import type { Command } from 'commander';
 import { readTime } from '../../client/grammar.js';
 import { tidegateHome } from '../../home.js';
 import { parseDuration } from '../../protocol/duration.js';
-import { BadInput } from '../../protocol/errors.js';
+import { UsageError } from '../../protocol/errors.js';
 import { shorten, visible } from '../../protocol/text.js';
 import { EXIT, printResult } from '../output.js';
 import { previewLines } from '../view/preview.js';
@@ -47,7 +47,7 @@ export function addPreviewCommand(program: Command): void {
 function readDuration(flag: string, text: string): number {
   const ms = parseDuration(text);
   if (ms !== undefined) return ms;
-  throw new BadInput(`${flag}: "${text}" is not a duration. Write it as in 90s or 1h30m.`);
+  throw new UsageError(`${flag}: "${text}" is not a duration. Write it as in 90s or 1h30m.`);
 }
 
 /** Rendering a long walk takes a minute, so a terminal shows how far it is. */

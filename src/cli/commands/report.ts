@@ -1,7 +1,7 @@
 import { Option, type Command } from 'commander';
 import { writeFile } from 'node:fs/promises';
 import type { RunChoice } from '../../client/runs.js';
-import { BadInput, messageOf } from '../../protocol/errors.js';
+import { UsageError, messageOf } from '../../protocol/errors.js';
 import { visible } from '../../protocol/text.js';
 import { printResult, wantsJson } from '../output.js';
 import { runOption, scopeOption, withSession } from '../session.js';
@@ -43,7 +43,7 @@ export function addReportCommand(program: Command): void {
       // Only a file that was named is ever overwritten.
       await writeFile(file, `${render(report)}\n`, { flag: options.file === undefined ? 'wx' : 'w' }).catch(
         (error: unknown) => {
-          throw new BadInput(`Cannot write ${file}: ${messageOf(error)}. Choose a path with --file.`);
+          throw new UsageError(`Cannot write ${file}: ${messageOf(error)}. Choose a path with --file.`);
         },
       );
       printResult({ file }, () => [visible(`Wrote ${file}.`)]);

@@ -95,11 +95,11 @@ async function runWithOwnWorker(attempt: Attempt): Promise<Ending> {
 }
 
 async function stop(worker: RunningWorker): Promise<void> {
-  const notice = setTimeout(
+  const notification = setTimeout(
     () => printAside('Waiting for a running helm or command to finish. Ctrl-C again not to wait.'),
     3000,
   );
-  await worker.stop().finally(() => clearTimeout(notice));
+  await worker.stop().finally(() => clearTimeout(notification));
 }
 
 async function awaitNotifications({ tidegate, plan }: Attempt, taskQueue: string): Promise<void> {

@@ -1,7 +1,7 @@
 import { type Command, Option } from 'commander';
 import { tidegateHome } from '../../home.js';
 import type { Route } from '../../plan/model.js';
-import { BadInput, messageOf } from '../../protocol/errors.js';
+import { UsageError, messageOf } from '../../protocol/errors.js';
 import { visible } from '../../protocol/text.js';
 import { printAside, printResult } from '../output.js';
 
@@ -67,9 +67,9 @@ async function readRoute(options: Options): Promise<Route> {
   }
   const { simplify, suggest } = await import('../../plan/suggest.js');
   const named = PATHS.find((name) => simplify(name) === simplify(word));
-  if (!named) throw new BadInput(`--path: "${word}" is not a path. ${suggest(word, PATHS)}`);
+  if (!named) throw new UsageError(`--path: "${word}" is not a path. ${suggest(word, PATHS)}`);
   if (stopsBy === 'app')
-    throw new BadInput('--stops-by: --path names no stops. Give some, as in --path "17.3.*,17.5.*".');
+    throw new UsageError('--stops-by: --path names no stops. Give some, as in --path "17.3.*,17.5.*".');
   return { ...route, path: named };
 }
 
@@ -78,16 +78,16 @@ function readMinors(text: string | boolean = false): Route['acceptMissingMinors'
   const minors = collect(text);
   const odd = minors.find((minor) => !/^v?\d+\.\d+$/.test(minor));
   if (odd === undefined) return minors;
-  throw new BadInput(`--accept-missing-minors: "${odd}" is not a minor version. Write it as 1.12.`);
+  throw new UsageError(`--accept-missing-minors: "${odd}" is not a minor version. Write it as 1.12.`);
 }
 
 function check(flag: string, texts: string[], read: (text: string) => unknown): void {
   try {
     // An empty range means any version to Helm, but here it is more likely an unset variable.
-    if (texts.some((text) => text.trim() === '')) throw new BadInput('a value is empty; give one, as in 1.9.0');
+    if (texts.some((text) => text.trim() === '')) throw new UsageError('a value is empty; give one, as in 1.9.0');
     for (const text of texts) read(text);
   } catch (error) {
-    throw new BadInput(`${flag}: ${messageOf(error)}.`);
+    throw new UsageError(`${flag}: ${messageOf(error)}.`);
   }
 }
 

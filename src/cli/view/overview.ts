@@ -1,5 +1,5 @@
 import type { Overview } from '../../client/status.js';
-import { gistOf, unitsDone } from '../../client/wording.js';
+import { fingerprintOf, unitsDone } from '../../client/wording.js';
 import { targetLines } from '../../protocol/status-view.js';
 import { describeSuspension } from '../../protocol/suspensions.js';
 import { visible } from '../../protocol/text.js';
@@ -17,7 +17,7 @@ export function overviewLines({ plans, suspensions, temporal }: Overview, { pain
     paint(PHASE_COLOURS[plan.phase], plan.phase),
     unitsDone(plan),
     visible(plan.taskQueue ?? ''),
-    visible(gistOf(plan)),
+    visible(fingerprintOf(plan)),
   ]);
   return [
     ...held,

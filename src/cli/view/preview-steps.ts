@@ -4,10 +4,10 @@ import { abridged, excerpt, type Page, paragraph } from './page.js';
 import type { Colour } from './style.js';
 
 /** A longer walk names only what comes and goes. */
-const MOST_HOPS_IN_FULL = 6;
-const MOST_OBJECTS = 12;
-const MOST_BATCHES = 20;
-const MOST_NODES = 12;
+const MAX_HOPS_IN_FULL = 6;
+const MAX_OBJECTS = 12;
+const MAX_BATCHES = 20;
+const MAX_NODES = 12;
 const DIFF_COLOURS: Record<string, Colour> = { '+': 'green', '-': 'red', '@': 'cyan' };
 
 export function stepLines(page: Page, preview: Preview): string[] {
@@ -44,7 +44,7 @@ function hopLines(page: Page, hops: HopPreview[]): string[] {
   return hops.flatMap((hop) => {
     const list = (lead: string, titles: string[], colour?: Colour): string[] =>
       titles.length === 0 ? [] : paragraph(page, `    ${lead} `, byKind(titles), colour);
-    const isInFull = hops.length <= MOST_HOPS_IN_FULL || hop.diff !== undefined;
+    const isInFull = hops.length <= MAX_HOPS_IN_FULL || hop.diff !== undefined;
     return [
       ...paragraph(page, `  ${labelOf(hop).padEnd(width)}  `, tallyOf(hop), hop.error ? 'red' : undefined),
       ...list('+', hop.added, 'green'),
@@ -63,12 +63,12 @@ function byKind(titles: string[]): string {
     const [kind = '', ...name] = title.split(' ');
     kinds.set(kind, [...(kinds.get(kind) ?? []), name.join(' ')]);
   }
-  return [...kinds].map(([kind, names]) => `${kind} ${abridged(names, MOST_OBJECTS)}`).join('; ');
+  return [...kinds].map(([kind, names]) => `${kind} ${abridged(names, MAX_OBJECTS)}`).join('; ');
 }
 
 function tallyOf({ rendered, error, added, changed, removed, kept, regenerated }: HopPreview): string {
   if (!rendered) return error === undefined ? 'not rendered' : 'cannot be rendered';
-  const counts = { added, changed, removed, 'left in place': kept, regenerated: regenerated };
+  const counts = { added, changed, removed, 'left in place': kept, regenerated };
   const parts = Object.entries(counts).flatMap(([word, { length }]) => (length > 0 ? `${length} ${word}` : []));
   return parts.join(', ') || 'no object changes';
 }
@@ -98,13 +98,13 @@ function batchLines(page: Page, { batches, ignored }: NodesPreview): string[] {
   const stretches: Stretch[] = [];
   for (const [index, batch] of batches.entries()) {
     const last = stretches.at(-1);
-    if (batches.length > MOST_BATCHES && last?.place === placeOf(batch)) last.batches.push(batch);
+    if (batches.length > MAX_BATCHES && last?.place === placeOf(batch)) last.batches.push(batch);
     else stretches.push({ first: index + 1, place: placeOf(batch), batches: [batch] });
   }
   const width = Math.max(...stretches.map((stretch) => numberOf(stretch).length));
   return [
-    ...excerpt(stretches, MOST_BATCHES, (it) => paragraph(page, `  ${numberOf(it).padStart(width)}  `, describe(it))),
-    ...(ignored.length > 0 ? paragraph(page, '  Ignored: ', abridged(ignored, MOST_NODES)) : []),
+    ...excerpt(stretches, MAX_BATCHES, (it) => paragraph(page, `  ${numberOf(it).padStart(width)}  `, describe(it))),
+    ...(ignored.length > 0 ? paragraph(page, '  Ignored: ', abridged(ignored, MAX_NODES)) : []),
   ];
 }
 
@@ -123,5 +123,5 @@ function describe({ place, batches }: Stretch): string {
   const pace = widest === 1 ? 'one by one' : `up to ${widest} at a time`;
   const remarks = [place, batches.length > 1 && pace];
   const remark = remarks.filter(Boolean).join(', ');
-  return `${abridged(nodes, nodes.length > MOST_NODES ? 5 : MOST_NODES)}${remark && `; ${remark}`}`;
+  return `${abridged(nodes, nodes.length > MAX_NODES ? 5 : MAX_NODES)}${remark && `; ${remark}`}`;
 }

@@ -5,10 +5,10 @@ import { excerpt, type Page, paragraph } from './page.js';
 import { stepLines } from './preview-steps.js';
 import type { Colour } from './style.js';
 
-const MOST_WINDOWS = 12;
+const MAX_WINDOWS = 12;
 const WEEKDAY_IS_CLEAR_MS = 6 * 86_400_000;
 /** Of one kind, so that a thousand undrainable nodes do not bury the one chart that cannot be rendered. */
-const MOST_FINDINGS = 10;
+const MAX_FINDINGS = 10;
 
 /** What matters most comes last, where the eye lands when the output ends. */
 export function previewLines(preview: Preview, page: Page): string[] {
@@ -35,7 +35,7 @@ function timelineLines(page: Page, { windows, ends, assumptions, blockers }: Pre
   return [
     '',
     ...paragraph(page, 'Timeline: ', `${plural(windows.length, 'window')}${end}`, 'bold'),
-    ...excerpt(windows, MOST_WINDOWS, (window) => windowLines(page, window)),
+    ...excerpt(windows, MAX_WINDOWS, (window) => windowLines(page, window)),
     ...paragraph(page, '  Assumed: ', assumptions.join(' '), 'dim'),
   ];
 }
@@ -65,7 +65,7 @@ function findingLines(page: Page, title: string, findings: Finding[], colour: Co
   if (findings.length === 0) return [];
   const kinds = [...new Set(findings.map(({ kind }) => kind))];
   const lines = kinds.flatMap((kind) => {
-    const most = kind === 'data-loss' || kind === 'removed-api' ? Infinity : MOST_FINDINGS;
+    const most = kind === 'data-loss' || kind === 'removed-api' ? Infinity : MAX_FINDINGS;
     const alike = findings.filter((finding) => finding.kind === kind);
     return excerpt(alike, most, ({ step, message }) => paragraph(page, '  - ', `${step}: ${message}`));
   });

@@ -1,5 +1,5 @@
 import { Cron, CronPattern } from 'croner';
-import { BadInput, messageOf } from '../../protocol/errors.js';
+import { UsageError, messageOf } from '../../protocol/errors.js';
 import { DAY_MS } from './spans.js';
 import { parseDays } from './spelling.js';
 
@@ -22,14 +22,14 @@ const NICKNAMES = new Map([
 ]);
 const REMEDY = 'Write minute, hour, day of month, month and day of week, as in "0 3 * * tue".';
 const OPTIONS = { utcOffset: 0, sloppyRanges: true };
-const MOST_REMEMBERED = 500;
+const MAX_CACHED = 500;
 const remembered = new Map<string, CronTimes>();
 
 export function parseCron(text: string): CronTimes {
   let cron = remembered.get(text);
   if (!cron) {
     cron = compile(text);
-    if (remembered.size >= MOST_REMEMBERED) remembered.clear();
+    if (remembered.size >= MAX_CACHED) remembered.clear();
     remembered.set(text, cron);
   }
   return cron;
@@ -37,18 +37,19 @@ export function parseCron(text: string): CronTimes {
 
 function compile(text: string): CronTimes {
   const quoted = JSON.stringify(text);
-  if (/^\s*(CRON_)?TZ=/i.test(text)) throw new BadInput(`${quoted} names a zone. Put the zone in timeZone.`);
+  if (/^\s*(CRON_)?TZ=/i.test(text)) throw new UsageError(`${quoted} names a zone. Put the zone in timeZone.`);
   const fields = (NICKNAMES.get(text.trim().toLowerCase()) ?? text).trim().split(/\s+/);
   if (fields.length !== 5)
-    throw new BadInput(`${quoted} does not have the five fields of a cron expression. ${REMEDY}`);
+    throw new UsageError(`${quoted} does not have the five fields of a cron expression. ${REMEDY}`);
   // The library takes text with a colon for a date, and reads "1.5" or "3am" as far as it is a number.
   const stray = fields.find((field, index) => !(index < 2 ? /^[\d*,/-]+$/ : /^[\w*,/#?+-]+$/).test(field));
-  if (stray) throw new BadInput(`${quoted} is not a cron expression: ${JSON.stringify(stray)} is no field. ${REMEDY}`);
+  if (stray)
+    throw new UsageError(`${quoted} is not a cron expression: ${JSON.stringify(stray)} is no field. ${REMEDY}`);
   try {
     return timesOf(fields.map((field, index) => (field === '?' ? '*' : index === 4 ? plainWeekdays(field) : field)));
   } catch (error) {
     const cause = messageOf(error).replace(/^CronPattern: |\.$/g, '');
-    throw new BadInput(`${quoted} is not a cron expression (${cause}). ${REMEDY}`);
+    throw new UsageError(`${quoted} is not a cron expression (${cause}). ${REMEDY}`);
   }
 }
 

@@ -1,4 +1,4 @@
-import { BadInput } from '../../protocol/errors.js';
+import { UsageError } from '../../protocol/errors.js';
 import type { Freeze, Schedule, Window } from '../model.js';
 import { complement, DAY_MS, intersection, type Span, union } from './spans.js';
 import { mostSpansPerDay, spansOfWindow } from './window.js';
@@ -7,15 +7,15 @@ import { mostSpansPerDay, spansOfWindow } from './window.js';
 const OPENING_SEARCH_DAYS = 8 * 366;
 const CLOSE_SEARCH_DAYS = 400;
 /** Windows that open hundreds of times a day are searched less far, so that every search is quick. */
-const MOST_SPANS_SEARCHED = 300_000;
-const LEAST_SEARCH_DAYS = 8;
+const MAX_SPANS_SEARCHED = 300_000;
+const MIN_SEARCH_DAYS = 8;
 
 type WindowSets = Window[][];
 
 export function spanOfFreeze({ from, to }: Freeze): Span {
   const span = { opens: Date.parse(from), closes: Date.parse(to) };
   if (span.opens < span.closes) return span;
-  throw new BadInput(`a freeze from ${JSON.stringify(from)} to ${JSON.stringify(to)} is not a period of time.`);
+  throw new UsageError(`a freeze from ${JSON.stringify(from)} to ${JSON.stringify(to)} is not a period of time.`);
 }
 
 /**
@@ -23,16 +23,20 @@ export function spanOfFreeze({ from, to }: Freeze): Span {
  * their parts in which a unit may start. One whose close is not in sight lasts until the next freeze, or Infinity.
  */
 export function* openingsFrom(schedule: Schedule, from: number, honourMinRemaining: boolean): Generator<Span, void> {
-  for (const thaw of thawsOf(schedule)) {
-    if (thaw.closes <= from) continue;
-    yield* search(schedule.windowSets, { opens: Math.max(from, thaw.opens), closes: thaw.closes }, honourMinRemaining);
+  for (const unfrozen of unfrozenSpansOf(schedule)) {
+    if (unfrozen.closes <= from) continue;
+    yield* search(
+      schedule.windowSets,
+      { opens: Math.max(from, unfrozen.opens), closes: unfrozen.closes },
+      honourMinRemaining,
+    );
   }
 }
 
 /** When the opening that holds an instant began: -Infinity if that is not in sight. */
 export function openSince(schedule: Schedule, instant: number): number {
-  const earliest = thawAt(schedule, instant)?.opens ?? instant;
-  const sight = sightOf(schedule.windowSets, CLOSE_SEARCH_DAYS);
+  const earliest = unfrozenAt(schedule, instant)?.opens ?? instant;
+  const sight = horizonOf(schedule.windowSets, CLOSE_SEARCH_DAYS);
   for (let length = DAY_MS; length < 8 * sight; length *= 8) {
     const opens = Math.max(earliest, instant - Math.min(length, sight));
     const since = openIn(schedule.windowSets, { opens, closes: instant + 1 }).at(-1)?.opens ?? instant;
@@ -42,41 +46,41 @@ export function openSince(schedule: Schedule, instant: number): number {
 }
 
 /** How far ahead a close is looked for, in milliseconds. */
-export function closeInSight({ windowSets }: Schedule): number {
-  return sightOf(windowSets, CLOSE_SEARCH_DAYS);
+export function closeHorizon({ windowSets }: Schedule): number {
+  return horizonOf(windowSets, CLOSE_SEARCH_DAYS);
 }
 
-function thawsOf({ freezes }: Schedule): Span[] {
+function unfrozenSpansOf({ freezes }: Schedule): Span[] {
   return complement(union(freezes.map(spanOfFreeze)));
 }
 
-function thawAt(schedule: Schedule, instant: number): Span | undefined {
-  return thawsOf(schedule).find(({ opens, closes }) => opens <= instant && instant < closes);
+function unfrozenAt(schedule: Schedule, instant: number): Span | undefined {
+  return unfrozenSpansOf(schedule).find(({ opens, closes }) => opens <= instant && instant < closes);
 }
 
-function sightOf(sets: WindowSets, days: number): number {
+function horizonOf(sets: WindowSets, days: number): number {
   const spansPerDay = sets.flat().reduce((sum, window) => sum + mostSpansPerDay(window), 1);
-  return Math.max(LEAST_SEARCH_DAYS, Math.min(days, Math.floor(MOST_SPANS_SEARCHED / spansPerDay))) * DAY_MS;
+  return Math.max(MIN_SEARCH_DAYS, Math.min(days, Math.floor(MAX_SPANS_SEARCHED / spansPerDay))) * DAY_MS;
 }
 
 /** Looks through a time without freezes, in growing strides, and joins spans across the strides' ends. */
-function* search(sets: WindowSets, thaw: Span, honourMinRemaining: boolean): Generator<Span, void> {
-  const [openingSight, closeSight] = [sightOf(sets, OPENING_SEARCH_DAYS), sightOf(sets, CLOSE_SEARCH_DAYS)];
+function* search(sets: WindowSets, unfrozen: Span, honourMinRemaining: boolean): Generator<Span, void> {
+  const [openingHorizonMs, closeHorizonMs] = [horizonOf(sets, OPENING_SEARCH_DAYS), horizonOf(sets, CLOSE_SEARCH_DAYS)];
   let unfinished: Span[] = [];
-  let lastClose = thaw.opens;
+  let lastClose = unfrozen.opens;
   let stride = DAY_MS;
-  for (let at = thaw.opens; at < thaw.closes && at - lastClose < openingSight;) {
-    const range = { opens: at, closes: Math.min(at + stride, thaw.closes) };
-    const found = honourMinRemaining ? startableIn(sets, range, thaw.closes) : openIn(sets, range);
+  for (let at = unfrozen.opens; at < unfrozen.closes && at - lastClose < openingHorizonMs;) {
+    const range = { opens: at, closes: Math.min(at + stride, unfrozen.closes) };
+    const found = honourMinRemaining ? startableIn(sets, range, unfrozen.closes) : openIn(sets, range);
     const spans = union([...unfinished, ...found]);
     lastClose = spans.at(-1)?.closes ?? lastClose;
     unfinished = lastClose === range.closes ? spans.splice(-1) : [];
     yield* spans;
 
     at = range.closes;
-    stride = Math.min(stride * 4, closeSight / 2);
-    if (unfinished[0] && at - unfinished[0].opens >= closeSight) {
-      yield { opens: unfinished[0].opens, closes: thaw.closes };
+    stride = Math.min(stride * 4, closeHorizonMs / 2);
+    if (unfinished[0] && at - unfinished[0].opens >= closeHorizonMs) {
+      yield { opens: unfinished[0].opens, closes: unfrozen.closes };
       return;
     }
   }

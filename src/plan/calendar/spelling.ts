@@ -1,4 +1,4 @@
-import { BadInput } from '../../protocol/errors.js';
+import { UsageError } from '../../protocol/errors.js';
 import { quote } from '../validation.js';
 import { didYouMean, nearest } from '../suggest.js';
 import { DAY_MS } from './spans.js';
@@ -46,7 +46,7 @@ function parseDay(word: string): number {
   const index = stem.length < 2 ? -1 : DAY_NAMES.findIndex((name) => name.startsWith(stem));
   if (index >= 0) return index + 1;
   const meant = nearest(word, [...DAY_NAMES, ...DAY_NAMES.map((name) => name.slice(0, 3))]);
-  throw new BadInput(
+  throw new UsageError(
     `${quote(word)} is not a day. ${meant ? didYouMean(meant) : 'Write it as sat, saturday or mon-fri.'}`,
   );
 }
@@ -55,7 +55,7 @@ function parseDay(word: string): number {
 export function parseTimeOfDay(text: string): number {
   const seconds = secondsOf(text.toLowerCase());
   if (seconds !== undefined) return seconds;
-  throw new BadInput(`${quote(text)} is not a time of day. Write it as 02:00, 22:30 or 2am.`);
+  throw new UsageError(`${quote(text)} is not a time of day. Write it as 02:00, 22:30 or 2am.`);
 }
 
 function secondsOf(text: string): number | undefined {
@@ -77,7 +77,7 @@ export function parseZone(text: string): string {
   const zones = Intl.supportedValuesOf('timeZone');
   const meant = nearest(text, zones) ?? zones.find((zone) => zone.toLowerCase().endsWith(`/${text.toLowerCase()}`));
   const remedy = meant ? didYouMean(meant) : 'Use a name such as Europe/Berlin, America/New_York or UTC.';
-  throw new BadInput(`${quote(text)} is not an IANA time zone. ${remedy}`);
+  throw new UsageError(`${quote(text)} is not an IANA time zone. ${remedy}`);
 }
 
 function canonicalZone(timeZone: string): string | undefined {
@@ -101,7 +101,7 @@ export function parseMoment(text: string): Moment {
   const exists = Number(year) >= 1970 && date.getUTCMonth() === Number(month) - 1;
   const seconds = time === undefined ? 0 : secondsOf(time);
   if (!exists || seconds === undefined) {
-    throw new BadInput(`${quote(text)} is not a date. Write year, month and day, as 2027-01-04 or 2027-01-04T18:00.`);
+    throw new UsageError(`${quote(text)} is not a date. Write year, month and day, as 2027-01-04 or 2027-01-04T18:00.`);
   }
   const wallTime = date.getTime() + Math.round((seconds + Number(fraction)) * 1000);
   return { wallTime, wholeDay: time === undefined, offsetMs: offset === undefined ? undefined : offsetOf(offset) };

@@ -1,5 +1,5 @@
 import { IANAZone } from 'luxon';
-import { BadInput } from '../../protocol/errors.js';
+import { UsageError } from '../../protocol/errors.js';
 import { DAY_MS } from './spans.js';
 
 // A "wall time" is what a zone's clocks show, as the epoch milliseconds at which UTC clocks show the same.
@@ -11,7 +11,7 @@ interface DayOfZone {
   changesAt: number;
 }
 
-const MOST_REMEMBERED_DAYS = 20_000;
+const MAX_CACHED_DAYS = 20_000;
 
 /** Asking Intl for an offset is slow, and the gate asks about the same days before every unit. */
 const daysByZone = new Map<string, Map<number, DayOfZone>>();
@@ -36,7 +36,7 @@ export function offsetAt(zone: string, instant: number): number {
 
 function dayOf(zone: string, instant: number): DayOfZone {
   let days = daysByZone.get(zone);
-  if (!days || days.size > MOST_REMEMBERED_DAYS) {
+  if (!days || days.size > MAX_CACHED_DAYS) {
     days = new Map();
     daysByZone.set(zone, days);
   }
@@ -63,6 +63,7 @@ function measureDay(zone: string, start: number, before = measureOffset(zone, st
 function measureOffset(zone: string, instant: number): number {
   if (zone === 'UTC') return 0;
   const minutes = IANAZone.create(zone).offset(instant);
-  if (Number.isNaN(minutes)) throw new BadInput(`${JSON.stringify(zone)} is not a time zone that this Node.js knows.`);
+  if (Number.isNaN(minutes))
+    throw new UsageError(`${JSON.stringify(zone)} is not a time zone that this Node.js knows.`);
   return Math.round(minutes * 60_000);
 }

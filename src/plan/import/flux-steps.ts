@@ -1,5 +1,5 @@
 import { type Mapping, valueAt } from '../json.js';
-import { formatPath, InvalidDocument, type Mistake } from '../validation.js';
+import { formatPath, InvalidDocument, type ValidationIssue } from '../validation.js';
 import { readPlan } from '../read.js';
 import { API_VERSION, KIND } from '../schema/document.js';
 import { isExact } from '../version-range.js';
@@ -23,7 +23,7 @@ export interface FluxOptions {
 export function fluxSteps(
   all: readonly Manifest[],
   options: FluxOptions,
-  notes: Mistake[],
+  notes: ValidationIssue[],
 ): { step: Mapping; source: Manifest }[] {
   const releases = all
     .filter(isHelmRelease)
@@ -46,7 +46,7 @@ export function fluxSteps(
   });
 }
 
-function warnerFor(manifest: Manifest, notes: Mistake[]): Warn {
+function warnerFor(manifest: Manifest, notes: ValidationIssue[]): Warn {
   return (path, message, where = manifest) => {
     const words = [`${where.kind} ${where.name}`, formatPath(path), message].filter(Boolean).join(': ');
     notes.push({ ...where.locate({ path, message: words }), path: [] });

@@ -1,7 +1,7 @@
 import { Document, isScalar, visit } from 'yaml';
-import { BadInput } from '../../protocol/errors.js';
+import { UsageError } from '../../protocol/errors.js';
 import { digestOf, type Mapping } from '../json.js';
-import { formatMistake, formatPath, InvalidDocument, type Mistake, printable } from '../validation.js';
+import { formatIssue, formatPath, InvalidDocument, type ValidationIssue, printable } from '../validation.js';
 import { readPlan } from '../read.js';
 import { check } from '../schema/check.js';
 import { API_VERSION, KIND } from '../schema/document.js';
@@ -41,7 +41,7 @@ interface ImportedStep {
 /** Turns system-upgrade-controller Plans and HelmReleases into one valid plan. Throws BadInput if there are none, or one is broken. */
 export function importPlans(inputs: NamedText[], options: ImportOptions = {}): Imported {
   checkOptions(options);
-  const notes: Mistake[] = [];
+  const notes: ValidationIssue[] = [];
   const manifests = withoutRepeats(gather(inputs, manifestsOf).flat(), notes);
   const nodeSteps = sucSteps(manifests.filter(isSucPlan), options, notes);
   const steps = [...nodeSteps, ...releaseSteps(manifests, options, notes, nodeSteps)];
@@ -53,7 +53,7 @@ export function importPlans(inputs: NamedText[], options: ImportOptions = {}): I
 
   const document = documentOf(options.name ?? commonName(steps), steps);
   validate(document, steps);
-  const warnings = [...new Set(notes.sort(byPlace).map(formatMistake))];
+  const warnings = [...new Set(notes.sort(byPlace).map(formatIssue))];
   if (steps.length > nodeSteps.length && options.git === undefined) warnings.push(FLUX_MUST_YIELD);
   return { yaml: print(document), document, warnings };
 }
@@ -62,10 +62,10 @@ function isImportable(manifest: Manifest): boolean {
   return isSucPlan(manifest) || isHelmRelease(manifest);
 }
 
-function nothingToImport(inputs: NamedText[], manifests: Manifest[], notes: Mistake[]): BadInput {
+function nothingToImport(inputs: NamedText[], manifests: Manifest[], notes: ValidationIssue[]): UsageError {
   if (manifests.some(isHelmRelease)) return new InvalidDocument(notes.sort(byPlace));
   const where = inputs.length === 1 ? inputs[0]?.name : `these ${inputs.length} files`;
-  return new BadInput(
+  return new UsageError(
     printable(
       `There is no system-upgrade-controller Plan in ${where}, and no Flux HelmRelease. Give files with a Plan of upgrade.cattle.io, or a HelmRelease of helm.toolkit.fluxcd.io.`,
     ),
@@ -75,7 +75,7 @@ function nothingToImport(inputs: NamedText[], manifests: Manifest[], notes: Mist
 function releaseSteps(
   all: Manifest[],
   options: ImportOptions,
-  notes: Mistake[],
+  notes: ValidationIssue[],
   earlier: ImportedStep[],
 ): ImportedStep[] {
   const taken = new Set(earlier.map(({ step }) => String(step.name)));
@@ -86,17 +86,17 @@ function releaseSteps(
 }
 
 function checkOptions({ name, namespace: given, git, branch }: ImportOptions): void {
-  const mistakes: Mistake[] = [];
-  check(planName.optional(), name, ['--name'], mistakes);
-  check(namespace.optional(), given, ['--namespace'], mistakes);
-  check(gitUrl.optional(), git, ['--git'], mistakes);
-  check(gitBranch.optional(), branch, ['--branch'], mistakes);
+  const issues: ValidationIssue[] = [];
+  check(planName.optional(), name, ['--name'], issues);
+  check(namespace.optional(), given, ['--namespace'], issues);
+  check(gitUrl.optional(), git, ['--git'], issues);
+  check(gitBranch.optional(), branch, ['--branch'], issues);
   if (branch !== undefined && git === undefined)
-    mistakes.push({ path: ['--branch'], message: 'this needs --git. Add it.' });
-  if (mistakes.length > 0) throw new InvalidDocument(mistakes);
+    issues.push({ path: ['--branch'], message: 'this needs --git. Add it.' });
+  if (issues.length > 0) throw new InvalidDocument(issues);
 }
 
-function sucSteps(manifests: Manifest[], options: ImportOptions, notes: Mistake[]): ImportedStep[] {
+function sucSteps(manifests: Manifest[], options: ImportOptions, notes: ValidationIssue[]): ImportedStep[] {
   const plans = gather(manifests, (manifest): SucPlan =>
     readSucPlan(manifest, (path, message) => {
       notes.push({
@@ -119,21 +119,21 @@ function sucSteps(manifests: Manifest[], options: ImportOptions, notes: Mistake[
 
 /** Like `map`, but reports the mistakes of all entries at once. */
 function gather<T, R>(entries: T[], read: (entry: T) => R): R[] {
-  const mistakes: Mistake[] = [];
+  const issues: ValidationIssue[] = [];
   const results = entries.flatMap((entry) => {
     try {
       return [read(entry)];
     } catch (error) {
       if (!(error instanceof InvalidDocument)) throw error;
-      for (const mistake of error.mistakes) mistakes.push(mistake);
+      for (const issue of error.mistakes) issues.push(issue);
       return [];
     }
   });
-  if (mistakes.length > 0) throw new InvalidDocument(mistakes);
+  if (issues.length > 0) throw new InvalidDocument(issues);
   return results;
 }
 
-function withoutRepeats(manifests: Manifest[], notes: Mistake[]): Manifest[] {
+function withoutRepeats(manifests: Manifest[], notes: ValidationIssue[]): Manifest[] {
   const seen = new Set<string>();
   return manifests.filter((manifest) => {
     const digest = digestOf(manifest.body);
@@ -187,17 +187,17 @@ function validate(document: Mapping, steps: ImportedStep[]): void {
   } catch (error) {
     if (!(error instanceof InvalidDocument)) throw error;
     throw new InvalidDocument(
-      error.mistakes.map((mistake) => {
-        const source = steps[Number(mistake.path[2])]?.source;
-        if (!source) return mistake;
-        const message = `${source.kind} ${source.name} cannot be imported: ${formatPath(mistake.path.slice(3))}: ${mistake.message}`;
-        return { ...source.locate({ path: ['spec', ...mistake.path.slice(4)], message }), path: [] };
+      error.mistakes.map((issue) => {
+        const source = steps[Number(issue.path[2])]?.source;
+        if (!source) return issue;
+        const message = `${source.kind} ${source.name} cannot be imported: ${formatPath(issue.path.slice(3))}: ${issue.message}`;
+        return { ...source.locate({ path: ['spec', ...issue.path.slice(4)], message }), path: [] };
       }),
     );
   }
 }
 
-function byPlace(a: Mistake, b: Mistake): number {
+function byPlace(a: ValidationIssue, b: ValidationIssue): number {
   return (a.file ?? '').localeCompare(b.file ?? '', 'en') || (a.position?.line ?? 0) - (b.position?.line ?? 0);
 }
 

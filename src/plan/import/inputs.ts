@@ -1,6 +1,6 @@
 import { readdir, stat } from 'node:fs/promises';
 import { join } from 'node:path';
-import { BadInput, messageOf } from '../../protocol/errors.js';
+import { UsageError, messageOf } from '../../protocol/errors.js';
 import { LIMITS } from '../limits.js';
 import { printable } from '../validation.js';
 import { type NamedText, readTextFile } from '../yaml/text.js';
@@ -20,14 +20,14 @@ export async function readInputs(paths: string[]): Promise<NamedText[]> {
 
 async function collect(folder: string, files: Set<string>): Promise<void> {
   const entries = await readdir(folder, { withFileTypes: true }).catch((error: unknown) => {
-    throw new BadInput(printable(`${folder}: cannot be read (${messageOf(error)}). Check its permissions.`));
+    throw new UsageError(printable(`${folder}: cannot be read (${messageOf(error)}). Check its permissions.`));
   });
   for (const entry of entries.sort((a, b) => (a.name < b.name ? -1 : 1))) {
     if (entry.name.startsWith('.') || entry.name === 'node_modules') continue;
     if (entry.isDirectory()) await collect(join(folder, entry.name), files);
     else if (/\.(ya?ml|json)$/i.test(entry.name)) files.add(join(folder, entry.name));
     if (files.size > LIMITS.importFiles) {
-      throw new BadInput(`There are more than ${LIMITS.importFiles} files to import. Name a smaller folder.`);
+      throw new UsageError(`There are more than ${LIMITS.importFiles} files to import. Name a smaller folder.`);
     }
   }
 }

@@ -1,5 +1,5 @@
 import { entriesOf, isMapping, type Mapping, valueAt } from '../json.js';
-import { InvalidDocument, type Mistake, type Path } from '../validation.js';
+import { InvalidDocument, type ValidationIssue, type Path } from '../validation.js';
 import type { Dialect } from '../yaml/convert.js';
 import { parseYaml } from '../yaml/parse.js';
 import type { NamedText } from '../yaml/text.js';
@@ -14,7 +14,7 @@ export interface Manifest {
   namespace?: string;
   body: Mapping;
   /** Gives a mistake, whose path begins at this object, its file and position. */
-  locate: (mistake: Mistake) => Mistake;
+  locate: (issue: ValidationIssue) => ValidationIssue;
 }
 
 /** The API has only text here, so people's unquoted numbers and booleans keep their spelling. */
@@ -32,8 +32,8 @@ const TEXT_KEYS = new Set<unknown>([
 const LABEL_KEYS = new Set<unknown>(['matchLabels', 'postCompleteLabels']);
 
 export function manifestsOf(input: NamedText): Manifest[] {
-  const { documents, flaws } = parseYaml(input, dialectAt);
-  if (flaws.length > 0) throw new InvalidDocument(flaws);
+  const { documents, conversionIssues } = parseYaml(input, dialectAt);
+  if (conversionIssues.length > 0) throw new InvalidDocument(conversionIssues);
   return documents.flatMap(({ value, locate }) => {
     function unpack(object: unknown, at: Path): Manifest[] {
       if (Array.isArray(object)) return object.flatMap((entry, index) => unpack(entry, [...at, index]));
@@ -47,7 +47,7 @@ export function manifestsOf(input: NamedText): Manifest[] {
           name: textAt(body, 'metadata', 'name') ?? '',
           namespace: textAt(body, 'metadata', 'namespace'),
           body,
-          locate: (mistake) => ({ ...locate({ ...mistake, path: [...at, ...mistake.path] }), path: mistake.path }),
+          locate: (issue) => ({ ...locate({ ...issue, path: [...at, ...issue.path] }), path: issue.path }),
         },
       ];
     }

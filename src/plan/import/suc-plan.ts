@@ -1,8 +1,8 @@
 import * as z from 'zod';
-import { BadInput } from '../../protocol/errors.js';
+import { UsageError } from '../../protocol/errors.js';
 import { parseDays, parseTimeOfDay, parseZone } from '../calendar/spelling.js';
 import { isMapping, type Mapping, valueAt } from '../json.js';
-import { InvalidDocument, type Mistake, type Path, quote } from '../validation.js';
+import { InvalidDocument, type ValidationIssue, type Path, quote } from '../validation.js';
 import { container, secret, toleration } from '../schema/actions.js';
 import { check } from '../schema/check.js';
 import { choice, duration, field, flag, text, textField, verbatim } from '../schema/fields.js';
@@ -16,13 +16,13 @@ export type Warn = (path: Path, message: string) => void;
 
 const integer = field({}, (value) => {
   if (/^-?\d+$/.test(String(value))) return Number(value);
-  throw new BadInput(`${quote(value)} is not a whole number. Write one.`);
+  throw new UsageError(`${quote(value)} is not a whole number. Write one.`);
 });
 
 /** Flux fills these in on the way to the cluster, so they are common in files and never in a live Plan. */
 const substituted = textField('text', (value) => {
   if (!value.includes('${')) return value;
-  throw new BadInput(`${quote(value)} holds a variable. Fill it in first, or import "kubectl get plans -A -o yaml".`);
+  throw new UsageError(`${quote(value)} holds a variable. Fill it in first, or import "kubectl get plans -A -o yaml".`);
 });
 
 const expression = block({
@@ -97,17 +97,17 @@ export function isSucPlan({ group, kind }: Manifest): boolean {
 /** Unknown keys are left out, as the API server leaves them out, but with a warning. */
 export function readSucPlan(manifest: Manifest, warn: Warn): SucPlan {
   const body = { spec: withoutEmpty(manifest.body.spec, 'spec') };
-  const unknown: Mistake[] = [];
+  const unknown: ValidationIssue[] = [];
   check(sucSpec, body.spec, ['spec'], unknown);
   for (const { path } of unknown.filter(({ inKey }) => inKey)) {
     warn(path, 'not carried over: a Plan has no such field, and the controller ignores it too.');
     Reflect.deleteProperty(valueAt(body, path.slice(0, -1)) as Mapping, path.at(-1) ?? '');
   }
 
-  const mistakes: Mistake[] = [];
-  check(objectName, manifest.name, ['metadata', 'name'], mistakes);
-  const spec = check(sucSpec, body.spec, ['spec'], mistakes);
-  if (!spec || mistakes.length > 0) throw new InvalidDocument(mistakes.map(manifest.locate));
+  const issues: ValidationIssue[] = [];
+  check(objectName, manifest.name, ['metadata', 'name'], issues);
+  const spec = check(sucSpec, body.spec, ['spec'], issues);
+  if (!spec || issues.length > 0) throw new InvalidDocument(issues.map(manifest.locate));
   return { manifest, spec, warn };
 }
 

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { BadInput } from '../../protocol/errors.js';
+import { UsageError } from '../../protocol/errors.js';
 import { quote } from '../validation.js';
 import type { Action, Job } from '../model.js';
 import { anyMapping, choice, field, flag, matching, text, timeLimit, verbatim, wholeNumber } from './fields.js';
@@ -18,7 +18,7 @@ const absolutePath = matching('path', /^(\/|[a-z]:[\\/])/i, 'Begin it with "/".'
 const fileMode = field({ type: 'integer' }, (value) => {
   const mode = typeof value === 'string' && /^0o?[0-7]+$/.test(value) ? parseInt(value.replace('o', ''), 8) : value;
   if (typeof mode === 'number' && Number.isInteger(mode) && mode >= 0 && mode <= 0o777) return mode;
-  throw new BadInput(`${quote(value)} is not a file mode. Write it in octal with a leading zero, as 0755.`);
+  throw new UsageError(`${quote(value)} is not a file mode. Write it in octal with a leading zero, as 0755.`);
 });
 
 const variable = block(

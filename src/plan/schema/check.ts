@@ -1,11 +1,11 @@
 import type * as z from 'zod';
 import { valueAt } from '../json.js';
 import { LIMITS } from '../limits.js';
-import { formatPath, type Mistake, type Path, quote } from '../validation.js';
+import { formatPath, type ValidationIssue, type Path, quote } from '../validation.js';
 import { didYouMean, listOf, nearest, simplify } from '../suggest.js';
 import type { Field } from './fields.js';
 
-type Issue = z.core.$ZodIssue;
+type ZodIssue = z.core.$ZodIssue;
 
 /** Keys of the format that this release cannot honour. */
 const NOT_BUILT = ['via'];
@@ -40,24 +40,24 @@ const SYNONYMS = new Map(
 );
 
 /** Reads a value that is found at `at`, and adds what is wrong with it to `mistakes`. */
-export function check<T>(schema: Field<T>, value: unknown, at: Path, mistakes: Mistake[]): T | undefined {
+export function check<T>(schema: Field<T>, value: unknown, at: Path, issues: ValidationIssue[]): T | undefined {
   const result = schema.safeParse(value);
   if (result.success) return result.data;
-  const issues = result.error.issues.flatMap((issue) => flatten(issue, value));
-  const misspelt = new Set(issues.flatMap((issue) => meantPaths(issue, value)));
-  for (const issue of issues) {
+  const zodIssues = result.error.issues.flatMap((zodIssue) => flatten(zodIssue, value));
+  const misspelt = new Set(zodIssues.flatMap((zodIssue) => meantPaths(zodIssue, value)));
+  for (const zodIssue of zodIssues) {
     // A key that is only misspelt is not also missing.
-    if (misspelt.has(formatPath(issue.path as Path)) && issue.code !== 'unrecognized_keys') continue;
-    for (const mistake of explain(issue, value)) mistakes.push({ ...mistake, path: [...at, ...mistake.path] });
+    if (misspelt.has(formatPath(zodIssue.path as Path)) && zodIssue.code !== 'unrecognized_keys') continue;
+    for (const issue of explain(zodIssue, value)) issues.push({ ...issue, path: [...at, ...issue.path] });
   }
   return undefined;
 }
 
-function flatten(issue: Issue, root: unknown): Issue[] {
-  if (issue.code !== 'invalid_union') return [issue];
-  const value = valueAt(root, issue.path as Path);
-  const written = issue.errors[typeof value === 'object' && value !== null ? 1 : 0] ?? [];
-  return written.flatMap((inner) => flatten({ ...inner, path: [...issue.path, ...inner.path] }, root));
+function flatten(zodIssue: ZodIssue, root: unknown): ZodIssue[] {
+  if (zodIssue.code !== 'invalid_union') return [zodIssue];
+  const value = valueAt(root, zodIssue.path as Path);
+  const written = zodIssue.errors[typeof value === 'object' && value !== null ? 1 : 0] ?? [];
+  return written.flatMap((inner) => flatten({ ...inner, path: [...zodIssue.path, ...inner.path] }, root));
 }
 
 function meantKey(key: string, known: string[]): string | undefined {
@@ -65,34 +65,34 @@ function meantKey(key: string, known: string[]): string | undefined {
   return synonym !== undefined && known.includes(synonym) ? synonym : nearest(key, known);
 }
 
-function meantPaths(issue: Issue, root: unknown): string[] {
-  if (issue.code !== 'unrecognized_keys') return [];
-  return issue.keys
+function meantPaths(zodIssue: ZodIssue, root: unknown): string[] {
+  if (zodIssue.code !== 'unrecognized_keys') return [];
+  return zodIssue.keys
     .slice(0, LIMITS.errorsShown)
-    .flatMap((key) => meantKey(key, issue.message.split(' ')) ?? [])
-    .map((key) => [...(issue.path as Path), key])
+    .flatMap((key) => meantKey(key, zodIssue.message.split(' ')) ?? [])
+    .map((key) => [...(zodIssue.path as Path), key])
     .filter((path) => valueAt(root, path) === undefined)
     .map(formatPath);
 }
 
-function explain(issue: Issue, root: unknown): Mistake[] {
-  const path = issue.path as Path;
-  if (issue.code === 'unrecognized_keys') {
-    return issue.keys.map((key, index) => ({
+function explain(zodIssue: ZodIssue, root: unknown): ValidationIssue[] {
+  const path = zodIssue.path as Path;
+  if (zodIssue.code === 'unrecognized_keys') {
+    return zodIssue.keys.map((key, index) => ({
       path: [...path, key],
       inKey: true,
-      message: index < LIMITS.errorsShown ? unknownKey(key, issue.message.split(' ')) : 'unknown key. Remove it.',
+      message: index < LIMITS.errorsShown ? unknownKey(key, zodIssue.message.split(' ')) : 'unknown key. Remove it.',
     }));
   }
-  if (issue.code === 'invalid_key') {
+  if (zodIssue.code === 'invalid_key') {
     return [{ path, inKey: true, message: 'this is not a label key. Write it as name or example.com/name.' }];
   }
   const value = valueAt(root, path);
   if (value === undefined && path.length > 0)
     return [{ path, message: `this key is required, but missing. Add ${path.at(-1)}.` }];
-  if (issue.code === 'invalid_type' && issue.message.startsWith('Invalid input')) {
+  if (zodIssue.code === 'invalid_type' && zodIssue.message.startsWith('Invalid input')) {
     const [expected, remedy] =
-      issue.expected === 'array'
+      zodIssue.expected === 'array'
         ? ['a list', 'Put it in [brackets], or begin each entry with "- ".']
         : ['a mapping', 'Write "key: value" pairs, and check their indentation.'];
     return [
@@ -102,7 +102,7 @@ function explain(issue: Issue, root: unknown): Mistake[] {
       },
     ];
   }
-  return [{ path, message: issue.message }];
+  return [{ path, message: zodIssue.message }];
 }
 
 function unknownKey(key: string, known: string[]): string {

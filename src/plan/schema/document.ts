@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { BadInput } from '../../protocol/errors.js';
+import { UsageError } from '../../protocol/errors.js';
 import { LIMITS } from '../limits.js';
 import { quote } from '../validation.js';
 import { hook } from './actions.js';
@@ -39,7 +39,7 @@ export type WrittenStep = z.output<typeof step>;
 
 export const item = versionField('text', (text) => {
   if (/^[\w.+*-]{1,63}$/.test(text)) return text;
-  throw new BadInput(`${quote(text)} cannot be part of a step's name. Use up to 63 letters, digits and "-_.+*".`);
+  throw new UsageError(`${quote(text)} cannot be part of a step's name. Use up to 63 letters, digits and "-_.+*".`);
 });
 
 function steps<T>(entry: Field<T>): Field<T[]> {

@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { formatDuration, parseDuration } from '../../protocol/duration.js';
-import { BadInput } from '../../protocol/errors.js';
+import { UsageError } from '../../protocol/errors.js';
 import { isMapping, type Mapping } from '../json.js';
 import { LIMITS } from '../limits.js';
 import { quote } from '../validation.js';
@@ -21,7 +21,7 @@ export function field<T>(shape: JsonSchema, read: (value: unknown) => T): Field<
       try {
         return read(value);
       } catch (error) {
-        if (!(error instanceof BadInput)) throw error;
+        if (!(error instanceof UsageError)) throw error;
         context.issues.push({ code: 'custom', input: value, message: error.message });
         return z.NEVER;
       }
@@ -32,24 +32,25 @@ export function field<T>(shape: JsonSchema, read: (value: unknown) => T): Field<
 export function textField<T>(title: string, read: (text: string) => T): Field<T> {
   return field({ title, type: ['string', 'number'] }, (value) => {
     const text = readText(value).trim();
-    if (text === '') throw new BadInput('this is empty. Give it a value.');
+    if (text === '') throw new UsageError('this is empty. Give it a value.');
     return read(text);
   });
 }
 
 export function readText(value: unknown): string {
-  if (value === null) throw new BadInput('this has no value. Give it one, or remove it.');
+  if (value === null) throw new UsageError('this has no value. Give it one, or remove it.');
   if (typeof value === 'number' && !Number.isInteger(value)) {
-    throw new BadInput(`${value} is a number, so its spelling is lost (1.10 becomes 1.1). Put it in quotes.`);
+    throw new UsageError(`${value} is a number, so its spelling is lost (1.10 becomes 1.1). Put it in quotes.`);
   }
   if (typeof value !== 'string' && typeof value !== 'number' && typeof value !== 'boolean') {
-    throw new BadInput(
+    throw new UsageError(
       `expected text, but found ${quote(value)}. Write one value, in quotes if it has brackets or ": ".`,
     );
   }
   const text = String(value);
-  if (text.length > LIMITS.textLength) throw new BadInput(`this is over ${LIMITS.textLength} characters. Shorten it.`);
-  if (text.includes('\0')) throw new BadInput('this holds a NUL character. Remove it.');
+  if (text.length > LIMITS.textLength)
+    throw new UsageError(`this is over ${LIMITS.textLength} characters. Shorten it.`);
+  if (text.includes('\0')) throw new UsageError('this holds a NUL character. Remove it.');
   return text;
 }
 
@@ -61,7 +62,7 @@ export const verbatim = field({ title: 'text', type: ['string', 'number', 'boole
 export function matching(title: string, pattern: RegExp, remedy: string): Field<string> {
   return textField(title, (value) => {
     if (pattern.test(value)) return value;
-    throw new BadInput(`${quote(value)} is not a valid ${title}. ${remedy}`);
+    throw new UsageError(`${quote(value)} is not a valid ${title}. ${remedy}`);
   });
 }
 
@@ -69,14 +70,14 @@ export const flag = field({ type: 'boolean' }, (value) => {
   const word = typeof value === 'string' || typeof value === 'boolean' ? String(value).trim().toLowerCase() : '';
   if (['true', 'yes', 'on', 'y'].includes(word)) return true;
   if (['false', 'no', 'off', 'n'].includes(word)) return false;
-  throw new BadInput(`${quote(value)} is neither true nor false. Use one of them.`);
+  throw new UsageError(`${quote(value)} is neither true nor false. Use one of them.`);
 });
 
 export function choice<const T extends string>(...words: T[]): Field<T> {
   return field({ enum: words }, (value) => {
     const word = words.find((known) => typeof value === 'string' && simplify(known) === simplify(value));
     if (word !== undefined) return word;
-    throw new BadInput(`${quote(value)} is not allowed here. ${suggest(value, words)}`);
+    throw new UsageError(`${quote(value)} is not allowed here. ${suggest(value, words)}`);
   });
 }
 
@@ -84,7 +85,7 @@ export function wholeNumber(minimum: number, maximum: number): Field<number> {
   return field({ type: 'integer', minimum, maximum }, (value) => {
     const number = typeof value === 'string' && /^\s*\d+\s*$/.test(value) ? Number(value) : value;
     if (typeof number === 'number' && Number.isInteger(number) && number >= minimum && number <= maximum) return number;
-    throw new BadInput(`${quote(value)} is not allowed here. Use a whole number from ${minimum} to ${maximum}.`);
+    throw new UsageError(`${quote(value)} is not allowed here. Use a whole number from ${minimum} to ${maximum}.`);
   });
 }
 
@@ -92,11 +93,11 @@ export function durationWithin(leastMs: number, mostMs = Infinity): Field<number
   return textField('duration', (value) => {
     const ms = parseDuration(value);
     if (ms === undefined && /^\d+$/.test(value))
-      throw new BadInput(`${value} has no unit. Write ${value}s, ${value}m or ${value}h.`);
+      throw new UsageError(`${value} has no unit. Write ${value}s, ${value}m or ${value}h.`);
     if (ms === undefined)
-      throw new BadInput(`${quote(value)} is not a duration of up to ten years. Write it as 90s, 1h30m or 2d.`);
-    if (ms < leastMs) throw new BadInput(`${quote(value)} is too short. Use at least ${formatDuration(leastMs)}.`);
-    if (ms > mostMs) throw new BadInput(`${quote(value)} is too long. Use at most ${formatDuration(mostMs)}.`);
+      throw new UsageError(`${quote(value)} is not a duration of up to ten years. Write it as 90s, 1h30m or 2d.`);
+    if (ms < leastMs) throw new UsageError(`${quote(value)} is too short. Use at least ${formatDuration(leastMs)}.`);
+    if (ms > mostMs) throw new UsageError(`${quote(value)} is too long. Use at most ${formatDuration(mostMs)}.`);
     return ms;
   });
 }
@@ -109,5 +110,5 @@ export const timeLimit = durationWithin(1);
 /** A mapping that is passed on as it is. A key with nothing after it is an empty one. */
 export const anyMapping = field({ type: 'object' }, (value): Mapping => {
   if (value === null || isMapping(value)) return value ?? {};
-  throw new BadInput(`expected a mapping, but found ${quote(value)}. Write "key: value" pairs.`);
+  throw new UsageError(`expected a mapping, but found ${quote(value)}. Write "key: value" pairs.`);
 });

@@ -1,6 +1,6 @@
-import { BadInput } from '../../protocol/errors.js';
+import { UsageError } from '../../protocol/errors.js';
 import { isFollowed } from '../../protocol/follow.js';
-import { type Mistake, type Path, quote } from '../validation.js';
+import { type ValidationIssue, type Path, quote } from '../validation.js';
 import type { DriftIgnore, Follow, Step } from '../model.js';
 import { durationWithin, field, type Field, readText, text } from './fields.js';
 import { namespace, selector } from './names.js';
@@ -22,7 +22,7 @@ export const follow: Field<Follow> = block({
 const pointer = field({ title: 'JSON pointer', type: 'string' }, (value) => {
   const written = readText(value).trim();
   if (/^(\/([^~/]|~[01])+)*$/.test(written)) return written;
-  throw new BadInput(
+  throw new UsageError(
     `${quote(written)} is not a JSON pointer. Write it as /spec/replicas, with ~1 for a "/" in a key.`,
   );
 });
@@ -42,7 +42,7 @@ export const driftIgnore: Field<DriftIgnore> = block({
 });
 
 /** A version that `minimumAge` holds back is taken only by a step that is followed. */
-export function findUnfollowedAges(steps: { step: Step; path: Path }[], follows: boolean): Mistake[] {
+export function findUnfollowedAges(steps: { step: Step; path: Path }[], follows: boolean): ValidationIssue[] {
   const all = steps.map(({ step }) => step);
   const message = follows
     ? 'minimumAge needs a step that is followed, and a later step owns this release. Move it to that step.'

@@ -1,6 +1,6 @@
 import { parse as parseCel } from '@marcbachmann/cel-js';
 import * as z from 'zod';
-import { BadInput, messageOf } from '../../protocol/errors.js';
+import { UsageError, messageOf } from '../../protocol/errors.js';
 import { LIMITS } from '../limits.js';
 import { quote } from '../validation.js';
 import type { Check } from '../model.js';
@@ -33,7 +33,7 @@ function kindOf(written: string): string {
     word,
     Object.keys(KINDS).filter((kind) => kind.length > 7 && Math.abs(kind.length - word.length) < 2),
   );
-  if (meant) throw new BadInput(`${quote(written)} is not a kind of workload. ${didYouMean(meant)}`);
+  if (meant) throw new UsageError(`${quote(written)} is not a kind of workload. ${didYouMean(meant)}`);
   return word;
 }
 
@@ -44,7 +44,7 @@ const ignored = textField('object', (value) => {
   const named =
     names.length === patterns.length && patterns.every((pattern, index) => pattern.test(names[index] ?? ''));
   if (named && /^[a-z][a-z0-9]*$/.test(kind)) return [kind, ...names].join('/');
-  throw new BadInput(`${quote(value)} does not name an object. Write node/NAME or KIND/NAMESPACE/NAME.`);
+  throw new UsageError(`${quote(value)} does not name an object. Write node/NAME or KIND/NAMESPACE/NAME.`);
 });
 
 const expression = textField('CEL', (value) => {
@@ -52,7 +52,7 @@ const expression = textField('CEL', (value) => {
     parseCel(value);
     return value;
   } catch (error) {
-    throw new BadInput(
+    throw new UsageError(
       `${quote(value)} is not a CEL expression (${messageOf(error).split('\n')[0]}). Write it as in "status.phase == 'Ready'".`,
     );
   }

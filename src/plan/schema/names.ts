@@ -1,4 +1,4 @@
-import { BadInput } from '../../protocol/errors.js';
+import { UsageError } from '../../protocol/errors.js';
 import { quote } from '../validation.js';
 import type { ObjectRef } from '../model.js';
 import { formatSelector, parseSelector } from '../selector.js';
@@ -24,7 +24,7 @@ export const objectName = matching('name', OBJECT_NAME, `Use lower-case letters,
 
 export const selector = field({ title: 'selector', type: 'string' }, (value) => {
   if (isMapping(value))
-    throw new BadInput('a selector is text, as for kubectl -l. Write it as "pool=web,zone in (a,b)".');
+    throw new UsageError('a selector is text, as for kubectl -l. Write it as "pool=web,zone in (a,b)".');
   return formatSelector(parseSelector(readText(value)));
 });
 
@@ -32,10 +32,10 @@ export const selector = field({ title: 'selector', type: 'string' }, (value) => 
 export function versionField<T>(title: string, read: (text: string) => T): Field<T> {
   return field({ title, type: ['string', 'number'] }, (value) => {
     if (typeof value === 'number') {
-      throw new BadInput(`${value} is a number, so its spelling is lost (1.10 becomes 1.1). Put it in quotes.`);
+      throw new UsageError(`${value} is a number, so its spelling is lost (1.10 becomes 1.1). Put it in quotes.`);
     }
     const text = readText(value).trim();
-    if (text === '') throw new BadInput('this is empty. Give it a value.');
+    if (text === '') throw new UsageError('this is empty. Give it a value.');
     return read(text);
   });
 }
@@ -48,15 +48,15 @@ export function url(...schemes: string[]): Field<string> {
   return textField('URL', (text) => {
     // Judged on the text, and before anything quotes it: a password may also keep it from parsing.
     if (/^([a-z][\w+.-]*:\/\/)?([^/?#]*@|[^/?#:[]*:(?!\/\/|\d+([/?#]|$)).*@)/i.test(text)) {
-      throw new BadInput(
+      throw new UsageError(
         'this URL holds a user name or password, and the plan is stored in Temporal. Keep them in a Secret, and name it in credentials.',
       );
     }
     const scheme = /^([a-z]+):\/\/[^/]/i.exec(text)?.[1]?.toLowerCase();
     if (scheme === undefined || !schemes.includes(scheme))
-      throw new BadInput(`${quote(text)} is not a URL of that kind. ${remedy}`);
+      throw new UsageError(`${quote(text)} is not a URL of that kind. ${remedy}`);
     if (/[\s\p{C}]/u.test(text) || !URL.canParse(text)) {
-      throw new BadInput(`${quote(text)} is not a valid URL. Check its host and port, and write a space as %20.`);
+      throw new UsageError(`${quote(text)} is not a valid URL. Check its host and port, and write a space as %20.`);
     }
     return scheme + text.slice(scheme.length);
   });
@@ -65,7 +65,7 @@ export function url(...schemes: string[]): Field<string> {
 export const secretRef = textField('namespace/name', (text): ObjectRef => {
   const [namespace = '', name = '', ...more] = text.split('/');
   if (NAMESPACE.test(namespace) && OBJECT_NAME.test(name) && more.length === 0) return { namespace, name };
-  throw new BadInput('this does not name a Secret. Write it as namespace/name.');
+  throw new UsageError('this does not name a Secret. Write it as namespace/name.');
 });
 
 export function credentials(keys: string): Field<ObjectRef | undefined> {

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { BadInput } from '../../protocol/errors.js';
+import { UsageError } from '../../protocol/errors.js';
 import { LIMITS } from '../limits.js';
 import { quote } from '../validation.js';
 import type { Amount, Drain, NodeRollout } from '../model.js';
@@ -11,7 +11,7 @@ import { block, either, exactlyOne, optionalList } from './structure.js';
 
 export const KUBERNETES_VERSION = /^v?1\.\d+\.\d+([-+].+)?$/;
 
-const MOST_NODES = 100_000;
+const MAX_NODES = 100_000;
 
 function amount(most: number): Field<Amount> {
   return field({ title: 'number or percentage', type: ['integer', 'string'] }, (value) => {
@@ -19,7 +19,7 @@ function amount(most: number): Field<Amount> {
     const [, count, percent] = /^(?:(\d+)|(\d+(?:\.\d+)?) ?%)$/.exec(written) ?? [];
     if (Number(count) >= 1 && Number(count) <= most) return { count: Number(count) };
     if (Number(percent) > 0 && Number(percent) <= 100) return { percent: Number(percent) };
-    throw new BadInput(
+    throw new UsageError(
       `${quote(value)} is not allowed here. Use a number from 1 to ${most}, or a percentage up to 100%.`,
     );
   });
@@ -27,7 +27,7 @@ function amount(most: number): Field<Amount> {
 
 const version = versionField('version', (text) => {
   if (/^\w[\w.+~:-]{0,127}$/.test(text)) return text;
-  throw new BadInput(`${quote(text)} is not one exact version. Write it as v1.34.3 or v1.34.3+k3s1.`);
+  throw new UsageError(`${quote(text)} is not one exact version. Write it as v1.34.3 or v1.34.3+k3s1.`);
 });
 
 const drainOptions = block({
@@ -59,7 +59,7 @@ const drainMode = choice('auto', 'evict', 'cordon-only', 'none').transform((mode
 const labelValue = field({ title: 'text', type: ['string', 'number', 'boolean'] }, (value) => {
   const text = readText(value);
   if (isLabelValue(text.replace(/\{\{[^{}]*\}\}/g, 'x'))) return text;
-  throw new BadInput(`${quote(text)} is not a label value. Use up to 63 letters, digits, "-", "_" and ".".`);
+  throw new UsageError(`${quote(text)} is not a label value. Use up to 63 letters, digits, "-", "_" and ".".`);
 });
 
 const labels = z.record(z.string().refine(isLabelKey), labelValue);
@@ -81,7 +81,7 @@ export const nodes = block(
     concurrency: amount(LIMITS.concurrency)
       .prefault(1)
       .describe('How many nodes at once. A percentage is rounded down, to at least 1.'),
-    maxUnavailable: amount(MOST_NODES)
+    maxUnavailable: amount(MAX_NODES)
       .optional()
       .describe('How many selected nodes may be cordoned, not Ready or in flight. Default: `concurrency`.'),
     drain: either(drainMode, drainOptions)

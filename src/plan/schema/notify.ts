@@ -1,25 +1,25 @@
 import * as z from 'zod';
-import { BadInput } from '../../protocol/errors.js';
-import { NOTICE_EVENTS } from '../../protocol/notifications.js';
+import { UsageError } from '../../protocol/errors.js';
+import { NOTIFICATION_EVENTS } from '../../protocol/notifications.js';
 import { digestOf } from '../json.js';
 import type { Destination, Reference, Service } from '../model.js';
 import { choice, type Field, field, matching, textField } from './fields.js';
 import { secretRef, url } from './names.js';
 import { block, either, exactlyOne, list, optionalList } from './structure.js';
 
-const MOST_DESTINATIONS = 10;
+const MAX_DESTINATIONS = 10;
 
 // No error here quotes what was written, which may be the secret itself.
 
 const variable = textField('variable', (name) => {
   if (/^TIDEGATE_NOTIFY_[A-Z0-9_]{1,100}$/.test(name)) return name;
-  throw new BadInput(
+  throw new UsageError(
     "a plan may read only the worker's variables that are named TIDEGATE_NOTIFY_*, in upper case. Rename the variable.",
   );
 });
 
 const inline = field<never>({ type: 'null', not: {} }, () => {
-  throw new BadInput(
+  throw new UsageError(
     'the plan is stored in Temporal, so this must be a reference. Write {env: TIDEGATE_NOTIFY_NAME} or {secret: namespace/name}.',
   );
 });
@@ -83,7 +83,7 @@ const destination = block(
     slack: slack.optional().describe('Posts to Slack.'),
     mattermost: mattermost.optional().describe('Posts to Mattermost.'),
     webhook: webhook.optional().describe('Posts signed JSON.'),
-    events: list(choice(...NOTICE_EVENTS))
+    events: list(choice(...NOTIFICATION_EVENTS))
       .min(1, 'this lists no event. Add one, or remove the key to hear of all.')
       .optional()
       .describe('The events to tell of. Default: all.'),
@@ -91,9 +91,9 @@ const destination = block(
   (keys) => exactlyOne(keys, 'slack', 'mattermost', 'webhook'),
 )
   .meta({ id: 'destination' })
-  .transform(({ events = [...NOTICE_EVENTS], ...services }): Destination => {
+  .transform(({ events = [...NOTIFICATION_EVENTS], ...services }): Destination => {
     const service = services.slack ?? services.mattermost ?? services.webhook;
     return service ? { id: digestOf(service).slice(0, 12), service, events } : z.NEVER;
   });
 
-export const notify = optionalList(destination, MOST_DESTINATIONS);
+export const notify = optionalList(destination, MAX_DESTINATIONS);

@@ -1,4 +1,4 @@
-import { BadInput } from '../../protocol/errors.js';
+import { UsageError } from '../../protocol/errors.js';
 import { quote } from '../validation.js';
 import type { Release } from '../model.js';
 import { parseRange } from '../version-range.js';
@@ -16,7 +16,7 @@ const range = versionField('range', (value) => {
 
 const minor = versionField('minor', (value) => {
   if (/^v?\d+\.\d+$/.test(value)) return value.replace('v', '');
-  throw new BadInput(`${quote(value)} is not a minor version. Write it as 1.12.`);
+  throw new UsageError(`${quote(value)} is not a minor version. Write it as 1.12.`);
 });
 
 const valuesSource = block({

@@ -1,4 +1,4 @@
-import { BadInput } from '../../protocol/errors.js';
+import { UsageError } from '../../protocol/errors.js';
 import { quote } from '../validation.js';
 import { textField } from './fields.js';
 import { credentials } from './names.js';
@@ -16,27 +16,27 @@ const NOT_A_BRANCH = /^[-/.]|[/.]$|\.\.|\/[/.]|\.lock(\/|$)|@\{|^(@|HEAD)$|[\s\p
 export const gitUrl = textField('Git URL', (text) => {
   // Judged before anything quotes it.
   if (/^https?:\/\/[^/]*@|^([\w+.-]+:\/\/)?[^/@:[]*:(?!\/\/|\d+\/).*@/i.test(text)) {
-    throw new BadInput(
+    throw new UsageError(
       'this URL holds a user name or password, and the plan is stored in Temporal. Keep them in a Secret, and name it in credentials.',
     );
   }
   if (!/\p{C}/u.test(text) && URL_FORMS.some((form) => form.test(text))) {
     return text.replace(/^\w+:\/\//, (scheme) => scheme.toLowerCase());
   }
-  throw new BadInput(
+  throw new UsageError(
     `${quote(text)} is not a Git URL. Write https://HOST/PATH, ssh://USER@HOST/PATH, USER@HOST:PATH or an absolute path.`,
   );
 });
 
 export const gitBranch = textField('branch', (text) => {
   if (text.length <= 250 && !NOT_A_BRANCH.test(text)) return text.replace(/^refs\/heads\//, '');
-  throw new BadInput(`${quote(text)} is not the name of a branch. Write one, such as main.`);
+  throw new UsageError(`${quote(text)} is not the name of a branch. Write one, such as main.`);
 });
 
 const gitFile = textField('path', (text) => {
   const parts = text.split('/').filter((part) => part !== '.');
   if (parts.length > 0 && parts.every((part) => !/^(\.\.|\.git|)$|[\p{C}\\]/iu.test(part))) return parts.join('/');
-  throw new BadInput(
+  throw new UsageError(
     `${quote(text)} is not a file inside the repository. Write its path from the root, as apps/podinfo.yaml.`,
   );
 });
@@ -44,7 +44,7 @@ const gitFile = textField('path', (text) => {
 const gitField = textField('field', (text) => {
   const path = text.replace(/^\$?\./, '');
   if (/^[\w-]+(\.[\w-]+){0,15}$/.test(path)) return path;
-  throw new BadInput(`${quote(text)} is not a field. Join its keys with dots, as spec.chart.spec.version.`);
+  throw new UsageError(`${quote(text)} is not a field. Join its keys with dots, as spec.chart.spec.version.`);
 });
 
 export const via = block({

@@ -20,7 +20,7 @@ export interface Offsets {
 }
 
 /** Something that JSON cannot hold. The message never quotes the text. */
-export interface Flaw {
+export interface ConversionIssue {
   offset: number;
   path: Path;
   message: string;
@@ -30,14 +30,14 @@ type Node = ParsedNode | null;
 type Entry = { value: unknown; offsets: Offsets };
 
 const CORE_TAG = 'tag:yaml.org,2002:';
-const MOST_EXPANDED_CHARACTERS = 16 * 2 ** 20;
+const MAX_EXPANDED_CHARACTERS = 16 * 2 ** 20;
 
 /** Ends a conversion that has passed a limit. */
 export class Overflow extends Error {}
 
 /** Turns the nodes of one text into plain JSON, with aliases and merge keys resolved, and remembers where each value was. */
 export class Converter {
-  readonly flaws: Flaw[] = [];
+  readonly conversionIssues: ConversionIssue[] = [];
   readonly offsets = new WeakMap<object, Map<string | number, Offsets>>();
   private readonly dialectAt: (path: Path) => Dialect;
   private readonly anchors = new Map<string, ParsedNode>();
@@ -56,11 +56,11 @@ export class Converter {
     if (!node) return null;
     this.values += 1;
     this.characters += isScalar(node) ? String(node.value).length : 0;
-    if (this.values > LIMITS.yamlValues || this.characters > MOST_EXPANDED_CHARACTERS) {
+    if (this.values > LIMITS.yamlValues || this.characters > MAX_EXPANDED_CHARACTERS) {
       this.overflow(node, TOO_LARGE);
     }
     if (node.tag && !node.tag.startsWith(CORE_TAG)) {
-      return this.flaw(node, path, 'a value that begins with ! is a YAML tag. Put it in quotes.');
+      return this.addIssue(node, path, 'a value that begins with ! is a YAML tag. Put it in quotes.');
     }
     if (isScalar(node)) return this.scalar(node, path);
 
@@ -82,7 +82,7 @@ export class Converter {
     if (!this.targets.has(node)) this.targets.set(node, this.anchors.get(node.source));
     if (this.targets.size > LIMITS.aliases) this.overflow(node, `more than ${LIMITS.aliases} aliases. Use fewer.`);
     const target = this.targets.get(node);
-    if (!target) return this.flaw(node, path, STARS);
+    if (!target) return this.addIssue(node, path, STARS);
     if (target.range[2] > node.range[0])
       this.overflow(node, 'this alias is inside its own anchor, so it has no end. Remove it.');
     return target;
@@ -98,7 +98,7 @@ export class Converter {
     const dialect = this.dialectAt(path);
     if (dialect === 'text') return text === '' ? null : text;
     const value = dialect === 'kubernetes' ? kubernetesScalar(text) : losslessScalar(text);
-    return Number.isNaN(value) ? this.flaw(node, path, 'JSON has no infinity or NaN. Put it in quotes.') : value;
+    return Number.isNaN(value) ? this.addIssue(node, path, 'JSON has no infinity or NaN. Put it in quotes.') : value;
   }
 
   private list(node: YAMLSeq.Parsed, path: Path): unknown[] {
@@ -120,7 +120,7 @@ export class Converter {
       }
       const name = this.keyName(key, path, lastWins);
       if (name === null) continue;
-      if (written.has(name) && !lastWins) this.flaw(key, [...path, name], 'this key is written twice. Keep one.');
+      if (written.has(name) && !lastWins) this.addIssue(key, [...path, name], 'this key is written twice. Keep one.');
       written.add(name);
       const offsets = { key: key.range[0], value: (isScalar(value) && value.source ? value : key).range[0] };
       entries.set(name, { value: this.convert(value, [...path, name]), offsets });
@@ -134,7 +134,7 @@ export class Converter {
     const node = this.resolve(key, path);
     if (!node) return null;
     if (!isScalar(node))
-      return this.flaw(key, path, 'a value that begins with {{ is a mapping to YAML. Put it in quotes.');
+      return this.addIssue(key, path, 'a value that begins with {{ is a mapping to YAML. Put it in quotes.');
     return typed && node.type === Scalar.PLAIN && !node.tag ? String(kubernetesScalar(node.source)) : node.source;
   }
 
@@ -145,7 +145,7 @@ export class Converter {
     for (const source of isSeq(written) ? written.items : [written]) {
       const mapping = this.convert(source, path);
       if (!isMapping(mapping)) {
-        if (source) this.flaw(source, path, '<< merges only mappings. Give it the alias of one.');
+        if (source) this.addIssue(source, path, '<< merges only mappings. Give it the alias of one.');
         continue;
       }
       for (const [key, offsets] of this.offsets.get(mapping) ?? []) {
@@ -155,13 +155,13 @@ export class Converter {
     return entries;
   }
 
-  private flaw(node: ParsedNode, path: Path, message: string): null {
-    this.flaws.push({ offset: node.range[0], path, message });
+  private addIssue(node: ParsedNode, path: Path, message: string): null {
+    this.conversionIssues.push({ offset: node.range[0], path, message });
     return null;
   }
 
   private overflow(node: ParsedNode, message: string): never {
-    this.flaw(node, [], message);
+    this.addIssue(node, [], message);
     throw new Overflow();
   }
 }

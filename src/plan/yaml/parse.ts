@@ -1,7 +1,7 @@
 import { Composer, type CST, Lexer, LineCounter, Parser } from 'yaml';
 import { valueAt } from '../json.js';
 import { LIMITS } from '../limits.js';
-import { InvalidDocument, type Mistake, type Path, type Position } from '../validation.js';
+import { InvalidDocument, type ValidationIssue, type Path, type Position } from '../validation.js';
 import { Converter, type Dialect, Overflow } from './convert.js';
 import { explainSyntax, TOO_DEEP, TOO_LARGE } from './syntax.js';
 import type { NamedText } from './text.js';
@@ -10,14 +10,14 @@ export interface YamlDocument {
   /** Plain JSON, in which no object is shared. */
   value: unknown;
   /** Adds the file and the position: that of the nearest enclosing value, if the path leads nowhere. */
-  locate: (mistake: Mistake) => Mistake;
+  locate: (issue: ValidationIssue) => ValidationIssue;
 }
 
 export interface Yaml {
   /** Without the empty ones. */
   documents: YamlDocument[];
   /** Places that were read as null, or written twice. They do not keep the rest from being checked. */
-  flaws: Mistake[];
+  conversionIssues: ValidationIssue[];
 }
 
 /** A line such as `  key: value` is eight pieces to the lexer. */
@@ -53,24 +53,29 @@ export function parseYaml({ name: file, text }: NamedText, dialectAt: (path: Pat
   }
 
   const converter = new Converter(dialectAt);
-  function flaws(): Mistake[] {
-    return converter.flaws.map(({ offset, path, message }) => ({ file, position: positionOf(offset), path, message }));
+  function conversionIssues(): ValidationIssue[] {
+    return converter.conversionIssues.map(({ offset, path, message }) => ({
+      file,
+      position: positionOf(offset),
+      path,
+      message,
+    }));
   }
   try {
     const documents = parsed.map(({ contents }): YamlDocument => {
       const value = converter.convert(contents, []);
-      function locate(mistake: Mistake): Mistake {
+      function locate(issue: ValidationIssue): ValidationIssue {
         return {
-          ...mistake,
+          ...issue,
           file,
-          position: positionOf(offsetOf(converter, value, mistake) ?? contents?.range[0] ?? 0),
+          position: positionOf(offsetOf(converter, value, issue) ?? contents?.range[0] ?? 0),
         };
       }
       return { value, locate };
     });
-    return { documents: documents.filter(({ value }) => value !== null), flaws: flaws() };
+    return { documents: documents.filter(({ value }) => value !== null), conversionIssues: conversionIssues() };
   } catch (error) {
-    throw error instanceof Overflow ? new InvalidDocument(flaws().slice(-1)) : error;
+    throw error instanceof Overflow ? new InvalidDocument(conversionIssues().slice(-1)) : error;
   }
 }
 
@@ -92,7 +97,7 @@ function* tokensOf(
   yield* parser.end();
 }
 
-function offsetOf(converter: Converter, root: unknown, { path, inKey }: Mistake): number | undefined {
+function offsetOf(converter: Converter, root: unknown, { path, inKey }: ValidationIssue): number | undefined {
   for (const [index, key] of [...path.entries()].reverse()) {
     const parent = valueAt(root, path.slice(0, index));
     const offsets = typeof parent === 'object' && parent ? converter.offsets.get(parent)?.get(key) : undefined;

@@ -1,5 +1,5 @@
 import { createReadStream } from 'node:fs';
-import { BadInput, messageOf } from '../../protocol/errors.js';
+import { UsageError, messageOf } from '../../protocol/errors.js';
 import { formatSize } from '../limits.js';
 import { printable } from '../validation.js';
 
@@ -24,20 +24,21 @@ export async function readTextFile(path: string, mostBytes: number): Promise<Nam
   try {
     for await (const chunk of path === '-' ? process.stdin : createReadStream(path)) {
       size += (chunk as Buffer).length;
-      if (size > mostBytes) throw new BadInput(`it is larger than the limit of ${formatSize(mostBytes)}. Split it up.`);
+      if (size > mostBytes)
+        throw new UsageError(`it is larger than the limit of ${formatSize(mostBytes)}. Split it up.`);
       chunks.push(chunk as Buffer);
     }
     return { name, text: decodeText(Buffer.concat(chunks)) };
   } catch (error) {
     const cause = CAUSES[(error as NodeJS.ErrnoException).code ?? ''] ?? messageOf(error);
-    throw new BadInput(printable(`${name}: ${cause}`));
+    throw new UsageError(printable(`${name}: ${cause}`));
   }
 }
 
 /** UTF-8, UTF-16 with or without a byte order mark, or else the Western encoding of Windows. */
 export function decodeText(bytes: Uint8Array): string {
   const text = decode(bytes);
-  if (text.includes('\0')) throw new BadInput('this is not a text file. Save it as UTF-8.');
+  if (text.includes('\0')) throw new UsageError('this is not a text file. Save it as UTF-8.');
   return text;
 }
 

@@ -6,7 +6,7 @@ import { JOB_LABEL } from '../nodes/job.js';
 
 const REFUSALS_NAMED = 5;
 
-export interface Sorting {
+export interface PodDeleteList {
   /** The pods that must be gone before the upgrade. */
   leaving: PodFacts[];
   /** Why the node cannot be drained as the plan stands, and the remedy. */
@@ -22,23 +22,23 @@ export function evicts(view: ClusterView, { mode }: Drain): boolean {
 }
 
 /** kubectl's filters, in kubectl's order. A pod whose obstacle has been overridden stays where it is. */
-export function sortPods(
+export function filterPods(
   view: ClusterView,
   node: string,
   drain: Drain,
   { waived, now }: { waived: readonly string[]; now: number },
-): Sorting {
+): PodDeleteList {
   const selector = parseSelector(drain.podSelector ?? '');
   const leaving = view
     .podsOn(node)
     .filter((pod) => matchesSelector(selector, pod.labels) && !stays(view, pod, drain, now))
     .filter((pod) => !isWaived({ kind: 'drain', key: drainKey(pod) }, waived));
-  const objections = leaving.flatMap((pod) => objectionTo(pod, drain) ?? []);
-  if (objections.length === 0) return { leaving };
-  const more = objections.length > REFUSALS_NAMED ? `; and ${objections.length - REFUSALS_NAMED} more` : '';
+  const errors = leaving.flatMap((pod) => blockingError(pod, drain) ?? []);
+  if (errors.length === 0) return { leaving };
+  const more = errors.length > REFUSALS_NAMED ? `; and ${errors.length - REFUSALS_NAMED} more` : '';
   return {
     leaving,
-    refusal: `Node ${node} cannot be drained: ${objections.slice(0, REFUSALS_NAMED).join('; ')}${more}.`,
+    refusal: `Node ${node} cannot be drained: ${errors.slice(0, REFUSALS_NAMED).join('; ')}${more}.`,
   };
 }
 
@@ -50,7 +50,7 @@ function stays(view: ClusterView, pod: PodFacts, { skipWaitForDeleteAfterMs }: D
   return isDaemon(pod) && !isFinished(pod) && view.workload(pod.owner?.key ?? '') !== undefined;
 }
 
-function objectionTo(pod: PodFacts, { force, deleteEmptyDirData }: Drain): string | undefined {
+function blockingError(pod: PodFacts, { force, deleteEmptyDirData }: Drain): string | undefined {
   // Nothing is lost with a pod that has finished, or that someone else is deleting.
   if (isFinished(pod) || pod.deletedAt !== undefined) return undefined;
   const name = `Pod ${pod.namespace}/${pod.name}`;

@@ -1,7 +1,7 @@
 import type { NodeStep } from '../../plan/model.js';
 import { formatDuration } from '../../protocol/duration.js';
 import { plural } from '../../protocol/text.js';
-import { evicts, sortPods } from './filters.js';
+import { evicts, filterPods } from './filters.js';
 import { nextRound } from './round.js';
 import type { ClusterView, NodeFacts, PodFacts } from '../health/facts.js';
 import { budgetsOver } from '../health/workloads.js';
@@ -26,14 +26,14 @@ export function forecastDrains(
   const forecast: DrainForecast = { refusals: [], delays: [], leaving: [] };
   const held = new Map<string, { first: string; isFinal: boolean; pods: number }>();
   for (const node of evicts(view, drain) ? nodes : []) {
-    const { leaving, refusal } = sortPods(view, node.name, drain, { waived: [], now });
+    const { leaving, refusal } = filterPods(view, node.name, drain, { waived: [], now });
     if (refusal) forecast.refusals.push(refusal);
     else forecast.leaving.push(...leaving);
     for (const pod of leaving) {
       const budgets = budgetsOver(view, pod).map(({ namespace, name }) => `${namespace}/${name}`);
       if (budgets.length === 0 && pod.deletedAt === undefined) continue;
       // Each pod is asked about alone: one that only waits for its sibling's replacement is no news.
-      const state = { node, step, leaving: [pod], evicted: new Set<string>(), rebuffs: new Map(), waived: [], now };
+      const state = { node, step, leaving: [pod], evicted: new Set<string>(), rejections: new Map(), waived: [], now };
       const [obstacle] = nextRound(view, state).obstacles;
       if (!obstacle) continue;
       const cause = pod.deletedAt === undefined ? budgets.join() : pod.uid;

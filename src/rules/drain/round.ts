@@ -3,13 +3,13 @@ import type { Obstacle } from '../../protocol/reasons.js';
 import { drainKey } from './filters.js';
 import { type BudgetFacts, type ClusterView, type NodeFacts, type PodFacts, titleOf } from '../health/facts.js';
 import { isWaived } from '../health/obstacles.js';
-import { budgetsOver, describeStanding, isIgnored, isIgnoredNode, isStatefulSet } from '../health/workloads.js';
-import { standingOf, workloadOf } from '../health/workloads.js';
+import { budgetsOver, describeAvailability, isIgnored, isIgnoredNode, isStatefulSet } from '../health/workloads.js';
+import { availabilityOf, workloadOf } from '../health/workloads.js';
 
 /** An eviction that the API server turned down. */
-export interface Rebuff {
-  /** What the answer may have depended on; see `circumstancesOf`. */
-  circumstances: string;
+export interface EvictionRejection {
+  /** What the answer may have depended on; see `retryKeyOf`. */
+  retryKey: string;
   message: string;
   retryAt: number;
 }
@@ -20,20 +20,20 @@ export interface DrainState {
   leaving: readonly PodFacts[];
   /** By UID: the pods that we have evicted, which the mirrors may not show yet, and those that we could not. */
   evicted: ReadonlySet<string>;
-  rebuffs: ReadonlyMap<string, Rebuff>;
+  rejections: ReadonlyMap<string, EvictionRejection>;
   waived: readonly string[];
   now: number;
 }
 
 export interface Round {
   /** Lanes run side by side. Evictions under one budget share a lane, because at once they conflict and stall. */
-  lanes: PodFacts[][];
+  evictionGroups: PodFacts[][];
   obstacles: Obstacle[];
 }
 
 /** Which pods may go now, and what keeps the others. */
 export function nextRound(view: ClusterView, state: DrainState): Round {
-  const lanes = new Map<string, PodFacts[]>();
+  const evictionGroups = new Map<string, PodFacts[]>();
   const going = new Set(state.evicted);
   const obstacles: Obstacle[] = [];
   for (const pod of state.leaving) {
@@ -41,41 +41,42 @@ export function nextRound(view: ClusterView, state: DrainState): Round {
     if (pod.deletedAt !== undefined || going.has(pod.uid)) continue;
     const budgets = budgetsOver(view, pod);
     const name = budgets[0] ? `${pod.namespace}/${budgets[0].name}` : pod.uid;
-    const lane = lanes.get(name) ?? [];
-    const hindrance =
-      (budgets.length > 0 ? budgetHindrance(pod, budgets, lane, state) : implicitHindrance(view, pod, going, state)) ??
-      rebuffHindrance(view, pod, state);
-    if (hindrance === undefined) {
-      lanes.set(name, [...lane, pod]);
+    const evictionGroup = evictionGroups.get(name) ?? [];
+    const obstacle =
+      (budgets.length > 0
+        ? budgetObstacle(pod, budgets, evictionGroup, state)
+        : implicitBudgetObstacle(view, pod, going, state)) ?? rejectionObstacle(view, pod, state);
+    if (obstacle === undefined) {
+      evictionGroups.set(name, [...evictionGroup, pod]);
       going.add(pod.uid);
     } else {
-      obstacles.push(blocked(pod, hindrance));
+      obstacles.push(blocked(pod, obstacle));
     }
   }
-  return { lanes: [...lanes.values()], obstacles };
+  return { evictionGroups: [...evictionGroups.values()], obstacles };
 }
 
-export function blocked(pod: PodFacts, hindrance: string): Obstacle {
-  return { kind: 'drain', key: drainKey(pod), message: `Pod ${pod.namespace}/${pod.name} ${hindrance}` };
+export function blocked(pod: PodFacts, obstacle: string): Obstacle {
+  return { kind: 'drain', key: drainKey(pod), message: `Pod ${pod.namespace}/${pod.name} ${obstacle}` };
 }
 
 /** A refused eviction is worth another try as soon as this changes. */
-export function circumstancesOf(view: ClusterView, pod: PodFacts): string {
+export function retryKeyOf(view: ClusterView, pod: PodFacts): string {
   return [pod.ready, pod.phase, ...budgetsOver(view, pod).map((budget) => budget.resourceVersion)].join();
 }
 
-function rebuffHindrance(view: ClusterView, pod: PodFacts, { rebuffs, now }: DrainState): string | undefined {
-  const rebuff = rebuffs.get(pod.uid);
-  if (!rebuff || now >= rebuff.retryAt || rebuff.circumstances !== circumstancesOf(view, pod)) return undefined;
+function rejectionObstacle(view: ClusterView, pod: PodFacts, { rejections, now }: DrainState): string | undefined {
+  const rejection = rejections.get(pod.uid);
+  if (!rejection || now >= rejection.retryAt || rejection.retryKey !== retryKeyOf(view, pod)) return undefined;
   const [budget] = budgetsOver(view, pod);
   const under = budget ? ` under PodDisruptionBudget ${budget.namespace}/${budget.name}` : '';
-  return `could not be evicted${under}: ${rebuff.message}`;
+  return `could not be evicted${under}: ${rejection.message}`;
 }
 
-function budgetHindrance(
+function budgetObstacle(
   pod: PodFacts,
   budgets: BudgetFacts[],
-  lane: PodFacts[],
+  evictionGroup: PodFacts[],
   state: DrainState,
 ): string | undefined {
   const [budget, another] = budgets;
@@ -85,12 +86,12 @@ function budgetHindrance(
     const names = budgets.map(({ name }) => name).join(' and ');
     return `is under more than one PodDisruptionBudget (${names}), and Kubernetes evicts no such pod`;
   }
-  if (lane.filter((each) => each.ready).length < budget.allowed) return undefined;
+  if (evictionGroup.filter((each) => each.ready).length < budget.allowed) return undefined;
   return `is held by PodDisruptionBudget ${budget.namespace}/${budget.name}, which allows no more disruptions`;
 }
 
 /** A workload with several replicas and no PodDisruptionBudget is treated as if it had one. */
-function implicitHindrance(
+function implicitBudgetObstacle(
   view: ClusterView,
   pod: PodFacts,
   going: Set<string>,
@@ -100,7 +101,7 @@ function implicitHindrance(
   const workload = health.strategy !== 'none' && pod.ready ? workloadOf(view, pod) : undefined;
   if (!workload || isIgnored(health, workload.key)) return undefined;
   const { key } = workload;
-  const standing = standingOf(view, health, workload);
+  const standing = availabilityOf(view, health, workload);
   const baseline = state.node.claim?.hosted.find((each) => each.key === key)?.ready ?? 0;
   // An operator's workload seems to shrink while it has yet to replace an evicted pod.
   const desired = workload.foreignApi ? Math.max(standing.desired, baseline) : standing.desired;
@@ -109,11 +110,11 @@ function implicitHindrance(
   if (isStatefulSet(workload)) {
     const ready = standing.ready - standing.pods.flat().filter((each) => each.ready && going.has(each.uid)).length;
     if (ready >= (isOverridden ? Math.min(baseline, desired) : desired)) return undefined;
-    return `waits, as members go one at a time, for ${describeStanding(key, { ...standing, ready, desired })}`;
+    return `waits, as members go one at a time, for ${describeAvailability(key, { ...standing, ready, desired })}`;
   }
-  const isKeeper = (other: PodFacts): boolean =>
+  const mustStay = (other: PodFacts): boolean =>
     other.ready && other.uid !== pod.uid && !going.has(other.uid) && willStay(view, other, state);
-  if (isOverridden || standing.pods.some((group) => group.some(isKeeper))) return undefined;
+  if (isOverridden || standing.pods.some((group) => group.some(mustStay))) return undefined;
   return `waits until ${titleOf(key)} has another Ready pod`;
 }
 

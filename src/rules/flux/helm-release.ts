@@ -5,7 +5,7 @@ import { inRange, isExact, parseRange, parseVersion, reachesBeyond, requireVersi
 import type { Obstacle } from '../../protocol/reasons.js';
 import { shorten } from '../../protocol/text.js';
 
-const LONGEST_MESSAGE = 1000;
+const MAX_MESSAGE_LENGTH = 1000;
 
 export function titleOf({ kind, namespace, name }: FluxRef): string {
   return `${kind} ${namespace}/${name}`;
@@ -36,7 +36,7 @@ export function suspensionsOf(objects: readonly FluxObject[]): Obstacle[] {
       return {
         kind: 'suspension',
         key: `suspension:${object.kind}/${object.namespace}/${object.name}`,
-        message: `${titleOf(object)} is suspended${shorten(words, LONGEST_MESSAGE)}`,
+        message: `${titleOf(object)} is suspended${shorten(words, MAX_MESSAGE_LENGTH)}`,
         clear: `tidegate flux resume ${addressOf(object)}`,
       };
     });

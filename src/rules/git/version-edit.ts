@@ -2,7 +2,7 @@ import { type Document, isAlias, isMap, isScalar, isSeq, parseAllDocuments, type
 import type { FluxRef } from '../../adapters/flux/objects.js';
 import { VERSION_FIELDS } from '../../plan/flux-names.js';
 import { parseYaml } from '../../plan/yaml/parse.js';
-import { messageOf, Problem } from '../../protocol/errors.js';
+import { messageOf, TidegateError } from '../../protocol/errors.js';
 
 const BOM = '\uFEFF';
 
@@ -47,7 +47,7 @@ export function findVersion(content: Buffer, query: VersionQuery): VersionSpot {
 
 /** A tag must be spelled as the registry has it. Anywhere else `v` is a matter of style, and the file keeps its own. */
 function spelled(version: string, old: string, field: string): string {
-  if (!/^\w[\w.+-]*$/.test(version)) throw new Problem(`${JSON.stringify(version)} is not a version; exclude it`);
+  if (!/^\w[\w.+-]*$/.test(version)) throw new TidegateError(`${JSON.stringify(version)} is not a version; exclude it`);
   if (field.endsWith('.tag')) return version.replaceAll('+', '_');
   return `${old.startsWith('v') ? 'v' : ''}${version.replace(/^v/, '')}`;
 }
@@ -65,7 +65,7 @@ function objectsIn(file: string, text: string): Reader[] {
     // For its limits, and for errors that quote nothing.
     parseYaml({ name: file, text }, () => 'text');
   } catch (error) {
-    throw new Problem(messageOf(error).split('\n', 1).join());
+    throw new TidegateError(messageOf(error).split('\n', 1).join());
   }
   return parseAllDocuments(text, { schema: 'failsafe', uniqueKeys: false }).flatMap((document) => {
     const items = childOf(document, document.contents, 'items');
@@ -100,7 +100,7 @@ function chooseObject(objects: Reader[], { file, holder, field }: VersionQuery):
   );
   const [chosen, ...more] = choices.find((choice) => choice.length > 0) ?? fitting;
   if (chosen && more.length === 0) return chosen;
-  throw new Problem(
+  throw new TidegateError(
     chosen
       ? `${file} has ${more.length + 1} documents that may hold the version of ${kind} ${namespace}/${name}; keep one in this file`
       : `${file} has no ${kind} ${name}, which holds the version; correct via.git.file`,
@@ -114,12 +114,12 @@ function fieldIn(read: Reader, query: VersionQuery): { field: string; scalar: Sc
   const field = query.field ?? ruling ?? known.at(-1) ?? '';
   const place = `${holder.kind} ${holder.name} in ${file}`;
   if (ruling?.endsWith('.digest')) {
-    throw new Problem(`${place} is pinned by ${ruling}, which beats any version; remove the digest`);
+    throw new TidegateError(`${place} is pinned by ${ruling}, which beats any version; remove the digest`);
   }
   if (ruling && ruling !== field && known.includes(field)) {
-    throw new Problem(`${place} has ${ruling}, which Flux prefers to ${field}; correct via.git.field`);
+    throw new TidegateError(`${place} has ${ruling}, which Flux prefers to ${field}; correct via.git.field`);
   }
   const scalar = read(field);
   if (scalar) return { field, scalar };
-  throw new Problem(`${place} has no ${field}; write the deployed version there, or correct via.git.field`);
+  throw new TidegateError(`${place} has no ${field}; write the deployed version there, or correct via.git.field`);
 }

@@ -2,11 +2,11 @@ import type { Health } from '../../plan/model.js';
 import type { Obstacle } from '../../protocol/reasons.js';
 import { type ClusterView, type PodFacts, titleOf } from './facts.js';
 import { unhealthy } from './obstacles.js';
-import { budgetsOver, countReady, describeStanding, isBoundToNode, isStatefulSet } from './workloads.js';
-import { type Share, sharesOf, standingOf } from './workloads.js';
+import { budgetsOver, countReady, describeAvailability, isBoundToNode, isStatefulSet } from './workloads.js';
+import { type Share, sharesOf, availabilityOf } from './workloads.js';
 
 /** An obstacle to one node. */
-export interface Hold extends Obstacle {
+export interface NodeObstacle extends Obstacle {
   /** Only the step's own running units cause it, so it will pass, and is nobody's concern. */
   isOwn?: boolean;
   /** The workload that causes it. */
@@ -14,50 +14,55 @@ export interface Hold extends Obstacle {
 }
 
 /** A node in flight, and how many members of some StatefulSet it hosts or hosted. */
-export interface Seat {
+export interface DisruptedMembers {
   node: string;
   members: number;
   isOwn: boolean;
 }
 
-/** Before a node: what its pods' workloads could not bear. `seatsOf` tells where a StatefulSet is disrupted already. */
+/** Before a node: what its pods' workloads could not bear. `disruptedMembersOf` tells where a StatefulSet is disrupted already. */
 export function affectedHolds(
   view: ClusterView,
   health: Health,
   pods: readonly PodFacts[],
-  seatsOf: (key: string) => readonly Seat[],
-): Hold[] {
+  disruptedMembersOf: (key: string) => readonly DisruptedMembers[],
+): NodeObstacle[] {
   if (health.strategy === 'none') return [];
   return sharesOf(view, health, pods)
     .filter(({ workload }) => !isBoundToNode(workload))
     .flatMap((share) => {
       const holds = isStatefulSet(share.workload)
-        ? statefulHolds(view, health, share, seatsOf(share.workload.key))
+        ? statefulHolds(view, health, share, disruptedMembersOf(share.workload.key))
         : lastPodHolds(view, health, share);
       return holds.map((hold) => ({ ...hold, workload: share.workload }));
     });
 }
 
-function lastPodHolds(view: ClusterView, health: Health, { workload, pods }: Share): Hold[] {
+function lastPodHolds(view: ClusterView, health: Health, { workload, pods }: Share): NodeObstacle[] {
   const readyHere = countReady(pods);
   if (readyHere === 0) return [];
-  const standing = standingOf(view, health, workload);
+  const standing = availabilityOf(view, health, workload);
   const isLast = standing.ready < standing.desired && standing.ready <= readyHere;
-  return isLast ? [unhealthy(workload.key, describeStanding(workload.key, standing))] : [];
+  return isLast ? [unhealthy(workload.key, describeAvailability(workload.key, standing))] : [];
 }
 
-function statefulHolds(view: ClusterView, health: Health, { workload, pods }: Share, seats: readonly Seat[]): Hold[] {
+function statefulHolds(
+  view: ClusterView,
+  health: Health,
+  { workload, pods }: Share,
+  seats: readonly DisruptedMembers[],
+): NodeObstacle[] {
   const { key } = workload;
-  const standing = standingOf(view, health, workload);
-  const away = seats.reduce((all, seat) => all + seat.members, 0);
-  const holds: Hold[] = [];
+  const standing = availabilityOf(view, health, workload);
+  const away = seats.reduce((all, countMembers) => all + countMembers.members, 0);
+  const holds: NodeObstacle[] = [];
   if (countReady(pods) > 0 && standing.desired - standing.ready > away) {
-    holds.push(unhealthy(key, describeStanding(key, standing)));
+    holds.push(unhealthy(key, describeAvailability(key, standing)));
   }
   if (seats.length > 0 && away + pods.length > bearableLoss(view, pods)) {
-    const where = seats.map((seat) => seat.node).join(', ');
+    const where = seats.map((countMembers) => countMembers.node).join(', ');
     const message = `${titleOf(key)} also has a member on ${where}, which is being upgraded`;
-    holds.push({ ...unhealthy(`overlap/${key}`, message), isOwn: seats.every((seat) => seat.isOwn) });
+    holds.push({ ...unhealthy(`overlap/${key}`, message), isOwn: seats.every((countMembers) => countMembers.isOwn) });
   }
   return holds;
 }

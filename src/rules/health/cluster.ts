@@ -2,7 +2,7 @@ import type { Health } from '../../plan/model.js';
 import type { Obstacle } from '../../protocol/reasons.js';
 import { type ClusterView, isFinished, type NodeFacts, titleOf, type WorkloadFacts } from './facts.js';
 import { unhealthy } from './obstacles.js';
-import { describeStanding, isIgnored, isIgnoredNode, standingOf } from './workloads.js';
+import { describeAvailability, isIgnored, isIgnoredNode, availabilityOf } from './workloads.js';
 
 export interface Allowances {
   /** A node whose unit explains nothing, because it is the one whose recovery is being judged. */
@@ -50,12 +50,12 @@ function workloadTroubles(view: ClusterView, health: Health, workload: WorkloadF
   const { key, desired, available } = workload;
   if (workload.isStale) return [unhealthy(key, `${titleOf(key)} has a change that its controller has not seen yet`)];
   if (desired - available <= explained) return [];
-  const standing = standingOf(view, health, { key });
+  const standing = availabilityOf(view, health, { key });
   const unreadyOnIgnoredNodes = standing.pods
     .flat()
     .filter((pod) => !pod.ready && !isFinished(pod) && isIgnoredNode(health, pod.node ?? pod.pinnedTo)).length;
   if (desired - available <= explained + Math.min(unreadyOnIgnoredNodes, desired - standing.desired)) return [];
   const isOnlyUnavailable = standing.ready >= standing.desired;
   const message = `${titleOf(key)}: ${available} of ${desired} available`;
-  return [unhealthy(key, isOnlyUnavailable ? message : describeStanding(key, standing))];
+  return [unhealthy(key, isOnlyUnavailable ? message : describeAvailability(key, standing))];
 }

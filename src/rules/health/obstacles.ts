@@ -1,4 +1,4 @@
-import { MOST_OBSTACLES, type Obstacle, type ReasonKind } from '../../protocol/reasons.js';
+import { MAX_OBSTACLES, type Obstacle, type ReasonKind } from '../../protocol/reasons.js';
 
 export function unhealthy(subject: string, message: string): Obstacle {
   return { kind: 'health', key: `health:${subject}`, message };
@@ -17,9 +17,9 @@ export function unwaived<T extends Obstacle>(obstacles: readonly T[], waived: re
 export function condensed(obstacles: readonly Obstacle[]): Obstacle[] {
   const unique = [...new Map(obstacles.toReversed().map((each) => [each.key, each])).values()];
   const sorted = unique.sort((a, b) => a.key.localeCompare(b.key));
-  if (sorted.length <= MOST_OBSTACLES) return sorted;
+  if (sorted.length <= MAX_OBSTACLES) return sorted;
   const kinds = [...new Set(sorted.map(({ kind }) => kind))];
-  const room = Math.floor(MOST_OBSTACLES / kinds.length);
+  const room = Math.floor(MAX_OBSTACLES / kinds.length);
   return kinds.flatMap((kind) => {
     const ofKind = sorted.filter((each) => each.kind === kind);
     if (ofKind.length <= room) return ofKind;

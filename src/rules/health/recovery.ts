@@ -3,7 +3,7 @@ import type { Obstacle } from '../../protocol/reasons.js';
 import { notReady } from './cluster.js';
 import { type ClusterView, type NodeFacts, titleOf } from './facts.js';
 import { unhealthy } from './obstacles.js';
-import { describeStanding, isBoundToNode, isIgnored, isSameOwner, sharesOf, standingOf } from './workloads.js';
+import { describeAvailability, isBoundToNode, isIgnored, isSameOwner, sharesOf, availabilityOf } from './workloads.js';
 import type { Hosted } from './workloads.js';
 
 /** What other controllers' objects ask for, by key, where that could be found out. One that is gone asks for 0. */
@@ -37,12 +37,12 @@ export function possiblyHosted(view: ClusterView): Hosted[] {
 }
 
 function lackInCluster(view: ClusterView, health: Health, hosted: Hosted, foreign: ForeignCounts): string | undefined {
-  const standing = standingOf(view, health, hosted);
+  const standing = availabilityOf(view, health, hosted);
   // Pods alone cannot tell an operator that wants fewer from one that has yet to replace what we evicted.
   const isKnown = !hosted.foreignApi || standing.pods.length > 1;
   const desired = isKnown ? standing.desired : (foreign.get(hosted.key) ?? Math.max(standing.desired, hosted.ready));
   const wanted = Math.min(hosted.ready, desired);
-  if (standing.ready < wanted) return describeStanding(hosted.key, { ...standing, desired });
+  if (standing.ready < wanted) return describeAvailability(hosted.key, { ...standing, desired });
   const workload = hosted.foreignApi ? undefined : view.workload(hosted.key);
   if (!workload?.hasMinReady || workload.available >= wanted) return undefined;
   return `${titleOf(hosted.key)}: ${workload.available} of ${workload.desired} available`;

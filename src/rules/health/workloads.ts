@@ -14,7 +14,7 @@ export interface Hosted extends Owner {
 }
 
 /** A workload's state, counted from its pods, since its controller's status may be seconds behind. */
-export interface Standing {
+export interface Availability {
   desired: number;
   ready: number;
   /** One of the pods that are not Ready. */
@@ -69,7 +69,7 @@ export function hostedOn(view: ClusterView, health: Health, node: string, earlie
   if (health.strategy === 'none') return earlier;
   const hosted = new Map(earlier.map((each) => [each.key, each]));
   for (const { workload, pods } of sharesOf(view, health, view.podsOn(node))) {
-    const ready = isBoundToNode(workload) ? countReady(pods) : standingOf(view, health, workload).ready;
+    const ready = isBoundToNode(workload) ? countReady(pods) : availabilityOf(view, health, workload).ready;
     const known = hosted.get(workload.key) ?? { ready: 0, here: 0 };
     hosted.set(workload.key, {
       ...workload,
@@ -84,7 +84,7 @@ export function countReady(pods: readonly PodFacts[]): number {
   return pods.filter((pod) => pod.ready).length;
 }
 
-export function standingOf(view: ClusterView, health: Ignoring, { key, foreignApi }: Owner): Standing {
+export function availabilityOf(view: ClusterView, health: Ignoring, { key, foreignApi }: Owner): Availability {
   const replicaSets = foreignApi || key.startsWith('Deployment/') ? view.replicaSetsOwnedBy(key) : [];
   const pods = [key, ...replicaSets.map((each) => each.key)].map((owner) => view.podsOwnedBy(owner));
   const tallies = pods.map((group) => tallyOf(group, health));
@@ -97,7 +97,7 @@ export function standingOf(view: ClusterView, health: Ignoring, { key, foreignAp
 }
 
 /** As in `StatefulSet db/pg: 2 of 3 Ready (pg-1 Pending: 0/3 nodes are available)`. */
-export function describeStanding(key: string, { ready, desired, example }: Omit<Standing, 'pods'>): string {
+export function describeAvailability(key: string, { ready, desired, example }: Omit<Availability, 'pods'>): string {
   return `${titleOf(key)}: ${ready} of ${desired} Ready${example ? ` (${example.name} ${example.trouble})` : ''}`;
 }
 

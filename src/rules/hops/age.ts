@@ -1,10 +1,10 @@
 import { compareVersions, inRange, parseVersion } from '../../plan/version-range.js';
-import { Problem } from '../../protocol/errors.js';
+import { TidegateError } from '../../protocol/errors.js';
 import type { Hop } from '../../protocol/units.js';
 import { type HopRequest, planHops } from './path.js';
 
 /** Keeps a plan's state small. A version past it counts as unseen until there is room. */
-const MOST_REMEMBERED = 200;
+const MAX_CACHED = 200;
 
 export interface Ages {
   minimumAgeMs?: number;
@@ -13,7 +13,7 @@ export interface Ages {
   now: number;
 }
 
-export interface RipeHops {
+export interface AgedHops {
   hops: Hop[];
   firstSeen?: Record<string, string>;
   /** What is held back, and until when. */
@@ -21,7 +21,7 @@ export interface RipeHops {
 }
 
 /** The longest walk that lands only on versions of `minimumAge`. A young hop is waited for, never jumped. */
-export function planRipeHops(request: HopRequest, { minimumAgeMs, firstSeen: known = {}, now }: Ages): RipeHops {
+export function planAgedHops(request: HopRequest, { minimumAgeMs, firstSeen: known = {}, now }: Ages): AgedHops {
   const whole = planHops(request);
   const { from } = request;
   const target = whole.at(-1);
@@ -29,19 +29,21 @@ export function planRipeHops(request: HopRequest, { minimumAgeMs, firstSeen: kno
 
   const ahead = versionsBetween(request.available, from, target.version);
   const wanted = [...ahead.filter((version) => version in known), ...whole.map(({ version }) => version), ...ahead];
-  const remembered = [...new Set(wanted)].slice(0, MOST_REMEMBERED);
+  const remembered = [...new Set(wanted)].slice(0, MAX_CACHED);
   const firstSeen = Object.fromEntries(remembered.map((it) => [it, known[it] ?? new Date(now).toISOString()]));
-  const ripensAt = (version: string): number => Date.parse(firstSeen[version] ?? '') + minimumAgeMs;
-  const isRipe = (version: string): boolean => ripensAt(version) <= now;
+  const oldEnoughAt = (version: string): number => Date.parse(firstSeen[version] ?? '') + minimumAgeMs;
+  const isOldEnough = (version: string): boolean => oldEnoughAt(version) <= now;
 
-  const young = whole.find(({ version }) => !isRipe(version));
+  const young = whole.find(({ version }) => !isOldEnough(version));
   if (!young) return { hops: whole, firstSeen };
   const begun = whole.slice(0, whole.indexOf(young));
   const reached = begun.at(-1)?.version ?? from;
   // Were only the newest version considered, a chart that is released often would never be taken.
-  const nearer = ahead.filter((it) => isRipe(it) && inRange(request.range, it) && compareVersions(it, reached) > 0);
-  const hops = firstWalk(request, nearer, (walk) => walk.every(({ version }) => isRipe(version))) ?? begun;
-  const until = young.version in firstSeen ? ` until ${new Date(ripensAt(young.version)).toISOString()}` : '';
+  const nearer = ahead.filter(
+    (it) => isOldEnough(it) && inRange(request.range, it) && compareVersions(it, reached) > 0,
+  );
+  const hops = firstWalk(request, nearer, (walk) => walk.every(({ version }) => isOldEnough(version))) ?? begun;
+  const until = young.version in firstSeen ? ` until ${new Date(oldEnoughAt(young.version)).toISOString()}` : '';
   return { hops, firstSeen, held: `${young.version} is held back by minimumAge${until}` };
 }
 
@@ -60,7 +62,7 @@ function firstWalk(request: HopRequest, targets: string[], isGood: (walk: Hop[])
       if (isGood(walk)) return walk;
     } catch (error) {
       // That version is excluded, or has no path of its own.
-      if (!(error instanceof Problem)) throw error;
+      if (!(error instanceof TidegateError)) throw error;
     }
   }
   return undefined;

@@ -1,9 +1,9 @@
 import type { SemVer } from 'semver';
 import type { Route } from '../../plan/model.js';
 import { parseVersion } from '../../plan/version-range.js';
-import { Problem } from '../../protocol/errors.js';
+import { TidegateError } from '../../protocol/errors.js';
 
-interface Ladder {
+interface GapQuery {
   from: SemVer;
   /** The versions after `from` that a walk could land on, oldest first, ending with the target. */
   present: SemVer[];
@@ -12,15 +12,15 @@ interface Ladder {
   excludesAllOf: (minor: string) => boolean;
 }
 
-const MOST_NAMED = 8;
+const MAX_NAMED = 8;
 /** Numbering by date leaves gaps of millions, which are not worth counting through. */
-const MOST_EXCUSED = 1000;
+const MAX_EXCUSED = 1000;
 
 /**
  * Refuses a walk that would silently jump what its path promises to visit, as after an index has been pruned.
  * `direct` and stops promise nothing of the kind, and `every-major` only majors.
  */
-export function requireNoGaps({ from, present, route, excludesAllOf }: Ladder): void {
+export function requireNoGaps({ from, present, route, excludesAllOf }: GapQuery): void {
   const { path, acceptMissingMinors: accepted } = route;
   if (accepted === true || path === 'direct' || Array.isArray(path)) return;
   const acceptedMinors = new Set((accepted || []).map((minor) => parseVersion(minor)?.version));
@@ -28,14 +28,14 @@ export function requireNoGaps({ from, present, route, excludesAllOf }: Ladder): 
   const missing: string[] = [];
   let excused = 0;
   for (const minor of gapsIn([from, ...present], path === 'every-major')) {
-    if (!isExcused(minor) || ++excused > MOST_EXCUSED) missing.push(minor);
-    if (missing.length > MOST_NAMED) break;
+    if (!isExcused(minor) || ++excused > MAX_EXCUSED) missing.push(minor);
+    if (missing.length > MAX_NAMED) break;
   }
   if (missing.length === 0) return;
 
-  const named = missing.slice(0, MOST_NAMED).join(', ');
-  const isCut = missing.length > MOST_NAMED;
-  throw new Problem(
+  const named = missing.slice(0, MAX_NAMED).join(', ');
+  const isCut = missing.length > MAX_NAMED;
+  throw new TidegateError(
     `the repository has no release of ${named}${isCut ? ' and more' : ''}, which the way from ${from.version} to ` +
       `${present.at(-1)?.version} would jump; use a repository that is not pruned, or accept the gap with ` +
       `acceptMissingMinors: ${isCut ? 'true' : JSON.stringify(missing)}`,

@@ -9,7 +9,7 @@ import {
   reachesBeyond,
   requireVersion,
 } from '../../plan/version-range.js';
-import { Problem } from '../../protocol/errors.js';
+import { TidegateError } from '../../protocol/errors.js';
 import type { Hop } from '../../protocol/units.js';
 import { requireNoGaps } from './gaps.js';
 
@@ -25,7 +25,7 @@ export interface HopRequest {
   route: Route;
 }
 
-interface Rung {
+interface Candidate {
   hop: Hop;
   version: SemVer;
 }
@@ -33,11 +33,11 @@ interface Rung {
 interface Walk {
   request: HopRequest;
   from: SemVer;
-  target: Rung;
+  target: Candidate;
   /** Everything listed, oldest first. */
-  listed: Rung[];
+  listed: Candidate[];
   /** The same, less what is excluded. */
-  allowed: Rung[];
+  allowed: Candidate[];
 }
 
 /** The versions to deploy, in order, without `from`. None when the release is at the target or beyond it. */
@@ -47,7 +47,7 @@ export function planHops(request: HopRequest): Hop[] {
   const from = request.from === undefined ? undefined : requireVersion(request.from);
   const exclusions = route.exclude.map(parseRange);
   const isExcluded = (version: SemVer): boolean => exclusions.some((exclusion) => covers(exclusion, version));
-  const listed = ladderOf(request);
+  const listed = candidatesOf(request);
   const allowed = listed.filter(({ version }) => !isExcluded(version));
 
   const target = allowed.findLast(({ version }) => inRange(range, version));
@@ -57,7 +57,7 @@ export function planHops(request: HopRequest): Hop[] {
   if (target.version.compare(from) <= 0) return [];
 
   const ahead = allowed.filter(({ version }) => version.compare(from) > 0 && version.compare(target.version) <= 0);
-  const isWanted = ({ version }: Rung): boolean => version.prerelease.length === 0 || inRange(range, version);
+  const isWanted = ({ version }: Candidate): boolean => version.prerelease.length === 0 || inRange(range, version);
   const between = ahead.filter(isWanted);
   // A minor whose listed releases are all excluded is jumped on purpose.
   const excludedMinors = new Set(
@@ -71,46 +71,46 @@ export function planHops(request: HopRequest): Hop[] {
   const landings = new Set([...landingsOf({ request, from, target, listed, allowed }, between), target]);
   const lastPatch = between.findLast(({ version }) => minorOf(version) === minorOf(from));
   if (route.finishMinor && lastPatch) landings.add(lastPatch);
-  return ahead.filter((rung) => landings.has(rung)).map(({ hop }) => hop);
+  return ahead.filter((candidate) => landings.has(candidate)).map(({ hop }) => hop);
 }
 
 /** One rung for each version. Of two spellings or builds, the one that the range spells wins, then the later build. */
-function ladderOf({ available, range }: HopRequest): Rung[] {
-  const rungs = new Map<string, Rung>();
+function candidatesOf({ available, range }: HopRequest): Candidate[] {
+  const byVersion = new Map<string, Candidate>();
   for (const hop of available) {
     const version = parseVersion(hop.version);
     if (!version) continue;
-    const rival = rungs.get(version.version);
+    const rival = byVersion.get(version.version);
     if (rival?.hop.version === range) continue;
     if (!rival || hop.version === range || version.compareBuild(rival.version) > 0) {
-      rungs.set(version.version, { hop, version });
+      byVersion.set(version.version, { hop, version });
     }
   }
-  return [...rungs.values()].sort((a, b) => a.version.compare(b.version));
+  return [...byVersion.values()].sort((a, b) => a.version.compare(b.version));
 }
 
-function landingsOf(walk: Walk, between: Rung[]): Rung[] {
+function landingsOf(walk: Walk, between: Candidate[]): Candidate[] {
   const { path } = walk.request.route;
   if (Array.isArray(path)) return path.flatMap((stop) => landingFor(parseRange(stop), walk) ?? []);
   if (path === 'direct') return [];
   if (path === 'every-version') return between;
   const seriesOf = path === 'every-minor' ? minorOf : ({ major }: SemVer): string => `${major}`;
-  const newest = new Map(between.map((rung) => [seriesOf(rung.version), rung]));
+  const newest = new Map(between.map((candidate) => [seriesOf(candidate.version), candidate]));
   newest.delete(seriesOf(walk.from));
   return [...newest.values()];
 }
 
 /** A stop's newest match up to the target. One that nothing matches may be a typo, so it must be behind us. */
-function landingFor(stop: Range, walk: Walk): Rung | undefined {
+function landingFor(stop: Range, walk: Walk): Candidate | undefined {
   const byApp = walk.request.route.stopsBy === 'app';
   const isMatch = (version: SemVer | undefined): boolean =>
     version !== undefined && (byApp ? covers(stop, version) : inRange(stop, version));
-  const matches = walk.allowed.filter((rung) => isMatch(byApp ? appVersionOf(rung) : rung.version));
+  const matches = walk.allowed.filter((candidate) => isMatch(byApp ? appVersionOf(candidate) : candidate.version));
   if (matches.length > 0) return matches.findLast(({ version }) => version.compare(walk.target.version) <= 0);
 
   const current = byApp ? deployedAppVersion(walk) : walk.from;
   if (current && (isMatch(current) || !reachesBeyond(stop, current))) return undefined;
-  throw new Problem(
+  throw new TidegateError(
     `the stop "${stop.text}" is still ahead, but matches no ${byApp ? 'app' : 'chart'} version that is listed and ` +
       'not excluded; correct or remove the stop, or use a repository that has it',
   );
@@ -122,7 +122,7 @@ function deployedAppVersion({ request, listed, from }: Walk): SemVer | undefined
   return parseVersion(request.fromAppVersion ?? '') ?? (nearest && appVersionOf(nearest));
 }
 
-function appVersionOf({ hop }: Rung): SemVer | undefined {
+function appVersionOf({ hop }: Candidate): SemVer | undefined {
   return parseVersion(hop.appVersion ?? '');
 }
 
@@ -135,14 +135,16 @@ function minorOf({ major, minor }: SemVer): string {
   return `${major}.${minor}`;
 }
 
-function nothingMatches(range: Range, listed: Rung[]): Problem {
+function nothingMatches(range: Range, listed: Candidate[]): TidegateError {
   const text = JSON.stringify(range.text);
   if (listed.some(({ version }) => inRange(range, version))) {
-    return new Problem(`every version that matches ${text} is excluded; widen the range, or exclude less`);
+    return new TidegateError(`every version that matches ${text} is excluded; widen the range, or exclude less`);
   }
   const prerelease = listed.findLast(({ version }) => covers(range, version));
   if (prerelease) {
-    return new Problem(`no version matches ${text} but prereleases; to take one, name it: "${prerelease.hop.version}"`);
+    return new TidegateError(
+      `no version matches ${text} but prereleases; to take one, name it: "${prerelease.hop.version}"`,
+    );
   }
   const releases = listed.filter(({ version }) => version.prerelease.length === 0);
   const candidates = releases.length > 0 ? releases : listed;
@@ -150,5 +152,5 @@ function nothingMatches(range: Range, listed: Rung[]): Problem {
   const older = candidates.filter(({ version }) => bound && version.compare(bound) < 0).length;
   const nearest = candidates.slice(Math.max(0, older - 2), older + 2).map(({ hop }) => hop.version);
   const hint = nearest.length > 0 ? `the nearest: ${nearest.join(', ')}` : 'none is listed';
-  return new Problem(`no version matches ${text} (${hint}); correct the range`);
+  return new TidegateError(`no version matches ${text} (${hint}); correct the range`);
 }

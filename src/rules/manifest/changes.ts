@@ -97,7 +97,7 @@ function blankedMapping(before: unknown, after: Mapping, twin: Mapping): Sides {
 /** Entries are paired by name where they have one, as containers and their variables do. */
 function blankedList(before: unknown, after: unknown[], twin: unknown[]): Sides {
   const olds = [...entriesOf(before)];
-  const news = after.map((entry, index) => {
+  const content = after.map((entry, index) => {
     const name = valueAt(entry, ['name']);
     const isNamed = name !== undefined && name === valueAt(twin[index], ['name']);
     const place = isNamed ? olds.findIndex((old) => valueAt(old, ['name']) === name) : index;
@@ -105,7 +105,7 @@ function blankedList(before: unknown, after: unknown[], twin: unknown[]): Sides 
     if (old !== undefined) olds[place] = old;
     return next;
   });
-  return [Array.isArray(before) ? olds : before, news];
+  return [Array.isArray(before) ? olds : before, content];
 }
 
 /**

@@ -1,6 +1,6 @@
 import { matchesSelector } from '../../plan/selector.js';
 import type { Obstacle } from '../../protocol/reasons.js';
-import { affectedHolds, type Hold, type Seat } from '../health/affected.js';
+import { affectedHolds, type NodeObstacle, type DisruptedMembers } from '../health/affected.js';
 import { notReady } from '../health/cluster.js';
 import type { ClusterView, NodeFacts, PodFacts } from '../health/facts.js';
 import { isWaived, unhealthy } from '../health/obstacles.js';
@@ -15,10 +15,10 @@ import type { Rollout } from './progress.js';
  */
 export class Admission {
   /** The nodes that use up the budget, each with the obstacle that it is once the budget is full. */
-  private readonly spent = new Map<string, Hold>();
-  private readonly forgiven: Hold[] = [];
-  private readonly controlPlane = new Map<string, Hold>();
-  private readonly seats = new Map<string, Seat[]>();
+  private readonly unavailable = new Map<string, NodeObstacle>();
+  private readonly waivedNodes: NodeObstacle[] = [];
+  private readonly controlPlane = new Map<string, NodeObstacle>();
+  private readonly disrupted = new Map<string, DisruptedMembers[]>();
 
   constructor(
     private readonly view: ClusterView,
@@ -29,7 +29,7 @@ export class Admission {
   ) {
     for (const node of inFlight) this.admit(node);
     for (const node of view.unavailableNodes()) {
-      if (this.spent.has(node.name) || (node.deleting && !isInFlight(node))) continue;
+      if (this.unavailable.has(node.name) || (node.deleting && !isInFlight(node))) continue;
       if (isInFlight(node) || (node.everReady && !isIgnoredNode(rollout.step.health, node.name)))
         this.count(node, waived);
     }
@@ -39,7 +39,7 @@ export class Admission {
   admit(node: NodeFacts): void {
     const { view, rollout } = this;
     const hold = { ...this.overBudget(node), isOwn: true };
-    this.spent.set(node.name, hold);
+    this.unavailable.set(node.name, hold);
     if (isControlPlane(node)) this.controlPlane.set(node.name, hold);
     if (rollout.step.health.strategy === 'none') return;
     const hosted =
@@ -48,41 +48,42 @@ export class Admission {
         ...workload,
         here: pods.length,
       }));
-    this.seat(node.name, hosted, true);
+    this.countMembers(node.name, hosted, true);
   }
 
   /** What holds a node whatever it hosts: another plan's claim, its own state, the control plane, the budget. */
-  nodeHolds(node: NodeFacts): Hold[] {
+  nodeHolds(node: NodeFacts): NodeObstacle[] {
     const { ref, maxUnavailable } = this.rollout;
-    const holds: Hold[] = [];
+    const holds: NodeObstacle[] = [];
     if (node.claim && node.claim.plan !== ref.plan) holds.push(lockOn(node));
     // Running an upgrade again may be what mends a node that it broke.
     if (!node.ready && !isUnverified(node.claim)) holds.push(notReady(node));
     if (isControlPlane(node)) holds.push(...othersThan(node, this.controlPlane));
-    const needed = this.spent.size + (this.spent.has(node.name) ? 0 : 1);
-    if (needed > maxUnavailable) holds.push(...othersThan(node, this.spent));
-    if (needed + this.forgiven.length > maxUnavailable) holds.push(...this.forgiven);
+    const needed = this.unavailable.size + (this.unavailable.has(node.name) ? 0 : 1);
+    if (needed > maxUnavailable) holds.push(...othersThan(node, this.unavailable));
+    if (needed + this.waivedNodes.length > maxUnavailable) holds.push(...this.waivedNodes);
     return holds;
   }
 
   /** What holds a node because of these pods of its. */
-  podHolds(node: NodeFacts, pods: readonly PodFacts[]): Hold[] {
-    const seatsOf = (key: string): Seat[] => (this.seats.get(key) ?? []).filter((seat) => seat.node !== node.name);
-    return affectedHolds(this.view, this.rollout.step.health, pods, seatsOf);
+  podHolds(node: NodeFacts, pods: readonly PodFacts[]): NodeObstacle[] {
+    const disruptedMembersOf = (key: string): DisruptedMembers[] =>
+      (this.disrupted.get(key) ?? []).filter((countMembers) => countMembers.node !== node.name);
+    return affectedHolds(this.view, this.rollout.step.health, pods, disruptedMembersOf);
   }
 
-  holdsOn(node: NodeFacts): Hold[] {
+  holdsOn(node: NodeFacts): NodeObstacle[] {
     const judgesPods = this.rollout.step.health.strategy !== 'none';
     return [...this.nodeHolds(node), ...(judgesPods ? this.podHolds(node, this.view.podsOn(node.name)) : [])];
   }
 
   /** No node can start but one that uses up the budget already. */
   isFullFor(node: NodeFacts): boolean {
-    return this.spent.size >= this.rollout.maxUnavailable && !this.spent.has(node.name);
+    return this.unavailable.size >= this.rollout.maxUnavailable && !this.unavailable.has(node.name);
   }
 
   private count(node: NodeFacts, waived: readonly string[]): void {
-    if (node.claim) this.seat(node.name, node.claim.hosted, false);
+    if (node.claim) this.countMembers(node.name, node.claim.hosted, false);
     if (isControlPlane(node) && (node.claim || !node.ready)) {
       const message = `Control plane node ${node.name} ${stateOf(node)}, and control plane nodes go one by one`;
       const clear = node.absent && clearingCommand(node);
@@ -90,13 +91,13 @@ export class Admission {
     }
     if (!isInFlight(node) && !matchesSelector(this.rollout.selector, node.labels)) return;
     const hold = this.overBudget(node);
-    if (isWaived(hold, waived)) this.forgiven.push(hold);
-    else this.spent.set(node.name, hold);
+    if (isWaived(hold, waived)) this.waivedNodes.push(hold);
+    else this.unavailable.set(node.name, hold);
   }
 
-  private seat(node: string, hosted: readonly { key: string; here: number }[], isOwn: boolean): void {
+  private countMembers(node: string, hosted: readonly { key: string; here: number }[], isOwn: boolean): void {
     for (const { key, here } of hosted.filter(isStatefulSet)) {
-      this.seats.set(key, [...(this.seats.get(key) ?? []), { node, members: here, isOwn }]);
+      this.disrupted.set(key, [...(this.disrupted.get(key) ?? []), { node, members: here, isOwn }]);
     }
   }
 
@@ -119,6 +120,6 @@ function stateOf({ claim, ready, absent }: NodeFacts): string {
   return `was left ${isUnverified(claim) ? 'unverified' : 'unfinished'} by plan ${claim.plan}`;
 }
 
-function othersThan(node: NodeFacts, holds: ReadonlyMap<string, Hold>): Hold[] {
+function othersThan(node: NodeFacts, holds: ReadonlyMap<string, NodeObstacle>): NodeObstacle[] {
   return [...holds].filter(([name]) => name !== node.name).map(([, hold]) => hold);
 }

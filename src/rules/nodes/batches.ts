@@ -2,9 +2,9 @@ import type { Obstacle } from '../../protocol/reasons.js';
 import type { ClusterView, NodeFacts } from '../health/facts.js';
 import type { Hosts } from './order.js';
 import type { Rollout } from './progress.js';
-import { surveyOf } from './precheck.js';
+import { precheckOf } from './precheck.js';
 
-export interface Rehearsal {
+export interface Simulation {
   /** Nodes that go together, in order. */
   batches: NodeFacts[][];
   /** What would hold the step if the cluster stayed as it is. The batches from there on assume that it has passed. */
@@ -12,30 +12,30 @@ export interface Rehearsal {
 }
 
 /** Asks the gate's own survey again and again, each time taking the nodes that it offers to be done. */
-export function rehearse(
+export function simulateBatches(
   view: ClusterView,
   rollout: Rollout,
   { pending, hosts, now }: { pending: readonly NodeFacts[]; hosts: Hosts; now: number },
-): Rehearsal {
+): Simulation {
   const left = new Map(pending.map((node) => [node.name, node]));
-  const roster = new Set(pending.map((node) => node.tag));
-  const situation = { roster, hosts, inFlight: [], excluded: [], waived: [], failingChecks: [], now };
+  const nodeSet = new Set(pending.map((node) => node.tag));
+  const situation = { roster: nodeSet, hosts, inFlight: [], excluded: [], waived: [], failingChecks: [], now };
   const unavailableNodes = (): NodeFacts[] =>
     view
       .unavailableNodes()
-      .map((node) => (roster.has(node.tag) && !left.has(node.name) ? released(node) : node))
+      .map((node) => (nodeSet.has(node.tag) && !left.has(node.name) ? unclaimed(node) : node))
       .filter((node) => node.claim || node.cordoned || !node.ready);
   let seen: ClusterView = { ...view, nodes: () => [...left.values()], unavailableNodes };
   let obstacles: Obstacle[] | undefined;
   const batches: NodeFacts[][] = [];
   while (left.size > 0) {
-    const survey = surveyOf(seen, rollout, situation);
-    if (survey.offers.length === 0 && !obstacles) {
-      obstacles = survey.obstacles;
-      seen = mended(seen);
+    const precheck = precheckOf(seen, rollout, situation);
+    if (precheck.offers.length === 0 && !obstacles) {
+      obstacles = precheck.obstacles;
+      seen = allHealthy(seen);
       continue;
     }
-    const names = survey.offers.length > 0 ? survey.offers.map(({ name }) => name) : [survey.next ?? ''];
+    const names = precheck.offers.length > 0 ? precheck.offers.map(({ name }) => name) : [precheck.next ?? ''];
     const batch = names.flatMap((name) => left.get(name) ?? []);
     if (batch.length === 0) break;
     for (const { name } of batch) left.delete(name);
@@ -45,15 +45,15 @@ export function rehearse(
 }
 
 /** A node once its unit has ended. A cordon that was there before stays. */
-export function released(node: NodeFacts): NodeFacts {
+export function unclaimed(node: NodeFacts): NodeFacts {
   return { ...node, ready: true, cordoned: node.cordoned && !node.claim?.cordoned, claim: undefined };
 }
 
 /** Every node is in service, and no workload wants more pods than it has. */
-function mended(view: ClusterView): ClusterView {
+function allHealthy(view: ClusterView): ClusterView {
   return {
     ...view,
-    nodes: () => view.nodes().map(released),
+    nodes: () => view.nodes().map(unclaimed),
     unavailableNodes: () => [],
     shortWorkloads: () => [],
     workload(key) {

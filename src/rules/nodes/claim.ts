@@ -7,7 +7,7 @@ const DONE_PREFIX = 'done.tidegate/';
 export const ABSENT_PREFIX = 'absent.tidegate/';
 const PENDING_PREFIX = 'pending.tidegate/';
 /** They keep Cluster Autoscaler and Karpenter from removing a node that we have just emptied. */
-const SHIELDS = ['cluster-autoscaler.kubernetes.io/scale-down-disabled', 'karpenter.sh/do-not-disrupt'];
+const SCALE_DOWN_ANNOTATIONS = ['cluster-autoscaler.kubernetes.io/scale-down-disabled', 'karpenter.sh/do-not-disrupt'];
 
 const upgradeSchema = z.object({
   /** The step and version that it was for; empty once the node has been skipped. */
@@ -73,7 +73,10 @@ export function parseClaim(text: string): Claim {
 
 export function isOurAnnotation(key: string): boolean {
   return (
-    key === CLAIM_ANNOTATION || key.startsWith(DONE_PREFIX) || key.startsWith(ABSENT_PREFIX) || SHIELDS.includes(key)
+    key === CLAIM_ANNOTATION ||
+    key.startsWith(DONE_PREFIX) ||
+    key.startsWith(ABSENT_PREFIX) ||
+    SCALE_DOWN_ANNOTATIONS.includes(key)
   );
 }
 
@@ -103,7 +106,7 @@ export function isUnverified(claim: Claim | undefined): boolean {
 
 export function clearingCommand({ name, claim, absent }: NodeFacts): string {
   if (absent) return `kubectl annotate node ${absent.recordedOn} ${ABSENT_PREFIX}${keyName(name)}-`;
-  const shields = Object.entries(claim?.shields ?? {}).filter(([key]) => SHIELDS.includes(key));
+  const shields = Object.entries(claim?.shields ?? {}).filter(([key]) => SCALE_DOWN_ANNOTATIONS.includes(key));
   const undone = shields.map(([key, value]) => (value === 'false' ? ` --overwrite ${key}=false` : ` ${key}-`));
   const unmark = `kubectl annotate node ${name} ${CLAIM_ANNOTATION}-${undone.join('')}`;
   return claim?.cordoned ? `kubectl uncordon ${name} && ${unmark}` : unmark;
@@ -115,7 +118,7 @@ export function recording(claim: Claim): NodeChange {
 
 /** Takes a node, or takes over our plan's leftover claim with all that it owns and knows. */
 export function claiming(node: NodeFacts, holder: Omit<Claim, 'shields'>): NodeChange & { claim: Claim } {
-  const missing = SHIELDS.filter((key) => node.annotations[key] !== 'true');
+  const missing = SCALE_DOWN_ANNOTATIONS.filter((key) => node.annotations[key] !== 'true');
   const shields = Object.fromEntries(missing.map((key) => [key, node.annotations[key] ?? null]));
   const claim = {
     ...node.claim,
@@ -149,8 +152,10 @@ export function retracting(claim: Claim, at: number | undefined): NodeChange | u
 }
 
 /** Undoes what the claim did, and nothing else. */
-export function releasing(claim: Claim): NodeChange {
-  const shields = Object.fromEntries(Object.entries(claim.shields).filter(([key]) => SHIELDS.includes(key)));
+export function unclaiming(claim: Claim): NodeChange {
+  const shields = Object.fromEntries(
+    Object.entries(claim.shields).filter(([key]) => SCALE_DOWN_ANNOTATIONS.includes(key)),
+  );
   return { annotations: { ...shields, [CLAIM_ANNOTATION]: null }, ...(claim.cordoned && { unschedulable: null }) };
 }
 

@@ -10,7 +10,7 @@ export const JOB_TTL_SECONDS = 900;
 const SECRETS_FOLDER = '/run/system-upgrade/secrets';
 const UPGRADE_BACKOFF_LIMIT = 2;
 
-export interface JobOrder {
+export interface JobRequest {
   job: Job;
   purpose: 'before' | 'prepare' | 'upgrade' | 'after';
   plan: string;
@@ -26,9 +26,9 @@ export interface JobOrder {
 
 type Manifest = Record<string, unknown>;
 
-export function jobName({ purpose, plan, run, unit, ticket }: JobOrder): string {
+export function jobName({ purpose, plan, run, unit, ticket: attemptId }: JobRequest): string {
   const hash = createHash('sha256')
-    .update(JSON.stringify([plan, run, unit, ticket]))
+    .update(JSON.stringify([plan, run, unit, attemptId]))
     .digest('hex');
   const subject = unit
     .slice(unit.indexOf('/') + 1)
@@ -37,7 +37,7 @@ export function jobName({ purpose, plan, run, unit, ticket }: JobOrder): string 
   return `${`tidegate-${purpose}-${subject}`.slice(0, 46).replace(/-$/, '')}-${hash.slice(0, 10)}`;
 }
 
-export function jobManifest(order: JobOrder): Manifest {
+export function jobManifest(order: JobRequest): Manifest {
   const { job, purpose, node } = order;
   const container = purpose === 'prepare' && job.prepare ? job.prepare : job;
   const labels = labelsOf(order);
@@ -66,7 +66,7 @@ export function jobManifest(order: JobOrder): Manifest {
   };
 }
 
-function isUpgradeImage({ purpose }: JobOrder): boolean {
+function isUpgradeImage({ purpose }: JobRequest): boolean {
   return purpose === 'upgrade' || purpose === 'prepare';
 }
 
@@ -84,7 +84,7 @@ function onNode(job: Job, nodeName: string): Manifest {
   };
 }
 
-function labelsOf({ purpose, plan, node, version }: JobOrder): Record<string, string> {
+function labelsOf({ purpose, plan, node, version }: JobRequest): Record<string, string> {
   const labels: Record<string, string | undefined> = {
     [JOB_LABEL]: purpose,
     'app.kubernetes.io/managed-by': 'tidegate',
@@ -102,7 +102,7 @@ function labelsOf({ purpose, plan, node, version }: JobOrder): Record<string, st
   return Object.fromEntries(Object.entries(labels).filter(isFit));
 }
 
-function containerOf(order: JobOrder, container: Container): Manifest {
+function containerOf(order: JobRequest, container: Container): Manifest {
   const { command, args, envFrom } = container;
   return {
     name: order.purpose,
@@ -122,12 +122,12 @@ export function imageOf(image: string, version: string | undefined): string {
   return imageTagOf(isPinned || version === undefined ? image : `${image}:${version}`);
 }
 
-function privilegesOf({ node, purpose }: JobOrder): Manifest | undefined {
+function privilegesOf({ node, purpose }: JobRequest): Manifest | undefined {
   if (node?.isWindows) return { windowsOptions: { hostProcess: true, runAsUserName: 'NT AUTHORITY\\SYSTEM' } };
   return node && purpose !== 'prepare' ? { privileged: true, capabilities: { add: ['CAP_SYS_BOOT'] } } : undefined;
 }
 
-function environmentOf({ node, version }: JobOrder, { env = [] }: Container): Manifest[] {
+function environmentOf({ node, version }: JobRequest, { env = [] }: Container): Manifest[] {
   const ours = Object.entries({ TIDEGATE_NODE: node?.name, TIDEGATE_VERSION: version })
     .filter(([, value]) => value !== undefined)
     .map(([name, value]) => ({ name, value }));
@@ -145,7 +145,7 @@ function environmentOf({ node, version }: JobOrder, { env = [] }: Container): Ma
   ];
 }
 
-function volumesOf({ job, node }: JobOrder, container: Container): { volume: Manifest; mount: Manifest }[] {
+function volumesOf({ job, node }: JobRequest, container: Container): { volume: Manifest; mount: Manifest }[] {
   const mounted = (
     name: string,
     mountPath: string,

@@ -1,10 +1,10 @@
 import type { Obstacle } from '../../protocol/reasons.js';
-import type { NodeOffer, NodeSurvey } from '../../protocol/units.js';
-import type { Hold } from '../health/affected.js';
+import type { NodeRef, NodesPrecheck } from '../../protocol/units.js';
+import type { NodeObstacle } from '../health/affected.js';
 import { clusterTroubles } from '../health/cluster.js';
 import type { ClusterView, NodeFacts, PodFacts } from '../health/facts.js';
 import { unhealthy, unwaived } from '../health/obstacles.js';
-import { isIgnoredNode, standingOf } from '../health/workloads.js';
+import { isIgnoredNode, availabilityOf } from '../health/workloads.js';
 import { Admission, lockOn } from './admission.js';
 import { type Hosts, inOrder, isControlPlane, mayAccompany, tierOf } from './order.js';
 import { needsNoDisruption, progressOf, type Rollout } from './progress.js';
@@ -21,32 +21,32 @@ export interface Situation {
   waived: readonly string[];
   /** An override names this node, so no other may be offered on its strength. */
   only?: string;
-  retried?: readonly NodeOffer[];
+  retried?: readonly NodeRef[];
   /** The API server's version, for a step to which the skew policy applies. */
   apiServer?: string;
   failingChecks: readonly Obstacle[];
   now: number;
 }
 
-interface Fleet {
+interface StepNodes {
   queue: NodeFacts[];
   inFlight: NodeFacts[];
   excluded: NodeFacts[];
   ignored: string[];
   /** Retried nodes whose Nodes have been deleted or replaced. */
-  deleted: NodeOffer[];
+  deleted: NodeRef[];
 }
 
-type Choice = { offers: NodeFacts[]; holds: Hold[] };
+type Choice = { offers: NodeFacts[]; holds: NodeObstacle[] };
 
 /** The gate's look at a node step. The obstacles include those that are waived, for the record. */
-export function surveyOf(view: ClusterView, rollout: Rollout, situation: Situation): Omit<NodeSurvey, 'digest'> {
-  const fleet = fleetOf(view, rollout, situation);
-  const { queue, ignored, deleted } = fleet;
+export function precheckOf(view: ClusterView, rollout: Rollout, situation: Situation): Omit<NodesPrecheck, 'digest'> {
+  const stepNodes = stepNodesOf(view, rollout, situation);
+  const { queue, ignored, deleted } = stepNodes;
   // To wait for a machine disrupts nothing, so it waits for neither health nor budget.
   const awaited = deleted.slice(0, Math.max(0, rollout.slots - situation.inFlight.length));
-  const chosen = deleted.length > 0 ? { offers: [], holds: [] } : choose(view, rollout, situation, fleet);
-  const offers = [...awaited, ...chosen.offers.map(offerOf)];
+  const chosen = deleted.length > 0 ? { offers: [], holds: [] } : choose(view, rollout, situation, stepNodes);
+  const offers = [...awaited, ...chosen.offers.map(refOf)];
   const pending = queue.length + deleted.length;
   const taken = new Set([...situation.inFlight, ...situation.excluded]).size;
   const done = Math.max(0, situation.roster.size - pending - ignored.length - taken);
@@ -62,62 +62,73 @@ export function surveyOf(view: ClusterView, rollout: Rollout, situation: Situati
   };
 }
 
-function offerOf(node: NodeFacts): NodeOffer {
+function refOf(node: NodeFacts): NodeRef {
   return { name: node.name, uid: node.uid, ...(isControlPlane(node) && { isControlPlane: true }) };
 }
 
-function fleetOf(view: ClusterView, rollout: Rollout, situation: Situation): Fleet {
+function stepNodesOf(view: ClusterView, rollout: Rollout, situation: Situation): StepNodes {
   const [inFlight, excluded] = [new Set(situation.inFlight), new Set(situation.excluded)];
   const retried = (situation.retried ?? []).filter(({ name }) => !inFlight.has(name) && !excluded.has(name));
-  const fleet = { ...deletedAmong(view, rollout, retried), queue: [], inFlight: [], excluded: [] } as Fleet;
+  const stepNodes = { ...deletedAmong(view, rollout, retried), queue: [], inFlight: [], excluded: [] } as StepNodes;
   const isRetried = new Set(retried.map(({ uid }) => uid));
   const absent = view.unavailableNodes().filter((node) => node.absent && inFlight.has(node.name));
-  fleet.inFlight.push(...absent);
+  stepNodes.inFlight.push(...absent);
   for (const node of view.nodes()) {
-    if (absent.some(({ name }) => name === node.name) || fleet.deleted.some(({ name }) => name === node.name)) continue;
-    if (inFlight.has(node.name)) fleet.inFlight.push(node);
+    if (absent.some(({ name }) => name === node.name) || stepNodes.deleted.some(({ name }) => name === node.name))
+      continue;
+    if (inFlight.has(node.name)) stepNodes.inFlight.push(node);
     else if (!situation.roster.has(node.tag) && !isRetried.has(node.uid)) continue;
-    else if (excluded.has(node.name)) fleet.excluded.push(node);
+    else if (excluded.has(node.name)) stepNodes.excluded.push(node);
     else {
       const progress = progressOf(rollout, node);
-      if (progress === 'pending') fleet.queue.push(node);
-      if (progress === 'ignored') fleet.ignored.push(node.name);
+      if (progress === 'pending') stepNodes.queue.push(node);
+      if (progress === 'ignored') stepNodes.ignored.push(node.name);
     }
   }
-  const ordered = inOrder(fleet.queue, situation.hosts);
-  const isLeftover = (node: NodeFacts): boolean => node.claim?.plan === rollout.ref.plan;
-  return { ...fleet, queue: [...ordered.filter(isLeftover), ...ordered.filter((node) => !isLeftover(node))] };
+  const ordered = inOrder(stepNodes.queue, situation.hosts);
+  const isStillClaimed = (node: NodeFacts): boolean => node.claim?.plan === rollout.ref.plan;
+  return {
+    ...stepNodes,
+    queue: [...ordered.filter(isStillClaimed), ...ordered.filter((node) => !isStillClaimed(node))],
+  };
 }
 
-function deletedAmong(view: ClusterView, { step }: Rollout, retried: NodeOffer[]): Pick<Fleet, 'deleted' | 'ignored'> {
+function deletedAmong(
+  view: ClusterView,
+  { step }: Rollout,
+  retried: NodeRef[],
+): Pick<StepNodes, 'deleted' | 'ignored'> {
   const gone = retried.filter(({ name, uid }) => view.node(name)?.uid !== uid || view.node(name)?.deleting);
   const ignored = gone.map(({ name }) => name).filter((name) => isIgnoredNode(step.health, name) && !view.node(name));
   const deleted = gone.filter(({ name }) => !isIgnoredNode(step.health, name));
   return { ignored, deleted: deleted.map((node) => ({ ...node, deleted: node.deleted ?? {} })) };
 }
 
-function choose(view: ClusterView, rollout: Rollout, situation: Situation, fleet: Fleet): Choice {
+function choose(view: ClusterView, rollout: Rollout, situation: Situation, stepNodes: StepNodes): Choice {
   const { waived, hosts, now } = situation;
   const free = rollout.slots - situation.inFlight.length;
   // A unit whose Node is gone, and not yet on record as absent, cannot be counted.
-  const isUncounted = fleet.inFlight.length < situation.inFlight.length;
-  if (free <= 0 || fleet.queue.length === 0 || isUncounted) return { offers: [], holds: [] };
-  const resumable = fleet.queue.filter((node) => needsNoDisruption(rollout, node, now));
+  const isUncounted = stepNodes.inFlight.length < situation.inFlight.length;
+  if (free <= 0 || stepNodes.queue.length === 0 || isUncounted) return { offers: [], holds: [] };
+  const resumable = stepNodes.queue.filter((node) => needsNoDisruption(rollout, node, now));
   if (resumable.length > 0) return { offers: resumable.slice(0, free), holds: [] };
 
-  const tier = [...fleet.queue, ...fleet.inFlight].reduce((least, node) => Math.min(least, tierOf(node, hosts)), 4);
-  const candidates = fleet.queue.filter(
+  const tier = [...stepNodes.queue, ...stepNodes.inFlight].reduce(
+    (least, node) => Math.min(least, tierOf(node, hosts)),
+    4,
+  );
+  const candidates = stepNodes.queue.filter(
     (node) => tierOf(node, hosts) === tier || node.claim?.plan === rollout.ref.plan,
   );
   const general = [
     ...clusterTroubles(view, rollout.step.health),
     ...situation.failingChecks,
-    ...(candidates.some(isControlPlane) ? [] : controlPlaneLeftBehind(rollout, fleet)),
+    ...(candidates.some(isControlPlane) ? [] : controlPlaneLeftBehind(rollout, stepNodes)),
   ];
   const isOverridden = waived.some((key) => /^(health|budget):/.test(key));
   const named = candidates.filter(({ name }) => name === situation.only);
   const { offers, holds } = pick(view, rollout, situation, {
-    ...fleet,
+    ...stepNodes,
     queue: named.length > 0 ? named : candidates,
     free: isOverridden ? 1 : free,
   });
@@ -129,21 +140,21 @@ function pick(
   view: ClusterView,
   rollout: Rollout,
   { waived, hosts, apiServer }: Situation,
-  line: Fleet & { free: number },
+  line: StepNodes & { free: number },
 ): Choice {
   const admission = new Admission(view, rollout, waived, line.inFlight);
   const suspects = new Suspects(view, rollout);
   const skew = apiServer === undefined ? undefined : new SkewPolicy(view, rollout, apiServer);
-  const skewHolds = (node: NodeFacts): Hold[] => skew?.holdsOn(node) ?? [];
+  const skewHolds = (node: NodeFacts): NodeObstacle[] => skew?.holdsOn(node) ?? [];
   const choice: Choice = { offers: [], holds: [] };
-  let isBudgetTold = false;
+  let isBudgetReported = false;
   for (const node of line.queue) {
     const companion = line.inFlight[0] ?? choice.offers[0];
     if (companion && !mayAccompany(node, companion, hosts)) continue;
-    if (isBudgetTold && admission.isFullFor(node)) continue;
-    isBudgetTold ||= admission.isFullFor(node);
+    if (isBudgetReported && admission.isFullFor(node)) continue;
+    isBudgetReported ||= admission.isFullFor(node);
     // The cheaper looks come first: reading a node's pods takes a watch.
-    const holds: Hold[] = [
+    const holds: NodeObstacle[] = [
       skewHolds(node),
       admission.nodeHolds(node),
       admission.podHolds(node, suspects.podsOn(node)),
@@ -174,11 +185,11 @@ class Suspects {
     return this.byNode.get(node.name) ?? [];
   }
 
-  learnFrom(holds: readonly Hold[]): void {
+  learnFrom(holds: readonly NodeObstacle[]): void {
     for (const { workload } of holds) {
       if (!workload || this.known.has(workload.key)) continue;
       this.known.add(workload.key);
-      for (const pod of standingOf(this.view, this.rollout.step.health, workload).pods.flat()) {
+      for (const pod of availabilityOf(this.view, this.rollout.step.health, workload).pods.flat()) {
         this.byNode.set(pod.node, [...(this.byNode.get(pod.node) ?? []), pod]);
       }
     }
@@ -186,7 +197,7 @@ class Suspects {
 }
 
 /** Another plan's claim that fills the budget is also a lock, which carries the command that clears it. */
-function locksBehind(view: ClusterView, { ref }: Rollout, holds: readonly Hold[]): Obstacle[] {
+function locksBehind(view: ClusterView, { ref }: Rollout, holds: readonly NodeObstacle[]): Obstacle[] {
   const keys = new Set(holds.map(({ key }) => key));
   return view
     .unavailableNodes()
@@ -195,7 +206,7 @@ function locksBehind(view: ClusterView, { ref }: Rollout, holds: readonly Hold[]
 }
 
 /** No kubelet may pass an API server, as it would if a control plane node had been deferred or skipped. */
-function controlPlaneLeftBehind({ ref, step, version }: Rollout, { excluded }: Fleet): Obstacle[] {
+function controlPlaneLeftBehind({ ref, step, version }: Rollout, { excluded }: StepNodes): Obstacle[] {
   if (step.nodes.verify !== 'kubelet-version' || version === undefined) return [];
   return excluded
     .filter((node) => isControlPlane(node) && minorsBehind(node.kubeletVersion, version) > 0)

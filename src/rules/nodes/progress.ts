@@ -4,13 +4,13 @@ import { isLabelValue, parseSelector, type Selector } from '../../plan/selector.
 import type { NodesPin, RunRef } from '../../protocol/units.js';
 import type { NodeFacts } from '../health/facts.js';
 import { isIgnoredNode } from '../health/workloads.js';
-import { type Claim, doneAnnotation, type NodeChange, recording, releasing, tainting } from './claim.js';
+import { type Claim, doneAnnotation, type NodeChange, recording, unclaiming, tainting } from './claim.js';
 import type { Upgrade } from './claim.js';
 import { imageTagOf, sucDoneLabel } from './suc.js';
 import { hasReached } from './version.js';
 
 const TAG_LENGTH = 8;
-const MOST_AT_ONCE = 500;
+const MAX_AT_ONCE = 500;
 
 /** A node step in one run, with what the rules derive from it. */
 export interface Rollout {
@@ -41,7 +41,7 @@ export function rolloutOf(
     version,
     doneHash,
     selector: parseSelector(step.nodes.selector),
-    slots: Math.min(countOf(step.nodes.concurrency, total), MOST_AT_ONCE),
+    slots: Math.min(countOf(step.nodes.concurrency, total), MAX_AT_ONCE),
     maxUnavailable: countOf(step.nodes.maxUnavailable, total),
     mark: { key: doneAnnotation(ref.plan, step.name), value: doneHash ?? version ?? `run ${ref.run}` },
     target: `${step.name}@${doneHash ?? version ?? ''}`,
@@ -57,16 +57,20 @@ export function tagOf(uid: string): string {
   return createHash('sha256').update(uid).digest('base64url').slice(0, TAG_LENGTH);
 }
 
-export function packRoster(nodes: readonly NodeFacts[]): Pick<NodesPin, 'roster' | 'rosterKey' | 'total'> {
-  const roster = nodes
+export function packNodeSet(nodes: readonly NodeFacts[]): Pick<NodesPin, 'roster' | 'rosterKey' | 'total'> {
+  const nodeSet = nodes
     .map((node) => node.tag)
     .sort()
     .join('');
-  return { roster, rosterKey: createHash('sha256').update(roster).digest('hex').slice(0, 16), total: nodes.length };
+  return {
+    roster: nodeSet,
+    rosterKey: createHash('sha256').update(nodeSet).digest('hex').slice(0, 16),
+    total: nodes.length,
+  };
 }
 
-export function unpackRoster(roster: string): Set<string> {
-  return new Set(roster.match(new RegExp(`.{${TAG_LENGTH}}`, 'g')));
+export function unpackNodeSet(nodeSet: string): Set<string> {
+  return new Set(nodeSet.match(new RegExp(`.{${TAG_LENGTH}}`, 'g')));
 }
 
 export function progressOf(rollout: Rollout, node: NodeFacts): 'pending' | 'done' | 'ignored' {
@@ -125,7 +129,7 @@ export function verifying(rollout: Rollout, node: NodeFacts, claim: Claim & { up
 }
 
 export function finishing(rollout: Rollout, claim: Claim): NodeChange {
-  return { ...releasing(claim), labels: doneLabelsOf(rollout) };
+  return { ...unclaiming(claim), labels: doneLabelsOf(rollout) };
 }
 
 function doneLabelsOf({ step, version = '', doneHash }: Rollout): Record<string, string> {

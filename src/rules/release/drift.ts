@@ -6,7 +6,7 @@ import { matchesSelector, parseSelector } from '../../plan/selector.js';
 export const WHOLE_OBJECT = '';
 const OPT_OUT = 'helm.toolkit.fluxcd.io/driftDetection';
 const BOOKKEEPING = ['/status', '/metadata/managedFields', '/metadata/resourceVersion', '/metadata/generation'];
-const MOST_NAMED = 3;
+const MAX_NAMED = 3;
 
 /** How one object differs from its manifest. It holds no value of either, since any of them may be secret. */
 export interface Drift {
@@ -97,8 +97,8 @@ export function describeDrift(drifts: readonly Drift[]): string {
 }
 
 export function few(items: readonly string[], separator: string): string {
-  const rest = items.length > MOST_NAMED ? [`and ${items.length - MOST_NAMED} more`] : [];
-  return [...items.slice(0, MOST_NAMED), ...rest].join(separator);
+  const rest = items.length > MAX_NAMED ? [`and ${items.length - MAX_NAMED} more`] : [];
+  return [...items.slice(0, MAX_NAMED), ...rest].join(separator);
 }
 
 function withoutNulls(value: unknown): unknown {

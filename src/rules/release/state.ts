@@ -6,20 +6,20 @@ import { compareVersions } from '../../plan/version-range.js';
 const USUAL_HISTORY = 10;
 
 /** What a release's revisions say about it. */
-export interface Standing {
+export interface ReleaseStatus {
   newest?: Revision;
   /** The revision whose version the release is at. A failed upgrade is newer, and does not count. */
   current?: Revision;
   /** The newest revision, while it keeps other helms out. */
   pending?: Revision;
   /** It was deployed once, but no revision is now, as after a failed rollback: nobody can tell its version. */
-  adrift: boolean;
+  noDeployedRevision: boolean;
 }
 
-export function standingOf(revisions: readonly Revision[]): Standing {
+export function releaseStatusOf(revisions: readonly Revision[]): ReleaseStatus {
   const newestFirst = revisions.toSorted((a, b) => b.number - a.number);
   const [newest] = newestFirst;
-  if (!newest || newest.status === 'uninstalled') return { newest, adrift: false };
+  if (!newest || newest.status === 'uninstalled') return { newest, noDeployedRevision: false };
   const pending = newest.status.startsWith('pending-') || newest.status === 'uninstalling' ? newest : undefined;
   // What came before an uninstall belongs to an earlier life of the release.
   const uninstalled = newestFirst.findIndex(({ status }) => status === 'uninstalled');
@@ -28,7 +28,7 @@ export function standingOf(revisions: readonly Revision[]): Standing {
   // Helm supersedes the old revision just before it marks the new one deployed, and may be seen, or die, in between.
   const betweenWrites = pending !== undefined || newest.mark?.attempt.startsWith('upgrade');
   const current = life.find(({ status }) => status === 'deployed') ?? (betweenWrites ? superseded : undefined);
-  return { newest, current, pending, adrift: !current && superseded !== undefined };
+  return { newest, current, pending, noDeployedRevision: !current && superseded !== undefined };
 }
 
 /** Where a release is, seen from a hop: at its start, at its end, past it, or somewhere that the pin did not foresee. */
@@ -54,14 +54,14 @@ export function historyLimit(revisions: readonly Revision[], keep?: number, conf
 }
 
 /** What a person runs to lift a lock that no live helm holds. */
-export function unlockCommand(release: ObjectRef, { current, pending }: Standing, context?: string): string {
+export function unlockCommand(release: ObjectRef, { current, pending }: ReleaseStatus, context?: string): string {
   const scope = `--namespace ${release.namespace}${context === undefined ? '' : ` --kube-context ${shellWord(context)}`}`;
   return current && pending?.status !== 'uninstalling'
     ? `helm rollback ${release.name} ${current.number} ${scope}`
     : `helm uninstall ${release.name} ${scope}`;
 }
 
-export function endTurnCommand({ namespace, name }: ObjectRef, context?: string): string {
+export function breakLockCommand({ namespace, name }: ObjectRef, context?: string): string {
   const scope = `--namespace ${namespace}${context === undefined ? '' : ` --context ${shellWord(context)}`}`;
   return `kubectl delete secret ${name} ${scope}`;
 }

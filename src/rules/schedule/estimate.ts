@@ -1,12 +1,12 @@
 import type { Schedule } from '../../plan/model.js';
 import { listOpenings } from './verdict.js';
 
-const MOST_OPENINGS = 64;
+const MAX_OPENINGS = 64;
 
 /** When `workMs` of open-window time will have passed. Undefined if that is too far off to tell. */
 export function estimateFinish(schedule: Schedule, now: number, workMs: number): number | undefined {
   // Most work fits the first opening, and listing openings is not free.
-  for (const count of [1, MOST_OPENINGS]) {
+  for (const count of [1, MAX_OPENINGS]) {
     let leftMs = workMs;
     for (const { opens, closes = Infinity } of listOpenings(schedule, now, count)) {
       const begins = Math.max(opens, now);

@@ -1,4 +1,4 @@
-import { closeInSight, openingsFrom, openSince, spanOfFreeze } from '../../plan/calendar/openings.js';
+import { closeHorizon, openingsFrom, openSince, spanOfFreeze } from '../../plan/calendar/openings.js';
 import { DAY_MS, type Span } from '../../plan/calendar/spans.js';
 import type { Freeze, Schedule } from '../../plan/model.js';
 import { formatDuration } from '../../protocol/duration.js';
@@ -77,7 +77,7 @@ function judgeWindows(schedule: Schedule, now: number, honourMinRemaining: boole
     return { window, changes: [...changes, next?.opens ?? Infinity] };
   }
 
-  const closes = Math.min(next.closes, now + closeInSight(unfrozen));
+  const closes = Math.min(next.closes, now + closeHorizon(unfrozen));
   const openWindow = { label: labelSpan(unfrozen, { opens: openSince(unfrozen, now), closes: next.closes }), closes };
   if (!honourMinRemaining || !hasMinRemaining(schedule)) return { openWindow, changes: [closes] };
   const startable = firstOpening(unfrozen, now, true);

@@ -1,9 +1,9 @@
 import { isMapping, valueAt } from '../../plan/json.js';
 import type { Values } from '../../plan/model.js';
-import { Problem } from '../../protocol/errors.js';
+import { TidegateError } from '../../protocol/errors.js';
 
-const DEEPEST_PATH = 30;
-const LARGEST_INDEX = 65_536;
+const MAX_PATH_DEPTH = 30;
+const MAX_INDEX = 65_536;
 
 type Segment = string | number;
 
@@ -60,22 +60,23 @@ class Scanner {
 function readPath(line: Scanner): Segment[] {
   const segments: Segment[] = [];
   let afterIndex = false;
-  while (segments.length <= DEEPEST_PATH) {
+  while (segments.length <= MAX_PATH_DEPTH) {
     const { text, stop } = line.until('=[,.');
-    if (stop === undefined || stop === ',') throw new Problem('a comma ends a value there; write it as \\,');
-    if (afterIndex !== (text === '')) throw new Problem('a key is empty or follows an index; write it as a.b[0].c');
+    if (stop === undefined || stop === ',') throw new TidegateError('a comma ends a value there; write it as \\,');
+    if (afterIndex !== (text === ''))
+      throw new TidegateError('a key is empty or follows an index; write it as a.b[0].c');
     if (!afterIndex) segments.push(text);
     if (stop === '=') return segments;
     afterIndex = stop === '[';
     if (afterIndex) segments.push(readIndex(line));
   }
-  throw new Problem(`the path is over ${DEEPEST_PATH} levels deep; shorten it`);
+  throw new TidegateError(`the path is over ${MAX_PATH_DEPTH} levels deep; shorten it`);
 }
 
 function readIndex(line: Scanner): number {
   const { text } = line.until(']');
-  if (/^\d+$/.test(text) && Number(text) <= LARGEST_INDEX) return Number(text);
-  throw new Problem(`a list index must be a number from 0 to ${LARGEST_INDEX}`);
+  if (/^\d+$/.test(text) && Number(text) <= MAX_INDEX) return Number(text);
+  throw new TidegateError(`a list index must be a number from 0 to ${MAX_INDEX}`);
 }
 
 function readValue(line: Scanner, read: (text: string) => unknown): unknown {
@@ -83,7 +84,7 @@ function readValue(line: Scanner, read: (text: string) => unknown): unknown {
   const items: unknown[] = [];
   for (;;) {
     const { text, stop } = line.until(',}');
-    if (stop === undefined) throw new Problem('a { opens a list there; close it, or write it as \\{');
+    if (stop === undefined) throw new TidegateError('a { opens a list there; close it, or write it as \\{');
     items.push(read(text));
     if (stop === '}') break;
   }

@@ -3,7 +3,7 @@ import { isMapping } from '../../plan/json.js';
 
 const SECRET_KEY = /pass|pwd|secret|token|credential|private|key$/i;
 /** Under an innocent key, shorter text is far more likely to be a word of helm's own message than a secret. */
-const SHORTEST_SUSPECT = 8;
+const MIN_SUSPECT_LENGTH = 8;
 
 /** Every scalar in a tree of values, as text. */
 export function scalarsIn(value: unknown): string[] {
@@ -24,7 +24,7 @@ export function everythingIn(value: unknown): string[] {
 /** For values of unknown origin, such as those that a release holds: the ones that could be secrets. */
 export function suspectsIn(value: unknown): string[] {
   if (Array.isArray(value)) return value.flatMap(suspectsIn);
-  if (!isMapping(value)) return scalarsIn(value).filter(() => String(value).length >= SHORTEST_SUSPECT);
+  if (!isMapping(value)) return scalarsIn(value).filter(() => String(value).length >= MIN_SUSPECT_LENGTH);
   return Object.entries(value).flatMap(([key, part]) => (SECRET_KEY.test(key) ? scalarsIn(part) : suspectsIn(part)));
 }
 

@@ -1,7 +1,7 @@
 import { gzipSync } from 'node:zlib';
 
 const BLOCK = 512;
-const LONGEST_NAME = 100;
+const MAX_NAME_LENGTH = 100;
 
 /** A .tgz of text files. The same files always give the same bytes, and so the same digest. */
 export function tarball(files: Record<string, string>): Buffer {
@@ -13,7 +13,7 @@ export function tarball(files: Record<string, string>): Buffer {
 }
 
 function header(path: string, size: number): Buffer {
-  if (Buffer.byteLength(path) > LONGEST_NAME) throw new Error(`${path} is longer than ${LONGEST_NAME} bytes`);
+  if (Buffer.byteLength(path) > MAX_NAME_LENGTH) throw new Error(`${path} is longer than ${MAX_NAME_LENGTH} bytes`);
   const block = Buffer.alloc(BLOCK);
   block.write(path, 0);
   block.write('0000644\0' + '0000000\0' + '0000000\0', 100); // Mode, owner and group.

@@ -2,7 +2,7 @@ import { execa } from 'execa';
 import { join } from 'node:path';
 import { waitForLock } from '../../adapters/servers/file-lock.js';
 import { builtFile } from '../../built-file.js';
-import { Problem } from '../../protocol/errors.js';
+import { TidegateError } from '../../protocol/errors.js';
 import { type EmbeddedTemporal, useEmbeddedTemporal } from '../../worker/embedded/index.js';
 import { withoutUserTargets } from '../client-tools.js';
 import type { Sandbox } from '../sandbox.js';
@@ -31,7 +31,7 @@ export class DemoCli {
 
   async capture(args: string[]): Promise<string> {
     const { failed, stdout, stderr } = await execa(process.execPath, [builtFile('cli/main.js'), ...args], this.options);
-    if (failed) throw new Problem(`tidegate ${args[0]} failed: ${stderr || stdout}`);
+    if (failed) throw new TidegateError(`tidegate ${args[0]} failed: ${stderr || stdout}`);
     return stdout;
   }
 

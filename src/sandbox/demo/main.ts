@@ -1,9 +1,9 @@
 // `npm run demo`: one plan, run by the real CLI, on a cluster that is thrown away afterwards.
 import { readFile } from 'node:fs/promises';
 import { basename } from 'node:path';
-import { messageOf, Problem } from '../../protocol/errors.js';
+import { messageOf, TidegateError } from '../../protocol/errors.js';
 import { startSandbox } from '../index.js';
-import { DATABASE, furnish, RELEASE, writePlan } from '../practice.js';
+import { DATABASE, seed, RELEASE, writePlan } from '../practice.js';
 import { installSandboxPrograms } from '../programs.js';
 import { trackReadyPods } from '../ready-pods.js';
 import type { Sandbox } from '../sandbox.js';
@@ -37,7 +37,7 @@ async function demonstrate(): Promise<void> {
   const sandbox = await startSandbox();
   const cli = new DemoCli(sandbox);
   try {
-    await Promise.all([furnish(sandbox), cli.startTemporal()]);
+    await Promise.all([seed(sandbox), cli.startTemporal()]);
     // Before this, a signal simply ends the process, and the servers and files go with it.
     for (const name of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(name, () => interruption.abort(name));
     const database = await trackReadyPods(sandbox, DATABASE.namespace);
@@ -87,7 +87,7 @@ async function runPlan(stage: Stage, file: string): Promise<void> {
   ended.abort();
   await onCall;
   stopped.throwIfAborted();
-  if (!succeeded) throw new Problem('The demo failed: its plan did not succeed, for the reason above.');
+  if (!succeeded) throw new TidegateError('The demo failed: its plan did not succeed, for the reason above.');
   if (heldBack.length > 0) say('', 'Meanwhile, in the second terminal:', ...heldBack);
 }
 

@@ -7,27 +7,27 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { findProgram } from '../../adapters/programs/index.js';
 import { tryLock } from '../../adapters/servers/file-lock.js';
 import { builtFile } from '../../built-file.js';
-import { Problem } from '../../protocol/errors.js';
+import { TidegateError } from '../../protocol/errors.js';
 import { FILES, type Greeting } from './files.js';
 
-const LONGEST_SOCKET_PATH = 100;
+const MAX_SOCKET_PATH_LENGTH = 100;
 const JOIN_LIMIT_MS = 150_000;
-const MOST_KEEPERS = 3;
+const MAX_DAEMON_STARTS = 3;
 
-export interface KeeperLink {
+export interface DaemonLink {
   address: string;
   uiUrl: string;
   socket: Socket;
 }
 
 /** Connects to the folder's keeper, after starting one if there is none. */
-export async function joinKeeper(folder: string, env: NodeJS.ProcessEnv): Promise<KeeperLink> {
-  let keepers = 0;
+export async function joinDaemon(folder: string, env: NodeJS.ProcessEnv): Promise<DaemonLink> {
+  let daemons = 0;
   let deadline: number | undefined;
-  while (keepers <= MOST_KEEPERS && Date.now() < (deadline ?? Infinity)) {
+  while (daemons <= MAX_DAEMON_STARTS && Date.now() < (deadline ?? Infinity)) {
     const link = await greetedLink(folder);
     if (link) return link;
-    if (await startKeeper(folder, env)) keepers++;
+    if (await startDaemon(folder, env)) daemons++;
     // The time that an installation took does not count.
     deadline ??= Date.now() + JOIN_LIMIT_MS;
     await sleep(50);
@@ -35,13 +35,13 @@ export async function joinKeeper(folder: string, env: NodeJS.ProcessEnv): Promis
   throw cannotStart(folder, 'its keeper does not answer');
 }
 
-function cannotStart(folder: string, cause: string): Problem {
+function cannotStart(folder: string, cause: string): TidegateError {
   const remedy = `See the logs in ${folder}, or set TEMPORAL_ADDRESS to use another Temporal.`;
-  return new Problem(`The embedded Temporal cannot start: ${cause.replace(/\s+/g, ' ').trim()}. ${remedy}`);
+  return new TidegateError(`The embedded Temporal cannot start: ${cause.replace(/\s+/g, ' ').trim()}. ${remedy}`);
 }
 
 /** Undefined when no keeper listens, or when it ends before it greets. */
-async function greetedLink(folder: string): Promise<KeeperLink | undefined> {
+async function greetedLink(folder: string): Promise<DaemonLink | undefined> {
   const socket = await dial(folder).catch(() => undefined);
   if (!socket) return undefined;
   const greeting = await greetingOn(socket);
@@ -70,7 +70,7 @@ function greetingOn(socket: Socket): Promise<Greeting | undefined> {
 /** A socket's path is limited to about 100 bytes, so a deep folder is reached through a short link. */
 async function dial(folder: string): Promise<Socket> {
   const path = join(folder, FILES.socket);
-  if (Buffer.byteLength(path) <= LONGEST_SOCKET_PATH) {
+  if (Buffer.byteLength(path) <= MAX_SOCKET_PATH_LENGTH) {
     const socket = connect(path);
     await once(socket, 'connect');
     return socket;
@@ -85,20 +85,20 @@ async function dial(folder: string): Promise<Socket> {
 }
 
 /** False when the lock is taken: a keeper or its server is starting, running or stopping. */
-async function startKeeper(folder: string, env: NodeJS.ProcessEnv): Promise<boolean> {
+async function startDaemon(folder: string, env: NodeJS.ProcessEnv): Promise<boolean> {
   const program = await findProgram('temporal', env);
   const lock = await tryLock(join(folder, FILES.lock));
   if (!lock) return false;
   try {
-    const log = await open(join(folder, FILES.keeperLog), 'w', 0o600);
-    const keeper = spawn(process.execPath, [builtFile('worker/embedded/daemon.js'), program], {
+    const log = await open(join(folder, FILES.daemonLog), 'w', 0o600);
+    const daemon = spawn(process.execPath, [builtFile('worker/embedded/daemon.js'), program], {
       cwd: folder,
       env: { PATH: env.PATH },
       detached: true,
       stdio: ['ignore', log.fd, log.fd, lock.fd],
     });
-    keeper.unref();
-    await once(keeper, 'spawn').finally(() => log.close());
+    daemon.unref();
+    await once(daemon, 'spawn').finally(() => log.close());
     return true;
   } finally {
     await lock.close();

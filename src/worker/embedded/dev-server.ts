@@ -1,6 +1,6 @@
 import { basename, dirname, join } from 'node:path';
 import { freePort, LOOPBACK } from '../../adapters/servers/ports.js';
-import { retryingEarlyExits, TetheredServer } from '../../adapters/servers/managed-process.js';
+import { retryingEarlyExits, ManagedProcess } from '../../adapters/servers/managed-process.js';
 
 /** With stock settings an activity takes about 95 ms and a short timer a second; with these, under 20 ms each. */
 const LOW_LATENCY = [
@@ -34,7 +34,7 @@ export interface DevServer {
   address: string;
   uiUrl?: string;
   ports: Ports;
-  process: TetheredServer;
+  process: ManagedProcess;
 }
 
 /** Starts Temporal's development server on loopback, and waits until it serves. */
@@ -43,7 +43,7 @@ export function startDevServer(options: DevServerOptions): Promise<DevServer> {
   return retryingEarlyExits(async () => {
     const grpc = await freePort(preferredPorts?.grpc);
     const ui = options.ui ? await freePort(preferredPorts?.ui) : undefined;
-    const server = new TetheredServer(program, argumentsFor(options, { grpc, ui }), {
+    const server = new ManagedProcess(program, argumentsFor(options, { grpc, ui }), {
       // The database's name becomes part of a URL, so its folder, which may hold any character, is kept out of it.
       cwd: database ? dirname(database) : folder,
       logFile: join(folder, 'temporal.log'),

@@ -7,7 +7,7 @@ export const FILES = {
   /** Held by the keeper and by the server, so that a second server cannot start while either lives. */
   lock: 'lock',
   socket: 'keeper.sock',
-  keeperLog: 'keeper.log',
+  daemonLog: 'keeper.log',
 };
 
 /** The one line that the keeper sends to each user. */

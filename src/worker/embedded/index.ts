@@ -1,9 +1,9 @@
 import { existsSync } from 'node:fs';
 import { chmod, mkdir } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
-import { messageOf, Problem } from '../../protocol/errors.js';
+import { messageOf, TidegateError } from '../../protocol/errors.js';
 import { FILES } from './files.js';
-import { joinKeeper, type KeeperLink } from './daemon-link.js';
+import { joinDaemon, type DaemonLink } from './daemon-link.js';
 
 const REJOIN_MS = 1000;
 
@@ -27,10 +27,10 @@ export async function useEmbeddedTemporal(options: {
   if (!options.create && !existsSync(join(folder, FILES.database))) return undefined;
   await makePrivateFolder(folder);
 
-  let link = await joinKeeper(folder, options.env);
+  let link = await joinDaemon(folder, options.env);
   let released = false;
 
-  function hold(next: KeeperLink): void {
+  function hold(next: DaemonLink): void {
     link = next;
     if (released) link.socket.destroy();
     else if (link.socket.destroyed) rejoin();
@@ -38,7 +38,7 @@ export async function useEmbeddedTemporal(options: {
   }
 
   function rejoin(): void {
-    if (!released) joinKeeper(folder, options.env).then(hold, () => setTimeout(rejoin, REJOIN_MS).unref());
+    if (!released) joinDaemon(folder, options.env).then(hold, () => setTimeout(rejoin, REJOIN_MS).unref());
   }
 
   hold(link);
@@ -57,6 +57,8 @@ async function makePrivateFolder(folder: string): Promise<void> {
     await mkdir(folder, { recursive: true, mode: 0o700 });
     await chmod(folder, 0o700);
   } catch (error) {
-    throw new Problem(`Cannot use ${folder}: ${messageOf(error)}. Set TIDEGATE_HOME to a folder that you can write.`);
+    throw new TidegateError(
+      `Cannot use ${folder}: ${messageOf(error)}. Set TIDEGATE_HOME to a folder that you can write.`,
+    );
   }
 }

@@ -1,7 +1,7 @@
 import { CancellationScope, isCancellation } from '@temporalio/workflow';
 
 /** Work that goes on beside a step's loop, so that the loop stays free to judge the gate and answer controls. */
-export class Task {
+export class BackgroundTask {
   private scope?: CancellationScope;
 
   constructor(private readonly onEnd: () => void) {}

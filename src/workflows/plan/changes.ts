@@ -2,7 +2,7 @@ import type { Freeze, Plan, Step } from '../../plan/model.js';
 import { formatDuration } from '../../protocol/duration.js';
 import { shorten } from '../../protocol/text.js';
 
-const LONGEST_VALUE = 60;
+const MAX_VALUE_LENGTH = 60;
 /** Their contents may be long or sensitive, so only the fact of a change is told. */
 const OPAQUE = ['values', 'versionValues', 'job', 'argv', 'checks', 'notify', 'windows'];
 /** The model's names, where a plan file has others. An empty one is a level that the file lacks. */
@@ -79,7 +79,7 @@ function shown(key: string, value: unknown): string | undefined {
   if (typeof value === 'number' && key.endsWith('Ms')) return formatDuration(value);
   const parts = value === undefined ? [] : [value].flat();
   if (parts.some((part) => typeof part === 'object')) return undefined;
-  return shorten(parts.map(String).join(' ') || 'none', LONGEST_VALUE);
+  return shorten(parts.map(String).join(' ') || 'none', MAX_VALUE_LENGTH);
 }
 
 function isRecord(value: unknown): value is Record<string, unknown> {

@@ -1,20 +1,20 @@
 import { condition, isCancellation, proxyActivities } from '@temporalio/workflow';
 import type { Activities } from '../../activities/index.js';
-import type { Released } from '../../activities/nodes/unclaim.js';
+import type { Unclaimed } from '../../activities/nodes/unclaim.js';
 import { nodeUnitName } from '../../protocol/units.js';
-import { patient } from '../activity-options.js';
+import { longRunning } from '../activity-options.js';
 import { rootFailure } from '../failures.js';
-import { persistent, setTaint } from './preparation.js';
+import { boundedRetry, setTaint } from './preparation.js';
 import type { PlanRun } from './run.js';
 import type { CleanUp, StepProgress } from './state.js';
-import { Task } from './background-task.js';
+import { BackgroundTask } from './background-task.js';
 
 // Takes our marks off nodes. None of it disrupts anything, so none of it waits for the gate.
 
 export const MAY_BE_CORDONED = 'may be left cordoned';
 
 /** Takes our claim off nodes that failed and will not be tried again. */
-export async function releaseNodes(run: PlanRun, progress: StepProgress, cause: 'skip' | 'abort'): Promise<void> {
+export async function unclaimNodes(run: PlanRun, progress: StepProgress, cause: 'skip' | 'abort'): Promise<void> {
   const { pinned: step } = progress;
   for (const { node, uncordon, why = cause } of progress.toRelease.splice(0)) {
     if (step?.kind !== 'nodes') return;
@@ -24,7 +24,7 @@ export async function releaseNodes(run: PlanRun, progress: StepProgress, cause: 
       noteRelease(
         run,
         request,
-        await persistent(`Release node ${node.name}`).releaseNode({ ...request, ref: run.ref }),
+        await boundedRetry(`Release node ${node.name}`).releaseNode({ ...request, ref: run.ref }),
       );
     } catch (error) {
       const { message } = rootFailure(error);
@@ -34,7 +34,7 @@ export async function releaseNodes(run: PlanRun, progress: StepProgress, cause: 
   }
 }
 
-function noteRelease(run: PlanRun, { node: { name }, why }: CleanUp, { leftCordoned, isAbsent }: Released): void {
+function noteRelease(run: PlanRun, { node: { name }, why }: CleanUp, { leftCordoned, isAbsent }: Unclaimed): void {
   dropNodeNotes(run, name);
   if (why === 'failure') return;
   const remedy = `once it is sound: kubectl uncordon ${name}`;
@@ -54,7 +54,7 @@ export async function windDown(run: PlanRun, progress: StepProgress): Promise<vo
     for (const failure of progress.failures) failure.node = undefined;
   }
   progress.leftovers = undefined;
-  await releaseNodes(run, progress, progress.ended ? 'skip' : 'abort');
+  await unclaimNodes(run, progress, progress.ended ? 'skip' : 'abort');
   if (progress.tainted) await setTaint(run, progress, false);
   // A roster is large, and of no more use.
   if (progress.ended && progress.pin?.kind === 'nodes') progress.pin.roster = '';
@@ -68,7 +68,7 @@ export async function cleanUpNodes(run: PlanRun): Promise<never> {
     await condition(() => next() !== undefined);
     for (let cleanUp = next(); cleanUp; cleanUp = next()) {
       started.add(cleanUp);
-      new Task(() => run.changed()).start(cleanUpNode.bind(undefined, run, cleanUp));
+      new BackgroundTask(() => run.changed()).start(cleanUpNode.bind(undefined, run, cleanUp));
     }
   }
 }
@@ -76,7 +76,7 @@ export async function cleanUpNodes(run: PlanRun): Promise<never> {
 async function cleanUpNode(run: PlanRun, cleanUp: CleanUp): Promise<void> {
   const { state } = run;
   const unit = nodeUnitName(cleanUp.node.name);
-  const activities = proxyActivities<Activities>(patient(`Lift our cordon from ${unit}`));
+  const activities = proxyActivities<Activities>(longRunning(`Lift our cordon from ${unit}`));
   try {
     const released = await activities.cleanUpNode({ ...cleanUp, ref: run.ref });
     state.cleanUps = state.cleanUps?.filter((other) => other !== cleanUp);

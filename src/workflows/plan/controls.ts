@@ -5,7 +5,7 @@ import {
   reject,
   RUN_HAS_ENDED,
   type Control,
-  type Receipt,
+  type Ack,
   type Verb,
 } from '../../protocol/controls.js';
 import type { Reason } from '../../protocol/reasons.js';
@@ -18,22 +18,22 @@ import {
   suspensionReason,
   type Suspension,
 } from '../../protocol/suspensions.js';
-import { bindToOccasion } from './wait-ids.js';
+import { bindToWait } from './wait-ids.js';
 import { retry, skip } from './retry-skip.js';
 import type { PlanRun } from './run.js';
 import { mayWork } from './progress.js';
 import type { PlanState } from './state.js';
 import { standingReasons } from './status.js';
 
-const MOST_OVERRIDES = 20;
+const MAX_OVERRIDES = 20;
 const APPROVALS_KEPT = 600;
-const OCCASION_PASSED = 'what this was posted for is no longer waiting, so nothing was done';
+const WAIT_HAS_ENDED = 'what this was posted for is no longer waiting, so nothing was done';
 
 /**
  * Each is synchronous, so that controls take effect in the order they were sent and none is lost to continue-as-new.
  * Each also updates the reasons that it adds or clears: a query can be answered before the gate has been judged again.
  */
-const REDUCERS: Record<Verb, (state: PlanState, control: Control) => Receipt> = {
+const REDUCERS: Record<Verb, (state: PlanState, control: Control) => Ack> = {
   suspend,
   resume,
   approve,
@@ -46,24 +46,24 @@ const REDUCERS: Record<Verb, (state: PlanState, control: Control) => Receipt> = 
 export function applyControl(run: PlanRun, verb: Verb, payload: unknown): void {
   const control = readControl(verb, payload, Date.now(), run.state.isPatched ? 'now' : 'sent');
   const { requestId, at, by, message, step, unit, until } = control;
-  if (run.receiptFor(requestId)) return;
-  const bound = bindToOccasion(run.state, control);
-  const receipt = refusalOf(run.state, control) ?? (bound ? REDUCERS[verb](run.state, bound) : reject(OCCASION_PASSED));
-  run.keepReceipt(requestId, receipt);
-  run.noteAnswer(verb, by, receipt);
-  const { accepted, message: detail, suspensions, skipped } = receipt;
+  if (run.ackFor(requestId)) return;
+  const bound = bindToWait(run.state, control);
+  const ack = refusalOf(run.state, control) ?? (bound ? REDUCERS[verb](run.state, bound) : reject(WAIT_HAS_ENDED));
+  run.keepAck(requestId, ack);
+  run.noteAnswer(verb, by, ack);
+  const { accepted, message: detail, suspensions, skipped } = ack;
   run.record({ at, event: verb, by, message, step, unit, until, accepted, detail, suspensions, skipped });
   run.changed();
 }
 
-function refusalOf(state: PlanState, { verb, step, faults }: Control): Receipt | undefined {
+function refusalOf(state: PlanState, { verb, step, faults }: Control): Ack | undefined {
   if (state.endedAt) return reject(RUN_HAS_ENDED);
   if (state.abort) return reject('the plan is being aborted');
   if (verb === 'abort' && step !== undefined) return reject('abort ends the whole run, so it takes no step; see skip');
   return faults.length > 0 && verb !== 'suspend' ? reject(faults.join('; ')) : undefined;
 }
 
-function suspend(state: PlanState, control: Control): Receipt {
+function suspend(state: PlanState, control: Control): Ack {
   const { step } = control;
   // Someone wants something stopped. If we cannot tell what, we stop everything.
   const understood =
@@ -72,16 +72,16 @@ function suspend(state: PlanState, control: Control): Receipt {
       : { ...control, step: undefined, faults: [...control.faults, `there is no step ${step}`] };
   state.counters.suspensions += 1;
   const standing = inForce(state.suspensions, Date.parse(control.at));
-  const { suspensions, receipt } = addSuspension(standing, understood, `s${state.counters.suspensions}`);
+  const { suspensions, ack } = addSuspension(standing, understood, `s${state.counters.suspensions}`);
   adoptSuspensions(state, suspensions);
-  return receipt;
+  return ack;
 }
 
-function resume(state: PlanState, control: Control): Receipt {
-  const { suspensions, receipt } = liftSuspensions(inForce(state.suspensions, Date.parse(control.at)), control);
+function resume(state: PlanState, control: Control): Ack {
+  const { suspensions, ack } = liftSuspensions(inForce(state.suspensions, Date.parse(control.at)), control);
   adoptSuspensions(state, suspensions);
-  if (inForce(state.allPlansSuspensions, Date.now()).length === 0) return receipt;
-  return { ...receipt, message: `${receipt.message}; all plans are suspended: tidegate resume --all` };
+  if (inForce(state.allPlansSuspensions, Date.now()).length === 0) return ack;
+  return { ...ack, message: `${ack.message}; all plans are suspended: tidegate resume --all` };
 }
 
 function adoptSuspensions(state: PlanState, suspensions: Suspension[]): void {
@@ -103,7 +103,7 @@ function adoptSuspensions(state: PlanState, suspensions: Suspension[]): void {
   }
 }
 
-function approve(state: PlanState, { unit, step, by }: Control): Receipt {
+function approve(state: PlanState, { unit, step, by }: Control): Ack {
   const wanted = state.steps.flatMap((progress) =>
     progress.reasons.filter(({ kind }) => kind === 'approval').map((reason) => ({ progress, reason })),
   );
@@ -123,10 +123,10 @@ function approve(state: PlanState, { unit, step, by }: Control): Receipt {
   return accept(`approved ${reason.unit ?? `step ${progress.name}`}`);
 }
 
-function override(state: PlanState, { past, message, by, at, until, step, unit }: Control): Receipt {
+function override(state: PlanState, { past, message, by, at, until, step, unit }: Control): Ack {
   if (!past) return reject('an override must say what it passes, as in {"past": ["window"], "message": "why"}');
   if (message === undefined) return reject('an override needs a message that says why');
-  if (state.overrides.length >= MOST_OVERRIDES) return reject(`${MOST_OVERRIDES} overrides are unused already`);
+  if (state.overrides.length >= MAX_OVERRIDES) return reject(`${MAX_OVERRIDES} overrides are unused already`);
 
   const named = state.steps.filter(({ name }) => namesStep(step ?? name, name));
   const steps = named.filter(({ next }) => unit === undefined || unit === next);
@@ -151,7 +151,7 @@ function override(state: PlanState, { past, message, by, at, until, step, unit }
   return accept(`one unit may pass ${[...atGate, ...inDrain].map(describeReason).join('; ')}`);
 }
 
-function abort(state: PlanState, { by, at, message, unit }: Control): Receipt {
+function abort(state: PlanState, { by, at, message, unit }: Control): Ack {
   const known = state.steps.flatMap(({ next, active, failures, deferred }) => [
     next,
     ...[...active, ...failures, ...deferred].map((other) => other.unit),

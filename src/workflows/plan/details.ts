@@ -16,8 +16,8 @@ import { formatInstant } from '../../protocol/times.js';
 const LINE_BREAK = '  \n';
 const LISTED = 10;
 const FOLLOWED_LISTED = 20;
-const LONGEST_REASON = 1200;
-const LONGEST_DETAILS = 19_000;
+const MAX_REASON_LENGTH = 1200;
+const MAX_DETAILS_LENGTH = 19_000;
 
 /** The status for the web UI. In paragraphs, because it runs a table's cells together, and a nested list's items too. */
 export function detailsOf(status: PlanStatus): string {
@@ -27,7 +27,7 @@ export function detailsOf(status: PlanStatus): string {
     ['Waiting for', waitingFor.slice(0, LISTED).map((reason) => reasonParagraph(reason, steps))],
     ['Running', active.slice(0, LISTED).map(({ unit, stage }) => `${markdownLiteral(unit)}: ${stage}`)],
     ['Caveats', caveats.slice(0, LISTED).map(markdownLiteral)],
-    ['Notes', notes.slice(0, 2 * LISTED).map((note) => markdownLiteral(shorten(note, LONGEST_REASON)))],
+    ['Notes', notes.slice(0, 2 * LISTED).map((note) => markdownLiteral(shorten(note, MAX_REASON_LENGTH)))],
     ['Conditions', followedLines(steps)],
     ['Steps', steps.map(stepLine)],
   ];
@@ -38,7 +38,9 @@ export function detailsOf(status: PlanStatus): string {
   const heading = `## ${phase}${qualifier && `, but ${markdownLiteral(qualifier)}`}${flags && ` (${flags})`}`;
   const details = [heading, ...targetLines(status).map(markdownLiteral), ...lists].join('\n\n');
   // Cut between lines: half a code span would let its text be read as markup.
-  return details.length <= LONGEST_DETAILS ? details : details.slice(0, details.lastIndexOf('\n', LONGEST_DETAILS));
+  return details.length <= MAX_DETAILS_LENGTH
+    ? details
+    : details.slice(0, details.lastIndexOf('\n', MAX_DETAILS_LENGTH));
 }
 
 function reasonParagraph(reason: Reason, steps: StepStatus[]): string {
@@ -46,7 +48,9 @@ function reasonParagraph(reason: Reason, steps: StepStatus[]): string {
   const text = describeReason(reason);
   const approved = kind === 'approval' ? versionsOf(steps.find(({ name }) => name === reason.step) ?? {}) : undefined;
   return [
-    ...(kind === 'failure' ? excerptOf(text, LONGEST_REASON) : [shorten(text, LONGEST_REASON)]).map(markdownLiteral),
+    ...(kind === 'failure' ? excerptOf(text, MAX_REASON_LENGTH) : [shorten(text, MAX_REASON_LENGTH)]).map(
+      markdownLiteral,
+    ),
     ...(approved === undefined ? [] : [`versions: ${markdownLiteral(approved)}`]),
     `since ${formatInstant(since)}${until === undefined ? '' : `, until ${formatInstant(until)}`}`,
     ...(clear === undefined ? [] : [`to clear: ${markdownLiteral(clear)}`]),

@@ -1,29 +1,29 @@
 import { condition, isCancellation, proxyActivities, proxyLocalActivities, workflowInfo } from '@temporalio/workflow';
 import type { Activities } from '../../activities/index.js';
 import type { Plan, Step } from '../../plan/model.js';
-import { accept, readControl, reject, RUN_HAS_ENDED, UNKNOWN_SENDER, type Receipt } from '../../protocol/controls.js';
+import { accept, readControl, reject, RUN_HAS_ENDED, UNKNOWN_SENDER, type Ack } from '../../protocol/controls.js';
 import type { EditPayload } from '../../protocol/messages.js';
-import { brief, patient } from '../activity-options.js';
+import { local, longRunning } from '../activity-options.js';
 import { rootFailure } from '../failures.js';
 import { describeChanges } from './changes.js';
 import type { PlanRun } from './run.js';
 import { currentStep, stepOf } from './progress.js';
 import { newProgress, type PlanState, type StepProgress } from './state.js';
 
-const MOST_QUEUED = 3;
+const MAX_QUEUED = 3;
 
-const { readPlan } = proxyLocalActivities<Activities>(brief('Read the edited plan'));
-const { checkPlan } = proxyActivities<Activities>(patient('Check the edited plan'));
+const { readPlan } = proxyLocalActivities<Activities>(local('Read the edited plan'));
+const { checkPlan } = proxyActivities<Activities>(longRunning('Check the edited plan'));
 
 export function queueEdit(run: PlanRun, payload: unknown): void {
   const { document, ...sender } = (typeof payload === 'object' && payload !== null ? payload : {}) as EditPayload;
   const { by, message, requestId } = readControl('retry', sender, Date.now());
   const edit = { document, by, message, requestId };
   const isQueued = requestId !== undefined && run.state.edits.some((other) => other.requestId === requestId);
-  if (isQueued || run.receiptFor(requestId)) return;
-  if (run.state.endedAt || run.state.abort) run.keepReceipt(requestId, reject(RUN_HAS_ENDED));
-  else if (run.state.edits.length < MOST_QUEUED) run.state.edits.push(edit);
-  else answer(run, edit, reject(`${MOST_QUEUED} edits are waiting already; send it again in a moment`));
+  if (isQueued || run.ackFor(requestId)) return;
+  if (run.state.endedAt || run.state.abort) run.keepAck(requestId, reject(RUN_HAS_ENDED));
+  else if (run.state.edits.length < MAX_QUEUED) run.state.edits.push(edit);
+  else answer(run, edit, reject(`${MAX_QUEUED} edits are waiting already; send it again in a moment`));
   run.changed();
 }
 
@@ -32,29 +32,29 @@ export async function applyEdits(run: PlanRun): Promise<never> {
   for (;;) {
     await condition(() => run.state.edits.length > 0);
     const [edit] = run.state.edits as [EditPayload];
-    const receipt = await applyEdit(run, edit).catch((error: unknown) => {
+    const ack = await applyEdit(run, edit).catch((error: unknown) => {
       if (isCancellation(error)) throw error;
       return reject(rootFailure(error).message);
     });
     run.state.edits.shift();
-    answer(run, edit, receipt);
+    answer(run, edit, ack);
     run.changed();
   }
 }
 
-function answer(run: PlanRun, { by, message, requestId }: EditPayload, receipt: Receipt): void {
-  run.keepReceipt(requestId, receipt);
-  run.noteAnswer('edit', by ?? UNKNOWN_SENDER, receipt);
-  if (receipt === UNCHANGED) return;
+function answer(run: PlanRun, { by, message, requestId }: EditPayload, ack: Ack): void {
+  run.keepAck(requestId, ack);
+  run.noteAnswer('edit', by ?? UNKNOWN_SENDER, ack);
+  if (ack === UNCHANGED) return;
   const { state } = run;
   const progress = currentStep(state);
   const { schedule } = (progress && stepOf(state, progress)) ?? state.plan;
-  run.record({ event: 'edit', by, message, accepted: receipt.accepted, detail: receipt.message, schedule });
+  run.record({ event: 'edit', by, message, accepted: ack.accepted, detail: ack.message, schedule });
 }
 
 const UNCHANGED = accept('the plan is unchanged');
 
-async function applyEdit(run: PlanRun, { document }: EditPayload): Promise<Receipt> {
+async function applyEdit(run: PlanRun, { document }: EditPayload): Promise<Ack> {
   const { state } = run;
   const plan = await readPlan({ document });
   if (plan.name !== state.plan.name) return reject(`this is plan ${state.plan.name}, not ${plan.name}`);

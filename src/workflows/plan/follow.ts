@@ -1,20 +1,20 @@
 import { ActivityCancellationType, condition, isCancellation, proxyActivities, sleep } from '@temporalio/workflow';
 import type { Activities } from '../../activities/index.js';
-import { dueKey, type Followed, type FollowedStep, type FollowNews } from '../../protocol/follow.js';
-import { patient } from '../activity-options.js';
+import { dueKey, type Followed, type FollowedStep, type FollowResult } from '../../protocol/follow.js';
+import { longRunning } from '../activity-options.js';
 import { rootFailure } from '../failures.js';
-import { Alarm } from './updatable-timer.js';
-import { judgeIdleGate, lapses } from './gate.js';
+import { UpdatableTimer } from './updatable-timer.js';
+import { judgeIdleGate, expiryTimers } from './gate.js';
 import { closeRound, takeUpDueWork } from './rounds.js';
 import type { PlanRun } from './run.js';
 import { mayWork, skippedNodes, stepOf } from './progress.js';
 import type { Following, StepProgress } from './state.js';
 import { trackUnreadable } from './stalls.js';
 import { StepLoop } from './step-loop.js';
-import { Task } from './background-task.js';
+import { BackgroundTask } from './background-task.js';
 
 const { followPlan } = proxyActivities<Activities>({
-  ...patient('Following: observe each interval, and report what changes'),
+  ...longRunning('Following: observe each interval, and report what changes'),
   cancellationType: ActivityCancellationType.TRY_CANCEL,
 });
 
@@ -25,8 +25,8 @@ export async function follow(run: PlanRun): Promise<void> {
   const following = (state.following ??= { reasons: [], stale: [] });
   const working = new Set<StepProgress>();
   let ownChanges = 0;
-  const observer = new Task(() => (ownChanges += 1));
-  const alarm = new Alarm(() => run.changed());
+  const observer = new BackgroundTask(() => (ownChanges += 1));
+  const alarm = new UpdatableTimer(() => run.changed());
   const mustStop = (): boolean =>
     !!state.abort || !state.plan.follow || (run.historyIsLong && state.edits.length === 0);
 
@@ -54,7 +54,7 @@ export async function follow(run: PlanRun): Promise<void> {
     const [seen, seenOwn, wasStopping] = [run.changesFor(), ownChanges, mustStop()];
     if (judged !== seen) await judgeIdleGate(run, following);
     judged = seen;
-    alarm.set([...lapses(state), ...trackUnreadable(run, following.trouble)]);
+    alarm.set([...expiryTimers(state), ...trackUnreadable(run, following.trouble)]);
     if (digest !== state.plan.digest) following.passedAt = undefined;
     if (mustStop() || digest !== state.plan.digest) observer.cancel();
     digest = state.plan.digest;
@@ -86,13 +86,13 @@ async function observe(run: PlanRun, following: Following): Promise<void> {
   }
 }
 
-function adoptNews(run: PlanRun, following: Following, asked: string[], news: FollowNews): void {
-  following.passedAt = news.passedAt;
+function adoptNews(run: PlanRun, following: Following, asked: string[], content: FollowResult): void {
+  following.passedAt = content.passedAt;
   following.trouble = undefined;
   run.dropNotes((note) => note.startsWith('could not follow: '));
   following.stale = following.stale.filter((name) => !asked.includes(name));
-  const observations = new Map(news.observations.map((observation) => [observation.step, observation]));
-  const checks = new Map(Object.entries(news.lastDriftChecks));
+  const observations = new Map(content.observations.map((observation) => [observation.step, observation]));
+  const checks = new Map(Object.entries(content.lastDriftChecks));
   for (const progress of run.state.steps.filter(({ name }) => !following.stale.includes(name))) {
     const observed = observations.get(progress.name);
     if (observed) progress.observed = observed;
@@ -101,7 +101,7 @@ function adoptNews(run: PlanRun, following: Following, asked: string[], news: Fo
     if (observed?.conditions?.some(({ type, status }) => type === 'Drifted' && status === 'False'))
       progress.declined = progress.declined?.filter((key) => !key.startsWith(dueKey('drift', '')));
   }
-  for (const event of news.events) run.record(event);
+  for (const event of content.events) run.record(event);
 }
 
 export function followedBy(run: PlanRun): Followed | undefined {

@@ -2,10 +2,10 @@ import { proxyLocalActivities } from '@temporalio/workflow';
 import type { Activities } from '../../activities/index.js';
 import type { Step } from '../../plan/model.js';
 import type { FoundReason, GateFacts, Permit, Verdict } from '../../protocol/gate.js';
-import { MOST_OBSTACLES, type Reason } from '../../protocol/reasons.js';
+import { MAX_OBSTACLES, type Reason } from '../../protocol/reasons.js';
 import { describeReason } from '../../protocol/status.js';
 import { inForce, namesStep, type Suspension } from '../../protocol/suspensions.js';
-import { brief } from '../activity-options.js';
+import { local } from '../activity-options.js';
 import type { WakeUp } from './updatable-timer.js';
 import { hasSameTarget } from './edits.js';
 import { workLeftMs } from './estimate.js';
@@ -13,9 +13,9 @@ import type { PlanRun } from './run.js';
 import { failureKey, haltingFailures, stepOf, unitsToCome } from './progress.js';
 import type { Failure, Following, Override, PlanState, StepProgress } from './state.js';
 
-const LONGEST_MARKER_RECHECK_MS = 600_000;
+const MAX_GLOBAL_SUSPENSION_RECHECK_MS = 600_000;
 
-const activities = proxyLocalActivities<Activities>(brief('Judge the gate'));
+const activities = proxyLocalActivities<Activities>(local('Judge the gate'));
 
 /** Has the gate judged for a step's next unit. Rules run in an activity, so that history records the verdict. */
 export async function judgeGate(run: PlanRun, progress: StepProgress, step: Step): Promise<Verdict> {
@@ -41,7 +41,7 @@ export async function judgeIdleGate(run: PlanRun, following: Following): Promise
   const suspensions = state.suspensions.filter(({ step }) => step === undefined);
   const schedule = { windowSets: [], freezes: [] };
   const { reasons } = await judge(run, { plan: state.plan.name, schedule, suspensions, moment: 'start', waived: [] });
-  following.reasons = dated(reasons, following.reasons);
+  following.reasons = withSince(reasons, following.reasons);
 }
 
 async function judge(run: PlanRun, facts: GateFacts): Promise<Verdict> {
@@ -90,7 +90,7 @@ function failureReasons({ plan }: PlanState, progress: StepProgress): Reason[] {
     return [`tidegate retry ${plan.name}`, ...skip, `tidegate abort ${plan.name}`].join(', or ');
   };
   return haltingFailures(progress)
-    .slice(0, MOST_OBSTACLES)
+    .slice(0, MAX_OBSTACLES)
     .map((failure) => {
       const { message, since, unit, of } = failure;
       const step = of === 'check' ? undefined : progress.name;
@@ -107,7 +107,7 @@ function failureReasons({ plan }: PlanState, progress: StepProgress): Reason[] {
 }
 
 /** When controls end by themselves, or may have been ended without our hearing of it. */
-export function lapses({ overrides, suspensions, allPlansSuspensions }: PlanState): WakeUp[] {
+export function expiryTimers({ overrides, suspensions, allPlansSuspensions }: PlanState): WakeUp[] {
   const now = Date.now();
   return [
     ...overrides.map(({ until }) => ({ at: Date.parse(until), summary: 'Override lapses' })),
@@ -116,7 +116,7 @@ export function lapses({ overrides, suspensions, allPlansSuspensions }: PlanStat
     ),
     // `resume --all` wakes the plans that it can list, but the list may lag and the web UI wakes none.
     ...allPlansSuspensions.slice(0, 1).map(({ since }) => ({
-      at: now + Math.min(Math.max(2000, now - Date.parse(since)), LONGEST_MARKER_RECHECK_MS),
+      at: now + Math.min(Math.max(2000, now - Date.parse(since)), MAX_GLOBAL_SUSPENSION_RECHECK_MS),
       summary: 'See whether all plans are still suspended',
     })),
   ];
@@ -141,7 +141,7 @@ function dropLapsed(run: PlanRun): void {
 }
 
 /** A reason that stood before keeps its `since`. */
-export function dated(found: FoundReason[], earlier: Reason[]): Reason[] {
+export function withSince(found: FoundReason[], earlier: Reason[]): Reason[] {
   const now = new Date().toISOString();
   return found.map((reason) => ({
     ...reason,
@@ -152,7 +152,7 @@ export function dated(found: FoundReason[], earlier: Reason[]): Reason[] {
 /** Makes a verdict the step's status, and tells the audit trail when the kinds of reason change. */
 export function adoptVerdict(run: PlanRun, progress: StepProgress, verdict: Verdict): void {
   const earlier = progress.reasons;
-  progress.reasons = dated(verdict.reasons, earlier);
+  progress.reasons = withSince(verdict.reasons, earlier);
   for (const failure of progress.reasons.filter(
     ({ kind, key }) => kind === 'failure' && !earlier.some((old) => old.key === key),
   )) {

@@ -1,18 +1,18 @@
 import { CancellationScope, condition, proxyActivities } from '@temporalio/workflow';
 import type { Activities } from '../../activities/index.js';
-import { enqueue, type Notice } from '../../protocol/notifications.js';
+import { enqueue, type Notification } from '../../protocol/notifications.js';
 import type { AuditEntry } from '../../protocol/status.js';
 import { rootFailure } from '../failures.js';
-import { findNews, type Told } from './notification-events.js';
+import { deriveNotifications, type AlreadyNotified } from './notification-events.js';
 import type { PlanRun } from './run.js';
 import { targetOf } from './status.js';
 
-export interface Notices {
-  told: Told;
+export interface NotificationState {
+  told: AlreadyNotified;
   count: number;
-  waiting: Notice[];
+  waiting: Notification[];
   /** Kept until the couriers have them, so that continue-as-new loses none. */
-  leaving?: Notice[];
+  leaving?: Notification[];
 }
 
 const { handOverNotices } = proxyActivities<Activities>({
@@ -31,27 +31,29 @@ export class Notifier {
     const { state } = this.run;
     const wanted = state.plan.notify?.flatMap(({ events }) => events) ?? [];
     if (wanted.length === 0) return;
-    const notices = (state.notices ??= { told: { occasions: [], suspensions: [] }, count: 0, waiting: [] });
-    for (const news of findNews(state, entries, notices.told).filter(({ event }) => wanted.includes(event))) {
-      const stamp = { id: `${state.run}-${++notices.count}`, at: new Date().toISOString(), count: 1 };
-      notices.waiting = enqueue(notices.waiting, { ...news, ...stamp, ...targetOf(state) });
+    const notifications = (state.notices ??= { told: { occasions: [], suspensions: [] }, count: 0, waiting: [] });
+    for (const content of deriveNotifications(state, entries, notifications.told).filter(({ event }) =>
+      wanted.includes(event),
+    )) {
+      const stamp = { id: `${state.run}-${++notifications.count}`, at: new Date().toISOString(), count: 1 };
+      notifications.waiting = enqueue(notifications.waiting, { ...content, ...stamp, ...targetOf(state) });
     }
-    if (!this.isBusy) void CancellationScope.nonCancellable(() => this.handOver(notices));
+    if (!this.isBusy) void CancellationScope.nonCancellable(() => this.handOver(notifications));
   }
 
   async handedOver(): Promise<void> {
     if (this.isBusy) await condition(() => !this.isBusy);
   }
 
-  private async handOver(notices: Notices): Promise<void> {
+  private async handOver(notifications: NotificationState): Promise<void> {
     this.isBusy = true;
-    while (notices.leaving ?? notices.waiting.length > 0) {
+    while (notifications.leaving ?? notifications.waiting.length > 0) {
       const { name: plan, context, notify: destinations = [] } = this.run.state.plan;
-      notices.leaving ??= notices.waiting.splice(0);
-      await handOverNotices({ plan, context, destinations, notices: notices.leaving }).catch((error: unknown) =>
+      notifications.leaving ??= notifications.waiting.splice(0);
+      await handOverNotices({ plan, context, destinations, notices: notifications.leaving }).catch((error: unknown) =>
         this.run.note(`a notification was lost: ${rootFailure(error).message}`),
       );
-      notices.leaving = undefined;
+      notifications.leaving = undefined;
     }
     this.isBusy = false;
   }

@@ -8,11 +8,11 @@ import type { PlanRun } from './run.js';
 import { nextHopName } from './progress.js';
 import type { ActiveUnit, Failure, StepProgress } from './state.js';
 
-const LONGEST_FAILURE = 3000;
-const LONGEST_DEFERRAL = 500;
+const MAX_FAILURE_LENGTH = 3000;
+const MAX_DEFERRAL_LENGTH = 500;
 /** The state is handed on whole at continue-as-new, so further failures are kept short. */
 const FAILURES_KEPT_WHOLE = 20;
-const LONGEST_SETBACK_MS = 30_000;
+const MAX_BACKOFF_MS = 30_000;
 
 export function settleUnit(
   run: PlanRun,
@@ -127,7 +127,7 @@ function failureOf(
     leftCordoned,
     stalePin,
     needsCleanUp,
-    message: cordon + (isWhole ? shorten(message, LONGEST_FAILURE) : shorten(message, LONGEST_DEFERRAL)),
+    message: cordon + (isWhole ? shorten(message, MAX_FAILURE_LENGTH) : shorten(message, MAX_DEFERRAL_LENGTH)),
   };
 }
 
@@ -143,7 +143,7 @@ export function setBack(
   if (until > Date.now() && !lock) return;
   progress.setback = {
     count: count + 1,
-    until: Date.now() + Math.min(250 * 2 ** count, LONGEST_SETBACK_MS),
+    until: Date.now() + Math.min(250 * 2 ** count, MAX_BACKOFF_MS),
     lock,
     since,
     cause,

@@ -7,19 +7,19 @@ import {
   sleep,
 } from '@temporalio/workflow';
 import type { Activities } from '../../activities/index.js';
-import type { NodeSurvey, NodeSurveyRequest, ReleaseSurveyRequest, Survey } from '../../protocol/units.js';
-import { patient } from '../activity-options.js';
+import type { NodesPrecheck, NodesPrecheckRequest, ReleasePrecheckRequest, Precheck } from '../../protocol/units.js';
+import { longRunning } from '../activity-options.js';
 import { rootFailure } from '../failures.js';
 
-export type SurveyRequest = NodeSurveyRequest | ReleaseSurveyRequest;
+export type PrecheckRequest = NodesPrecheckRequest | ReleasePrecheckRequest;
 
 export interface Sighting {
-  survey: Survey | NodeSurvey;
+  precheck: Precheck | NodesPrecheck;
   /** Set while the survey is good enough to start a unit on: when it was asked for. */
   askedAt?: number;
 }
 
-const glance = proxyLocalActivities<Activities>({
+const getCached = proxyLocalActivities<Activities>({
   summary: 'Look at the cluster',
   // A workflow answers no query while a local activity runs, so a slow cluster is left to an ordinary one.
   startToCloseTimeout: '1s',
@@ -27,11 +27,11 @@ const glance = proxyLocalActivities<Activities>({
 });
 
 /** Keeps one step's view of the cluster current, with one activity at a time that waits on watches. */
-export class Lookout {
+export class WatchSession {
   private key?: string;
   private scope?: CancellationScope;
   private seen?: Sighting;
-  private news?: Survey;
+  private content?: Precheck;
 
   constructor(private readonly onSighting: () => void) {}
 
@@ -41,29 +41,29 @@ export class Lookout {
   }
 
   /** An answer that has just come, once, and only if it is to the question that would be asked now. */
-  newsOf(request: SurveyRequest | undefined): Survey | undefined {
-    const { news } = this;
-    this.news = undefined;
-    if (!news || JSON.stringify(request) === this.key) return news;
+  newsOf(request: PrecheckRequest | undefined): Precheck | undefined {
+    const { content } = this;
+    this.content = undefined;
+    if (!content || JSON.stringify(request) === this.key) return content;
     this.stop();
     return undefined;
   }
 
   /** Drops an answer, or a look under way, that was for another question. */
-  ask(request: SurveyRequest | undefined): void {
+  ask(request: PrecheckRequest | undefined): void {
     const key = JSON.stringify(request);
     if (key !== this.key) this.stop();
     this.key = key;
   }
 
   /** Takes a fresh look, unless one is under way. */
-  look(request: SurveyRequest): void {
+  look(request: PrecheckRequest): void {
     if (this.seen) this.stop();
     if (this.scope) return;
     const askedAt = Date.now();
-    this.survey(askedAt, async () => {
+    this.precheck(askedAt, async () => {
       if (request.step.health.checks.length > 0) return send(watching('Look at the cluster'), request);
-      return send(glance, request).catch((error: unknown) => {
+      return send(getCached, request).catch((error: unknown) => {
         if (isCancellation(error)) throw error;
         return send(watching('Look at the cluster'), request);
       });
@@ -71,13 +71,13 @@ export class Lookout {
   }
 
   /** Waits for the answer to change. What is known until then is good for status, but no longer for starting a unit. */
-  watch(request: SurveyRequest): void {
+  watch(request: PrecheckRequest): void {
     if (!this.seen) return this.look(request);
-    const { digest, obstacles } = this.seen.survey;
+    const { digest, obstacles } = this.seen.precheck;
     this.seen.askedAt = undefined;
     if (this.scope) return;
     const summary = obstacles[0] ? `Waiting: ${obstacles[0].message}` : 'Watching the cluster';
-    this.survey(undefined, async () => {
+    this.precheck(undefined, async () => {
       if (digest === FAILED) await sleep('30s', { summary: 'Look at the cluster again' });
       return send(watching(summary), { ...request, known: digest === FAILED ? undefined : digest });
     });
@@ -86,20 +86,20 @@ export class Lookout {
   stop(): void {
     this.scope?.cancel();
     this.scope = undefined;
-    this.seen = this.news = undefined;
+    this.seen = this.content = undefined;
   }
 
-  private survey(askedAt: number | undefined, take: () => Promise<Survey>): void {
+  private precheck(askedAt: number | undefined, take: () => Promise<Precheck>): void {
     const scope = new CancellationScope();
     this.scope = scope;
     void scope
       .run(take)
       .catch((error: unknown) => (isCancellation(error) ? undefined : failedSurvey(error)))
-      .then((survey) => {
-        if (!survey || this.scope !== scope) return;
+      .then((precheck) => {
+        if (!precheck || this.scope !== scope) return;
         this.scope = undefined;
-        this.seen = { survey, askedAt };
-        this.news = survey;
+        this.seen = { precheck, askedAt };
+        this.content = precheck;
         this.onSighting();
       });
   }
@@ -108,12 +108,12 @@ export class Lookout {
 const FAILED = 'failed';
 
 /** Whether a unit could start, as far as the cluster goes. A hop's obstacles are for the gate to judge. */
-export function offersWork({ survey }: Sighting): boolean {
-  return 'offers' in survey ? survey.offers.length > 0 : survey.digest !== FAILED;
+export function offersWork({ precheck }: Sighting): boolean {
+  return 'offers' in precheck ? precheck.offers.length > 0 : precheck.digest !== FAILED;
 }
 
 /** Doubt shuts the gate. */
-function failedSurvey(error: unknown): Survey {
+function failedSurvey(error: unknown): Precheck {
   const message = `the cluster cannot be judged: ${rootFailure(error).message}`;
   return {
     digest: FAILED,
@@ -124,9 +124,15 @@ function failedSurvey(error: unknown): Survey {
 }
 
 function watching(summary: string): Activities {
-  return proxyActivities<Activities>({ ...patient(summary), cancellationType: ActivityCancellationType.TRY_CANCEL });
+  return proxyActivities<Activities>({
+    ...longRunning(summary),
+    cancellationType: ActivityCancellationType.TRY_CANCEL,
+  });
 }
 
-function send(activities: Pick<Activities, 'surveyNodes' | 'surveyRelease'>, request: SurveyRequest): Promise<Survey> {
+function send(
+  activities: Pick<Activities, 'surveyNodes' | 'surveyRelease'>,
+  request: PrecheckRequest,
+): Promise<Precheck> {
   return 'hop' in request ? activities.surveyRelease(request) : activities.surveyNodes(request);
 }

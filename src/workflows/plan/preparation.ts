@@ -4,7 +4,7 @@ import type { Step } from '../../plan/model.js';
 import { isFollowed } from '../../protocol/follow.js';
 import { plural } from '../../protocol/text.js';
 import type { NodesPin, Pin } from '../../protocol/units.js';
-import { patient } from '../activity-options.js';
+import { longRunning } from '../activity-options.js';
 import { rootFailure } from '../failures.js';
 import { hasSameTarget } from './edits.js';
 import type { PlanRun } from './run.js';
@@ -14,9 +14,9 @@ import type { Failure, StepProgress } from './state.js';
 // What a step does before its units. None of it disrupts anything, so none of it waits for the gate.
 
 /** An outage is ridden out for about five minutes; then people should hear of it. */
-export function persistent(summary: string): Activities {
+export function boundedRetry(summary: string): Activities {
   const retry: ActivityOptions['retry'] = { initialInterval: '1s', maximumInterval: '10s', maximumAttempts: 30 };
-  return proxyActivities<Activities>({ ...patient(summary), retry });
+  return proxyActivities<Activities>({ ...longRunning(summary), retry });
 }
 
 export async function checkPlan(run: PlanRun, progress: StepProgress): Promise<void> {
@@ -27,7 +27,7 @@ export async function checkPlan(run: PlanRun, progress: StepProgress): Promise<v
     'check',
     () => state.plan === plan,
     async () => {
-      const activities = proxyActivities<Activities>(patient('Check the plan against the cluster'));
+      const activities = proxyActivities<Activities>(longRunning('Check the plan against the cluster'));
       const { cluster, clusterName, estimates } = await activities.checkPlan({ plan, run: state.run });
       if (state.plan !== plan) return;
       Object.assign(state, { cluster, clusterName });
@@ -60,12 +60,12 @@ function makePin({ ref, state: { plan } }: PlanRun, progress: StepProgress, step
     const work = round && (round.due?.work ?? ('none' as const));
     const isWatched = round !== undefined || (plan.follow !== undefined && isFollowed(step, plan.steps));
     const following = isWatched ? { work, firstSeen: observed?.firstSeen } : undefined;
-    return persistent(`Pin the hops of ${step.name}`).pinRelease({ ref, step, unfinished, following });
+    return boundedRetry(`Pin the hops of ${step.name}`).pinRelease({ ref, step, unfinished, following });
   }
   const version = repin === 'roster' && pin?.kind === 'nodes' ? pin.version : round && observed?.version;
   const retried = (progress.leftovers ?? []).flatMap(({ node }) => node?.name ?? []);
   const counted = [...retried, ...skippedNodes(progress)];
-  return persistent(`Pin the nodes of ${step.name}`).pinNodes({
+  return boundedRetry(`Pin the nodes of ${step.name}`).pinNodes({
     ref,
     step,
     version,
@@ -122,7 +122,7 @@ async function haltOnFailure(
   }
 }
 
-export function withoutRoster({ roster, ...rest }: NodesPin): Omit<NodesPin, 'roster'> {
+export function withoutNodeSet({ roster: nodeSet, ...rest }: NodesPin): Omit<NodesPin, 'roster'> {
   return rest;
 }
 
@@ -132,7 +132,7 @@ export async function setTaint(run: PlanRun, progress: StepProgress, on: boolean
   progress.tainted = on;
   if (pin?.kind !== 'nodes' || step?.kind !== 'nodes') return;
   run.dropNotes((note) => note.startsWith(`${step.name}: could not change our taints`));
-  await persistent(on ? 'Steer pods off the nodes still to come' : 'Remove our taints')
-    .taintPendingNodes({ ref: run.ref, step: run.withIgnoredNodes(step), pin: withoutRoster(pin), on })
+  await boundedRetry(on ? 'Steer pods off the nodes still to come' : 'Remove our taints')
+    .taintPendingNodes({ ref: run.ref, step: run.withIgnoredNodes(step), pin: withoutNodeSet(pin), on })
     .catch((error: unknown) => run.note(`${step.name}: could not change our taints: ${rootFailure(error).message}`));
 }

@@ -54,12 +54,12 @@ export function subjectOf(state: PlanState, progress: StepProgress): string {
   return step?.kind === 'release' ? `${step.release.namespace}/${step.release.name}` : 'nodes';
 }
 
-const MOST_DEFERRED = 200;
+const MAX_DEFERRED = 200;
 
 /** What halts the step: its failures, and its deferred nodes once nothing else is left to try. */
 export function haltingFailures(progress: StepProgress): Failure[] {
   const { failures, deferred, active } = progress;
-  const onlyDeferredRemain = (unitsToCome(progress) === 0 && active.length === 0) || deferred.length >= MOST_DEFERRED;
+  const onlyDeferredRemain = (unitsToCome(progress) === 0 && active.length === 0) || deferred.length >= MAX_DEFERRED;
   return onlyDeferredRemain ? [...failures, ...deferred] : failures;
 }
 

@@ -21,7 +21,7 @@ const SHORT_MESSAGE = 80;
 
 /** The one writer of what can be read from outside without a query: memo, search attribute and details. */
 export class Publisher {
-  private lastGist?: string;
+  private lastFingerprint?: string;
   private lastPhase?: Phase;
 
   publish(state: PlanState, audit: AuditEntry[]): void {
@@ -33,8 +33,8 @@ export class Publisher {
     const conditions = status.steps.flatMap((step) => step.conditions?.map((one) => one.status) ?? []);
     const keys = waitingFor.slice(0, LISTED).map(({ key }) => key);
     const observed = state.isPatched && [status.checking, status.steps.map(({ after }) => after !== undefined)];
-    const gist = JSON.stringify([phase, stalled, state.cluster, keys, conditions, observed]);
-    if (gist !== this.lastGist || audit.length > 0) {
+    const fingerprint = JSON.stringify([phase, stalled, state.cluster, keys, conditions, observed]);
+    if (fingerprint !== this.lastFingerprint || audit.length > 0) {
       const reason = waitingFor[0] ? shorten(describeReason(waitingFor[0]), 1200) : '';
       const stored = hasEnded(status) ? status : abridged(status);
       upsertMemo({
@@ -45,7 +45,7 @@ export class Publisher {
         audit,
       } satisfies PlanMemo);
     }
-    this.lastGist = gist;
+    this.lastFingerprint = fingerprint;
 
     if (state.searchable && phase !== this.lastPhase) {
       upsertSearchAttributes([{ key: defineSearchAttributeKey(PHASE_ATTRIBUTE, 'KEYWORD'), value: phase }]);

@@ -4,7 +4,7 @@ import { plural } from '../../protocol/text.js';
 import type { ObserveRequest, StepResult } from '../../protocol/units.js';
 import { summaryOf } from '../activity-options.js';
 import { rootFailure } from '../failures.js';
-import { withoutRoster } from './preparation.js';
+import { withoutNodeSet } from './preparation.js';
 import { hasNoWorkLeft, hasSameSubject, skippedNodes, stepOf } from './progress.js';
 import type { PlanRun } from './run.js';
 import type { PlanState, StepProgress } from './state.js';
@@ -38,7 +38,7 @@ function requestFor(run: PlanRun, progress: StepProgress): ObserveRequest | unde
     step: run.withIgnoredNodes(step),
     target: pin && progress.to,
     wasBeyond: (pin?.kind === 'release' && pin.isBeyond) || undefined,
-    nodes: pin?.kind === 'nodes' ? { pin: withoutRoster(pin), skipped: skippedNodes(progress) } : undefined,
+    nodes: pin?.kind === 'nodes' ? { pin: withoutNodeSet(pin), skipped: skippedNodes(progress) } : undefined,
     isSuperseded: steps.slice(steps.indexOf(step) + 1).some((later) => hasSameSubject(later, step)),
   };
 }

@@ -1,18 +1,18 @@
-import { accept, reject, type Control, type Receipt } from '../../protocol/controls.js';
+import { accept, reject, type Control, type Ack } from '../../protocol/controls.js';
 import { namesStep } from '../../protocol/suspensions.js';
 import { plural } from '../../protocol/text.js';
 import { failureKey, haltingFailures, skippedNodes, subjectOf } from './progress.js';
 import type { PlanRun } from './run.js';
 import type { Failure, PlanState, StepProgress } from './state.js';
 
-const MOST_SKIPPED = 1000;
+const MAX_SKIPPED = 1000;
 
 interface Target {
   progress: StepProgress;
   failure: Failure;
 }
 
-export function retry(state: PlanState, control: Control): Receipt {
+export function retry(state: PlanState, control: Control): Ack {
   const targets = targetsOf(state, control);
   if (targets.length === 0) return reject(nothingFailed(control));
   for (const target of targets) {
@@ -26,7 +26,7 @@ export function retry(state: PlanState, control: Control): Receipt {
   return accept(`retrying ${namesOf(targets)}`);
 }
 
-export function skip(state: PlanState, control: Control): Receipt {
+export function skip(state: PlanState, control: Control): Ack {
   const targets = [...targetsOf(state, control), ...waitingTarget(state, control)];
   if (targets.length === 0) return reject(nothingFailed(control));
   const refusal = targets.map((target) => whyNotSkip(target, control)).find(Boolean);
@@ -61,7 +61,7 @@ export function redoSkips(run: PlanRun, progress: StepProgress): void {
   }
 }
 
-function skipAll(state: PlanState, targets: Target[], control: Pick<Control, 'uncordon' | 'ignore'>): Receipt {
+function skipAll(state: PlanState, targets: Target[], control: Pick<Control, 'uncordon' | 'ignore'>): Ack {
   const abandoned = new Set<StepProgress>();
   for (const target of targets) {
     if (target.failure.unit?.startsWith('node/')) skipNode(state, target, control);
@@ -120,8 +120,7 @@ function whyNotSkip({ progress, failure }: Target, { uncordon, ignore }: Control
   if (failure.of === 'check')
     return 'the plan has not passed its first check; mend the cause and retry, or edit the plan';
   if (uncordon && ignore) return 'give --uncordon or --ignore, not both';
-  if (progress.skipped.count >= MOST_SKIPPED)
-    return `a step can skip at most ${MOST_SKIPPED} nodes; narrow its selector`;
+  if (progress.skipped.count >= MAX_SKIPPED) return `a step can skip at most ${MAX_SKIPPED} nodes; narrow its selector`;
   if (failure.leftCordoned && !uncordon && !ignore) {
     return `${failure.unit} is cordoned and its upgrade is not verified; add --uncordon to put it back in service, or --ignore to leave it cordoned and out of the budget`;
   }

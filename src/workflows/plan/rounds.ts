@@ -1,4 +1,4 @@
-import { dueKey, type Due } from '../../protocol/follow.js';
+import { dueKey, type PendingWork } from '../../protocol/follow.js';
 import type { PlanRun } from './run.js';
 import type { Following, StepProgress } from './state.js';
 
@@ -18,14 +18,14 @@ export function takeUpDueWork(run: PlanRun, progress: StepProgress): void {
   run.changed(progress);
 }
 
-function reopen(progress: StepProgress, { work }: Due): void {
+function reopen(progress: StepProgress, { work }: PendingWork): void {
   if (progress.abandoned) progress.skipped = { count: 0, names: [] };
   progress.declined = progress.declined?.filter((key) => !key.startsWith(dueKey(work, '')));
   Object.assign(progress, { ended: undefined, abandoned: undefined, hasStarted: undefined });
 }
 
 /** Work that has not begun goes by what is due now. So does the `retry` of a release that has failed. */
-function isOutdated({ round, hasStarted, failures, pin }: StepProgress, due: Due | undefined): boolean {
+function isOutdated({ round, hasStarted, failures, pin }: StepProgress, due: PendingWork | undefined): boolean {
   if (!round) return false;
   const isOther = round.due?.key !== due?.key;
   if (!hasStarted) return isOther || round.due?.from !== due?.from;

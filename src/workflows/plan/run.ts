@@ -1,28 +1,28 @@
 import { CancellationScope, condition, patched, proxySinks, sleep, workflowInfo } from '@temporalio/workflow';
 import type { Step } from '../../plan/model.js';
-import type { Receipt } from '../../protocol/controls.js';
-import type { JournalSinks } from '../../protocol/audit-sink.js';
+import type { Ack } from '../../protocol/controls.js';
+import type { AuditSinks } from '../../protocol/audit-sink.js';
 import type { AuditEntry } from '../../protocol/status.js';
 import { bytesOf, shorten } from '../../protocol/text.js';
 import type { RunRef } from '../../protocol/units.js';
 import { Notifier } from './notifier.js';
 import { Publisher } from './publisher.js';
 import type { PlanState, StepProgress } from './state.js';
-import { Turns } from './step-mutex.js';
+import { StepMutex } from './step-mutex.js';
 
-const { journal } = proxySinks<JournalSinks>();
+const { auditSink } = proxySinks<AuditSinks>();
 
-const RECEIPTS_KEPT = 100;
+const MAX_ACKS = 100;
 const NOTES_KEPT = 50;
-const LONGEST_DETAIL = 4000;
-const LONGEST_RECEIPT = 2000;
+const MAX_DETAIL_LENGTH = 4000;
+const MAX_REJECTION_LENGTH = 2000;
 /** Temporal refuses a memo of 2 MB, and terminates a workflow whose history reaches 50 MB. */
-const MOST_AUDIT_BYTES = 256 * 1024;
+const MAX_AUDIT_BYTES = 256 * 1024;
 const LARGE_HISTORY_BYTES = 8 * 2 ** 20;
 
 /** The state of a plan within one workflow run, and the means to say that it has changed. */
 export class PlanRun {
-  readonly turns = new Turns((progress) => this.changed(progress));
+  readonly turns = new StepMutex((progress) => this.changed(progress));
   readonly notifier = new Notifier(this);
   private planChanges = 0;
   private readonly stepChanges = new Map<string, number>();
@@ -89,7 +89,7 @@ export class PlanRun {
 
   record(entry: Omit<AuditEntry, 'at'> & { at?: string }): void {
     const at = entry.at ?? new Date().toISOString();
-    this.unpublished.push({ ...entry, at, detail: shorten(entry.detail, LONGEST_DETAIL) });
+    this.unpublished.push({ ...entry, at, detail: shorten(entry.detail, MAX_DETAIL_LENGTH) });
   }
 
   note(text: string): void {
@@ -102,19 +102,19 @@ export class PlanRun {
   }
 
   /** For the status: someone in the web UI has no other way to learn that their signal was rejected. */
-  noteAnswer(control: string, by: string, { accepted, message }: Receipt): void {
-    const rejected = { control, by, at: new Date().toISOString(), reason: shorten(message, LONGEST_RECEIPT) };
+  noteAnswer(control: string, by: string, { accepted, message }: Ack): void {
+    const rejected = { control, by, at: new Date().toISOString(), reason: shorten(message, MAX_REJECTION_LENGTH) };
     this.state.rejected = accepted ? undefined : rejected;
   }
 
-  receiptFor(requestId: string | undefined): Receipt | undefined {
-    return this.state.receipts.find((receipt) => receipt.requestId === requestId);
+  ackFor(requestId: string | undefined): Ack | undefined {
+    return this.state.receipts.find((ack) => ack.requestId === requestId);
   }
 
-  keepReceipt(requestId: string | undefined, receipt: Receipt): void {
+  keepAck(requestId: string | undefined, ack: Ack): void {
     if (requestId === undefined) return;
-    const kept = { ...receipt, message: shorten(receipt.message, LONGEST_DETAIL), skipped: undefined, requestId };
-    this.state.receipts = [...this.state.receipts, kept].slice(-RECEIPTS_KEPT);
+    const kept = { ...ack, message: shorten(ack.message, MAX_DETAIL_LENGTH), skipped: undefined, requestId };
+    this.state.receipts = [...this.state.receipts, kept].slice(-MAX_ACKS);
   }
 
   publish(): void {
@@ -122,7 +122,7 @@ export class PlanRun {
     this.publisher.publish(this.state, entries);
     this.notifier.consider(entries);
     // A tool that only replays has no such sink.
-    if (!workflowInfo().unsafe.isReplaying) for (const entry of entries) journal.record(this.state.plan.name, entry);
+    if (!workflowInfo().unsafe.isReplaying) for (const entry of entries) auditSink.record(this.state.plan.name, entry);
     if (this.unpublished.length === 0 || this.isBetweenBatches) return;
     this.isBetweenBatches = true;
     void CancellationScope.nonCancellable(async () => {
@@ -143,7 +143,7 @@ export class PlanRun {
     if (this.isBetweenBatches) return [];
     let bytes = 0;
     const excess = this.unpublished.findIndex(
-      (entry, index) => (bytes += bytesOf(entry)) > MOST_AUDIT_BYTES && index > 0,
+      (entry, index) => (bytes += bytesOf(entry)) > MAX_AUDIT_BYTES && index > 0,
     );
     return this.unpublished.splice(0, excess === -1 || !this.state.isPatched ? Infinity : excess);
   }

@@ -1,14 +1,14 @@
 import type { Resume } from '../../activities/gate.js';
-import type { ReleaseRequest } from '../../activities/nodes/unclaim.js';
+import type { UnclaimRequest } from '../../activities/nodes/unclaim.js';
 import type { Plan, Step } from '../../plan/model.js';
-import type { Receipt, SkippedUnit } from '../../protocol/controls.js';
-import type { Correction, Due, Observation } from '../../protocol/follow.js';
+import type { Ack, SkippedUnit } from '../../protocol/controls.js';
+import type { Correction, PendingWork, Observation } from '../../protocol/follow.js';
 import type { EditPayload } from '../../protocol/messages.js';
 import type { Obstacle, Reason } from '../../protocol/reasons.js';
 import type { ClusterName, OverrideStatus, PlanStatus, Seen } from '../../protocol/status.js';
 import type { Suspension } from '../../protocol/suspensions.js';
-import type { NodeOffer, Pin, Stage, StepResult } from '../../protocol/units.js';
-import type { Notices } from './notifier.js';
+import type { NodeRef, Pin, Stage, StepResult } from '../../protocol/units.js';
+import type { NotificationState } from './notifier.js';
 
 /**
  * All that a run knows. It is handed whole to the next workflow run on continue-as-new, so it is plain JSON, every
@@ -38,7 +38,7 @@ export interface PlanState {
   delay?: { after: string; step?: string; since: string; until: string };
   abort?: PlanStatus['abort'];
   edits: EditPayload[];
-  receipts: (Receipt & { requestId: string })[];
+  receipts: (Ack & { requestId: string })[];
   /** Left cordoned by `skip --ignore`. */
   ignoredNodes: string[];
   notes: string[];
@@ -52,10 +52,10 @@ export interface PlanState {
   estimatedFinish?: string;
   counters: { suspensions: number; tickets: number };
   following?: Following;
-  notices?: Notices;
+  notices?: NotificationState;
 }
 
-export type CleanUp = Omit<ReleaseRequest, 'ref'>;
+export type CleanUp = Omit<UnclaimRequest, 'ref'>;
 
 export interface Following {
   /** What would hold any step: the suspensions of the whole plan. */
@@ -109,7 +109,7 @@ export interface StepProgress {
   /** Nodes that still carry our claim from an attempt that failed, and are waiting for the gate again. */
   leftovers?: Failure[];
   /** Failed nodes that were skipped, and still carry our claim. */
-  toRelease: { node: NodeOffer; uncordon: boolean; why?: 'skip' }[];
+  toRelease: { node: NodeRef; uncordon: boolean; why?: 'skip' }[];
   tainted?: boolean;
   /** Units, or the step's own name, for `approval: once`. */
   approvals: { subject: string; by: string }[];
@@ -132,7 +132,7 @@ export interface StepProgress {
   unfinished?: string;
   observed?: Observation;
   /** Set while the step is open because following found work due, until that work has ended or gone away. */
-  round?: { due?: Due };
+  round?: { due?: PendingWork };
   /** The keys of work that was skipped: at most one of each kind. */
   declined?: string[];
   corrections?: Correction[];
@@ -141,7 +141,7 @@ export interface StepProgress {
 export interface ActiveUnit {
   unit: string;
   ticket: string;
-  node?: NodeOffer;
+  node?: NodeRef;
   since: number;
   stage: Stage;
   stageSince: number;
@@ -159,7 +159,7 @@ export interface Failure {
   message: string;
   since: string;
   unit?: string;
-  node?: NodeOffer;
+  node?: NodeRef;
   leftCordoned?: boolean;
   stalePin?: boolean;
   /** Its node is among the plan's `cleanUps`. */

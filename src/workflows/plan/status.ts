@@ -6,15 +6,15 @@ import { currentStep, haltingFailures, mayWork, needsResult, stepOf, unitsToCome
 import { caveatsOf } from './results.js';
 import type { PlanState, StepProgress } from './state.js';
 
-const MOST_REASONS = 200;
-const MOST_CAVEATS = 50;
+const MAX_REASONS = 200;
+const MAX_CAVEATS = 50;
 const EXAMPLES = 10;
 
 export function statusOf(state: PlanState): PlanStatus {
   const { plan, startedAt, endedAt, abort } = state;
-  const caveats = caveatsOf(state).slice(0, MOST_CAVEATS);
+  const caveats = caveatsOf(state).slice(0, MAX_CAVEATS);
   const isOver = endedAt !== undefined;
-  const waitingFor = isOver ? [] : standingReasons(state).slice(0, MOST_REASONS);
+  const waitingFor = isOver ? [] : standingReasons(state).slice(0, MAX_REASONS);
   const active = state.steps.flatMap(({ name: step, active: units }) =>
     units.map(({ unit, stage, since }) => ({ unit, stage, step, since: new Date(since).toISOString() })),
   );

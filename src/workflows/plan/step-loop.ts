@@ -1,10 +1,10 @@
 import { condition } from '@temporalio/workflow';
 import type { Step } from '../../plan/model.js';
 import type { Verdict } from '../../protocol/gate.js';
-import { Alarm } from './updatable-timer.js';
-import { releaseNodes, windDown } from './clean-up.js';
-import { adoptVerdict, judgeGate, lapses } from './gate.js';
-import { Lookout, offersWork, type SurveyRequest } from './precheck-watcher.js';
+import { UpdatableTimer } from './updatable-timer.js';
+import { unclaimNodes, windDown } from './clean-up.js';
+import { adoptVerdict, judgeGate, expiryTimers } from './gate.js';
+import { WatchSession, offersWork, type PrecheckRequest } from './precheck-watcher.js';
 import { checkPlan, pinStep, setTaint } from './preparation.js';
 import { redoSkips } from './retry-skip.js';
 import { dropRemovedStep } from './removal.js';
@@ -15,23 +15,23 @@ import type { StepProgress } from './state.js';
 import { clearStall, trackStall } from './stalls.js';
 import { unitCounts } from './status.js';
 import { adoptSurvey, surveyRequest } from './surveys.js';
-import { Task } from './background-task.js';
+import { BackgroundTask } from './background-task.js';
 import { Units } from './units.js';
 
 /** Takes one step's units through the gate. */
 export class StepLoop {
-  private readonly alarm: Alarm;
-  private readonly task: Task;
-  private readonly lookout: Lookout;
+  private readonly alarm: UpdatableTimer;
+  private readonly task: BackgroundTask;
+  private readonly watchSession: WatchSession;
   private readonly units: Units;
 
   constructor(
     private readonly run: PlanRun,
     private readonly progress: StepProgress,
   ) {
-    this.alarm = new Alarm(() => run.changed(progress));
-    this.task = new Task(() => run.changed(progress));
-    this.lookout = new Lookout(() => run.changed(progress));
+    this.alarm = new UpdatableTimer(() => run.changed(progress));
+    this.task = new BackgroundTask(() => run.changed(progress));
+    this.watchSession = new WatchSession(() => run.changed(progress));
     this.units = new Units(run, progress);
   }
 
@@ -59,21 +59,21 @@ export class StepLoop {
       await condition(() => run.changesFor(progress) !== seen || (this.isIdle && this.mustMakeWay));
     }
     this.alarm.set([]);
-    this.lookout.stop();
+    this.watchSession.stop();
     run.turns.claim(progress, false);
     await this.leave();
   }
 
   private adoptNews(step: Step): void {
-    const news = this.lookout.newsOf(surveyRequest(this.run, this.progress, step));
-    if (news) adoptSurvey(this.progress, step, news);
+    const content = this.watchSession.newsOf(surveyRequest(this.run, this.progress, step));
+    if (content) adoptSurvey(this.progress, step, content);
   }
 
   private setAlarm(step: Step, verdict: Verdict): void {
     const { run, progress } = this;
     const stall = trackStall(run, progress, step, verdict.asleep);
     const setback = this.isSetBack ? { at: progress.setback?.until ?? 0, summary: 'Try the unit again' } : undefined;
-    this.alarm.set([verdict.recheck, stall, setback, ...lapses(run.state)]);
+    this.alarm.set([verdict.recheck, stall, setback, ...expiryTimers(run.state)]);
   }
 
   private get isIdle(): boolean {
@@ -101,21 +101,21 @@ export class StepLoop {
 
   /** Starts whatever comes next: preparation, a look at the cluster, or units. */
   private advance(step: Step, verdict: Verdict): void {
-    const { run, progress, lookout } = this;
+    const { run, progress, watchSession } = this;
     // Nodes come and go while a step waits for its first window, so it begins in earnest when that opens.
     if (verdict.asleep && progress.pending && !progress.hasStarted) progress.repin ??= 'roster';
     const isHeld = this.mustMakeWay || this.isRemoved || progress.failures.length + run.state.edits.length > 0;
     const chore = this.nextChore(step, verdict, isHeld);
     const isOpen = verdict.reasons.every(({ key }) => key === progress.setback?.lock?.key) && !this.isSetBack;
-    if (this.mustQueue(chore !== undefined, isOpen, isHeld)) return lookout.stop();
+    if (this.mustQueue(chore !== undefined, isOpen, isHeld)) return watchSession.stop();
     if (chore) this.task.start(chore);
 
     const wantsSurvey = !isHeld && !this.task.isRunning && this.wantsSurvey(verdict);
     const request = wantsSurvey ? surveyRequest(run, progress, step) : undefined;
-    lookout.ask(request);
+    watchSession.ask(request);
     if (!request) this.forgetObstacles();
     else if (isOpen) this.startUnits(step, verdict, request);
-    else lookout.watch(request);
+    else watchSession.watch(request);
   }
 
   private mustQueue(hasChore: boolean, isOpen: boolean, isHeld: boolean): boolean {
@@ -124,21 +124,21 @@ export class StepLoop {
   }
 
   /** Units start only on a look that was taken since the gate opened. */
-  private startUnits(step: Step, verdict: Verdict, request: SurveyRequest): void {
-    const { run, progress, lookout } = this;
-    const { sighting } = lookout;
-    if (!sighting || !offersWork(sighting)) return lookout.watch(request);
-    const { survey, askedAt } = sighting;
-    if (askedAt === undefined) return lookout.look(request);
+  private startUnits(step: Step, verdict: Verdict, request: PrecheckRequest): void {
+    const { run, progress, watchSession } = this;
+    const { sighting } = watchSession;
+    if (!sighting || !offersWork(sighting)) return watchSession.watch(request);
+    const { precheck, askedAt } = sighting;
+    if (askedAt === undefined) return watchSession.look(request);
     const wantsTaint = step.kind === 'nodes' && step.nodes.taintPending && !progress.tainted;
     if (wantsTaint) this.task.start(() => setTaint(run, progress, true));
-    else if (this.units.admit(step, verdict, { survey, askedAt }) > 0) lookout.stop();
-    else lookout.watch(request);
+    else if (this.units.admit(step, verdict, { precheck, askedAt }) > 0) watchSession.stop();
+    else watchSession.watch(request);
   }
 
   private nextChore(step: Step, verdict: Verdict, isHeld: boolean): (() => Promise<void>) | undefined {
     const { run, progress } = this;
-    if (progress.toRelease.length > 0 && !run.state.abort) return () => releaseNodes(run, progress, 'skip');
+    if (progress.toRelease.length > 0 && !run.state.abort) return () => unclaimNodes(run, progress, 'skip');
     if (!this.mustMakeWay && needsResult(run.state, progress)) return () => observeResult(run, progress);
     if (isHeld || progress.abandoned || progress.active.length > 0) return undefined;
     if (run.state.cluster === undefined) return () => checkPlan(run, progress);

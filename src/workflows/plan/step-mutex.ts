@@ -1,7 +1,7 @@
 import type { StepProgress } from './state.js';
 
 /** A followed plan may have many steps at the gate, but only one at work: the others queue for their turn. */
-export class Turns {
+export class StepMutex {
   private line: StepProgress[] = [];
 
   constructor(private readonly onTurn: (progress: StepProgress) => void) {}

@@ -1,14 +1,14 @@
 import type { Step } from '../../plan/model.js';
-import { nodeUnitName, type NodeSurvey, type Survey } from '../../protocol/units.js';
+import { nodeUnitName, type NodesPrecheck, type Precheck } from '../../protocol/units.js';
 import { approvalOf, overridesFor } from './gate.js';
-import type { SurveyRequest } from './precheck-watcher.js';
-import { withoutRoster } from './preparation.js';
+import type { PrecheckRequest } from './precheck-watcher.js';
+import { withoutNodeSet } from './preparation.js';
 import { skippedNodes } from './progress.js';
 import type { PlanRun } from './run.js';
 import type { StepProgress } from './state.js';
 
 /** What a step would ask of the cluster now. */
-export function surveyRequest(run: PlanRun, progress: StepProgress, step: Step): SurveyRequest | undefined {
+export function surveyRequest(run: PlanRun, progress: StepProgress, step: Step): PrecheckRequest | undefined {
   const { pin, active, deferred, leftovers = [] } = progress;
   const base = { ref: run.ref, waived: overridesFor(run.state, progress).flatMap(({ keys }) => keys) };
   if (step.kind === 'release') {
@@ -25,7 +25,7 @@ export function surveyRequest(run: PlanRun, progress: StepProgress, step: Step):
   return {
     ...base,
     step: run.withIgnoredNodes(step),
-    pin: withoutRoster(pin),
+    pin: withoutNodeSet(pin),
     inFlight: nodesOf(active),
     excluded,
     retried,
@@ -33,18 +33,18 @@ export function surveyRequest(run: PlanRun, progress: StepProgress, step: Step):
   };
 }
 
-export function adoptSurvey(progress: StepProgress, step: Step, survey: Survey | NodeSurvey): void {
-  progress.obstacles = survey.obstacles;
-  if (!('offers' in survey) || (survey.isBlind && progress.pending !== undefined)) return;
+export function adoptSurvey(progress: StepProgress, step: Step, precheck: Precheck | NodesPrecheck): void {
+  progress.obstacles = precheck.obstacles;
+  if (!('offers' in precheck) || (precheck.isBlind && progress.pending !== undefined)) return;
 
-  const offered = survey.offers.map(({ name }) => nodeUnitName(name));
+  const offered = precheck.offers.map(({ name }) => nodeUnitName(name));
   // With a node on offer, the obstacles are those of the nodes after it.
   if (offered.length > 0) progress.obstacles = [];
-  const first = survey.next === undefined ? undefined : nodeUnitName(survey.next);
+  const first = precheck.next === undefined ? undefined : nodeUnitName(precheck.next);
   progress.next = offered.find((unit) => approvalOf(progress, step, unit)) ?? offered[0] ?? first;
-  progress.slots = survey.slots;
-  progress.pending = survey.counts.pending;
-  progress.ignored = { count: survey.counts.ignored, names: survey.ignored };
+  progress.slots = precheck.slots;
+  progress.pending = precheck.counts.pending;
+  progress.ignored = { count: precheck.counts.ignored, names: precheck.ignored };
 
   // A node is done when its unit is, which is later than its kubelet shows the version.
   const { active, failures, deferred, skipped, ignored, pending, pin } = progress;

@@ -12,21 +12,21 @@ import { nodeWorkflowId, releaseWorkflowId } from '../../protocol/ids.js';
 import { withRemedy } from '../../protocol/reasons.js';
 import { describeReason } from '../../protocol/status.js';
 import { bytesOf } from '../../protocol/text.js';
-import { nodeUnitName, type NodeOffer, type Unit, type UnitOutcome, type UnitReport } from '../../protocol/units.js';
+import { nodeUnitName, type NodeRef, type Unit, type UnitOutcome, type UnitReport } from '../../protocol/units.js';
 import { summaryOf } from '../activity-options.js';
 import { rootFailure } from '../failures.js';
-import { approvalOf, dated, overridesFor } from './gate.js';
+import { approvalOf, withSince, overridesFor } from './gate.js';
 import type { Sighting } from './precheck-watcher.js';
 import { settleUnit, setBack } from './outcomes.js';
-import { withoutRoster } from './preparation.js';
+import { withoutNodeSet } from './preparation.js';
 import type { PlanRun } from './run.js';
 import { isForeignHold } from './stalls.js';
 import type { ActiveUnit, StepProgress } from './state.js';
 
-const MOST_REPORTING = 10;
+const MAX_REPORTING = 10;
 /** Keeps the commands of one workflow task well under Temporal's limit on a transaction. */
-const MOST_AT_ONCE = 100;
-const MOST_BYTES_AT_ONCE = 2 ** 20;
+const MAX_AT_ONCE = 100;
+const MAX_BYTES_AT_ONCE = 2 ** 20;
 
 /** A step's units in flight, each a child workflow. */
 export class Units {
@@ -40,20 +40,20 @@ export class Units {
   ) {}
 
   /** Starts what an open gate and a fresh survey allow. Synchronous, so no control can slip in after the verdict. */
-  admit(step: Step, verdict: Verdict, { survey, askedAt }: Required<Sighting>): number {
+  admit(step: Step, verdict: Verdict, { precheck, askedAt }: Required<Sighting>): number {
     const { run, progress } = this;
     const overrides = overridesFor(run.state, progress);
-    const offers = 'offers' in survey ? survey.offers : [undefined];
-    const unitOf = (node: NodeOffer | undefined): string => (node ? nodeUnitName(node.name) : (progress.next ?? ''));
-    const isApproved = (node: NodeOffer | undefined): boolean =>
+    const offers = 'offers' in precheck ? precheck.offers : [undefined];
+    const unitOf = (node: NodeRef | undefined): string => (node ? nodeUnitName(node.name) : (progress.next ?? ''));
+    const isApproved = (node: NodeRef | undefined): boolean =>
       step.approval === 'never' || approvalOf(progress, step, unitOf(node)) !== undefined;
     // An override is good for one unit, whatever the concurrency.
     const admitted =
       overrides.length > 0 ? offers.filter((node) => unitOf(node) === progress.next) : offers.filter(isApproved);
 
     const bytes = run.state.isPatched ? bytesOf([step, offers[0]]) : 0;
-    const room = Math.floor((MOST_BYTES_AT_ONCE - this.unconfirmedBytes) / Math.max(bytes, 1));
-    const starting = admitted.slice(0, Math.min(MOST_AT_ONCE, Math.max(room, this.unconfirmedBytes === 0 ? 1 : 0)));
+    const room = Math.floor((MAX_BYTES_AT_ONCE - this.unconfirmedBytes) / Math.max(bytes, 1));
+    const starting = admitted.slice(0, Math.min(MAX_AT_ONCE, Math.max(room, this.unconfirmedBytes === 0 ? 1 : 0)));
     for (const node of starting) {
       const active = this.enlist(unitOf(node), node);
       active.waived = overrides.flatMap(({ keys }) => keys);
@@ -84,7 +84,7 @@ export class Units {
     this.scopes.clear();
   }
 
-  private enlist(unit: string, node: NodeOffer | undefined): ActiveUnit {
+  private enlist(unit: string, node: NodeRef | undefined): ActiveUnit {
     const { progress } = this;
     const { counters, run } = this.run.state;
     counters.tickets += 1;
@@ -98,7 +98,7 @@ export class Units {
       stageSince: now,
       stages: {},
       reportedAt: 0,
-      reportsStages: progress.slots <= MOST_REPORTING || !progress.active.some(({ reportsStages }) => reportsStages),
+      reportsStages: progress.slots <= MAX_REPORTING || !progress.active.some(({ reportsStages }) => reportsStages),
       reasons: [],
       waived: [],
     };
@@ -160,7 +160,7 @@ function inputOf(
     judgedAt: new Date(admission.askedAt).toISOString(),
   };
   if (step.kind === 'nodes' && pin?.kind === 'nodes' && node) {
-    return { ...base, step: run.withIgnoredNodes(step), pin: withoutRoster(pin), node };
+    return { ...base, step: run.withIgnoredNodes(step), pin: withoutNodeSet(pin), node };
   }
   const hop = pin?.kind === 'release' ? pin.hops[0] : undefined;
   if (step.kind !== 'release' || pin?.kind !== 'release' || !hop)
@@ -221,7 +221,7 @@ export function applyReport(run: PlanRun, payload: unknown): void {
     return obstacle.kind === 'drain' ? withRemedy(reason, state.plan.name) : reason;
   });
   const wasHeld = unit.reasons.some(isForeignHold);
-  unit.reasons = dated(found, unit.reasons);
+  unit.reasons = withSince(found, unit.reasons);
   // Such a wait has no deadline, so the step must time it.
   if (state.isPatched && wasHeld !== unit.reasons.some(isForeignHold)) run.changed();
 }

@@ -7,10 +7,10 @@ export interface WakeUp {
 }
 
 /** One durable timer, which is left alone while the time that it is set to stays the same. */
-export class Alarm {
+export class UpdatableTimer {
   private armed?: { at: number; scope: CancellationScope };
 
-  constructor(private readonly ring: () => void) {}
+  constructor(private readonly onFire: () => void) {}
 
   /** Sets it to the earliest of these. */
   set(candidates: (WakeUp | undefined)[]): void {
@@ -25,7 +25,7 @@ export class Alarm {
       .then(
         () => {
           if (this.armed === armed) this.armed = undefined;
-          this.ring();
+          this.onFire();
         },
         () => undefined,
       );

@@ -10,7 +10,7 @@ import {
   workflowInfo,
 } from '@temporalio/workflow';
 import type { Activities } from '../../activities/index.js';
-import { isVerb, reject, RUN_HAS_ENDED, LONGEST_MESSAGE } from '../../protocol/controls.js';
+import { isVerb, reject, RUN_HAS_ENDED, MAX_MESSAGE_LENGTH } from '../../protocol/controls.js';
 import { planWorkflowId } from '../../protocol/ids.js';
 import {
   EDIT_SIGNAL,
@@ -26,7 +26,7 @@ import { UNDELIVERED_SIGNAL } from '../../protocol/notifications.js';
 import type { PlanStatus } from '../../protocol/status.js';
 import { qualifierOf } from '../../protocol/status-view.js';
 import { plural, shorten } from '../../protocol/text.js';
-import { brief } from '../activity-options.js';
+import { local } from '../activity-options.js';
 import { rootFailure } from '../failures.js';
 import { cleanUpNodes, windDown } from './clean-up.js';
 import { applyControl } from './controls.js';
@@ -39,11 +39,11 @@ import { currentStep } from './progress.js';
 import { initialState, type PlanState } from './state.js';
 import { statusOf } from './status.js';
 import { StepLoop } from './step-loop.js';
-import { Task } from './background-task.js';
+import { BackgroundTask } from './background-task.js';
 import { applyReport } from './units.js';
 import { receiveSignals, VERB_DESCRIPTIONS } from '../signals.js';
 
-const { readPlan } = proxyLocalActivities<Activities>(brief('Read the plan'));
+const { readPlan } = proxyLocalActivities<Activities>(local('Read the plan'));
 
 const EDIT_DESCRIPTION =
   'Replace the plan at the next gate. Example: {"document": {"apiVersion": "tidegate/v1", ...}, "by": "ops"}';
@@ -57,8 +57,8 @@ export async function upgradePlan(input: unknown): Promise<PlanStatus> {
     root.cancelRequested.catch(() =>
       applyControl(run, 'abort', { by: 'temporal', message: 'the workflow was cancelled' }),
     );
-    new Task(() => undefined).start(() => applyEdits(run));
-    new Task(() => undefined).start(() => cleanUpNodes(run));
+    new BackgroundTask(() => undefined).start(() => applyEdits(run));
+    new BackgroundTask(() => undefined).start(() => cleanUpNodes(run));
 
     await runSteps(run);
     if (!run.state.abort && (currentStep(run.state) || run.state.plan.follow)) {
@@ -144,7 +144,7 @@ function applySignal(run: PlanRun, name: string, payload: unknown): void {
   if (isVerb(name)) applyControl(run, name, payload);
   else if (name === EDIT_SIGNAL) queueEdit(run, payload);
   else if (name === WAKE_SIGNAL) run.changed();
-  else if (name === UNDELIVERED_SIGNAL) run.note(shorten(String(payload), LONGEST_MESSAGE));
+  else if (name === UNDELIVERED_SIGNAL) run.note(shorten(String(payload), MAX_MESSAGE_LENGTH));
   else if (name === REPORT_SIGNAL) {
     for (const report of [payload].flat()) applyReport(run, report);
     if (!run.mustSpareHistory) run.publish();
@@ -157,22 +157,22 @@ function answerQueries(run: PlanRun): void {
   setHandler(defineQuery(STATUS_QUERY), () => statusOf(state), {
     description: 'The phase, and every reason for waiting',
   });
-  setHandler(defineQuery<unknown, [string]>(RECEIPT_QUERY), (requestId) => run.receiptFor(requestId), {
+  setHandler(defineQuery<unknown, [string]>(RECEIPT_QUERY), (requestId) => run.ackFor(requestId), {
     description: 'Whether a control was accepted. Takes its requestId',
   });
-  const permits = (tickets: string[]): unknown[] => tickets.map((ticket) => permitFor(state, ticket));
+  const permits = (attemptIds: string[]): unknown[] => attemptIds.map((ticket) => permitFor(state, ticket));
   setHandler(defineQuery<unknown, [string[]]>(PERMIT_QUERY), permits, internal);
   setHandler(defineQuery(FOLLOWED_QUERY), () => followedBy(run), internal);
-  const rosterOf = (key: string): string | undefined =>
+  const nodeSetOf = (key: string): string | undefined =>
     state.steps.flatMap(({ pin }) =>
       pin?.kind === 'nodes' && pin.rosterKey === key && pin.roster ? [pin.roster] : [],
     )[0];
-  setHandler(defineQuery<unknown, [string]>(ROSTER_QUERY), (key) => rosterOf(key), internal);
+  setHandler(defineQuery<unknown, [string]>(ROSTER_QUERY), (key) => nodeSetOf(key), internal);
 }
 
 function end(run: PlanRun): PlanStatus {
   run.state.endedAt = new Date().toISOString();
-  for (const { requestId } of run.state.edits) run.keepReceipt(requestId, reject(RUN_HAS_ENDED));
+  for (const { requestId } of run.state.edits) run.keepAck(requestId, reject(RUN_HAS_ENDED));
   const status = statusOf(run.state);
   run.record({ event: 'ended', result: status.phase, detail: status.phase + qualifierOf(status) });
   run.publish();

@@ -5,12 +5,12 @@ import { Context } from '@temporalio/activity';
 import { bundleWorkflowCode, DefaultLogger, NativeConnection, Runtime, Worker } from '@temporalio/worker';
 import { randomUUID } from 'node:crypto';
 import { fileURLToPath } from 'node:url';
-import { noticeActivities } from '../../../src/activities/notifications.js';
+import { notificationActivities } from '../../../src/activities/notifications.js';
 import { report, requirePermit } from '../../../src/activities/plan-link.js';
 import { planActivities } from '../../../src/activities/plan.js';
 import { unitEnds } from '../../../src/activities/unit-ending.js';
 import { Tidegate } from '../../../src/client/tidegate.js';
-import { Problem } from '../../../src/protocol/errors.js';
+import { TidegateError } from '../../../src/protocol/errors.js';
 import { activityGuard } from '../../../src/worker/activity-guard.js';
 import { eventually } from '../../support/eventually.js';
 import { startTemporal } from '../../support/temporal.js';
@@ -134,7 +134,7 @@ class Trial {
 
 function standIns(trials, env) {
   const trialOf = ({ ref }) => trials.get(ref.plan);
-  const survey = (method) => async (request) => {
+  const precheck = (method) => async (request) => {
     const trial = trialOf(request);
     trial.looks += 1;
     for (;;) {
@@ -146,14 +146,14 @@ function standIns(trials, env) {
   };
   const check = (list) => async (request) => {
     const trial = trialOf(request);
-    if (trial.checkFails) throw new Problem(trial.checkFails);
+    if (trial.checkFails) throw new TidegateError(trial.checkFails);
     return { total: trial[list].length };
   };
   const units = {
     checkNodeStep: check('nodes'),
     checkReleaseStep: check('hops'),
-    surveyNodes: survey('surveyNodes'),
-    surveyRelease: survey('surveyRelease'),
+    surveyNodes: precheck('surveyNodes'),
+    surveyRelease: precheck('surveyRelease'),
     pinNodes: async (request) => ({
       kind: 'nodes',
       roster: 'r',
@@ -200,7 +200,7 @@ function standIns(trials, env) {
     while (trials.get(request.facts.plan)?.isVerdictHeld) await Context.current().sleep(100);
     return ofPlan.judgeGate(request);
   }
-  return { ...units, ...ofPlan, judgeGate, ...noticeActivities({ clusters, env }) };
+  return { ...units, ...ofPlan, judgeGate, ...notificationActivities({ clusters, env }) };
 }
 
 export function useBench(temporalOptions = {}) {
@@ -220,7 +220,7 @@ export function useBench(temporalOptions = {}) {
         taskQueue,
         workflowBundle: bench.workflowBundle,
         activities: standIns(trials, bench.env),
-        sinks: { journal: { record: { fn: () => undefined } } },
+        sinks: { auditSink: { record: { fn: () => undefined } } },
         interceptors: { activity: [activityGuard] },
         maxHeartbeatThrottleInterval: '200ms',
         stickyQueueScheduleToStartTimeout: '1s',

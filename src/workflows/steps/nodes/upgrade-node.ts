@@ -1,7 +1,7 @@
 import { ApplicationFailure, CancellationScope } from '@temporalio/workflow';
 import { type LastSeen, mustComeBack, NODE_DELETED, type NodeUnit, type UnitOutcome } from '../../../protocol/units.js';
 import { rootFailure } from '../../failures.js';
-import { couldNotCleanUp, runUnit, stopIfCancelled, to } from '../../unit.js';
+import { couldNotCleanUp, runUnit, stopIfCancelled, activities } from '../../unit.js';
 
 /** One node. Its progress is kept on the Node, so a retry or a later run goes through the same steps and skips what is done. */
 export function upgradeNode(input: NodeUnit): Promise<UnitOutcome> {
@@ -13,31 +13,31 @@ export function upgradeNode(input: NodeUnit): Promise<UnitOutcome> {
   async function runbook(): Promise<string | undefined> {
     const prepares = nodes.upgrade.kind === 'job' && nodes.upgrade.job.prepare !== undefined;
     const hasPrelude = before !== undefined || prepares;
-    if (hasPrelude && (await to('Claim the node').claimNode(unit)) === 'claimed') {
-      if (before) await to('Run the before hook').runHook({ unit, hook: 'before', isMarked: true });
-      if (prepares) await to('Prepare').prepareNode(unit);
+    if (hasPrelude && (await activities('Claim the node').claimNode(unit)) === 'claimed') {
+      if (before) await activities('Run the before hook').runHook({ unit, hook: 'before', isMarked: true });
+      if (prepares) await activities('Prepare').prepareNode(unit);
     }
     seen = { isClaimed: hasPrelude };
-    seen = { ...(await to('Cordon and drain').drainNode({ unit, isUnderWay: hasPrelude })), isClaimed: true };
+    seen = { ...(await activities('Cordon and drain').drainNode({ unit, isUnderWay: hasPrelude })), isClaimed: true };
     stopIfCancelled();
-    await CancellationScope.nonCancellable(() => to('Upgrade, verify and uncordon').upgradeAndVerifyNode(unit));
+    await CancellationScope.nonCancellable(() => activities('Upgrade, verify and uncordon').upgradeAndVerifyNode(unit));
     return recover();
   }
 
   async function recover(): Promise<string | undefined> {
     seen = { ...seen, upgrade: { at: Date.now(), ticket: unit.ticket, hasSucceeded: true } };
-    const setbacks = await to('Wait for recovery').recoverNode({ unit, thenFinish: !after });
-    if (!after) return setbacks;
-    await to('Run the after hook').runHook({ unit, hook: 'after', isMarked: true });
-    await CancellationScope.nonCancellable(() => to('Mark the node done').finishNode(unit));
-    return setbacks;
+    const relapses = await activities('Wait for recovery').recoverNode({ unit, thenFinish: !after });
+    if (!after) return relapses;
+    await activities('Run the after hook').runHook({ unit, hook: 'after', isMarked: true });
+    await CancellationScope.nonCancellable(() => activities('Mark the node done').finishNode(unit));
+    return relapses;
   }
 
   /** A Node that has gone proves nothing: one of the same name must come back, and be verified. */
   async function awaitReturn(): Promise<string | undefined> {
     seen = { ...unit.node.deleted, isClaimed: true };
-    unit = { ...unit, node: await to('Wait for the node to come back').awaitNodeReturn(unit) };
-    await CancellationScope.nonCancellable(() => to('Verify and uncordon').verifyReturnedNode(unit));
+    unit = { ...unit, node: await activities('Wait for the node to come back').awaitNodeReturn(unit) };
+    await CancellationScope.nonCancellable(() => activities('Verify and uncordon').verifyReturnedNode(unit));
     return ['its Node was deleted, and came back', await recover()].filter(Boolean).join('; ');
   }
 
@@ -51,15 +51,15 @@ export function upgradeNode(input: NodeUnit): Promise<UnitOutcome> {
 
   async function withoutNode(): Promise<string | undefined> {
     if (mustComeBack(unit.node)) return awaitReturn().catch(afterDeletion);
-    const setbacks = await to('Wait for its workloads').recoverWithoutNode(unit);
-    return ['it was deleted before its upgrade, and its workloads have recovered', setbacks].filter(Boolean).join('; ');
+    const relapses = await activities('Wait for its workloads').recoverWithoutNode(unit);
+    return ['it was deleted before its upgrade, and its workloads have recovered', relapses].filter(Boolean).join('; ');
   }
 
   async function cleanUp(ended: UnitOutcome): Promise<UnitOutcome> {
     if (ended.result === 'done') return ended;
     if (ended.node) unit = { ...unit, node: ended.node };
     const outcome = unit === input ? ended : { ...ended, node: unit.node };
-    return to('Leave the node')
+    return activities('Leave the node')
       .leaveNode({ unit, outcome })
       .catch((error: unknown) => ({ ...couldNotCleanUp(outcome, error), needsCleanUp: true }));
   }

@@ -2,7 +2,7 @@ import { CancellationScope } from '@temporalio/workflow';
 import type { Deployed } from '../../../activities/release/upgrade.js';
 import type { HopUnit, UnitOutcome } from '../../../protocol/units.js';
 import { rootFailure } from '../../failures.js';
-import { runUnit, stopIfCancelled, to } from '../../unit.js';
+import { runUnit, stopIfCancelled, activities } from '../../unit.js';
 
 /** One chart version. Helm's own records hold its progress, so a retry or a later run skips what is done. */
 export function upgradeRelease(unit: HopUnit): Promise<UnitOutcome> {
@@ -11,14 +11,14 @@ export function upgradeRelease(unit: HopUnit): Promise<UnitOutcome> {
 
   async function runbook(): Promise<string | undefined> {
     if (before && !(await observe(unit)).isDeployed)
-      await to('Run the before hook').runHook({ unit, hook: 'before', isMarked: true });
+      await activities('Run the before hook').runHook({ unit, hook: 'before', isMarked: true });
     stopIfCancelled();
     hasReachedHelm = true;
     const deployed = await (release.via ? deployThroughGit(unit) : deployWithHelm(unit));
-    const setbacks = deployed.hasRecovered ? undefined : await to('Wait for recovery').recoverHop(unit);
+    const relapses = deployed.hasRecovered ? undefined : await activities('Wait for recovery').recoverHop(unit);
     if (release.test && deployed.hasTests) await test(unit);
-    if (after) await to('Run the after hook').runHook({ unit, hook: 'after', isMarked: true });
-    return setbacks;
+    if (after) await activities('Run the after hook').runHook({ unit, hook: 'after', isMarked: true });
+    return relapses;
   }
 
   return runUnit(unit, runbook, async (outcome) => {
@@ -32,28 +32,30 @@ export function upgradeRelease(unit: HopUnit): Promise<UnitOutcome> {
 }
 
 function observe(unit: HopUnit): Promise<{ isDeployed: boolean }> {
-  return unit.step.release.via ? to('Observe Git').prepareCommit(unit) : to('Observe and pull').prepareHop(unit);
+  return unit.step.release.via
+    ? activities('Observe Git').prepareCommit(unit)
+    : activities('Observe and pull').prepareHop(unit);
 }
 
 function deployWithHelm(unit: HopUnit): Promise<Deployed> {
-  return CancellationScope.nonCancellable(() => to(`Helm to ${unit.hop.version}`).deployHop(unit));
+  return CancellationScope.nonCancellable(() => activities(`Helm to ${unit.hop.version}`).deployHop(unit));
 }
 
 /** An abort only ends our waiting: a push is whole or not at all, and Flux goes on by itself. */
 async function deployThroughGit(unit: HopUnit): Promise<Deployed> {
-  const asked = await to(`Commit ${unit.hop.version}`).commitHop(unit);
+  const asked = await activities(`Commit ${unit.hop.version}`).commitHop(unit);
   stopIfCancelled();
-  return to('Wait for Flux').awaitFlux({ unit, asked });
+  return activities('Wait for Flux').awaitFlux({ unit, asked });
 }
 
 /** A test writes to its revision when it ends, and would undo what a later helm had written there: it is waited for. */
 function test(unit: HopUnit): Promise<void> {
   stopIfCancelled();
-  return CancellationScope.nonCancellable(() => to('Run the chart tests').testHop(unit));
+  return CancellationScope.nonCancellable(() => activities('Run the chart tests').testHop(unit));
 }
 
 async function rollBack(unit: HopUnit, outcome: UnitOutcome): Promise<UnitOutcome> {
-  const sequel = await to('Roll back')
+  const sequel = await activities('Roll back')
     .rollBackHop(unit)
     .catch((error: unknown) => `not rolled back: ${rootFailure(error).message}`);
   return withSequel(outcome, sequel);
