@@ -86,7 +86,7 @@ export class Operator {
     const isWhole = !memo?.status?.caveats && memo?.status?.steps.length === plan.document.spec.steps.length;
     if (state.name === 'COMPLETED' && phase === 'Succeeded' && isWhole) return this.plans.delete(name);
     if (state.name === 'RUNNING') {
-      if (waitingFor.some(({ kind }) => kind === 'failure')) await this.#mend(name, plan, handle);
+      if (waitingFor.some(({ kind }) => kind === 'failure')) await this.#fix(name, plan, handle);
       return;
     }
     plan.isDue = true;
@@ -104,7 +104,7 @@ export class Operator {
   }
 
   /** The first look notes the halt, and the next one ends it: meanwhile the plan must start nothing. */
-  async #mend(name, plan, handle) {
+  async #fix(name, plan, handle) {
     const { timeline, sandbox } = this.world;
     if (!plan.isHalted) {
       // The memo may be from before the last retry; a query cannot be.

@@ -14,9 +14,9 @@ export interface Placeholders {
 
 export interface CommandRequest extends Placeholders {
   unit: Pick<Unit, 'ref' | 'unit' | 'ticket'>;
-  /** Tells a unit's commands apart: `before`, `upgrade`, `after`. */
+  /** Which of the unit's commands this is: `before`, `upgrade` or `after`. */
   purpose: string;
-  /** As the plan wrote it. */
+  /** The arguments as the plan wrote them, with placeholders not filled in. */
   argv: readonly string[];
   timeoutMs: number;
   /** Whether another host may have started it, as on a retried activity. With no record here it is then not run. */
@@ -25,7 +25,7 @@ export interface CommandRequest extends Placeholders {
   beforeStart?: () => Promise<unknown>;
   /** What to hide in its output, beside the secrets in the worker's environment. */
   secrets?: () => Promise<string[]>;
-  /** Ends the wait. The command runs on. */
+  /** Cancels the wait only: the command keeps running. */
   signal?: AbortSignal;
 }
 
@@ -49,7 +49,7 @@ const START_ERRORS: Record<string, string> = {
   EACCES: 'it is not executable; check its permissions',
 };
 
-/** Runs one of a plan's commands, at most once for each ticket and purpose. */
+/** Runs one of a plan's commands, at most once for each attempt id and purpose. */
 export async function runCommand(deps: CommandDependencies, request: CommandRequest): Promise<CommandResult> {
   const { node, version, timeoutMs, beforeStart, signal } = request;
   const key = keyOf(deps, request);

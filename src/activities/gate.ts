@@ -24,7 +24,7 @@ export interface GateRequest {
   known?: { suspensions: string[]; runId?: string };
 }
 
-/** Only the verdict is there if the gate could not be judged. */
+/** The result of the `judgeGate` activity. Only the verdict is set if the gate could not be judged. */
 export interface Judgement {
   verdict: Verdict;
   allPlansSuspensions?: Suspension[];
@@ -42,7 +42,7 @@ export interface Resume {
   message?: string;
 }
 
-/** Doubt shuts the gate: a judgement that keeps failing becomes a reason, which in time stalls the plan. */
+/** The `judgeGate` activity. It fails closed: repeated errors become a reason, which in time stalls the plan. */
 export function gateJudge(): (request: GateRequest) => Promise<Judgement> {
   const isSearchable = searchableProbe();
   return async (request) => {
@@ -71,7 +71,7 @@ async function judge(request: GateRequest, isSearchable: (client: Client) => Pro
         isSearchable(client),
         isNewRun ? skipsBeforeReset(client, workflowId, runId) : undefined,
       ]);
-      // Signals from the web UI come with no client to do this.
+      // Compaction is also done here, because signals from the web UI do not go through our client.
       await compactIfLong(client, read[0]).catch(() => undefined);
       return read;
     },
@@ -95,7 +95,10 @@ function resumesOf({ controls }: GlobalSuspension, ids: string[]): Resume[] {
   );
 }
 
-/** Setting an attribute that is not registered would wedge the workflow. Any client may filter by one, so ask that way. */
+/**
+ * Tests whether the phase's search attribute is registered, by a count that any client may run. Upserting an
+ * unregistered one would block the workflow.
+ */
 function searchableProbe(): (client: Client) => Promise<boolean> {
   let known: { answer: Promise<boolean>; at: number } | undefined;
   return (client) => {

@@ -24,7 +24,10 @@ export function keepAlive(context: Context): () => void {
   };
 }
 
-/** Each is a write for Temporal, so many activities slow down, to well within their timeout of 10 s. */
+/**
+ * The heartbeat interval. Each is a write for Temporal, so it grows with the number of activities, well below the 10 s
+ * timeout.
+ */
 function heartbeatMs(activities: number): number {
   return Math.min(Math.max(1000, 50 * activities), 4000);
 }

@@ -12,8 +12,8 @@ interface Mark {
 }
 
 /**
- * Asks for the right to start a hook's command, by a signal to the unit's own workflow. The first such signal in its
- * history wins, so a hook with none has provably never begun, and two workers never both start it.
+ * Acquires the lock on a hook's command, by a signal to the unit's own workflow. The first such signal in the history
+ * wins, so a hook without one has never begun, and two workers never both start it.
  */
 export async function mayStartHook(home: string, hook: string): Promise<boolean> {
   const { client, info } = Context.current();

@@ -23,12 +23,12 @@ interface HookCall {
 interface HookRequest {
   unit: Unit;
   hook: 'before' | 'after';
-  /** Every attempt leaves a mark before it starts a command. A hook that release 0.1.0 scheduled has none. */
+  /** Whether every attempt signals before it starts a command. Not so for a hook that release 0.1.0 scheduled. */
   isMarked?: boolean;
 }
 
 export interface HookActivities {
-  /** Runs a step's hook, once for each ticket. `before` asks for a permit; a hook that fails, fails its unit. */
+  /** Runs a step's hook, once for each attempt id. `before` asks for a permit; a hook that fails, fails its unit. */
   runHook: (request: HookRequest) => Promise<void>;
 }
 

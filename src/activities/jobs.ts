@@ -64,7 +64,7 @@ export async function requireNamespace(cluster: Cluster, { namespace }: Job): Pr
   throw new TidegateError(`There is no namespace ${namespace} for its Job. Create it, or set the job's namespace.`);
 }
 
-/** One Job, named after its unit's ticket, so that every attempt of an activity finds the same one. */
+/** One Job, named after its unit's attempt id, so that a retried activity finds the same one. */
 export class JobRun {
   readonly title: string;
   private readonly address: { namespace: string; name: string };
@@ -121,7 +121,7 @@ export class JobRun {
     return { ...job, outcome, pods, obstacles };
   }
 
-  /** A Job that has no outcome by now is out of time. */
+  /** How the Job ended. One that has no outcome yet has timed out. */
   async endOf(state: JobState | undefined): Promise<ActionEnd> {
     const log = (): Promise<string> => this.log().catch((error: unknown) => `(no log: ${messageOf(error)})`);
     const end = (outcome: ActionEnd['outcome'], what: string): ActionEnd => ({

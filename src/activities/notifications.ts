@@ -68,7 +68,7 @@ export function notificationActivities(deps: Needs): NotificationActivities {
 }
 
 async function valueOf({ clusters, env }: Needs, context: string | undefined, reference: Reference): Promise<string> {
-  // The schema says the same, but whoever can start a workflow can start a courier without a plan.
+  // The schema checks this too, but the delivery workflow can be started without a plan.
   if ('env' in reference && !reference.env.startsWith('TIDEGATE_NOTIFY_')) {
     throw new TidegateError('only variables named TIDEGATE_NOTIFY_* may be read; rename it');
   }

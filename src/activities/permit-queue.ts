@@ -32,7 +32,7 @@ export async function askPlan(
   const place = batch.attemptIds.push(attemptId) - 1;
   const { permits, allPlans } = await batch.answer.finally(() => batches.get(plan) === batch && batches.delete(plan));
   const permit = permits[place] ?? { refused: 'the plan gave no answer for this unit' };
-  // Reset winds the plan's counter back, so the ticket of a unit that it has cut off is given out again.
+  // Reset rewinds the plan's counter, so the attempt id of a unit that it has cut off is issued again.
   const isAnothers = 'unit' in permit && permit.unit !== unit;
   return { permit: isAnothers ? { refused: 'the plan no longer knows this unit' } : permit, allPlans };
 }
@@ -54,7 +54,7 @@ async function query(client: Client, plan: string, attemptIds: string[]): Batch[
   const { connection, options } = client;
   const workflows = new WorkflowClient({ connection, namespace: options.namespace, queryRejectCondition: 'NOT_OPEN' });
   const handle = workflows.getHandle(planWorkflowId(plan));
-  // The plan may be slow to answer, and the marker never is: read second, it is the fresher of the two.
+  // The global suspension is read second: the plan may be slow to answer, and this read should be the fresher one.
   const permits = await handle.query<Permit[], [string[]]>(PERMIT_QUERY, attemptIds).catch((error: unknown) => {
     if (error instanceof QueryRejectedError) return attemptIds.map(() => ({ refused: 'the plan has ended' }));
     throw error;

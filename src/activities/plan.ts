@@ -31,7 +31,7 @@ export function planActivities({ clusters }: Pick<Dependencies, 'clusters'>, che
     readPlan: ({ document }) => Promise.resolve(readPlan(document)),
 
     async checkPlan({ plan, run, cluster, steps }) {
-      // Someone is waiting for this answer, so an outage is reported rather than ridden out.
+      // Someone is waiting for this answer, so an outage is reported rather than retried.
       const uid = await asFinalError('', async () => cluster ?? clusters.get(plan.context).uid());
       const ref = { plan: plan.name, run, context: plan.context, cluster: uid };
       await asFinalError('', () => clusters.forRun(ref));

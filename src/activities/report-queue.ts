@@ -11,7 +11,7 @@ type Send = (reports: UnitReport[]) => void;
  */
 export class ReportQueue {
   private readonly unsent = new Map<string, { report: UnitReport; timer: NodeJS.Timeout }>();
-  /** By plan, the tickets whose turn is to come. A plan is listed while it pauses after a batch. */
+  /** By plan, the attempt ids that wait for the next batch. A plan is listed while it pauses after a batch. */
   private readonly lines = new Map<string, Set<string>>();
 
   hold(report: UnitReport, holdMs: number, send: Send): void {

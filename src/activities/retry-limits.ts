@@ -5,7 +5,7 @@ import type { Unit } from '../protocol/units.js';
 const DEFAULT_LIMIT_MS = 300_000;
 /** A unit that cannot clean up leaves that to its plan, which tells people and goes on trying. */
 const CLEAN_UP_LIMIT_MS = 20_000;
-/** An activity that is past its time, as after its worker was away, still rides out this much of an outage. */
+/** The least time for which an outage is retried, even by an activity that is past its timeout. */
 const MIN_OUTAGE_MS = 60_000;
 /** Failures that are further apart than this are separate outages. */
 const MAX_GAP_MS = 120_000;

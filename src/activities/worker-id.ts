@@ -3,8 +3,8 @@ import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 
 /**
- * Names a worker's home, and is lost with it. So a home that has this id and no record of a command has not started
- * it, which a host name could not promise. Undefined when the home cannot be written: starting the command says why.
+ * A random id stored in the worker's home. A home with this id and no record of a command has not started it, which a
+ * host name could not prove. Undefined when the home cannot be written: starting the command reports that.
  */
 export function workerId(home: string): string | undefined {
   const file = join(home, 'launcher-id');

@@ -45,14 +45,14 @@ export function audienceOf({ outcome }: Reply): 'in_channel' | 'ephemeral' {
   return outcome === 'accepted' || outcome === 'queued' ? 'in_channel' : 'ephemeral';
 }
 
-/** Reads, authorises and carries out what people send. */
+/** Parses, authorises and executes chat commands. */
 export class CommandHandler {
   private readonly rateLimiter = new RateLimiter();
   private readonly changes = new TtlCache<Promise<Reply>>();
 
   constructor(private readonly options: CommandHandlerOptions) {}
 
-  /** Each person has an allowance of their own, so that nobody's flood shuts out another. */
+  /** The rate limit, which is for each principal, so that nobody's flood shuts out another. */
   admits({ id }: Principal): boolean {
     return this.rateLimiter.take(id);
   }
@@ -88,7 +88,9 @@ export class CommandHandler {
     return answered(await tidegate.status(name), (status) => statusReply(status, Date.now()));
   }
 
-  /** After a restart this memory is gone, and the plan knows the request by its id. */
+  /**
+   * Runs a change once for each delivery. After a restart this cache is empty, and the plan drops the repeat by its id.
+   */
   private once({ principal, delivery }: ChatCommand, change: (requestId: string) => Promise<Reply>): Promise<Reply> {
     const requestId = `chat-${sha256(`${principal.id} ${delivery}`).slice(0, 32)}`;
     const earlier = this.changes.get(requestId);

@@ -8,7 +8,7 @@ const PAUSES_MS = [0, 1000, 4000];
 
 const WORKING: Reply = { outcome: 'answered', lines: ['Working on it. The answer follows.'] };
 
-/** Answers that miss the response go to the `response_url` that came with the request. */
+/** Sends replies that miss the HTTP response to the request's `response_url`. */
 export class DeferredResponses {
   private readonly pending = new Set<Promise<void>>();
 

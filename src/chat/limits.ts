@@ -4,7 +4,7 @@ const MAX_CACHED = 100_000;
 const BURST = 60;
 const REFILL_MS = 500;
 
-/** Keeps each value for as long as a request could stay fresh: its timestamp may be early or late. */
+/** A cache that keeps each value for as long as a request's timestamp, early or late, could still be accepted. */
 export class TtlCache<T> {
   private readonly entries = new Map<string, { value: T; until: number }>();
 
@@ -27,9 +27,9 @@ export class TtlCache<T> {
   }
 }
 
-/** A burst for each key, and then a steady rate. */
+/** A token bucket for each key: a burst, and then a steady rate. */
 export class RateLimiter {
-  /** When each allowance is whole again. */
+  /** When each bucket is full again. */
   private readonly wholeAt = new TtlCache<number>();
 
   take(key: string): boolean {

@@ -1,6 +1,6 @@
 import { readPrincipal, type Change, type Grant } from '../protocol/grants.js';
 
-/** Someone for whom a chat service has vouched. */
+/** A user whom a chat service has authenticated. */
 export interface Principal {
   id: string;
   /** For the audit trail: the id, and the account's name where the service gives one. */
@@ -22,7 +22,7 @@ export function grantsOf(grants: Grant[], { id }: Principal, verb: Change): Gran
   return grants.filter(({ who, verbs }) => verbs.includes(verb) && who.some((pattern) => matches(pattern, id)));
 }
 
-/** Without a plan all plans are meant, which takes a grant on all. */
+/** Whether a grant covers a plan. Without a plan all plans are meant, which takes a grant on all. */
 export function covers({ plans }: Grant, plan: string | undefined): boolean {
   return plans.some((pattern) => (plan === undefined ? pattern === '*' : matches(pattern, plan)));
 }

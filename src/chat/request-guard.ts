@@ -43,7 +43,7 @@ export function objectIn(json: string): Record<string, unknown> {
   throw new Refusal(400, 'The body is not a JSON object. Send one.');
 }
 
-/** The checks that follow authentication. Nothing that is unauthenticated is counted or remembered here. */
+/** Replay protection and rate limits, applied after authentication. Unauthenticated requests are not counted here. */
 export class RequestGuard {
   private readonly signatures = new TtlCache<true>();
 
@@ -53,7 +53,7 @@ export class RequestGuard {
     return this.signatures.get(signature) ?? false;
   }
 
-  /** A replay is refused before it is counted, so that a captured request cannot use up its sender's allowance. */
+  /** A replay is refused before it is counted, so that a captured request cannot use up its sender's rate limit. */
   admit(principal: Principal | undefined, signature?: string): Principal {
     if (!principal) throw new Refusal(400, 'The request names no user. Send it as the service does.');
     if (signature !== undefined && this.hasSeen(signature))

@@ -8,7 +8,7 @@ export interface Settings {
   slackSocket?: { appToken: string; apiUrl?: string };
   mattermostTokens: string[];
   mattermostButtonKey?: string;
-  /** For the JSON endpoint. Whoever signs with a key is the person that it is listed under. */
+  /** The keys of the JSON endpoint. A request's principal is the name that its key is listed under. */
   keys: { id: string; key: string }[];
   operators: Grant;
 }

@@ -6,7 +6,7 @@ import type { PlanStatus } from '../protocol/status.js';
 import type { Progress } from './view/progress.js';
 
 const EVERY_MS = 300;
-/** Nobody is waiting on one answer, so a busy worker is given longer. */
+/** The query timeout. It is long, since nobody waits on any one answer. */
 const ANSWER_WITHIN_MS = 5000;
 
 export interface Following<T> {

@@ -54,7 +54,7 @@ async function terminationEntries(client: Client, execution: Execution): Promise
   ];
 }
 
-/** The controls of all plans, from the runs of the marker back to the one that was open at `from`. */
+/** The controls of all plans, from the runs of the global suspension back to the one that was open at `from`. */
 async function globalControls(client: Client, from: string): Promise<GlobalSuspension['controls']> {
   let globalState = await readGlobalSuspension(client, 0);
   const controls = [...globalState.controls];

@@ -43,7 +43,7 @@ export async function controlAllPlans(
   };
 }
 
-/** The marker is read as of time zero, so that our clock has no say in what has lapsed. */
+/** Signals the global suspension. It is read as of time zero, so that our clock does not decide what has expired. */
 async function signalGlobalSuspension(
   client: Client,
   verb: 'suspend' | 'resume',
@@ -76,7 +76,7 @@ async function ackIn(client: Client, latest: GlobalSuspension, requestId: string
   );
 }
 
-/** Only for prompt status and prompt resumption: every unit reads the marker itself before it disrupts anything. */
+/** Only for prompt status and resumption: every unit reads the global suspension itself before it disrupts anything. */
 async function wakePlans(client: Client): Promise<void> {
   const ids: string[] = [];
   const query = `WorkflowType = '${PLAN_WORKFLOW}' AND ExecutionStatus = 'Running'`;

@@ -6,8 +6,8 @@ type Interceptor = ReturnType<typeof makeGrpcRetryInterceptor>;
 type Call = ReturnType<Parameters<Interceptor>[1]>;
 
 /**
- * The SDK's own retries would turn a refused connection into a long silence. A busy server is another matter: it also
- * turns signals away while a plan continues as new, and those must get through.
+ * The gRPC retry policy. The SDK's own would retry a refused connection for long in silence. Only RESOURCE_EXHAUSTED is
+ * retried here, which Temporal also returns for signals while a plan continues as new.
  */
 export function retries(): Interceptor {
   const longRunning = defaultGrpcRetryOptions({ maxAttempts: 60, maxIntervalMs: () => 500 });

@@ -5,7 +5,7 @@ import type { AuditTrail } from './audit.js';
 import type { ControlResult } from './controls.js';
 import type { ControlRequest } from './grammar.js';
 
-// Plain text that the CLI and chat share. Each face escapes it in its own way.
+// Plain text that the CLI and chat share. Each escapes it in its own way.
 
 const LISTED = 10;
 

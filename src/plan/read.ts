@@ -29,7 +29,7 @@ const DEFAULT_HEALTH: Health = {
 
 const outline = documentOf(z.unknown());
 
-/** Reads a plan from plain JSON. Throws InvalidDocument, a BadInput, with everything that is wrong. */
+/** Reads a plan from plain JSON. Throws InvalidDocument, a UsageError, with everything that is wrong. */
 export function readPlan(document: unknown): Plan {
   refuseOutright(document);
   const issues: ValidationIssue[] = [];
@@ -100,7 +100,7 @@ function toStep({ nodes, release, windows, health, delay, ...rest }: WrittenStep
     health: layHealth(layHealth(DEFAULT_HEALTH, spec.health), health),
     delayMs: delay,
   };
-  // Pace and patience are not part of a target: raising a timeout or the concurrency voids no approval.
+  // Timeouts and concurrency are not part of a target, so raising them voids no approval.
   const hooks = { before: untimed(rest.before), after: untimed(rest.after) };
   if (release) {
     const { drift, driftIgnore, minimumAgeMs, ...target } = release;

@@ -18,7 +18,7 @@ export interface ValidationIssue {
   position?: Position;
 }
 
-/** A mistake as `-o json` shows it. */
+/** A validation issue as `-o json` shows it. */
 export interface InputError extends Partial<Position> {
   file?: string;
   path?: string;
@@ -47,7 +47,7 @@ export function quote(value: unknown): string {
   return Array.isArray(value) ? 'a list' : 'a mapping';
 }
 
-/** Spells out what a terminal would obey or hide. */
+/** Escapes the characters that a terminal would obey or hide. */
 export function printable(text: string): string {
   return text.replace(
     /[\p{Cc}\p{Cf}\p{Zl}\p{Zp}\u00a0]/gu,

@@ -59,7 +59,7 @@ export function requireVersion(text: string): SemVer {
   return version;
 }
 
-/** Negative when `a` is the older. Build metadata is not compared. Throws BadInput for what is no version. */
+/** Negative when `a` is the older. Build metadata is not compared. Throws UsageError for what is no version. */
 export function compareVersions(a: string, b: string): number {
   return requireVersion(a).compare(requireVersion(b));
 }

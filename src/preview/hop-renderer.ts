@@ -40,7 +40,10 @@ export class HopRenderer {
     private readonly settings: RenderSettings,
   ) {}
 
-  /** Later steps start from the last hop even if it cannot be rendered: they can run only once that is mended. */
+  /**
+   * Renders and compares the hops. Later steps start from the last hop even if it fails to render, as they will once it
+   * is fixed.
+   */
   async take(state: ReleaseState, hops: Hop[]): Promise<void> {
     const { simulated, release, preview } = this;
     const { manifest = '', values = {} } = state.deployed ?? {};
@@ -206,7 +209,7 @@ export class HopRenderer {
     }
   }
 
-  /** Names hide only what is known to be from a Secret: a suspicion would hide the name of every object. */
+  /** An object's name with known secrets hidden. Suspected ones are not, which would hide every name. */
   private titleOf({ kind, namespace, name }: ObjectChange): string {
     return `${kind} ${this.simulated.fromSecrets.redact(namespace === undefined ? name : `${namespace}/${name}`)}`;
   }

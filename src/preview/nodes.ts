@@ -98,7 +98,7 @@ async function findRemovedApis(
     } else if (!simulated.blockers.some(({ message }) => message.startsWith(found))) {
       simulated.warn({
         ...place,
-        message: `${found}, so Helm cannot upgrade it. The helm-mapkubeapis plugin mends that.`,
+        message: `${found}, so Helm cannot upgrade it. The helm-mapkubeapis plugin fixes that.`,
       });
     }
   }

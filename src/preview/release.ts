@@ -42,7 +42,7 @@ export async function previewRelease(
   if (gone.length > 0) {
     const message =
       `Helm cannot upgrade ${release.title} on Kubernetes ${simulated.kubernetes}: its stored manifest uses ` +
-      `${describeRemovals(gone)}. Upgrade it before Kubernetes, or mend it with the helm-mapkubeapis plugin.`;
+      `${describeRemovals(gone)}. Upgrade it before Kubernetes, or fix it with the helm-mapkubeapis plugin.`;
     simulated.block({ step: step.name, kind: 'removed-api', message });
   }
   await new HopRenderer(simulated, release, preview, settings).take(state, hops);

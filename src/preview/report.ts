@@ -19,7 +19,7 @@ export interface Preview {
 
 export interface Finding {
   step: string;
-  /** `data-loss` is the loud one. */
+  /** `data-loss` is highlighted. */
   kind: 'step' | 'render' | 'data-loss' | 'immutable' | 'drain' | 'removed-api' | 'wait' | 'window';
   message: string;
 }

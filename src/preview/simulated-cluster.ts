@@ -62,14 +62,14 @@ export class SimulatedCluster {
     }
   }
 
-  /** What would keep the gate shut now may have passed by the step's turn. */
+  /** Records what would keep the gate shut now as a warning, since it may have passed when the step begins. */
   wait(step: string, obstacles: readonly Obstacle[]): void {
     for (const { message } of condensed(obstacles)) {
       this.warn({ step, kind: 'wait', message: `As things stand, it would wait: ${message}` });
     }
   }
 
-  /** Said once, at the first step that meets it. */
+  /** Records a blocker, once, at the first step that meets it. */
   block(finding: Finding): void {
     if (!this.blockers.some(({ message }) => message === finding.message)) this.blockers.push(finding);
   }

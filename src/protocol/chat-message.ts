@@ -17,7 +17,7 @@ const BUTTONS = {
 export interface Press {
   verb: keyof typeof BUTTONS;
   plan: string;
-  /** See `ControlPayload`. */
+  /** The wait id: see `ControlPayload`. */
   occasion: string;
 }
 

@@ -31,7 +31,9 @@ export interface ControlPayload {
   /** skip: what becomes of a node that was left cordoned. */
   uncordon?: boolean;
   ignore?: boolean;
-  /** approve, retry, abort: names the one wait that a notification told of. Once that has passed, nothing is done. */
+  /**
+   * approve, retry, abort: the id of the one wait that a notification was about. Once that has ended, nothing is done.
+   */
   occasion?: string;
 }
 
@@ -42,11 +44,11 @@ export interface Control extends Omit<ControlPayload, 'for'> {
   at: string;
   /** What could not be read. Such a control is rejected, unless it is a `suspend`. */
   faults: string[];
-  /** Set from the occasion: later failures are not meant. */
+  /** Set from the wait id: later failures are not meant. */
   failedBy?: string;
 }
 
-/** The plan's answer to a control or an edit. */
+/** The acknowledgement of a control or an edit. */
 export interface Ack {
   accepted: boolean;
   message: string;

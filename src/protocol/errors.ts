@@ -1,22 +1,22 @@
 /**
- * Something a person can understand and mend. Its message is one line that names the place, the cause and the
+ * An error that a person can understand and fix. Its message is one line that names the place, the cause and the
  * remedy, and is shown without a stack trace. In an activity it halts the run.
  */
 export class TidegateError extends Error {
   override name = 'Problem';
 }
 
-/** A problem with what the user typed: exit code 2. */
+/** An error in what the user typed: exit code 2. */
 export class UsageError extends TidegateError {
   override name = 'BadInput';
 }
 
-/** A problem that may pass by itself, such as a refused connection, a 429 or a 5xx. In an activity it is retried. */
+/** An error that may pass by itself, such as a refused connection, a 429 or a 5xx. In an activity it is retried. */
 export class TransientError extends TidegateError {
   override name = 'Outage';
 }
 
-/** Work whose end nobody saw. It halts the run like any Problem, but is no ground for a rollback. */
+/** Work whose end was not observed. It halts the run, but causes no rollback. */
 export class UnknownOutcome extends TidegateError {
   override name = 'UnknownOutcome';
 }

@@ -13,7 +13,7 @@ export interface Condition {
 
 export type Work = 'version' | 'values' | 'drift' | 'test' | 'nodes';
 
-/** Work for the gate. */
+/** Work that following has found due, and that must still pass the gate. */
 export interface PendingWork {
   work: Work;
   /** From `dueKey`. A key that was skipped is not taken up again; a new key voids approvals. */
@@ -27,7 +27,7 @@ export function dueKey(work: Work, subject: string | number): string {
   return `${work}:${subject}`;
 }
 
-/** What one pass saw of one step. It is kept in the plan's state, so it is small, and holds no secret. */
+/** What one reconcile cycle saw of one step. It is kept in the plan's state, so it is small, and holds no secret. */
 export interface Observation {
   step: string;
   conditions?: Condition[];
@@ -73,13 +73,13 @@ export interface Followed {
 
 export interface FollowRequest {
   ref: RunRef;
-  /** When the last pass over all steps began; the next is due an interval later. Without it, one is due now. */
+  /** When the last reconcile cycle began; the next is due an interval later. Without it, one is due now. */
   passedAt?: string;
-  /** Steps to look at now, and to report whether or not anything has changed: their units have just ended. */
+  /** Steps to observe now, and to report even if unchanged: their units have just ended. */
   stale: string[];
 }
 
-/** The heartbeat of the following activity, by which a quiet plan shows that it is looking without writing history. */
+/** The heartbeat details of the following activity, by which a quiet plan shows its checks without writing history. */
 export interface FollowHeartbeat {
   passedAt?: string;
   /** By step. */

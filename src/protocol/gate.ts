@@ -19,7 +19,7 @@ export interface GateFacts {
   obstacles?: Obstacle[];
 }
 
-/** The gate knows when a reason began only if the facts say so; otherwise the plan remembers. */
+/** A reason whose `since` may be unknown. The plan then dates it from when it first appeared. */
 export type FoundReason = Omit<Reason, 'since'> & { since?: string };
 
 export interface Verdict {

@@ -42,7 +42,7 @@ export interface Notification {
   buttons?: Press[];
 }
 
-/** Where a courier delivers, and for whom. */
+/** A plan and one of its destinations: the input of a delivery workflow. */
 export interface DeliveryTarget {
   plan: string;
   /** The kubeconfig context in which Secrets are read. */
@@ -57,10 +57,13 @@ export type Delivery =
 
 export const DELIVERY_WORKFLOW = 'deliverNotices';
 export const NOTICES_SIGNAL = 'notices';
-/** From a courier to its plan. Takes a line for the status. */
+/** From a delivery workflow to its plan. Takes a line for the status. */
 export const UNDELIVERED_SIGNAL = 'undelivered';
 
-/** One courier for each destination keeps its messages in order. The queue is named, since another's may have no worker. */
+/**
+ * One workflow for each destination keeps its messages in order. The id has the task queue, since another may have no
+ * worker.
+ */
 export function deliveryWorkflowId(plan: string, taskQueue: string, { id }: Destination): string {
   return `notify/${plan}/${taskQueue}/${id}`;
 }
@@ -68,7 +71,7 @@ export function deliveryWorkflowId(plan: string, taskQueue: string, { id }: Dest
 const LINES_KEPT = 12;
 const MAX_WITH_BUTTONS = 3;
 
-/** Adds a notice to those that wait, folding it into one of its kind, so that the queue is short whatever happens. */
+/** Adds a notification to a queue, merging it with one of its kind, so that the queue stays short. */
 export function enqueue(queue: Notification[], notification: Notification): Notification[] {
   const alike = queue.filter(({ event }) => event === notification.event);
   if (notification.buttons) {

@@ -15,7 +15,7 @@ export type ReasonKind = (typeof REASON_KINDS)[number];
 
 export const OVERRIDABLE_KINDS = REASON_KINDS.filter((kind) => !['lock', 'failure', 'worker'].includes(kind));
 
-/** Something in the way, as an activity finds it. */
+/** What an activity finds to block a unit. The gate turns it into a reason. */
 export interface Obstacle {
   kind: ReasonKind;
   /** Names the subject, not its state, as in `health:StatefulSet/db/pg`. Overrides and `since` follow the key. */

@@ -13,17 +13,17 @@ export interface RunRef {
   cluster: string;
 }
 
-/** What a node step fixes when it begins. */
+/** What a node step pins when it begins. */
 export interface NodesPin {
   kind: 'nodes';
   /** The plan's `version`, or its channel's answer. */
   version?: string;
-  /** The step's nodes by UID, packed small. Only the plan holds it: activities ask for it by `rosterKey`. */
+  /** The node set: the step's nodes by UID, packed. Only the plan holds it, and activities query it by `rosterKey`. */
   roster: string;
   rosterKey: string;
   /** The kubelet versions that are to be replaced, a few at most. */
   from?: string;
-  /** Nodes in the roster, those that are done or ignored included. */
+  /** The size of the node set, with those that are done or ignored. */
   total: number;
   /** system-upgrade-controller's hash, for a step that replaces one of its Plans. */
   doneHash?: string;
@@ -46,7 +46,7 @@ export interface Hop {
   purpose?: 'values' | 'drift' | 'test';
 }
 
-/** What a release step fixes when it begins. */
+/** What a release step pins when it begins. */
 export interface ReleasePin {
   kind: 'release';
   /** The deployed version and revision; absent when the release is to be installed. */
@@ -70,7 +70,9 @@ export interface PinReleaseRequest {
   step: ReleaseStep;
   /** The version of a hop that failed and is to be retried. If it is deployed, it is still to be finished. */
   unfinished?: string;
-  /** Given for a step that is followed. `work` is what a pass found due; without it, versions and values are. */
+  /**
+   * Given for a step that is followed. `work` is what a reconcile cycle found due; without it, versions and values are.
+   */
   following?: { work?: Work | 'none'; firstSeen?: Record<string, string> };
 }
 
@@ -91,11 +93,11 @@ export interface LastSeen {
   bootId?: string;
   /** The workloads that must recover. Where they are not known, all must. */
   hosted?: { key: string; foreignApi?: string; ready: number; here: number }[];
-  /** Set if the upgrade may have begun: when, for which ticket, and how its command or Job ended. */
+  /** Set if the upgrade may have begun: when, for which attempt id, and how its command or Job ended. */
   upgrade?: { at: number; ticket: string; hasSucceeded?: boolean; summary?: string };
 }
 
-/** Only a worker that something else deleted before its upgrade may stay away. */
+/** Whether a deleted Node must return. Only a worker node that something else deleted before its upgrade need not. */
 export function mustComeBack({ deleted, isControlPlane }: NodeRef): boolean {
   return deleted !== undefined && (isControlPlane === true || deleted.upgrade !== undefined || !deleted.isClaimed);
 }
@@ -112,7 +114,7 @@ export interface StepResult extends Seen {
 export interface ObserveRequest<T extends NodeStep | ReleaseStep = NodeStep | ReleaseStep> {
   ref: RunRef;
   step: T;
-  /** The version to which the step's units led, if it came as far as to fix one. */
+  /** The version to which the step's units led, if it was pinned. */
   target?: string;
   wasBeyond?: true;
   nodes?: { pin: Omit<NodesPin, 'roster'>; skipped: string[] };
@@ -120,7 +122,7 @@ export interface ObserveRequest<T extends NodeStep | ReleaseStep = NodeStep | Re
   isSuperseded: boolean;
 }
 
-/** One look at the cluster on behalf of the gate. */
+/** The check of the cluster before a unit: health, locks and budgets. */
 export interface Precheck {
   /** Why nothing more may start. Empty when the step is only waiting for its own units in flight. */
   obstacles: Obstacle[];
@@ -129,23 +131,23 @@ export interface Precheck {
 }
 
 export interface NodesPrecheck extends Precheck {
-  /** Nodes that may all start now, together and beside those in flight, in order. */
+  /** The candidates: nodes that may all start now, together and beside those in flight, in order. */
   offers: NodeRef[];
-  /** The node that is first in line, offered or not. */
+  /** The node that is first in order, whether or not it is a candidate. */
   next?: string;
-  /** Nodes that left before their turn count as done. `pending` leaves out those in `inFlight` and `excluded`. */
+  /** Nodes that left the cluster before they started count as done. `pending` leaves out `inFlight` and `excluded`. */
   counts: { done: number; ignored: number; pending: number };
   /** A few of the ignored nodes' names. */
   ignored: string[];
   /** `concurrency` as a number. */
   slots: number;
-  /** The cluster could not be read: only `obstacles` is news, and every node counts as pending. */
+  /** The cluster is unreachable: only `obstacles` is valid, and every node counts as pending. */
   isBlind?: boolean;
 }
 
 interface PrecheckRequest {
   ref: RunRef;
-  /** The keys of obstacles that an override lets one unit past. Such a unit is offered first, and only one is. */
+  /** The keys of obstacles that an override lets one unit past. That unit is then the only candidate. */
   waived: string[];
   /** With it, the activity waits, heartbeating, until its answer has another digest. Without, it answers at once. */
   known?: string;
@@ -156,7 +158,7 @@ export interface NodesPrecheckRequest extends PrecheckRequest {
   pin: Omit<NodesPin, 'roster'>;
   /** This step's running units, claimed yet or not. They use up slots and budget. */
   inFlight: string[];
-  /** Nodes that are deferred, skipped or failed: never offered. */
+  /** Nodes that are deferred, skipped or failed: never candidates. */
   excluded: string[];
   /** Nodes whose units failed and are to be retried. They stay pending even if their Nodes have been deleted. */
   retried?: NodeRef[];
@@ -173,12 +175,15 @@ interface UnitBase {
   ref: RunRef;
   /** What people call it: `node/w7` or `hop/harbor@1.8.0`. */
   unit: string;
-  /** Unique to one admission. A `retry` gets a new one, a retried activity does not: commands run once per ticket. */
+  /**
+   * The attempt id, which is the idempotency key of commands and Jobs. `retry` makes a new one; a retried activity does
+   * not.
+   */
   ticket: string;
   /** When the gate judged health for it, as an ISO instant. */
   judgedAt: string;
   waived: string[];
-  /** In a wide rollout most units keep their stages to themselves, to spare the plan's history. */
+  /** Whether it reports each stage at once. In a wide rollout most units do not, to keep the plan's history small. */
   reportsStages: boolean;
 }
 
@@ -195,7 +200,7 @@ export interface HopUnit extends UnitBase {
   from?: string;
   /** The revision from which the step began, which must not be pruned. */
   keepRevision?: number;
-  /** An earlier unit at this version failed, and its values may have been mended since. */
+  /** An earlier unit at this version failed, and its values may have been fixed since. */
   isRetry?: boolean;
 }
 

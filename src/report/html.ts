@@ -64,7 +64,7 @@ ${remarks.length > 0 && markup`<ul>${remarks.map((remark) => markup`<li>${remark
 <div class="stacked">${table(versionsTable(report))}${releases.rows.length > 0 && table(releases)}</div>
 <h2>Timeline</h2>
 <div class="scroll">${timelineOf(report)}</div>
-<p>${key('busy')}done${key('bad')}failed${key('wait')}given back, deferred or running. Hatched stretches are drawn shorter than they were. Times are UTC.</p>
+<p>${key('busy')}done${key('bad')}failed${key('wait')}requeued, deferred or running. Hatched stretches are drawn shorter than they were. Times are UTC.</p>
 <h2>Where the time went</h2>
 <div class="shares">${shares('The run', report.time)}${shares('Within units', report.stages)}</div>
 <h2>Audit trail</h2>

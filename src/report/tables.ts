@@ -64,7 +64,9 @@ export function versionsTable({ status }: Report): Table {
   return { columns: ['Step', 'Before', 'After', 'Target', 'State', 'Units'], rows };
 }
 
-/** Release 0.1.0 took no look at a step's end, but each of its units had seen its own result. */
+/**
+ * What a step reached. Release 0.1.0 did not observe a step's end, but each of its units had observed its own result.
+ */
 function afterOf({ after, state, units, to = '' }: StepStatus): string {
   if (after?.version !== undefined) return after.version;
   if (state === 'Pending' || (after && units.total === 0)) return '';

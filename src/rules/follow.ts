@@ -56,7 +56,7 @@ export function conditionsOf(found: Record<'released' | 'workload' | 'tested' | 
   return conditions.map((condition) => ({ ...condition, message: shorten(condition.message, MAX_MESSAGE_LENGTH) }));
 }
 
-/** Something having changed makes a check due early. Nothing having changed never puts one off. */
+/** Whether a drift check is due: by its interval, or earlier after a change. */
 export function isDriftCheckDue(
   last: Observation | undefined,
   seen: Pick<Observation, 'version' | 'revision' | 'checksum'>,
@@ -66,7 +66,7 @@ export function isDriftCheckDue(
   return last.version !== seen.version || last.revision !== seen.revision || last.checksum !== seen.checksum;
 }
 
-/** Something that keeps undoing a correction is not fought. Undefined when this drift may be corrected now. */
+/** The backoff for drift that keeps returning after corrections. Undefined when this drift may be corrected now. */
 export function correctionsPausedUntil(corrections: Correction[], key: string, now: number): string | undefined {
   const first = corrections.filter((correction) => correction.key === key).at(-MAX_CORRECTIONS);
   const until = first ? Date.parse(first.at) + CORRECTIONS_COUNT_FOR_MS : now;

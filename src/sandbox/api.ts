@@ -13,8 +13,9 @@ export interface Query {
 }
 
 /**
- * The API server, without a subprocess. A kind is spelled as in a manifest (`'StatefulSet'`), and a key is `NAME` or
- * `NAMESPACE/NAME`. Objects are plain JSON, so their times are strings.
+ * The sandbox's own Kubernetes client, which shares no code, and so no bugs, with the product that it checks. A kind is
+ * spelled as in a manifest (`'StatefulSet'`), and a key is `NAME` or `NAMESPACE/NAME`. Objects are plain JSON, so their
+ * times are strings.
  */
 export class Api {
   readonly #discovery: Discovery;

@@ -33,7 +33,7 @@ export async function sandboxUp(home: string, env: NodeJS.ProcessEnv): Promise<P
       `Cannot use ${files.folder}: ${messageOf(error)}. Set TIDEGATE_HOME to a folder you can write.`,
     );
   });
-  const turn = await waitForLock(files.turn);
+  const commandLock = await waitForLock(files.commandLock);
   try {
     const lock = await tryLock(files.lock);
     if (lock) await startDaemon(files, lock, env).finally(() => lock.close());
@@ -42,7 +42,7 @@ export async function sandboxUp(home: string, env: NodeJS.ProcessEnv): Promise<P
     const cause = outcome.error.split('\n')[0]?.replace(/\.$/, '');
     throw new TidegateError(`The sandbox did not start: ${cause}. Run the command again for a fresh one.`);
   } finally {
-    await turn.close();
+    await commandLock.close();
   }
 }
 
@@ -50,23 +50,25 @@ export async function sandboxUp(home: string, env: NodeJS.ProcessEnv): Promise<P
 export async function sandboxDown(home: string): Promise<boolean> {
   const files = filesIn(home);
   if (!existsSync(files.folder)) return false;
-  const turn = await waitForLock(files.turn);
+  const commandLock = await waitForLock(files.commandLock);
   try {
     const wasRunning = await isRunning(files);
     if (wasRunning) await stopDaemon(files);
     await removeData(files);
     return wasRunning;
   } finally {
-    await turn.close();
+    await commandLock.close();
   }
 }
 
-function filesIn(home: string): Record<'folder' | 'turn' | 'lock' | 'pid' | 'log' | 'outcome' | 'cluster', string> {
+function filesIn(
+  home: string,
+): Record<'folder' | 'commandLock' | 'lock' | 'pid' | 'log' | 'outcome' | 'cluster', string> {
   const folder = resolve(home, 'sandbox');
   return {
     folder,
     /** Held by an `up` or `down` at work. */
-    turn: resolve(folder, 'turn.lock'),
+    commandLock: resolve(folder, 'turn.lock'),
     /** Held by the daemon while it lives, which is what makes its recorded process id safe to signal. */
     lock: resolve(folder, 'daemon.lock'),
     pid: resolve(folder, 'daemon.pid'),

@@ -28,7 +28,7 @@ export async function seed(sandbox: Sandbox): Promise<void> {
   throw new TidegateError("The sandbox's pods did not become Ready. Check the machine's load, and try again.");
 }
 
-/** Writes the plan that upgrades a furnished sandbox beside its kubeconfig, and returns its path. */
+/** Writes the plan that upgrades a seeded sandbox beside its kubeconfig, and returns its path. */
 export async function writePlan(sandbox: Sandbox, window?: { from: string; to: string }): Promise<string> {
   const windows = window
     ? `windows:\n    - { from: "${window.from}", to: "${window.to}", timeZone: UTC }`

@@ -23,7 +23,7 @@ export function hasStatus(error: unknown, ...statuses: number[]): boolean {
   return error instanceof ApiError && statuses.includes(error.status);
 }
 
-/** Requests to the API server over a few kept-alive connections. More than those wait their turn. */
+/** Requests to the API server over a few kept-alive connections. Further requests are queued. */
 export class Transport {
   readonly #pool: Agent;
   readonly #streams: Agent;

@@ -3,12 +3,12 @@ import { WorkflowExecutionAlreadyStartedError, WorkflowNotFoundError } from '@te
 import { type GlobalSuspension, type Checkpoint, COMPACTED, readGlobalSuspension } from './global-suspension.js';
 import { GLOBAL_SUSPENSION_ID } from '../protocol/ids.js';
 
-/** Nothing polls this queue: see all-plans.ts. */
+/** The task queue of the global suspension. No worker polls it. */
 const UNPOLLED_QUEUE = 'tidegate-markers';
-/** Every permit reads the marker's whole history, so it is kept this short. */
+/** The history length at which it is compacted: every permit reads all of it. */
 const MAX_CONTROLS = 50;
 
-/** Starts the marker's next run unless one is open, carrying over what a compacted one holds. */
+/** Starts the global suspension's next run unless one is open, carrying over what a compacted one holds. */
 export async function startGlobalSuspension(client: Client, globalState: GlobalSuspension): Promise<void> {
   if (globalState.state === 'open') return;
   try {

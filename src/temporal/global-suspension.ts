@@ -5,12 +5,12 @@ import { GLOBAL_SUSPENSION_ID } from '../protocol/ids.js';
 import { addSuspension, type Change, inForce, liftSuspensions, type Suspension } from '../protocol/suspensions.js';
 
 /**
- * `suspend --all` is a marker workflow that no worker ever runs. Its state is its input and the signals in its history,
- * so reading it needs no worker, and a signal that the server has accepted is always seen.
+ * The global suspension (`suspend --all`): a workflow that no worker runs. Its state is its input and the signals in
+ * its history, so reading it needs no worker, and a signal that the server has accepted is always seen.
  */
 export interface GlobalSuspension {
   suspensions: Suspension[];
-  /** Those of this run of the marker. */
+  /** The controls of this workflow run. */
   controls: { control: GlobalControl; ack: Ack }[];
   /** `compacted`: it was terminated to keep its history short, and holds until its successor has started. */
   state: 'open' | 'compacted' | 'ended';
@@ -22,7 +22,7 @@ export interface GlobalControl extends Control {
   taskQueue?: string;
 }
 
-/** The input of a run of the marker: what its predecessor's signals came to. */
+/** The input of a workflow run: the sum of its predecessor's signals. */
 export interface Checkpoint {
   suspensions: Suspension[];
   /** The number of controls so far, from which ids are made. */
@@ -50,7 +50,7 @@ export async function historyOf(client: Client, workflowId: string, runId?: stri
   }
 }
 
-/** The latest run of the marker, or the given one. */
+/** Reads the latest run of the global suspension, or the given one. */
 export async function readGlobalSuspension(client: Client, now: number, runId?: string): Promise<GlobalSuspension> {
   const events = await historyOf(client, GLOBAL_SUSPENSION_ID, runId);
   const started = events[0]?.workflowExecutionStartedEventAttributes;
@@ -84,7 +84,7 @@ function foldSignals(
 
 function suspendAll(standing: Suspension[], control: GlobalControl, id: string): Change {
   const { taskQueue } = control;
-  // A hold on one queue must not count as the hold on everything that is always let in.
+  // A suspension of one queue must not count as the suspension of everything that is accepted even past the limit.
   const alike = standing.map((other) =>
     other.taskQueue === undefined || other.taskQueue === taskQueue ? other : { ...other, step: '' },
   );

@@ -69,7 +69,7 @@ export async function startMonitor({ address, tidegate, taskQueue, log, isPollin
   };
 }
 
-/** However many ask at once, Temporal is asked once. */
+/** Lets concurrent callers share one call. */
 function shared<T>(read: () => Promise<T>): () => Promise<T> {
   let reading: Promise<T> | undefined;
   return () => (reading ??= read().finally(() => (reading = undefined)));

@@ -8,8 +8,8 @@ export function summaryOf(text: string): string {
 }
 
 /**
- * For an activity that may wait. It keeps its own time limit, so Temporal only has to notice a dead worker, and to
- * retry through any outage. A cancelled one is waited for, so that clean-up never races with what it cleans up.
+ * Options for an activity that may wait. It keeps its own time limit, so Temporal only has to notice a dead worker, and
+ * to retry through any outage. A cancelled one is waited for, so that clean-up never races with it.
  */
 export function longRunning(summary: string): ActivityOptions {
   return {
@@ -21,7 +21,9 @@ export function longRunning(summary: string): ActivityOptions {
   };
 }
 
-/** For a local activity of a few quick requests. It is run again, unrecorded, if its worker dies: it must observe first. */
+/**
+ * Options for a local activity of a few quick requests. It is run again if its worker dies, so it must be idempotent.
+ */
 export function local(summary: string): LocalActivityOptions {
   return {
     summary: summaryOf(summary),

@@ -24,7 +24,7 @@ const MAX_TRIES = 14;
 const MAX_BACKOFF_MS = 300_000;
 const USEFUL_FOR_MS = 86_400_000;
 const IDS_KEPT = 100;
-/** Slack takes a message a second. After a burst the courier slows down, and what waits is folded together. */
+/** Slack accepts a message a second. After a burst, delivery slows down, and what waits is merged. */
 const PAUSE_MS = 1000;
 const BURST = 8;
 const PAUSE_AFTER_BURST_MS = 15_000;
@@ -35,7 +35,9 @@ const { deliverNotice } = proxyActivities<Activities>({
   retry: { maximumAttempts: 1 },
 });
 
-/** Delivers one plan's notices to one destination, in order, and ends when there are none. It outlives the plan. */
+/**
+ * Delivers one plan's notifications to one destination, in order, and ends when there are none. It outlives the plan.
+ */
 export async function deliverNotices({
   route,
   waiting = [],
@@ -75,7 +77,7 @@ async function deliver(route: DeliveryTarget, notification: Notification): Promi
   }
 }
 
-/** The plan may have ended. The worker's log has the problem too. */
+/** Reports a failed delivery to the plan, unless that has ended. The worker logs it too. */
 async function tellPlan({ plan }: DeliveryTarget, problem: string): Promise<void> {
   await getExternalWorkflowHandle(planWorkflowId(plan))
     .signal(UNDELIVERED_SIGNAL, problem)

@@ -24,7 +24,7 @@ let introduction = '';
 /**
  * The frame of every unit workflow. `runbook` does the work, may return a remark, and ends early by throwing. `cleanUp`
  * then runs on every exit, cancellation included, and may amend the outcome. A unit never fails as a workflow: it
- * returns what happened. Call activities through `to`.
+ * returns what happened. Call activities through `activities`.
  */
 export async function runUnit(
   unit: Unit,
@@ -61,7 +61,7 @@ function showDetails(heading: string, message = ''): void {
   setCurrentDetails([`## ${markdownLiteral(heading)}`, lines.join('  \n'), introduction].filter(Boolean).join('\n\n'));
 }
 
-/** An activity may complete although it was asked to stop. */
+/** Throws if the unit was cancelled: an activity may complete although it was asked to stop. */
 export function stopIfCancelled(): void {
   if (CancellationScope.current().consideredCancelled) throw new CancelledFailure('The unit was cancelled');
 }
@@ -78,7 +78,7 @@ export function couldNotCleanUp(outcome: UnitOutcome, error: unknown): UnitOutco
   return { ...outcome, result: 'failed', message: messages.filter(Boolean).join('; ') };
 }
 
-/** In the web UI it is the unit that someone is looking at when they want to stop. */
+/** Forwards controls to the plan, since in the web UI people are often looking at a unit when they want to stop. */
 function forwardControls({ ref }: Unit): void {
   receiveSignals(VERB_DESCRIPTIONS, async (name, payload) => {
     if (!isVerb(name)) return;

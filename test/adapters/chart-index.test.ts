@@ -240,6 +240,6 @@ test.concurrent("credentials and an authority are found in Helm's repositories.y
 
   writeFileSync(file, 'repositories: [{password: "hunter2');
   await expect(charts.versions(source)).rejects.toMatchObject({
-    message: `${file} is not well formed; mend or remove it`,
+    message: `${file} is not well formed; fix or remove it`,
   });
 });

@@ -150,7 +150,7 @@ describe('requests', () => {
 });
 
 describe('a mirror', () => {
-  const source = { name: 'names', resource: NODES, project: ({ metadata }) => metadata.name };
+  const source = { name: 'names', resource: NODES, transform: ({ metadata }) => metadata.name };
   const object = (name: string, version: number) => ({ metadata: { name, resourceVersion: `${version}` } });
 
   /** It lists `names` one to a page, and its watches say only what the test writes to them. */
@@ -180,7 +180,7 @@ describe('a mirror', () => {
     const api = await apiWith(['a', 'b']);
     await api.watched(async (reader) => {
       api.watches[0].write(`${JSON.stringify({ type: 'ADDED', object: object('c', 3) })}\n`);
-      await reader.reach('c', '3');
+      await reader.waitForResourceVersion('c', '3');
       expect(await api.watched((other) => other.all())).toEqual(['a', 'b', 'c']);
     });
     expect(api.requests).toHaveLength(3);
@@ -195,7 +195,7 @@ describe('a mirror', () => {
       await eventually(() => api.watches.length === 2);
 
       api.names = ['a', 'b', 'c'];
-      await reader.reach('c', '3');
+      await reader.waitForResourceVersion('c', '3');
       expect(reader.get('c')).toBe('c');
     });
   });

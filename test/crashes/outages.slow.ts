@@ -42,7 +42,7 @@ async function deadWebhook(namespace, rule) {
 test.concurrent('a webhook that is down halts the run at its timeout, notifies, and leaves no cordon', async () => {
   const [it, channel] = [await scene(stack, 'webhook'), await inbox(servers)];
   await stack.sandbox.apply(secret({ name: 'slack', namespace: 'webhook', data: { url: channel.url } }));
-  const mend = await deadWebhook('webhook', { apiGroups: ['batch'], resources: ['jobs'] });
+  const fix = await deadWebhook('webhook', { apiGroups: ['batch'], resources: ['jobs'] });
   const notify = [{ slack: { url: { secret: 'webhook/slack' } } }];
   await stack.start('webhook', { notify, steps: [it.step({ timeout: '8s' })] });
 
@@ -50,7 +50,7 @@ test.concurrent('a webhook that is down halts the run at its timeout, notifies, 
   await channel.next(/webhook has halted[^]*failed calling webhook/);
   await it.expectClean();
 
-  await mend();
+  await fix();
   await it.control('retry');
   await it.succeeds();
   expect(await it.versions()).toEqual([it.version]);

@@ -137,14 +137,14 @@ test.concurrent('suspend --for lasts as long as it says from a client whose cloc
 test.concurrent(
   'after halt, edit, retry and run, the unit begins under the new plan',
   async () => {
-    const app = new Subject(stack, 'mended').publish(['1.0.0', '1.1.0'], CONFIG_ONLY);
+    const app = new Subject(stack, 'fixed').publish(['1.0.0', '1.1.0'], CONFIG_ONLY);
     await app.install();
-    const [env, hook] = [embedded('mended'), latch(stack, 'mended')];
+    const [env, hook] = [embedded('fixed'), latch(stack, 'fixed')];
     const fileWith = (colour) =>
-      stack.planFile('mended', { steps: [app.step({ values: { colour } }, { before: hook.check })] });
+      stack.planFile('fixed', { steps: [app.step({ values: { colour } }, { before: hook.check })] });
     expect((await runCli(['run', await fileWith('old')], env)).exitCode).toBe(1);
     await hook.open();
-    expect((await runCli(['retry', 'mended'], env)).stdout).toContain('queued');
+    expect((await runCli(['retry', 'fixed'], env)).stdout).toContain('queued');
     expect((await runCli(['run', await fileWith('new')], env)).exitCode).toBe(0);
     expect(await app.values()).toEqual([{}, { colour: 'new' }]);
   },

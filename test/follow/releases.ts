@@ -131,7 +131,7 @@ export function releaseScenarios(stack) {
     await app.untilRevision('1.1.0 deployed');
   });
 
-  scenario("one release's failure halts only itself, and a retry takes its mended values", 'pair', async (app) => {
+  scenario("one release's failure halts only itself, and a retry takes its fixed values", 'pair', async (app) => {
     app.publish('1.0.0', CONFIG_ONLY);
     await app.setValues('{}');
     await Promise.all([app.install(), app.install('1.0.0', {}, 'other')]);
@@ -190,7 +190,7 @@ export function releaseScenarios(stack) {
 
   scenario(
     'without follow too, a hop that is deployed but failed takes the edit, and is judged',
-    'mend',
+    'fix',
     async (app) => {
       app.publish('1.1.0', { ...WITH_TEST, values: { ...ON_APPS.values, testFailure: 'no database' } });
       await app.publish('1.0.0', CONFIG_ONLY).install();

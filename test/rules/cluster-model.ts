@@ -80,9 +80,9 @@ export function rolloutFor(step, total = 3) {
 
 /** The gate's look, with the offers' names and the obstacles' messages. */
 export function precheck(view, step = stepOf(), situation = {}) {
-  const roster = new Set(view.nodes().map(({ tag }) => tag));
-  const quiet = { roster, hosts: [], inFlight: [], excluded: [], waived: [], failingChecks: [], now: 0 };
-  const found = precheckOf(view, rolloutFor(step, roster.size), { ...quiet, ...situation });
+  const nodeSet = new Set(view.nodes().map(({ tag }) => tag));
+  const quiet = { nodeSet, hosts: [], inFlight: [], excluded: [], waived: [], failingChecks: [], now: 0 };
+  const found = precheckOf(view, rolloutFor(step, nodeSet.size), { ...quiet, ...situation });
   const messages = [...new Set(found.obstacles.map(({ message }) => message))];
   return { ...found, offers: found.offers.map(({ name }) => name), messages };
 }

@@ -4,7 +4,7 @@ import { releaseNamesOf } from '../../src/plan/flux-names.js';
 import {
   failureOf,
   judgeDeclared,
-  lackAt,
+  unmetConditionAt,
   ownersOf,
   repositoryKey,
   suspensionsOf,
@@ -26,7 +26,7 @@ test.each([
   ['failing tests that it ignores', helmRelease({}, { tests: 'ignored' })],
   ['of a Flux that keeps no history', helmRelease({ history: undefined, lastAppliedRevision: '1.1.0' })],
 ])('a HelmRelease that is %s is there', (_, object) => {
-  expect(lackAt('1.1.0', object)).toBeUndefined();
+  expect(unmetConditionAt('1.1.0', object)).toBeUndefined();
 });
 
 test.each([
@@ -42,7 +42,7 @@ test.each([
   [{ history: [], lastAttemptedRevision: '1.1.0' }, /no version/],
   [{}, /tests/],
 ])('a HelmRelease with the status %j is not there', (status, lack) => {
-  expect(lackAt('1.1.0', helmRelease(status, { tests: 'required' }))).toMatch(lack);
+  expect(unmetConditionAt('1.1.0', helmRelease(status, { tests: 'required' }))).toMatch(lack);
 });
 
 test('a failure counts for its own generation only, and the next one is told apart', () => {

@@ -137,16 +137,16 @@ test('the checksum of the same values depends on the key in the cluster', async 
   expect(await sum('k', { pin: 1234 })).not.toBe(await sum('other', { pin: 1234 }));
 });
 
-test('a retried loop goes on from its pulse, and no pulse tells of a check whose finding is still to be delivered', async () => {
+test('a retried loop goes on from its heartbeat, and no heartbeat tells of a check whose finding is still to be delivered', async () => {
   const { follow, steps } = planOf({}, {});
   const last = { step: 's0', lastDriftCheck: at(0) };
   const earlier = { passedAt: at(DAY), lastDriftChecks: { s0: at(DAY) } };
-  const [pulses, known] = [[], []];
+  const [heartbeats, known] = [[], []];
   let now = DAY + 1;
   const loopDeps = {
     now: () => now,
     sleep: async (ms) => void (now += ms),
-    pulse: (pulse) => pulses.push(pulse),
+    heartbeat: (details) => heartbeats.push(details),
     beginCycle: () => async (subject) => {
       known.push(subject.last.lastDriftCheck);
       return { observation: { step: 's0', driftKey: 'new', lastDriftCheck: at(now) }, events: [] };
@@ -158,5 +158,5 @@ test('a retried loop goes on from its pulse, and no pulse tells of a check whose
     loopDeps,
     earlier,
   );
-  expect([known, pulses, result.passedAt]).toEqual([[at(DAY)], [earlier], at(DAY + follow.intervalMs)]);
+  expect([known, heartbeats, result.passedAt]).toEqual([[at(DAY)], [earlier], at(DAY + follow.intervalMs)]);
 });

@@ -122,7 +122,7 @@ describe('marks on a Node', () => {
     expect([isProven(rollout, rebooted('pool@')), isProven(rollout, rebooted(''))]).toEqual([true, false]);
   });
 
-  test('a roster of 5,000 nodes takes 40 kB and holds each of them', () => {
+  test('a node set of 5,000 nodes takes 40 kB and holds each of them', () => {
     const nodes = Array.from({ length: 5000 }, (_, index) => node(`n${index}`));
     const { roster } = packNodeSet(nodes);
     expect([roster.length, unpackNodeSet(roster)]).toEqual([40_000, new Set(nodes.map(({ tag }) => tag))]);

@@ -276,7 +276,7 @@ test('whatever the cluster, offers keep to slots, budget and order, and no claim
         ).toBeLessThanOrEqual(1);
       }
       for (const each of taken) each.claim = claim({ plan: 'ours', hosted: hostedOn(view, step.health, each.name) });
-      for (const each of taken) expect(new Admission(view, rolloutFor(step), []).holdsOn(each)).toEqual([]);
+      for (const each of taken) expect(new Admission(view, rolloutFor(step), []).obstaclesOn(each)).toEqual([]);
     },
   );
   fc.assert(property, { seed: 4, numRuns: 500 });

@@ -15,7 +15,7 @@ const kubeProxy = (imageTag, desired = 3) => [workload('DaemonSet/kube-system/ku
 /** What holds the first of the nodes. */
 function holds(cluster, { target, apiServer, health = {} }) {
   const rollout = rolloutFor(stepOf({ version: at(target) }, health));
-  const found = new SkewPolicy(viewOf(cluster), rollout, at(apiServer)).holdsOn(cluster.nodes[0]);
+  const found = new SkewPolicy(viewOf(cluster), rollout, at(apiServer)).obstaclesOn(cluster.nodes[0]);
   return found.map(({ message }) => message);
 }
 

@@ -29,7 +29,7 @@ function otherUser(home) {
 }
 
 const serversOf = (home) => processesIn(home).flatMap(({ pid, argv }) => (argv[2] === 'start-dev' ? [pid] : []));
-const daemonOf = (home) => processesIn(home).find(({ argv }) => argv[1].endsWith('keeper.js')).pid;
+const daemonOf = (home) => processesIn(home).find(({ argv }) => argv[1].endsWith('daemon.js')).pid;
 const untilStopped = (home) => eventually(() => expect(processesIn(home)).toEqual([]));
 
 async function withClient(address, work) {
@@ -68,7 +68,7 @@ test.concurrent('users that start together share one server, which stops once th
   await untilStopped(home);
 });
 
-test.concurrent('a run outlasts a killed keeper at its address, and a stop at another if that is taken', async () => {
+test.concurrent('a run outlasts a killed daemon at its address, and a stop at another if that is taken', async () => {
   const home = join(root, 'lasting');
   const first = await use(home);
   const run = { workflowId: 'kept', taskQueue: 'nobody' };

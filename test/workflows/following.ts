@@ -20,7 +20,7 @@ function followOnFakeClock(trial) {
         context.cancellationSignal.throwIfAborted();
         trial.clock = now += ms;
       },
-      heartbeat: (pulse) => (trial.pulse = pulse),
+      heartbeat: (details) => (trial.heartbeat = details),
       beginCycle:
         (at) =>
         async ({ step }) => {
@@ -42,7 +42,7 @@ export function followingScenarios(bench) {
     await trial.start(spec, { now: new Date(MONDAY).toISOString() });
     async function passUntil(instant) {
       trial.horizon = instant;
-      await eventually(() => Date.parse(trial.pulse?.passedAt) > instant - INTERVAL, { intervalMs: 25 });
+      await eventually(() => Date.parse(trial.heartbeat?.passedAt) > instant - INTERVAL, { intervalMs: 25 });
     }
     const position = async () =>
       (({ runId, historyLength }) => ({ runId, historyLength }))(await trial.handle.describe());

@@ -5,7 +5,14 @@ import { oneLine, Redactor } from '../../adapters/redaction.js';
 import { formatDuration } from '../../protocol/duration.js';
 import { TidegateError } from '../../protocol/errors.js';
 import type { HopUnit } from '../../protocol/units.js';
-import { failureOf, isSameVersion, lackAt, suspensionsOf, titleOf, troublesOf } from '../../rules/flux/helm-release.js';
+import {
+  failureOf,
+  isSameVersion,
+  unmetConditionAt,
+  suspensionsOf,
+  titleOf,
+  troublesOf,
+} from '../../rules/flux/helm-release.js';
 import { unhealthy } from '../../rules/health/obstacles.js';
 import { FRESH_MS } from '../health/cluster-view.js';
 import { POLL_MS } from '../health/verdicts.js';
@@ -19,9 +26,9 @@ import { type ReconcileBaseline, changed } from './commit.js';
 import { throughFlux } from './repository.js';
 
 const MAX_MESSAGE_LENGTH = 2000;
-/** For Flux to take up a request to try again. */
+/** The time that Flux gets to act on a request to retry. */
 const RESET_WITHIN_MS = 20_000;
-/** For a wait that was interrupted, and so does not know how much of its time was spent suspended. */
+/** The least time left to a retried activity, which cannot know how long Flux was suspended. */
 const RESUMED_WAIT_MS = 60_000;
 
 export interface FluxWait {
@@ -62,12 +69,12 @@ class Wait {
     await watchSession.ensureFresh(0);
     for (;;) {
       let chain = await watched(watchSession, known);
-      if (lackAt(unit.hop.version, chain.helmRelease) === undefined) {
+      if (unmetConditionAt(unit.hop.version, chain.helmRelease) === undefined) {
         await watchSession.ensureFresh(FRESH_MS);
         chain = await watched(watchSession, known);
       }
       this.requireUnchanged(chain);
-      const lack = lackAt(unit.hop.version, chain.helmRelease);
+      const lack = unmetConditionAt(unit.hop.version, chain.helmRelease);
       const record = lack === undefined ? await this.deployedRecord() : undefined;
       if (record) return record;
 
@@ -82,14 +89,14 @@ class Wait {
     }
   }
 
-  /** Flux's status is only its word for it. */
+  /** The deployed revision from Helm's own records, since Flux's status alone is no proof. */
   private async deployedRecord(): Promise<RevisionRecord | undefined> {
     const { deployed, current, newest } = await this.release.read();
     const isAtTarget = current?.status === 'deployed' && current === newest;
     return isAtTarget && isSameVersion(deployed?.version, this.unit.hop.version) ? deployed : undefined;
   }
 
-  /** The declared version may move once: to ours. */
+  /** Fails the unit if the declared version changes to anything but the hop's. */
   private requireUnchanged({ versionOwner: holder }: Chain): void {
     const { declared } = holder;
     if (declared === this.declared) return;
@@ -108,20 +115,20 @@ class Wait {
     const { from, hop } = this.unit;
     throw new TidegateError(
       `Flux failed to upgrade from ${from} to ${hop.version}: ${titleOf(helmRelease)} ` +
-        `${await this.redacted(failure.message)}; the commit stays: mend the cause and retry, or revert it`,
+        `${await this.redacted(failure.message)}; the commit stays: fix the cause and retry, or revert it`,
     );
   }
 
   private timedOut({ versionOwner: holder }: Chain, words: string): TidegateError {
     const { version } = this.unit.hop;
     const remedy = isSameVersion(holder.declared, version)
-      ? 'mend the cause, then retry'
+      ? 'fix the cause, then retry'
       : `the commit has not reached ${titleOf(holder)}: check that Flux applies this branch and file, then retry`;
     const limit = formatDuration(this.release.spec.timeoutMs);
     return new TidegateError(`Flux did not have ${version} Ready within ${limit} (timeout): ${words}; ${remedy}`);
   }
 
-  /** Flux quotes Helm, which may quote values. */
+  /** Flux's message without secrets. It quotes Helm, which may quote values. */
   private async redacted(words: string): Promise<string> {
     if (this.lastRedacted?.words !== words) {
       const { current, newest, revisions } = await this.release.read();

@@ -8,7 +8,7 @@ import { repositoryKey, titleOf } from '../../rules/flux/helm-release.js';
 /** The objects through which a commit reaches a release. */
 export interface Chain {
   helmRelease: FluxObject;
-  /** The one whose spec has the version: the HelmRelease, or what its `chartRef` names. */
+  /** The object whose spec has the version: the HelmRelease, or what its `chartRef` names. */
   versionOwner: FluxObject;
   /** The Git source, the Kustomization and the chart's source, as far as they are known. */
   upstream: FluxObject[];
@@ -28,7 +28,7 @@ export function linksOf({ upstream, helmRelease }: Chain): FluxObject[] {
   return [...upstream, helmRelease];
 }
 
-/** The chain as it is now. The lookout is woken when it changes. */
+/** The chain's objects from their informers. The watch session is woken when one changes. */
 export async function watched(watchSession: WatchSession, chain: Chain): Promise<Chain> {
   async function current(object: FluxObject): Promise<FluxObject | undefined> {
     return (await watchSession.open(watchOn(object))).get(`${object.namespace}/${object.name}`);
@@ -42,7 +42,7 @@ export async function watched(watchSession: WatchSession, chain: Chain): Promise
   );
 }
 
-/** Where no label names the Kustomization: the GitRepositories of this address, and all that apply them. */
+/** The GitRepositories of this URL and the Kustomizations that apply them, for objects whose labels name none. */
 export async function readersOf(cluster: Api, url: string): Promise<FluxObject[]> {
   const sources = (await listFlux(cluster, 'GitRepository')).filter(
     (it) => repositoryKey(it.url ?? '') === repositoryKey(url),

@@ -16,11 +16,11 @@ import { linksOf, readersOf } from './chain.js';
 import { type FluxRelease, onBranch, requirePinned, throughFlux, versionIn } from './repository.js';
 
 const MAX_PUSHES = 10;
-/** A push that is refused although the branch has not moved lost no race. */
+/** Refused pushes on a branch that has not moved. These are not conflicts, so few are retried. */
 const MAX_REFUSALS = 3;
 const PAUSE_MS = 500;
 
-/** How Flux stood before it was asked, so that the wait does not take old news for an answer. */
+/** Flux's state before the reconcile request, so that the wait does not take an old failure for the result. */
 export interface ReconcileBaseline {
   declared?: string;
   failureId?: string;
@@ -44,7 +44,7 @@ export async function commitHop(deps: ReleaseDependencies, unit: HopUnit): Promi
 
   const failure = failureOf(chain.helmRelease);
   const isOfThisVersion = failure !== undefined && author !== 'us' && hasAttempted(unit.hop.version, chain.helmRelease);
-  // A person's `retry` gives Flux another attempt. A crash of ours does not.
+  // Only a person's `retry` resets Flux's failure count, not a retried activity.
   const isReset = isOfThisVersion && author === 'others';
   const readers = chain.versionOwner.appliedBy ? [] : await readersOf(release.cluster, git.url);
   for (const object of [...readers, ...chain.upstream]) await requestReconcile(release.cluster, object);
@@ -105,7 +105,7 @@ async function requireOpenGate({ release, chain }: FluxRelease, unit: HopUnit): 
   const links = await Promise.all(linksOf(chain).map((link) => getFlux(release.cluster, link)));
   const suspensions = unwaived(suspensionsOf(links.flatMap((it) => it ?? [])), unit.waived);
   if (suspensions.length > 0) throw unitEnds({ result: 'gave-back', message: describeObstacles(suspensions) });
-  // Once a hook has begun the unit, `minRemaining` has had its say.
+  // `minRemaining` applies only to the start of a unit, and a `before` hook was that start.
   await requirePermit(unit, unit.step.before ? 'continue' : 'start');
 }
 

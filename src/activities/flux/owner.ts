@@ -17,7 +17,7 @@ export async function requireOwner(cluster: Api, release: ObjectRef): Promise<Fl
   );
 }
 
-/** Flux undoes whatever a second writer does to its release. */
+/** Throws if an active HelmRelease manages the release, since Flux would undo our upgrade. */
 export async function assertNotFluxManaged(cluster: Api, release: ObjectRef): Promise<void> {
   const owners = ownersOf(release, await listFlux(cluster, 'HelmRelease'));
   const title = `release ${release.namespace}/${release.name}`;

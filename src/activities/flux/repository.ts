@@ -35,11 +35,11 @@ export function versionIn({ git, chain }: FluxRelease, { content }: Head): Versi
   return findVersion(content, { file: git.file, field: git.field, holder: chain.versionOwner });
 }
 
-/** Refuses a text in Git that no hop can start from. */
+/** Throws unless the version in Git is exact, or a range that ends before the hop. */
 export function requirePinned({ git }: FluxRelease, spot: VersionSpot, hop: { from: string; to: string }): void {
   const verdict = judgeDeclared(spot.value, hop);
   const pin = `commit the deployed version, ${hop.from}, there`;
-  // What is no version is not quoted: `field` may point at anything.
+  // The value is not quoted, since `field` may point at a secret.
   if (verdict === 'unreadable') {
     throw new TidegateError(`${spot.field} in ${git.file} is not a version; ${pin}, or correct via.git.field`);
   }
@@ -63,7 +63,7 @@ export async function checkVia(
   });
 }
 
-/** `helm test` would start its pods in the storage namespace. */
+/** Throws for a release with a separate storage namespace, in which `helm test` would start its pods. */
 function requireTestable(helmRelease: FluxObject): void {
   if (!isSplit(helmRelease) || helmRelease.tests === 'required') return;
   throw new TidegateError(

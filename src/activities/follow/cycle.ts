@@ -3,10 +3,10 @@ import { TransientError } from '../../protocol/errors.js';
 import type { RunRef } from '../../protocol/units.js';
 import type { ReleaseDependencies } from '../release/live-release.js';
 
-/** A slow repository must not keep every release's status stale. Its fetch goes on, and serves a later pass. */
+/** The wait for a repository, so that a slow one does not delay every status. Its fetch goes on for a later cycle. */
 const ANSWER_WITHIN_MS = 20_000;
 
-/** What the steps of one pass share. */
+/** One reconcile cycle over a followed plan: the time and the fetches that its steps share. */
 export class ReconcileCycle {
   private readonly fetches = new Map<string, Promise<void>>();
 

@@ -6,7 +6,7 @@ import { correctionsPausedUntil, type Finding, isDriftCheckDue, no, unknown, yes
 import { findDrift } from '../release/drift.js';
 import { type ReleaseSnapshot, undecided } from './gaps.js';
 
-/** The reasons of a check that was completed, whose finding stands until the next. */
+/** The Drifted reasons of a completed check, which stay valid until the next check. */
 const CHECKED = ['InSync', 'Drifted', 'PartlyChecked'];
 const UNSETTLED = unknown('Unsettled', 'the newest revision is not the deployed one');
 

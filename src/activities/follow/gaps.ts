@@ -11,14 +11,14 @@ import type { LiveRelease, ReleaseState } from '../release/live-release.js';
 import { resolveValues } from '../release/values.js';
 import type { ReconcileCycle } from './cycle.js';
 
-/** One release at one moment of a pass. */
+/** A release as one reconcile cycle read it. */
 export interface ReleaseSnapshot extends FollowedStep<ReleaseStep> {
   pass: ReconcileCycle;
   release: LiveRelease;
   state: ReleaseState;
 }
 
-/** How a release falls short of its step. Both are absent when it does not. */
+/** The work and the condition by which a release differs from its step. Both are absent when it does not. */
 export interface Gap {
   finding?: Finding;
   due?: PendingWork;
@@ -64,7 +64,9 @@ export async function valuesGap(
   }
 }
 
-/** What was due stays so, or every outage would void its approval. */
+/**
+ * The result when a repository or values cannot be read. Pending work is kept, or every outage would void its approval.
+ */
 export function undecided(
   { last }: ReleaseSnapshot,
   work: Work,

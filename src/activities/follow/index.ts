@@ -12,7 +12,7 @@ import { observeRelease } from './release.js';
 
 const ANSWER_WITHIN_MS = 15_000;
 
-/** One long activity, so that a pass that finds nothing new writes nothing to the plan's history. */
+/** One long activity, so that a reconcile cycle that finds no change writes nothing to the plan's history. */
 export async function followPlan(deps: ReleaseDependencies, request: FollowRequest): Promise<FollowResult> {
   const context = Context.current();
   const { client, info } = context;
@@ -38,7 +38,7 @@ function observerFor(cycle: ReconcileCycle, signal: AbortSignal): Observer {
       step.kind === 'release'
         ? await observeRelease(cycle, { ...rest, step }, afresh)
         : { observation: await observeNodes(cycle, { ...rest, step }), events: [] };
-    // What a worker that is stopping could not see is no news of the cluster.
+    // Errors from a worker that is stopping must not be reported as the state of the cluster.
     signal.throwIfAborted();
     return result;
   };

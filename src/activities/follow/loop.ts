@@ -10,10 +10,10 @@ export interface StepObservation {
   events: FollowEvent[];
 }
 
-/** Looks at one step, and never throws for that step's trouble. With `afresh`, no earlier finding is relied on. */
+/** Observes one step, and never throws for that step's errors. With `afresh`, no earlier result is reused. */
 export type Observer = (followed: FollowedStep, options: { afresh: boolean }) => Promise<StepObservation>;
 
-/** The clock and the cluster, which the loop knows only through this. */
+/** The clock and the cluster, injected so that the loop can be tested over simulated years. */
 export interface LoopDeps {
   now(): number;
   sleep(ms: number): Promise<void>;
@@ -21,7 +21,7 @@ export interface LoopDeps {
   heartbeat(details: FollowHeartbeat): void;
 }
 
-/** Makes a pass each interval, and returns only once one has found something that the plan does not know. */
+/** Runs a reconcile cycle each interval, and returns once one has found something that the plan does not know. */
 export async function pollUntilChanged(
   { follow, steps }: Followed,
   request: Omit<FollowRequest, 'ref'>,
@@ -34,7 +34,8 @@ export async function pollUntilChanged(
   const followed = new Set(all.filter((step) => isFollowed(step, all)));
   const stale = new Set(request.stale);
   for (;;) {
-    // Only what the plan knows already: after a crash, a check whose finding was lost must be made again.
+    // The heartbeat holds only what the plan knows already: after a crash, a check whose result was lost must run
+    // again.
     loopDeps.heartbeat(details);
     const { passedAt, lastDriftChecks } = details;
     const waitMs = passedAt === undefined ? 0 : Date.parse(passedAt) + follow.intervalMs - loopDeps.now();
@@ -50,7 +51,7 @@ export async function pollUntilChanged(
       const { observation, events } = followed.has(subject.step)
         ? await observe({ ...subject, last }, { afresh: passedAt === undefined || stale.has(name) })
         : { observation: { step: name }, events: [] };
-      // What is due just after a step's units have ended waits for the next pass, so that no step can spin.
+      // Work that is due right after a step's units have ended waits for the next cycle, so that no step can loop.
       if (stale.has(name)) observation.due = undefined;
       return { observation, events, hasChanged: fingerprintOf(observation) !== fingerprintOf(last ?? { step: name }) };
     });

@@ -18,7 +18,7 @@ import type { StepObservation } from './loop.js';
 import type { ReconcileCycle } from './cycle.js';
 import { observeDrift } from './drift.js';
 
-/** One release in one pass. Unless a drift check is due, it only reads: no helm, download, render or dry run. */
+/** Observes one release. Unless a drift check is due, it only reads: no helm, download, render or dry run. */
 export async function observeRelease(
   cycle: ReconcileCycle,
   followed: FollowedStep<ReleaseStep>,
@@ -70,7 +70,7 @@ async function observeDeployed(
     newest,
     firstSeen: versions.firstSeen,
     remark: [versions.held, drift.remark].filter(Boolean).join('; ') || undefined,
-    // While a helm is at work, nothing that is seen is final.
+    // While a revision is pending, the earlier pending work is kept.
     due: state.pending ? snapshot.last?.due : firstDue([versions.due, values.due, drift.due, test], declined),
   };
   return { observation, events: [...events, ...drift.events] };

@@ -84,7 +84,10 @@ class Checker {
     return fault && new Redactor(secretsOf(access)).redact(fault);
   }
 
-  /** A command's last line may hold a clock or a counter, and every change of a message is an event in history. */
+  /**
+   * A failure message with its numbers held steady. Output may hold a clock or counter, and each change is a history
+   * event.
+   */
   #steadied(id: string, fault: string | undefined): string | undefined {
     for (const [other, { at }] of this.#reported) if (Date.now() - at > NUMBERS_HOLD_MS) this.#reported.delete(other);
     const earlier = this.#reported.get(id)?.fault;

@@ -6,17 +6,17 @@ import { withAbsent } from '../../rules/nodes/absence.js';
 import { budgetSource, nodeSource, podsInNamespace, podsOnNode } from './informers.js';
 import { HOLDS_ABSENCES, SHORT, UNAVAILABLE, workloadSources } from './informers.js';
 
-/** How old a mirror may be when something is let past on its word. */
+/** The greatest cache age for a passing verdict. */
 export const FRESH_MS = 500;
 
-/** Lets pure rules read the cluster. It mirrors only what a rule turns out to ask for, and then asks the rule again. */
+/** A ClusterView on informer caches. It starts only the informers that a rule asks for, then runs the rule again. */
 export class CachedClusterView implements ClusterView {
   private readonly wanted = new Map<string, { source: InformerSpec<unknown>; reader?: Lister<unknown> }>();
   private isPartial = false;
 
   constructor(readonly watchSession: WatchSession) {}
 
-  /** `rule` must have no effects: its answers are thrown away until it has seen all that it asked for. */
+  /** Runs `rule`, which must be pure: its result is discarded until all the informers that it read have synced. */
   async evaluate<T>(rule: (view: ClusterView) => T): Promise<T> {
     for (;;) {
       await Promise.all(
@@ -30,7 +30,7 @@ export class CachedClusterView implements ClusterView {
     }
   }
 
-  /** An answer that can be acted on: the mirrors behind it have just been heard from. */
+  /** Like `evaluate`, on caches no older than `maxAgeMs`. Use it for a result that is acted on. */
   async evaluateFresh<T>(rule: (view: ClusterView) => T, maxAgeMs = FRESH_MS): Promise<T> {
     await this.evaluate(rule);
     await this.watchSession.ensureFresh(maxAgeMs);

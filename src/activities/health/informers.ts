@@ -8,7 +8,7 @@ import { absencesOn } from '../../rules/nodes/absence.js';
 import { CLAIM_ANNOTATION, isOurAnnotation, parseClaim } from '../../rules/nodes/claim.js';
 import { tagOf } from '../../rules/nodes/progress.js';
 
-// What is mirrored, and the little that is kept of each object.
+// The informers of health checks, and the transforms that keep a few fields of each object.
 
 type RawNode = ObjectOf<typeof NODES>;
 type RawPod = ObjectOf<typeof PODS>;

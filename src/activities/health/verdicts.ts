@@ -15,15 +15,15 @@ import { FRESH_MS, CachedClusterView } from './cluster-view.js';
 import { report } from '../plan-link.js';
 import { stepSecrets } from '../step-secrets.js';
 
-/** What no watch tells of is looked at this often: checks, an API server that was away, Helm's locks. */
+/** The polling interval for what has no watch: checks, an unreachable API server, Helm's pending revisions. */
 export const POLL_MS = 2000;
 const SECRETS_TRUST_MS = 30_000;
 const MAX_RELAPSES = 3;
 
-/** Finds obstacles. It is called again when something that it read through `sight` changes, and every two seconds. */
+/** Finds obstacles. It is called again when something that it read from the cache changes, and every two seconds. */
 export type Finder = (cache: CachedClusterView, cluster: Cluster) => Promise<Obstacle[]>;
 
-/** The gate's look at a hop: the `cluster` strategy without the release's own workloads, the checks, and `also`. */
+/** A hop's precheck: the `cluster` strategy without the release's own workloads, the checks, and `also`. */
 export function precheckHop(deps: Dependencies, request: ReleasePrecheckRequest, also?: Finder): Promise<Precheck> {
   const { ref, step } = request;
   const release = `${step.release.namespace}/${step.release.name}`;
@@ -43,11 +43,11 @@ export function precheckHop(deps: Dependencies, request: ReleasePrecheckRequest,
 
 interface Prechecker<T> {
   look(cache: CachedClusterView, cluster: Cluster): Promise<T>;
-  /** The answer when the cluster cannot be read. */
+  /** The result when the cluster cannot be read. */
   blind(obstacle: Obstacle): T;
 }
 
-/** Answers at once or, given a digest that is `known`, as soon as the answer is another. */
+/** Returns at once or, given a `known` digest, as soon as the result has another. */
 export async function precheck<T extends Omit<Precheck, 'digest'>>(
   deps: Dependencies,
   { ref, known }: { ref: RunRef; known?: string },
@@ -80,7 +80,7 @@ function digested<T extends Omit<Precheck, 'digest'>>(found: T): T & Precheck {
 }
 
 export function clusterUnreachable(problem: TidegateError): Obstacle {
-  return { ...unhealthy('unknown', problem.message), clear: 'mend the cause; Tidegate looks again by itself' };
+  return { ...unhealthy('unknown', problem.message), clear: 'fix the cause; Tidegate checks again by itself' };
 }
 
 /**
@@ -134,7 +134,7 @@ function recoveryLook(
       if (isFinal) await cache.watchSession.ensureFresh(FRESH_MS);
       const own = await find();
       const troubles = await cache.evaluate((view) => clusterTroubles(view, health, { recovering }));
-      // What an override let the unit past was there before it, and is not its doing.
+      // Obstacles that an override waived were there before the unit, and do not count against it.
       return [...own, ...unwaived([...troubles, ...failing], unit.waived)];
     } catch (error) {
       if (error instanceof TransientError) return [clusterUnreachable(error)];

@@ -19,7 +19,7 @@ import { requeue, type NodeContext } from './context.js';
 const VERDICT_LASTS_MS = 30_000;
 const MAX_JITTER_MS = 600;
 
-/** `begun`: an earlier attempt has upgraded the node or is at it, so what comes before an upgrade is behind us. */
+/** `begun`: an earlier attempt has started the upgrade, so hooks, cordon and drain are not repeated. */
 export type Progress = 'claimed' | 'begun';
 
 interface Judgement {
@@ -53,8 +53,8 @@ function requireDue({ rollout }: NodeContext, node: NodeFacts): void {
 }
 
 /**
- * Counts again, now that our claim is visible to every plan and each earlier one to us, and asks the plan. Of two plans
- * that claimed at once both may see a full budget: each waits a random moment, so that one gives way to the other.
+ * Checks the budget again, now that our claim is visible to every plan and earlier claims to us, and asks for a permit.
+ * Two plans that claimed at once may both see a full budget, so each waits a random jitter and one backs off.
  */
 export async function confirmClaim(context: NodeContext, moment: 'start' | 'continue'): Promise<Hosted[]> {
   const { unit, cache } = context;
@@ -71,7 +71,7 @@ export async function confirmClaim(context: NodeContext, moment: 'start' | 'cont
   }
 }
 
-/** What is too costly for every claim to judge again. */
+/** The checks that are too costly to repeat for every claim. */
 async function judgedByTheGateAlone(context: NodeContext): Promise<Obstacle[]> {
   const { deps, unit, rollout, cluster } = context;
   const failing = await new Checks(deps, unit.ref, unit.step).failing();
@@ -79,7 +79,7 @@ async function judgedByTheGateAlone(context: NodeContext): Promise<Obstacle[]> {
   const apiServer = await cluster.recentServerVersion();
   return [
     ...failing,
-    ...(await context.evaluate((view, node) => new SkewPolicy(view, rollout, apiServer).holdsOn(node))),
+    ...(await context.evaluate((view, node) => new SkewPolicy(view, rollout, apiServer).obstaclesOn(node))),
   ];
 }
 
@@ -104,7 +104,7 @@ async function judgeFresh(context: NodeContext, waived: string[]): Promise<Judge
 
 function judge({ rollout }: NodeContext, view: ClusterView, node: NodeFacts, waived: string[]): Judgement {
   const { health, nodes } = rollout.step;
-  const obstacles = [...clusterTroubles(view, health), ...new Admission(view, rollout, waived).holdsOn(node)];
+  const obstacles = [...clusterTroubles(view, health), ...new Admission(view, rollout, waived).obstaclesOn(node)];
   const now = Date.now();
   return {
     obstacles: unwaived(obstacles, waived),

@@ -20,7 +20,7 @@ class NodeDeleted extends Error {}
 const lastFacts = new WeakMap<NodeUnit, NodeFacts>();
 const endings = new WeakMap<NodeUnit, ActionEnd>();
 
-/** One activity's dealings with its unit's node. If the Node is deleted, the activity fails as NODE_DELETED. */
+/** One activity's access to its unit's Node. If the Node is deleted, the activity fails as NODE_DELETED. */
 export class NodeContext {
   readonly rollout: Rollout;
 
@@ -61,17 +61,20 @@ export class NodeContext {
     if (end) endings.set(this.unit, end);
   }
 
-  /** The node as it is now, with the mirror brought up to it: an earlier activity may have run on another worker. */
+  /**
+   * Reads the Node from the API server, and waits for the cache to catch up: an earlier activity may have run
+   * elsewhere.
+   */
   async getLive(): Promise<NodeFacts> {
     return this.waitForCache(await readNode(this.cluster, this.unit.node));
   }
 
-  /** The node as the mirror has it. */
+  /** The Node from the informer's cache. */
   async getCached(): Promise<NodeFacts> {
     return this.present(await this.cache.evaluate((view) => this.nodeIn(view)));
   }
 
-  /** Applies a rule to the node as the mirror has it. */
+  /** Applies a rule to the cached Node. */
   async evaluate<T>(rule: (view: ClusterView, node: NodeFacts) => T): Promise<T> {
     const found = await this.cache.evaluate((view) => {
       const node = this.nodeIn(view);
@@ -81,7 +84,7 @@ export class NodeContext {
     return found?.answer as T;
   }
 
-  /** Returns once the mirror shows the write, and so every claim that was made before it. */
+  /** Patches the Node, and returns once the cache shows the write, and so every claim that was made before it. */
   async patch(decide: (node: NodeFacts) => NodeChange | undefined): Promise<NodeFacts> {
     return this.waitForCache(await patchNode(this.cluster, await this.getCached(), decide));
   }
@@ -107,7 +110,7 @@ export class NodeContext {
     return node?.uid === this.unit.node.uid ? node : undefined;
   }
 
-  /** A Node that only waits for its finalizers is as good as deleted. */
+  /** Throws NodeDeleted for a Node that is gone, or that only waits for its finalizers. */
   private present(node: NodeFacts | undefined): NodeFacts {
     if (node) lastFacts.set(this.unit, node);
     if (!node || node.deleting) throw new NodeDeleted();
@@ -125,7 +128,7 @@ export function requeue(message: string): never {
   throw unitEnds({ result: 'gave-back', message });
 }
 
-/** What this activity has seen of its Node. With no sight of it, only an earlier attempt can have done anything. */
+/** What this activity has seen of its Node. If it has seen nothing, only an earlier attempt can have changed it. */
 export async function lastSeenBy(unit: NodeUnit): Promise<LastSeen> {
   const [node, end, { ticket: attemptId }] = [lastFacts.get(unit), endings.get(unit), unit];
   if (!node) {

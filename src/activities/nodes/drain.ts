@@ -15,11 +15,11 @@ import { unitEnds } from '../unit-ending.js';
 import { requeue, type NodeContext } from './context.js';
 
 const ASK_EVERY_MS = 1000;
-/** So that all of a plan's drains together ask it about fifty times a second at most. */
+/** The interval between permits, for each slot, so that a plan's drains together ask at most fifty times a second. */
 const ASK_MS_PER_SLOT = 20;
-/** Only for refusals that no watch explains, such as a webhook's. */
+/** The retry interval for rejected evictions that no watch explains, such as a webhook's. */
 const RETRY_UNEXPLAINED_MS = 5000;
-/** After a worker was away for longer than the drain's time, the drain still gets this much. */
+/** The least time that a drain gets after its worker was away for longer than its timeout. */
 const LAST_CHANCE_MS = 5000;
 
 type Evaluation = PodDeleteList & Round & { hasNewcomers: boolean; retryKey: Map<string, string> };
@@ -58,7 +58,9 @@ export class NodeDrain {
     }
   }
 
-  /** A look that would evict or end the drain is taken again on fresh mirrors, and evicts only with a permit. */
+  /**
+   * Evaluates the drain. A result that would evict or end it is checked on fresh caches, and evicts only with a permit.
+   */
   private async evaluateToAct(isTimeToAsk: boolean): Promise<Evaluation> {
     let evaluation = await this.evaluate();
     if (evaluation.evictionGroups.length > 0 || evaluation.leaving.length === 0) {

@@ -75,7 +75,7 @@ export function nodeActivities(deps: Dependencies): NodeActivities {
         if (found === 'claimed') await cordon(context, isUnderWay ? 'continue' : 'start');
         return found;
       });
-      // A visit of its own, so that the drain is not woken by all that the claim had to count.
+      // A new context, so that the drain is not woken by the informers that the claim used.
       if (progress === 'claimed') await NodeContext.make(deps, unit, (context) => new NodeDrain(context).run());
       return lastSeenBy(unit);
     },
@@ -89,7 +89,7 @@ export function nodeActivities(deps: Dependencies): NodeActivities {
         context.noteEnd(end);
         return { end };
       });
-      // A visit of its own, which looks only at the Node, and so need not keep the Jobs and the pods fresh.
+      // A new context, which watches only the Node, and so need not keep the Jobs and the pods fresh.
       if (unverified) await NodeContext.make(deps, unit, (context) => verifyAndUncordon(context, unverified.end));
     },
 

@@ -40,7 +40,7 @@ export async function patchNode(
   return undefined;
 }
 
-/** An Event is for `kubectl describe node` only, so nothing waits for it or fails with it. */
+/** Creates an Event for `kubectl describe node`. Nothing waits for it or fails with it. */
 export function recordEvent(cluster: Cluster, { name, uid }: NodeRef, reason: string, message: string): void {
   const now = new Date().toISOString();
   const event = {

@@ -56,7 +56,7 @@ export async function checkNodeStep(deps: Dependencies, { ref, step }: StepReque
   return { total: selectedBy(step, await allNodes(cluster)).length };
 }
 
-/** Fixes a step's version and nodes, and refuses a version that they cannot take. */
+/** Pins a step's version and nodes, and refuses a version that they cannot take. */
 export async function pinNodes(deps: Dependencies, request: PinRequest): Promise<NodesPin> {
   const { ref, step } = request;
   const cluster = await deps.clusters.forRun(ref);
@@ -79,7 +79,7 @@ export async function pinNodes(deps: Dependencies, request: PinRequest): Promise
   return { ...pin, total, from, first: first && nodeUnitName(first.name), notes: notes.slice(0, MAX_NOTES) };
 }
 
-/** What a step would fix, given these nodes. It only reads, so a preview asks it too. */
+/** The pin that a step would get with these nodes. It only reads, so `preview` uses it too. */
 export async function draftPin(deps: Dependencies, request: PinRequest, nodes: readonly NodeFacts[]): Promise<Draft> {
   const { ref, step } = request;
   const cluster = await deps.clusters.forRun(ref);

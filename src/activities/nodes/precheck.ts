@@ -7,7 +7,7 @@ import { Checks, precheck } from '../health/verdicts.js';
 import { nodeSetOf } from '../plan-link.js';
 import { workerHost } from './own-hosts.js';
 
-/** Every claim judges again on fresher mirrors, so the gate may go by older ones and spare the API server. */
+/** The greatest cache age for a precheck. It can be lax, since every claim checks again on fresher caches. */
 const FRESH_ENOUGH_MS = 5000;
 
 export async function precheckNodes(deps: Dependencies, request: NodesPrecheckRequest): Promise<NodesPrecheck> {
@@ -21,7 +21,7 @@ export async function precheckNodes(deps: Dependencies, request: NodesPrecheckRe
       const apiServer = SkewPolicy.appliesTo(rollout) ? await cluster.recentServerVersion() : undefined;
       const failingChecks = await checks.failing();
       const situation = {
-        roster: nodeSet,
+        nodeSet,
         hosts,
         inFlight,
         excluded,

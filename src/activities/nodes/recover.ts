@@ -46,7 +46,7 @@ export async function recoverWithoutNode({ deps, unit, cluster }: NodeContext): 
       ];
     });
   });
-  // A Node with finalizers is still there. It stays cordoned, but our shields must not delay whoever is removing it.
+  // A Node with finalizers still exists. It stays cordoned, but our scale-down annotations must not delay its removal.
   const lingering = await readNode(cluster, unit.node);
   const release = ({ claim }: NodeFacts): NodeChange | undefined =>
     claim?.plan === unit.ref.plan ? unclaiming({ ...claim, cordoned: false }) : undefined;

@@ -15,8 +15,8 @@ import { patchNode } from './node-writer.js';
 import type { NodeContext } from './context.js';
 
 /**
- * Waits for a new Node with the name of the one that was deleted, and moves the unit's claim to it. A machine that is
- * back without the upgrade, where none is under way, is given back to the gate like any other pending node.
+ * Waits for a new Node with the name of the deleted one, and moves the unit's claim to it. If the machine is back
+ * without the upgrade, and none is under way, the unit is requeued.
  */
 export async function awaitReturn(context: NodeContext): Promise<NodeRef> {
   const { unit, cluster, cache } = context;

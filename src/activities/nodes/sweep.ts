@@ -8,7 +8,7 @@ import { recordEvent, patchNode } from './node-writer.js';
 
 const TEMPORAL_DEADLINE_MS = 5000;
 
-/** Lifts the claims that provably nobody will come back for, and returns a note on each. */
+/** Removes the claims whose workflows have provably ended, and returns a note on each. */
 export async function sweepClaims(cluster: Cluster, rollout: Rollout, nodes: readonly NodeFacts[]): Promise<string[]> {
   const notes = [];
   for (const node of nodes) {
@@ -28,13 +28,13 @@ async function isDead({ ref, names }: Rollout, node: NodeFacts, claim: Claim): P
   const isOwn = claim.plan === ref.plan;
   // This step will take the node up where its unit stopped: at its recovery.
   if (claim.upgrade && isOwn && names.includes(claim.step)) return false;
-  // The unit's very execution, for the plan may live in another Temporal; and its id, for it may have been reset.
+  // Both the run id, since the plan may be in another Temporal, and the workflow id, since it may have been reset.
   const unit = nodeWorkflowId(ref.cluster, node.name);
   if (!(await hasEnded(unit, claim.execution)) || !(await hasEnded(unit))) return false;
   return !claim.upgrade || isOwn || hasEnded(planWorkflowId(claim.plan));
 }
 
-/** A workflow that Temporal does not know, or no answer, proves nothing. */
+/** Whether Temporal says that the workflow has ended. Not found, or no answer, is no proof. */
 function hasEnded(workflowId: string, runId?: string): Promise<boolean> {
   const { client } = Context.current();
   return client

@@ -18,7 +18,7 @@ export interface UnclaimRequest {
   uncordon: boolean;
   /** `failure`: its unit could not clean up after itself. */
   why: 'skip' | 'abort' | 'failure';
-  /** With it, only this unit's claim is touched. */
+  /** The attempt id. With it, only that unit's claim is touched. */
   ticket?: string;
   /** The node was skipped with `--ignore`. */
   isIgnored?: boolean;
@@ -33,7 +33,7 @@ export interface Unclaimed {
 const EVENTS = { failed: 'UpgradeFailed', deferred: 'UpgradeDeferred' };
 const CAUSES = { skip: 'the node was skipped', abort: 'the run was aborted', failure: 'its unit had failed' };
 
-/** After a unit that did not end as done. */
+/** Removes our cordon and claim, as far as is safe, after a unit that did not end as done. */
 export async function cleanUpAfterUnit(deps: Dependencies, unit: NodeUnit, outcome: UnitOutcome): Promise<UnitOutcome> {
   const { ref, step, node } = unit;
   const cluster = await deps.clusters.forRun(ref);
@@ -61,7 +61,7 @@ function leaving(claim: Claim, hasFailed: boolean): NodeChange {
   return isKept ? recording({ ...claim, halted: true }) : unclaiming(claim);
 }
 
-/** For a unit that failed earlier, and is now skipped or aborted, or that could not clean up. */
+/** Removes the claim of a unit that failed and is now skipped or aborted, or that could not clean up. */
 export async function unclaimNode(deps: Dependencies, request: UnclaimRequest): Promise<Unclaimed> {
   const { ref, step, why, node } = request;
   const cluster = await deps.clusters.forRun(ref);
@@ -74,7 +74,9 @@ export async function unclaimNode(deps: Dependencies, request: UnclaimRequest): 
   return { leftCordoned: isLeftCordoned(ref, after) };
 }
 
-/** To lift our own cordon disrupts nothing, so it waits for no gate: only for the cluster to let us. */
+/**
+ * Retries the unclaim until the cluster accepts it. Removing our own cordon disrupts nothing, so it needs no permit.
+ */
 export async function cleanUpNode(deps: Dependencies, request: UnclaimRequest): Promise<Unclaimed> {
   for (;;) {
     try {
@@ -86,7 +88,9 @@ export async function cleanUpNode(deps: Dependencies, request: UnclaimRequest): 
   }
 }
 
-/** A missing control plane node holds the others even when it is skipped, unless it is also ignored. */
+/**
+ * Unclaims a deleted Node. A missing control plane node blocks the others even when skipped, unless it is also ignored.
+ */
 async function unclaimDeleted(cluster: Cluster, { node, why, isIgnored }: UnclaimRequest): Promise<Unclaimed> {
   if (why === 'skip' && (!node.isControlPlane || isIgnored)) await clearAbsence(cluster, node.name);
   return { leftCordoned: false, isAbsent: (await cluster.get(NODES, node)) === undefined };

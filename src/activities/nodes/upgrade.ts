@@ -28,7 +28,7 @@ export async function runUpgrade(context: NodeContext, node: NodeFacts): Promise
   return watchingForDeletion(context, byCommand(context, action, followed));
 }
 
-/** A command may delete its Node and run on. Seeing that puts the absence on record meanwhile. */
+/** Runs `work` while watching the Node: a command may delete it and keep running, and the absence must be recorded. */
 async function watchingForDeletion<T>({ deps, unit }: NodeContext, command: Promise<T>): Promise<T> {
   let isOver = false;
   let wake = (): void => undefined;
@@ -142,7 +142,8 @@ async function requireStillFit(context: NodeContext): Promise<void> {
   }
   if (unit.step.health.strategy === 'none' || (await cache.evaluate((view) => evicts(view, drain)))) return;
   const holds = await cache.evaluateFresh(
-    (view) => unwaived(new Admission(view, rollout, unit.waived).podHolds(node, view.podsOn(node.name)), unit.waived),
+    (view) =>
+      unwaived(new Admission(view, rollout, unit.waived).obstaclesFromPods(node, view.podsOn(node.name)), unit.waived),
     FRESH_MS,
   );
   if (holds.length > 0) requeue(describeObstacles(holds));
@@ -176,8 +177,8 @@ async function follow(context: NodeContext, run: JobRun, deadline: number): Prom
 }
 
 /**
- * The Job's reboot has proved the upgrade and killed its pod; a second pod might reboot the node again. A plan that
- * sets `backoffLimit`, or comes from system-upgrade-controller, expects that second pod and gets it.
+ * Whether a second pod of the Job is needless: its reboot has proved the upgrade, and another might reboot the node
+ * again. A plan that sets `backoffLimit`, or comes from system-upgrade-controller, expects that pod and gets it.
  */
 function isRedundant({ rollout }: NodeContext, node: NodeFacts, { pods, failedPods }: JobState): boolean {
   const { upgrade: action, replacesPlan } = rollout.step.nodes;

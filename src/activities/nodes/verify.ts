@@ -12,7 +12,7 @@ import { report } from '../plan-link.js';
 import type { NodeContext } from './context.js';
 
 const LEASE_NAMESPACE = 'kube-node-lease';
-/** After a plain failure, how long a node that looks untouched has to show that it was on its way down after all. */
+/** The grace period after a failed command, in which a node that seems unchanged may still turn out to be rebooting. */
 const FAILURE_GRACE_MS = 3000;
 /** A kubelet renews its Lease every ten seconds. */
 const LEASE_RENEWAL_MS = 15_000;
@@ -92,7 +92,7 @@ class Verification {
     return isHopeless ? Math.min(this.deadline, this.startedAt + FAILURE_GRACE_MS) : this.deadline;
   }
 
-  /** Neither a pass nor a failure rests on an old mirror. */
+  /** Evaluates on fresh caches, so that neither a pass nor a failure rests on stale data. */
   private async evaluateFresh(): Promise<UnmetCondition | undefined> {
     try {
       const lack = await this.evaluate();

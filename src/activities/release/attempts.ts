@@ -13,7 +13,7 @@ import type { LiveRelease, ReleaseState } from './live-release.js';
 import { endOf, helmDeadlineMs, type HelmRun, hostKey, breakIfStale, runUnderLock } from './release-lock.js';
 import { secretsOf } from './values.js';
 
-/** A helm that is killed again and again, as for want of memory, is a failure. */
+/** The limit on restarts of a helm that keeps being killed, as for lack of memory. */
 const MAX_ATTEMPTS = 3;
 const POLL_MS = 1000;
 const INTERRUPTED = 'Interrupted: its helm process died, and Tidegate lifted the lock';
@@ -30,11 +30,11 @@ export interface Operation {
 }
 
 export interface Prepared extends Pick<HelmRun, 'secrets' | 'beforeStart'> {
-  /** The mark must end up on the revision of that number. */
+  /** The helm command. The attempt labels must end up on the revision of that number. */
   command(mark: AttemptLabels, revision: number): Command | Promise<Command>;
 }
 
-/** One admission's name for its helm processes: the same on a retried activity, and new on `retry`. */
+/** The key of a unit's helm processes: the same on a retried activity, and new on `retry`. */
 export function attemptKey({ ref, unit, ticket: attemptId }: HopUnit, purpose: string): string {
   return `${purpose}-${digestOf([ref.plan, ref.run, unit, attemptId])}`;
 }
@@ -47,14 +47,14 @@ export function hasBegunHere({ home }: { home: string }, unit: HopUnit, name: Op
   return processKeys(home, attemptKey(unit, name)).some((key) => processState({ home, key }).state !== 'never-started');
 }
 
-/** With the host in it, the end of a helm here is never taken for the end of its twin on another. */
+/** The process keys of each try. They include the host, so that a helm on another host is never taken for this one. */
 function processKeys(home: string, series: string): string[] {
   return Array.from({ length: MAX_ATTEMPTS }, (_, n) => `${series}-${n}-${hostKey(home)}`);
 }
 
 /**
- * Sees an operation through, wherever an earlier try of the activity left it. A helm that still runs is waited for,
- * one that was killed is run again, and one that failed is not: `failure` is its redacted cause.
+ * Runs an operation to its end, from wherever an earlier try of the activity left it. A helm that still runs is waited
+ * for, one that was killed is run again, and one that failed is not: `failure` is its redacted cause.
  */
 export async function runHelmOperation(
   release: LiveRelease,
@@ -106,7 +106,7 @@ async function outlastPending(
   await Context.current().sleep(POLL_MS);
 }
 
-/** Why the last attempt, which did not get there, must be the last; undefined when it was only interrupted. */
+/** The cause of the last try's failure; undefined when it was only interrupted, and may be run again. */
 async function failureOf(
   release: LiveRelease,
   end: ProcessEnd | undefined,

@@ -23,7 +23,7 @@ export async function testHop(deps: ReleaseDependencies, unit: HopUnit): Promise
   const tested = (await release.read()).newest;
   const log = tested ? await failedHookLog(release, tested) : '';
   throw new (outcome === 'unknown' ? UnknownOutcome : TidegateError)(
-    `${release.title} failed its tests at ${unit.hop.version}: ${cause}; mend the cause, then retry${log}`,
+    `${release.title} failed its tests at ${unit.hop.version}: ${cause}; fix the cause, then retry${log}`,
   );
 }
 
@@ -35,7 +35,7 @@ async function runTests(release: LiveRelease, unit: HopUnit, key: string): Promi
     stage: 'test',
     command: () => testCommand(release.spec),
     secrets: await secretsOf(release, [newest]),
-    // Where the tests are all of the unit, nothing has asked yet.
+    // A unit that only runs the tests has not asked for a permit yet.
     beforeStart:
       unit.hop.purpose === 'test' ? () => requirePermit(unit, unit.step.before ? 'continue' : 'start') : undefined,
   });

@@ -19,7 +19,7 @@ const REMEDIES: [RegExp, string][] = [
   ],
   [
     /current release manifest/,
-    'the deployed revision uses an API that the cluster no longer serves: mend it with `helm mapkubeapis`, then retry',
+    'the deployed revision uses an API that the cluster no longer serves: fix it with `helm mapkubeapis`, then retry',
   ],
 ];
 
@@ -32,7 +32,7 @@ export async function explainFailure(release: LiveRelease, state: ReleaseState, 
   const ranOut = failed && !log && /deadline|timed out|not ready|did not end/.test(cause);
   const unready = ranOut ? await unreadyNow(release, await release.storage.record(failed)).catch(() => []) : [];
   const named = unready.slice(0, MAX_NAMED).map(({ message }) => message);
-  return `${[cause, ...named, 'mend the cause, then retry'].join('; ')}${log}`;
+  return `${[cause, ...named, 'fix the cause, then retry'].join('; ')}${log}`;
 }
 
 /** The end of the log of the revision's hook or test that failed or never ended, to append to a message. */

@@ -58,7 +58,7 @@ export async function restore(release: LiveRelease, state: ReleaseState, { remed
   } catch (error) {
     if (error instanceof TransientError) throw error;
     const cause = await refusalFor(release, state, remedy, error);
-    throw new TidegateError(`${release.title} could not be corrected: ${cause}; mend it by hand, then retry`);
+    throw new TidegateError(`${release.title} could not be corrected: ${cause}; fix it by hand, then retry`);
   }
 }
 

@@ -8,8 +8,8 @@ import type { LiveRelease, ReleaseState } from './live-release.js';
 import { render, renderHops, type RenderRequest } from './render.js';
 
 /**
- * The last look before helm, rendered against the cluster: since the step's pin its values may have changed, and a
- * chart's `lookup` sees nothing offline. Returns the CRDs that must be marked to be kept.
+ * The last check before helm, rendered against the cluster: values may have changed since the pin, and a chart's
+ * `lookup` sees nothing offline. Returns the CRDs that must be annotated to be kept.
  */
 export async function requireNoLoss(
   release: LiveRelease,
@@ -74,7 +74,7 @@ export async function requireNoLossThroughGit(release: LiveRelease, { hop }: Hop
   if (refusal !== undefined) throw stop(refusal);
 }
 
-/** Nothing has been changed, so there is nothing to roll back, and a retry judges all the hops again. */
+/** A failure before any change: nothing is rolled back, and a retry pins the hops again. */
 function stop(message: string): Error {
   return unitEnds({ result: 'failed', message, stalePin: true });
 }

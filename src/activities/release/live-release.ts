@@ -26,7 +26,7 @@ export interface ReleaseState extends ReleaseStatus {
 /** A step's release in the cluster of its run. */
 export class LiveRelease {
   readonly storage: ReleaseStorage;
-  /** As messages name it. */
+  /** The branch's name in messages. */
   readonly title: string;
 
   constructor(

@@ -4,11 +4,11 @@ import type { Obstacle } from '../../protocol/reasons.js';
 import { type ReleaseStatus, unlockCommand } from '../../rules/release/state.js';
 import type { LiveRelease } from './live-release.js';
 
-/** A helm starts within this long of its mark being made, or not at all. */
+/** The longest time between making a helm's attempt labels and starting it. Past it, helm is not started. */
 export const MAX_START_DELAY_MS = 30_000;
 const CLOCK_SKEW_MS = 60_000;
 
-/** On its own host the supervisor's record tells. Elsewhere only the deadline does, which the supervisor enforces. */
+/** Whether an attempt's helm has ended: by the supervisor's record on its own host, and by its deadline elsewhere. */
 export function isKnownDead({ deps }: LiveRelease, mark: AttemptLabels): boolean {
   const { state } = processState({ home: deps.home, key: mark.attempt });
   if (state !== 'never-started') return state !== 'running';
@@ -19,7 +19,10 @@ export function lockKey({ spec }: LiveRelease): string {
   return `lock:${spec.namespace}/${spec.name}`;
 }
 
-/** Undefined when no revision is pending, or only that of our own dead attempt, which the hop clears by itself. */
+/**
+ * The `lock` obstacle for a pending revision. Undefined if there is none, or it is our own dead attempt's, which the
+ * hop clears.
+ */
 export function lockOn(release: LiveRelease, standing: ReleaseStatus): Obstacle | undefined {
   const { pending } = standing;
   if (!pending || (pending.mark && isKnownDead(release, pending.mark))) return undefined;

@@ -14,7 +14,7 @@ import { renderHops } from './render.js';
 import { withSameVersionUnit } from './same-version-pin.js';
 import { readValuesFile } from './values.js';
 
-/** The checks of steps that share a repository follow one another at once. */
+/** How old an index may be in a plan's check, so that steps with the same repository share one fetch. */
 const CHECK_MAX_AGE_MS = 2000;
 
 export interface StepRequest {
@@ -52,7 +52,9 @@ export async function checkReleaseStep(deps: ReleaseDependencies, request: Check
   return { total: hops.length };
 }
 
-/** Fixes a step's hops, and renders every one, so that the last hop's bad values or lost data are found before the first. */
+/**
+ * Pins a step's hops, and renders every one, so that the last hop's bad values or lost data are found before the first.
+ */
 export async function pinRelease(
   deps: ReleaseDependencies,
   request: PinReleaseRequest,

@@ -1,7 +1,7 @@
 import type { HopUnit, ReleasePrecheckRequest, Precheck } from '../../protocol/units.js';
 import { describeObstacles, unwaived } from '../../rules/health/obstacles.js';
 import { releaseStatusOf } from '../../rules/release/state.js';
-import { fluxObstacles } from '../flux/survey.js';
+import { fluxObstacles } from '../flux/precheck.js';
 import { precheckHop } from '../health/verdicts.js';
 import { unitEnds } from '../unit-ending.js';
 import { lockOn } from './pending-revision.js';
@@ -15,14 +15,16 @@ export function precheckRelease(deps: ReleaseDependencies, request: ReleasePrech
   return precheckHop(deps, request, async ({ watchSession }, cluster) => {
     const release = new LiveRelease(deps, cluster, request.step.release);
     const { storage } = release;
-    // A long wait watches for a lock, so that it need not list the revisions at every look.
+    // A long wait watches for a pending revision, so that it need not list the revisions each time.
     if (request.known !== undefined && (await watchSession.open(storage.pendingSource)).all().length === 0) return [];
     const lock = lockOn(release, releaseStatusOf(await storage.revisions(watchSession.signal)));
     return lock ? [lock] : [];
   });
 }
 
-/** The gate's verdict on health goes stale during a long hook, a slow pull or a worker's outage. */
+/**
+ * Checks health again if the gate's verdict has gone stale, as during a long hook, a slow pull or a worker's outage.
+ */
 export async function requireStillHealthy(deps: ReleaseDependencies, unit: HopUnit): Promise<void> {
   if (Date.now() - Date.parse(unit.judgedAt) <= VERDICT_HOLDS_MS) return;
   const obstacles = unwaived((await precheckHop(deps, unit)).obstacles, unit.waived);

@@ -15,12 +15,12 @@ export async function recoverHop(deps: ReleaseDependencies, unit: HopUnit): Prom
   const relapses = await awaitRecovery(deps, unit, async ({ watchSession }) =>
     strategy === 'none' ? [] : unreadyObjects(release, record, { watchSession, ignore }),
   );
-  // What has held may be someone's rollback.
+  // The release may be healthy because someone has rolled it back.
   requireAtTarget(release, unit, await release.read());
   return relapses;
 }
 
-/** Whether one look shows that there is nothing to wait for, which spares the hop a trip through Temporal. */
+/** Whether the release has recovered already, which saves the hop an activity. */
 export async function hasRecovered(release: LiveRelease, { step }: HopUnit, record: RevisionRecord): Promise<boolean> {
   const { strategy, checks, stableForMs } = step.health;
   if (checks.length > 0 || strategy === 'cluster') return false;

@@ -14,8 +14,8 @@ import { report } from '../plan-link.js';
 import { isKnownDead, MAX_START_DELAY_MS, lockKey } from './pending-revision.js';
 import type { LiveRelease } from './live-release.js';
 
-// Helm's own lock, the pending revision, comes a second or more after its start, and `helm test` takes none. So the helm
-// of a unit that was Reset or terminated could be at work unseen, if it did not first take the release's turn.
+// Our lock on a release. Helm's own lock, the pending revision, appears a second or more after helm starts, and `helm
+// test` takes none. Without ours, the helm of a unit that was Reset or terminated could run unseen beside the next.
 
 const GRACE_MS = 10_000;
 const POLL_MS = 1000;
@@ -29,7 +29,7 @@ export interface HelmRun {
   newest: Revision | undefined;
   command(mark: AttemptLabels): Command | Promise<Command>;
   secrets: string[];
-  /** The last word before helm starts. */
+  /** The last check before helm starts. If it throws, helm is not started. */
   beforeStart?: () => Promise<unknown>;
 }
 
@@ -42,7 +42,10 @@ export function hostKey(home: string): string {
   return digestOf([hostname(), home]);
 }
 
-/** Starts a helm that has not been started yet, and waits for its end. If it has to wait for its turn, it then throws, so that all is looked at afresh. */
+/**
+ * Acquires the release's lock, starts helm and waits for its end. If it had to wait for the lock, it throws instead, so
+ * that the activity is retried and observes again.
+ */
 export async function runUnderLock(release: LiveRelease, unit: HopUnit, run: HelmRun): Promise<ProcessEnd> {
   const { key, newest } = run;
   const secrets = [...run.secrets, ...(await namedSecrets(release.cluster, unit.step))];
@@ -72,7 +75,7 @@ export async function runUnderLock(release: LiveRelease, unit: HopUnit, run: Hel
     mayBeRunning = false;
     return end;
   } finally {
-    // A turn that is left behind is ended by the next to find it over.
+    // A lock that is left behind is broken by the next unit that finds it stale.
     if (uid !== undefined && !mayBeRunning)
       await lockStoreOf(release)
         .release(uid)
@@ -87,11 +90,11 @@ export async function endOf({ deps: { home } }: LiveRelease, key: string): Promi
 }
 
 /**
- * Ends a turn that is over, as when its worker did not see its helm end, or that an earlier try took for `key` and never
- * used. Returns whether it is now nobody's.
+ * Releases a lock whose helm has ended, or that an earlier try acquired for `key` and never used. Returns whether the
+ * lock is now free.
  */
 export async function breakIfStale(release: LiveRelease, key?: string): Promise<boolean> {
-  const holder = await lockStoreOf(release).holder();
+  const holder = await lockStoreOf(release).current();
   if (!holder?.lock) return !holder;
   const { uid, lock } = holder;
   const isUnused = lock.attempt === key && processState({ home: release.deps.home, key }).state === 'never-started';
@@ -100,7 +103,9 @@ export async function breakIfStale(release: LiveRelease, key?: string): Promise<
   return true;
 }
 
-/** An install into a namespace that is yet to be made takes none: Helm lets only one install of a name succeed. */
+/**
+ * Returns the lock's UID. An install into a new namespace takes no lock: Helm lets only one install of a name succeed.
+ */
 async function acquire(
   release: LiveRelease,
   unit: HopUnit,
@@ -116,7 +121,7 @@ async function acquire(
   const message = `an earlier helm of ours may still be at work on ${release.title}, and this clears by itself; if none is running: ${clear}`;
   report(unit, run.stage, [{ kind: 'lock', key: lockKey(release), message, clear }]);
   do {
-    // So that a suspension or an abort need not wait too.
+    // The permit is checked while waiting, so that a suspension or an abort takes effect.
     await run.beforeStart?.();
     await Context.current().sleep(POLL_MS);
   } while (!(await breakIfStale(release, run.key)));

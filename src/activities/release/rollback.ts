@@ -44,7 +44,10 @@ export async function rollBackHop(deps: ReleaseDependencies, unit: HopUnit): Pro
   return `rolled back to ${place}`;
 }
 
-/** A unit with a purpose leaves the version as it was, so only a revision's mark tells that it is that unit's. */
+/**
+ * Whether this unit made the newest revision. With a `purpose` the version stays the same, so only the attempt labels
+ * tell.
+ */
 async function hasChanged(release: LiveRelease, unit: HopUnit, { newest }: ReleaseState): Promise<boolean> {
   if (!newest) return false;
   return unit.hop.purpose ? isMadeBy(unit, newest) : isAt(release, newest, unit.hop.version);

@@ -7,7 +7,7 @@ import { checksumOf } from './checksum.js';
 import type { LiveRelease, ReleaseState } from './live-release.js';
 import { resolveValues } from './values.js';
 
-/** The repository was asked a moment ago, by the pass or the pin. */
+/** How old an index may be: the reconcile cycle or the pin has just fetched it. */
 const LIST_MAX_AGE_MS = 300_000;
 
 interface SameVersionRequest extends PinReleaseRequest {

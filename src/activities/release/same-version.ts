@@ -18,7 +18,7 @@ import { resolveValues } from './values.js';
 
 // Units at the version that is deployed: changed values, drift and tests.
 
-/** Whether helm has nothing left to do for this unit. A retried hop also takes the values that were mended for it. */
+/** Whether helm has nothing left to do for this unit. A retried hop also applies values that were fixed since. */
 export async function isApplied(release: LiveRelease, unit: HopUnit, state: ReleaseState): Promise<boolean> {
   if (!isAtTarget(release, unit, state)) return false;
   const { deployed, current, newest } = state;

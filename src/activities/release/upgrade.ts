@@ -46,7 +46,8 @@ export async function deployHop(deps: ReleaseDependencies, unit: HopUnit): Promi
   try {
     return await deploy(deps, unit);
   } catch (error) {
-    // This activity cannot be cancelled, so an outage before helm would otherwise outlast `abort` and `suspend`.
+    // This activity cannot be cancelled, so it asks for a permit on each retry, or an outage would outlast `abort` and
+    // `suspend`.
     if (error instanceof TransientError && !hasBegunHere(deps, unit, 'upgrade')) await requirePermit(unit, 'continue');
     throw error;
   }
@@ -83,7 +84,7 @@ async function prepareUpgrade(release: LiveRelease, unit: HopUnit, state: Releas
   const historyMax = historyLimit(state.revisions, unit.keepRevision, deps.env.HELM_MAX_HISTORY);
   async function permit(): Promise<void> {
     await assertNotFluxManaged(release.cluster, spec);
-    // Once a hook has begun the unit, `minRemaining` has had its say.
+    // `minRemaining` applies only to the start of a unit, and a `before` hook was that start.
     await requirePermit(unit, unit.step.before ? 'continue' : 'start');
   }
 

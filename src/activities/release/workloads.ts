@@ -18,7 +18,7 @@ interface Member extends ObjectType {
 
 const membersByRecord = new WeakMap<RevisionRecord, Member[]>();
 
-/** What a revision's objects still lack. The lookout is woken when one of them changes. */
+/** The objects of a revision that are not ready. The watch session is woken when one of them changes. */
 export async function unreadyObjects(
   release: LiveRelease,
   record: RevisionRecord,
@@ -44,7 +44,7 @@ export async function unreadyObjects(
   return found.flat();
 }
 
-/** One look, at a copy of the cluster that is no older than the call. */
+/** The same, once, from caches that are no older than the call. */
 export function unreadyNow(
   release: LiveRelease,
   record: RevisionRecord,

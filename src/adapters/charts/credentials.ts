@@ -124,7 +124,7 @@ async function readSettings(file: string, parse: (text: string) => unknown): Pro
     return text.trim() ? fieldsOf(parse(text)) : {};
   } catch {
     // The parser's own message would quote the file, passwords and all.
-    throw new TidegateError(`${file} is not well formed; mend or remove it`);
+    throw new TidegateError(`${file} is not well formed; fix or remove it`);
   }
 }
 

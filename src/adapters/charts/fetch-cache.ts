@@ -3,7 +3,7 @@ interface Slot<Value> {
   inFlight?: { value: Promise<Value>; askedAt: number };
 }
 
-/** Remembers answers by key, and lets many share one fetch. Failures are not remembered. */
+/** A cache of fetches by key, in which concurrent callers share one fetch. Failures are not cached. */
 export class FetchCache<Value> {
   readonly #slots = new Map<string, Slot<Value>>();
 
@@ -14,8 +14,8 @@ export class FetchCache<Value> {
   ) {}
 
   /**
-   * An answer is as old as its question: a fetch that is already under way may miss a version published since, so it is
-   * joined only if it began within `maxAgeMs`. `fetch` is handed the previous answer, to ask whether it still holds.
+   * An answer's age counts from the start of its fetch, which may miss a version published since, so a running fetch is
+   * joined only if it began within `maxAgeMs`. `fetch` gets the previous answer, to revalidate it.
    */
   async get(key: string, maxAgeMs: number, fetch: (previous?: Value) => Promise<Value>): Promise<Value> {
     const since = performance.now() - maxAgeMs;

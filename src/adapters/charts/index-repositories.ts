@@ -77,7 +77,7 @@ export class IndexRepositories {
     }
     if (!url || !/^https?:$/.test(url.protocol)) {
       throw new TidegateError(
-        `${shownUrl(repository)} gives no web address for ${entry.version}; mend its index, or exclude it`,
+        `${shownUrl(repository)} gives no web address for ${entry.version}; fix its index, or exclude it`,
       );
     }
     const response = await this.http.sendWithRetry({

@@ -23,7 +23,7 @@ export interface Freshness {
 
 const AT_ONCE = 6;
 
-/** HTTP indexes and OCI registries behind one face. Keep one for a process: it shares fetches and remembers answers. */
+/** One interface to HTTP indexes and OCI registries. Keep one for a process: it shares and caches fetches. */
 export class ChartRepositories {
   readonly #env: NodeJS.ProcessEnv;
   readonly #archives: Archives;
@@ -106,7 +106,7 @@ async function fetchVerified(source: ChartSource, listing: Listing): Promise<Buf
   if (listing.archiveDigest && digestOf(archive) !== listing.archiveDigest) {
     throw new ChartChanged(
       `${subject} has changed or is damaged: its archive has the digest ${brief(digestOf(archive))}, not the listed ` +
-        `${brief(listing.archiveDigest)}; mend the repository, or exclude that version`,
+        `${brief(listing.archiveDigest)}; fix the repository, or exclude that version`,
     );
   }
   return archive;

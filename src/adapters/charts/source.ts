@@ -6,7 +6,7 @@ import type { HttpResponse } from '../http/client.js';
 import { describeStatus } from '../http/failures.js';
 import { oneLine } from '../redaction.js';
 
-/** A chart, and how to get at it. */
+/** A chart's name, repository and credentials. */
 export interface ChartSource {
   /** `https://host/path`, or `oci://host/path`. */
   repository: string;
@@ -62,7 +62,7 @@ export function unknownChart(place: string, chart: string, listed: string[]): Un
   return new UnknownChart(`${place} has no chart "${oneLine(chart)}". ${remedy}`);
 }
 
-/** For an answer that is neither what was asked for nor "not found". */
+/** The error for a response that is neither what was asked for nor "not found". */
 export function refusal({ url, status }: HttpResponse): TidegateError {
   const remedy =
     status === 401 || status === 403

@@ -6,8 +6,8 @@ interface Try<Result> {
 }
 
 /**
- * One try at a time for each key, however many units ask. Whoever arrives during a try shares the next one, so that
- * no answer is older than its question.
+ * One call at a time for each key. Callers that arrive during a call share the next one, so that no result is older
+ * than its request.
  */
 export class SingleFlight<Result> {
   readonly #latest = new Map<string, Try<Result>>();

@@ -4,7 +4,7 @@ import type { Cluster } from '../kubernetes/clusters.js';
 import { FLUX_KINDS, fluxResource, kindsCalled } from './kinds.js';
 import { type FluxObject, getFlux, listFlux } from './objects.js';
 
-/** As for the flux command. */
+/** The default namespace of the flux command. */
 const USUAL_NAMESPACE = 'flux-system';
 
 export interface Scope {

@@ -48,7 +48,7 @@ async function defaultBranch(git: Git, url: string): Promise<string> {
  * or line-ending rule of the repository has a say in what is read or written.
  */
 export class Branch {
-  /** As messages name it. */
+  /** The branch's name in messages. */
   readonly title: string;
   private readonly ref: string;
 

@@ -44,12 +44,12 @@ export class Git {
   async run(args: string[], input?: Uint8Array | string): Promise<string> {
     const { stdout, error } = await this.attempt(args, input);
     if (error !== undefined)
-      throw new TidegateError(`git ${args[0]} failed on the worker: ${error}; mend that, then retry`);
+      throw new TidegateError(`git ${args[0]} failed on the worker: ${error}; fix that, then retry`);
     return stdout.toString().trim();
   }
 }
 
-/** An Outage if the cause may pass by itself. */
+/** The error for a failed fetch or push: a TransientError if the cause may pass by itself. */
 export function remoteFailure(action: string, error: string, remedy: string): TidegateError {
   const message = `cannot ${action}: ${error.replace(/\.$/, '')}; ${remedy}`;
   return PASSING.test(error) ? new TransientError(message) : new TidegateError(message);

@@ -11,14 +11,14 @@ import { oneLine, Redactor } from '../redaction.js';
 import { type Command, valuesInput } from './commands.js';
 import { type Target, targetOf } from './target.js';
 
-/** The first with --labels, by which we know our own revisions. */
+/** The first version with --labels, by which we recognise our own revisions. */
 const MIN_HELM_VERSION = '3.13.0';
 const INSTALL_HELM = `install Helm ${MIN_HELM_VERSION} or later, or Helm 4 (https://helm.sh/docs/intro/install)`;
 const VERSION_DEADLINE_MS = 20_000;
 const RENDER_DEADLINE_MS = 120_000;
 const MAX_RENDERING_BYTES = 64 * 2 ** 20;
 
-/** The programs whose version has been found good. */
+/** The helm programs whose version has been checked. */
 const vetted = new Set<string>();
 
 interface Host {

@@ -17,7 +17,9 @@ const storedLock = z.object({
 
 export type ReleaseLock = z.infer<typeof storedLock>;
 
-/** Whose turn it is to run helm on a release. It is a Secret, because whoever may run helm there may write those. */
+/**
+ * Stores the lock on a release. It is a Secret, because whoever may run helm in a namespace may write Secrets there.
+ */
 export class ReleaseLockStore {
   readonly address: ObjectRef;
 
@@ -41,13 +43,13 @@ export class ReleaseLockStore {
     }
   }
 
-  /** Undefined when nobody has it. `turn` is missing from a Secret that cannot be read as one. */
-  async holder(): Promise<{ uid: string; lock?: ReleaseLock } | undefined> {
+  /** The current lock, if any. `lock` is missing if the Secret cannot be parsed. */
+  async current(): Promise<{ uid: string; lock?: ReleaseLock } | undefined> {
     const secret = await this.api.get(SECRETS, this.address);
     return secret && { uid: secret.metadata?.uid ?? '', lock: decode(secret.data?.turn ?? '') };
   }
 
-  /** Ends that very turn, and never a later one. */
+  /** Releases the lock with this UID, and never a later one. */
   release(uid: string): Promise<void> {
     return this.api.delete(SECRETS, { ...this.address, uid });
   }

@@ -8,7 +8,7 @@ const ATTEMPT_LABEL = 'tidegate.io/attempt';
 const REVISION_LABEL = 'tidegate.io/revision';
 const DEADLINE_LABEL = 'tidegate.io/deadline';
 
-/** What Tidegate writes on a revision that its helm makes. */
+/** The labels that Tidegate puts on a revision that its helm makes. */
 export interface AttemptLabels {
   /** The key of the supervised helm process. It begins with `upgrade` or `rollback`. */
   attempt: string;
@@ -30,7 +30,7 @@ export interface Hook {
   kind: string;
   manifest: string;
   events: string[];
-  /** Of its last run. */
+  /** The phase of its last run. */
   phase?: string;
 }
 
@@ -53,7 +53,10 @@ export function markLabels(mark: AttemptLabels, revision: number): Record<string
   };
 }
 
-/** Helm copies labels to later revisions, whoever makes them, so a mark counts only on the revision that it names. */
+/**
+ * A revision's attempt labels. Helm copies labels to later revisions, so they count only on the revision that they
+ * name.
+ */
 export function markIn(labels: Record<string, string>): AttemptLabels | undefined {
   const attempt = labels[ATTEMPT_LABEL];
   const deadline = Number(labels[DEADLINE_LABEL]) * 1000;

@@ -1,6 +1,6 @@
 import { unescape } from 'node:querystring';
 
-/** What it takes to talk to one server. */
+/** The credentials and TLS settings for one server. */
 export interface Access {
   /** The value of the Authorization header. */
   authorization?: string;

@@ -15,9 +15,9 @@ export interface HttpRequest {
   owner?: URL;
   /** A gzipped answer is unpacked only when these ask for one, so that an archive's bytes stay as they are. */
   headers?: Record<string, string>;
-  /** Makes it a POST. */
+  /** A form body, sent by POST. */
   form?: URLSearchParams;
-  /** So does this. */
+  /** A JSON body, sent by POST. */
   json?: string;
   /** For all of it, redirects and body included. */
   timeoutMs: number;
@@ -47,7 +47,10 @@ const MAX_PAUSE_MS = 5000;
 const MAX_HOLD_MS = 5 * 60_000;
 const MAX_TIMER_MS = 2 ** 31 - 1;
 
-/** Whatever goes wrong is a one-line Problem, or an Outage when it may pass by itself. */
+/**
+ * The HTTP client of all adapters. Every error is a one-line TidegateError, or a TransientError when it may pass by
+ * itself.
+ */
 export class HttpClient {
   readonly #connections: Connections;
   /** Origins that have asked, by Retry-After, to be left alone. */
@@ -84,7 +87,7 @@ export class HttpClient {
     throw new TidegateError(`${shownUrl(request.url)} redirects more than ${MAX_REDIRECTS} times; check the address`);
   }
 
-  /** Tries again, for a few seconds, after a broken connection, a 429 or a 5xx, and then throws an Outage. */
+  /** Retries for a few seconds after a broken connection, a 429 or a 5xx, and then throws a TransientError. */
   async sendWithRetry(request: HttpRequest): Promise<HttpResponse> {
     const hold = this.#holds.get(request.url.origin);
     if (hold && Date.now() < hold.until) throw hold.outage;

@@ -3,7 +3,7 @@ import { messageOf, TransientError, TidegateError } from '../../protocol/errors.
 import { oneLine } from '../redaction.js';
 import { shownUrl } from './access.js';
 
-/** An outage that is worth another try at once, unlike one that has already cost a long wait. */
+/** A connection failure that is worth retrying at once, unlike a timeout, which has already cost a long wait. */
 export class ConnectionError extends TransientError {}
 
 /** The server answered a TLS handshake with something else. */

@@ -1,6 +1,6 @@
 import { messageOf, TransientError, TidegateError } from '../../protocol/errors.js';
 
-/** The API server's own account of a refusal. */
+/** The Status object of an error response from the API server. */
 export interface ApiStatus {
   code: number;
   message: string;
@@ -53,7 +53,7 @@ export function unreachable(server: string, error: unknown): TidegateError {
   );
 }
 
-/** What the API server answered, if this error is an answer of its. */
+/** The API server's Status, if this error is a response of its. */
 export function apiStatusOf(error: unknown): ApiStatus | undefined {
   return error instanceof TidegateError ? (error as { refusal?: ApiStatus }).refusal : undefined;
 }

@@ -30,7 +30,10 @@ export interface Page<T> {
   metadata: { resourceVersion: string; continue?: string };
 }
 
-/** The Kubernetes API of one cluster. Every error is a Problem or an Outage; see `refusalOf` for its HTTP status. */
+/**
+ * The Kubernetes API of one cluster. Every error is a TidegateError or a TransientError; see `apiStatusOf` for its HTTP
+ * status.
+ */
 export class Api {
   private readonly discovered = new Map<string, Resource[]>();
 

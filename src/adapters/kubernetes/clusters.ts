@@ -81,7 +81,7 @@ export class Cluster extends Api {
     return this.identity.uid;
   }
 
-  /** For the gate, which asks at every look. An answer that is a little old errs on the side of waiting. */
+  /** The server's version, cached for prechecks. A stale answer can only make the gate wait longer. */
   recentServerVersion(): Promise<string> {
     if (!this.version || Date.now() - this.version.at > VERSION_TRUST_MS) {
       this.version = { answer: this.serverVersion(), at: Date.now() };
@@ -90,7 +90,7 @@ export class Cluster extends Api {
     return this.version.answer;
   }
 
-  /** Runs `work` with a lookout, and lets go of its mirrors afterwards. */
+  /** Runs `work` with a watch session, and releases its informers afterwards. */
   async watching<T>(signal: AbortSignal | undefined, work: (watchSession: WatchSession) => Promise<T>): Promise<T> {
     const watchSession = new WatchSession(this.informers, signal);
     try {

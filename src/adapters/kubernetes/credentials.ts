@@ -76,7 +76,7 @@ export class Credentials {
   }
 }
 
-/** Left to itself, Node parses the certificates again for each connection, and keeps the result long after it. */
+/** TLS options with a shared secure context. Otherwise Node parses the certificates again for each connection. */
 function forReuse(agent: Agent): Agent {
   if (agent instanceof TlsAgent) agent.options.secureContext = createSecureContext(agent.options);
   return Object.assign(agent, { keepAlive: true });

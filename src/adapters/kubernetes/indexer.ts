@@ -1,7 +1,7 @@
-/** The topic of every change. The other topics are objects' keys and groups' names. */
+/** The topic of every change. The other topics are objects' keys and index values. */
 export const EVERYTHING = '*';
 
-/** Objects by key and by group, with listeners that hear only of what they asked for. */
+/** An informer's cache: objects by key and by index value, with listeners for each. */
 export class Indexer<T> {
   private readonly items = new Map<string, T>();
   private readonly indices = new Map<string, Map<string, T>>();
@@ -22,7 +22,7 @@ export class Indexer<T> {
     return [...this.items.keys()];
   }
 
-  /** The same array until the group changes, so that callers can cache what they derive from it. */
+  /** The same array until its members change, so that callers can cache what they derive from it. */
   byIndex(name: string): readonly T[] {
     const members = name === EVERYTHING ? this.items : this.indices.get(name);
     if (!members) return [];

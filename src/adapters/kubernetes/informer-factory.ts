@@ -1,17 +1,20 @@
 import type { Api } from './api.js';
 import { Informer, type InformerSpec } from './informer.js';
 
-/** Long enough to carry a mirror from one activity to the next. */
+/** How long an unused informer is kept, so that the next activity can reuse it. */
 const LINGER_MS = 10_000;
 
-/** Short watches soon show a silent connection. Hundreds of them would keep the API server busy with their renewals. */
+/**
+ * The timeout of a watch. A short one soon reveals a dead connection, but hundreds of short ones would load the API
+ * server.
+ */
 function watchSeconds(informers: number): number {
   return Math.min(Math.max(20, Math.ceil(informers / 2)), 120);
 }
 
-/** One cluster's mirrors, shared by everything that the worker does there. */
+/** One cluster's informers, shared by everything that the worker does there. */
 export class SharedInformerFactory {
-  /** How many lookouts are open: the busier the worker, the longer each lets changes gather. */
+  /** The number of open watch sessions. With more of them, each debounces changes for longer. */
   sessions = 0;
   private readonly shared = new Map<string, { informer: Informer<unknown>; expiry?: NodeJS.Timeout }>();
 

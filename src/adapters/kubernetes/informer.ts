@@ -5,21 +5,21 @@ import { type Api, PAGE_SIZE, type Scope } from './api.js';
 import { actionOn, type KubeObject, pathOf, type Resource } from './resources.js';
 import { Indexer } from './indexer.js';
 
-/** The server ends every watch at the time that we ask for, so one that lasts longer has gone silent. */
+/** How long a watch may outlast its `timeoutSeconds` before its connection counts as dead. */
 const OVERDUE_SECONDS = 5;
 const PAUSE_AFTER_FAILURE_MS = 500;
 const OWN_WRITE_MS = 2000;
 const MAX_CACHE_AGE_MS = 10_000;
 
-/** What to mirror, and what to keep of each object. */
+/** What an informer lists and watches, and what it keeps of each object. */
 export interface InformerSpec<T, Raw extends KubeObject = KubeObject> extends Scope {
-  /** Names the projection. Sources that agree in it, in their resource and in their scope share one mirror. */
+  /** Names the transform. Specs with the same name, resource and scope share one informer. */
   name: string;
   resource: Resource<Raw>;
   /** List from the API server's cache: for a selector that etcd could only answer by reading everything. */
   cached?: boolean;
   transform(raw: Raw, previous?: T): T;
-  /** The groups under which `Store.group` finds an item. */
+  /** The index values under which `Indexer.byIndex` finds an item. */
   indexFunc?(item: T): string[];
 }
 
@@ -29,8 +29,9 @@ interface WatchEvent {
 }
 
 /**
- * A local copy of some objects, keyed `namespace/name` or `name`, kept by a list and a watch. It never mends itself in
- * the background: a broken watch wakes the listeners, and their next `ready()` lists again or throws.
+ * A cache of objects, keyed `namespace/name` or `name`, kept by a list and a watch. A broken watch is not restarted in
+ * the background: it wakes the listeners, whose next `waitForSync()` lists again or throws. The informer of
+ * @kubernetes/client-node is not used, because it has no paging, transform or freshness check.
  */
 export class Informer<T> {
   readonly indexer: Indexer<T>;
@@ -52,12 +53,15 @@ export class Informer<T> {
     this.indexer = new Indexer((item) => source.indexFunc?.(item) ?? []);
   }
 
-  /** Resolves once the copy is complete and its watch is not known to be broken. */
+  /** Resolves once the cache is complete and its watch is not known to be broken. */
   async waitForSync(): Promise<void> {
     if (!this.watching) await this.relist();
   }
 
-  /** Lists again, unless the server was heard this recently. Large mirrors get a millisecond an object, up to 10 s. */
+  /**
+   * Lists again, unless the server was heard from this recently. A large cache gets a millisecond an object, up to 10
+   * s.
+   */
   async ensureFresh(maxAgeMs: number): Promise<void> {
     const since = performance.now() - Math.max(maxAgeMs, Math.min(this.indexer.size, MAX_CACHE_AGE_MS));
     await this.waitForSync();
@@ -67,7 +71,7 @@ export class Informer<T> {
     while (this.heardAt < since) await this.relist();
   }
 
-  /** Resolves once the copy holds this version of an object, and so every change to the others that came before it. */
+  /** Resolves once the cache holds this version of an object, and so every earlier change to the others. */
   async waitForResourceVersion(key: string, resourceVersion: string): Promise<void> {
     const hasReached = (): boolean => this.version >= Number(resourceVersion);
     await this.waitForSync();
@@ -91,8 +95,8 @@ export class Informer<T> {
   }
 
   /**
-   * Spares a quiet, large collection its list. One object, read consistently, shows that the server is in touch with its
-   * storage; a new watch that ends by itself with nothing to tell shows that ours has missed nothing.
+   * Proves a large, quiet cache fresh without a list. A consistent read of one object shows that the server reaches
+   * etcd; a new watch that times out with no events shows that ours has missed none.
    */
   private async probe(): Promise<void> {
     const { signal } = this.closing;
@@ -163,7 +167,7 @@ export class Informer<T> {
     }
   }
 
-  /** What has happened since our version, for so many seconds. */
+  /** The watch events since our resourceVersion, for so many seconds. */
   private async *events(timeoutSeconds: number, signal: AbortSignal): AsyncGenerator<WatchEvent[]> {
     const { resource, namespace, labelSelector, fieldSelector } = this.source;
     const action = actionOn('watch', resource, { namespace });

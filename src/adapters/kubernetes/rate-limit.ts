@@ -24,7 +24,7 @@ export class RateLimit {
     if (at > now) await sleep(at - now, undefined, { signal });
   }
 
-  /** The server has asked for a rest, which holds for every request and not only the refused one. */
+  /** Delays every request, not only the refused one, as the server has asked by Retry-After. */
   backOff(ms: number): void {
     this.nextAt = Math.max(this.nextAt, performance.now() + ms);
   }

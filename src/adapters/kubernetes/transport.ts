@@ -13,7 +13,7 @@ const DEADLINE_MS = 30_000;
 const MAX_ATTEMPTS = 5;
 const MAX_BACKOFF_MS = 30_000;
 const RESTART_MS = 15_000;
-/** Watches apart. Without a limit, a hundred drains would open a thousand connections to a server that is already slow. */
+/** The limit on concurrent requests, watches apart. Without it, a hundred drains would open a thousand connections. */
 const MAX_IN_FLIGHT = 64;
 
 export interface ApiRequest {
@@ -32,7 +32,10 @@ export interface ApiRequest {
   mayBeDeclined?: boolean;
 }
 
-/** HTTP to one API server: rate-limited, on kept connections, with deadlines, and with errors of one line. */
+/**
+ * HTTP to one API server: rate-limited, on kept connections, with deadlines and one-line errors. The clients of
+ * @kubernetes/client-node have none of these, so that library only reads the kubeconfig and authenticates.
+ */
 export class Transport {
   /** When the server was last out of reach. */
   lostAt = 0;
@@ -90,7 +93,10 @@ export class Transport {
     }
   }
 
-  /** A reset can come long after a write was sent, so the write that follows it needs the last word too. */
+  /**
+   * Sends one request. A connection reset can come long after a write was sent, so the write guard runs before the
+   * resend too.
+   */
   private async exchange(request: ApiRequest): Promise<IncomingMessage> {
     for (;;) {
       await this.limit.acquire(request.signal);

@@ -3,17 +3,19 @@ import type { Informer, InformerSpec } from './informer.js';
 import { idOf, type SharedInformerFactory } from './informer-factory.js';
 import { EVERYTHING } from './indexer.js';
 
-/** Reads a mirror, and has its lookout woken when what was read changes. */
+/** Reads an informer's cache, and wakes its watch session when what was read changes. */
 export interface Lister<T> {
   get(key: string): T | undefined;
   byIndex(name: string): readonly T[];
   all(): readonly T[];
-  /** Wakes nobody. */
+  /** The number of objects. It subscribes to nothing. */
   size(): number;
   waitForResourceVersion(key: string, resourceVersion: string): Promise<void>;
 }
 
-/** One activity's hold on the mirrors it needs: read, `confirm` before anything passes, else wait for `changed`. */
+/**
+ * The informers that one activity uses. Read them, call `ensureFresh` before a passing verdict, or wait for `changed`.
+ */
 export class WatchSession {
   private readonly opened = new Map<string, { informer: Informer<unknown>; reader: Lister<unknown> }>();
   private readonly releases: (() => void)[] = [];
@@ -29,9 +31,12 @@ export class WatchSession {
     informers.sessions++;
   }
 
-  /** Call it for every look: it is free while the watch holds, and throws when the mirror cannot be trusted. */
+  /**
+   * A lister on a synced informer. Call it for every evaluation: it is free while the watch holds, and throws if it
+   * cannot sync.
+   */
   async open<T>(source: InformerSpec<T>): Promise<Lister<T>> {
-    if (this.isClosed) throw new Error('This lookout is closed.');
+    if (this.isClosed) throw new Error('This watch session is closed.');
     const id = idOf(source);
     const entry = this.opened.get(id) ?? this.hold(source);
     this.opened.set(id, entry);
@@ -39,7 +44,7 @@ export class WatchSession {
     return entry.reader as Lister<T>;
   }
 
-  /** Makes sure that every mirror opened so far is at most this old. Look again afterwards. */
+  /** Makes sure that every cache opened so far is at most this old. Evaluate again afterwards. */
   async ensureFresh(maxAgeMs: number): Promise<void> {
     await Promise.all([...this.opened.values()].map(({ informer }) => informer.ensureFresh(maxAgeMs)));
   }
@@ -60,14 +65,14 @@ export class WatchSession {
         }
       });
     }
-    // Letting changes gather keeps the cost of looking flat, however many objects and lookers there are.
+    // Debouncing keeps the cost of evaluation flat, however many objects and sessions there are.
     const gatherMs = Math.min(2 * this.informers.sessions + this.breadth / 10, 1000, until - performance.now());
     if (gatherMs > 0 && !signal?.aborted) await sleep(gatherMs);
     signal?.throwIfAborted();
     this.isChanged = false;
   }
 
-  /** Ends the current or next `changed`, for news from elsewhere than the cluster. */
+  /** Ends the current or next `changed`, for an event from outside the cluster. */
   readonly wake = (): void => {
     this.isChanged = true;
     this.onChange?.();

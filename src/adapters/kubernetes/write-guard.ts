@@ -3,8 +3,8 @@ import { AsyncLocalStorage } from 'node:async_hooks';
 const checks = new AsyncLocalStorage<() => Promise<unknown>>();
 
 /**
- * Runs `work`, and awaits `check` just before each of its writes is sent: after the rate limit, a rest that the server
- * asked for, a conflict or a reset has had its time. If `check` throws, the write is not sent.
+ * Runs `work`, and awaits `check` just before each of its writes is sent: after any wait for the rate limit, a
+ * Retry-After, a conflict or a reset. If `check` throws, the write is not sent.
  */
 export function withWriteGuard<T>(check: () => Promise<unknown>, work: () => Promise<T>): Promise<T> {
   return checks.run(check, work);

@@ -6,7 +6,7 @@ const KEPT_CHARACTERS = 64 * 1024;
 /** The end of what a program prints on any of its streams. */
 export class OutputTail {
   readonly #redactor: Redactor;
-  /** A cut may leave the second half of a secret at the front, so this much more is held, and dropped unread. */
+  /** Extra text that is held and never shown, since a cut may leave the second half of a secret at the front. */
   readonly #margin: number;
   readonly #unfinishedLines = new Map<Readable, string>();
   #lines = '';

@@ -2,7 +2,7 @@ import { linkSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:
 import { join } from 'node:path';
 import type { ProcessIdentity } from './identity.js';
 
-/** What a supervisor is told, through its stdin: it holds secrets, so it never touches the disk or a command line. */
+/** A supervisor's input, sent on its stdin: it holds secrets, so it never touches the disk or a command line. */
 export interface ProcessSpec {
   directory: string;
   argv: readonly string[];
@@ -14,7 +14,7 @@ export interface ProcessSpec {
   secrets: readonly string[];
 }
 
-/** Whoever writes this first runs the program. */
+/** The lock on a run: the supervisor that writes it first runs the program. */
 export interface Claim {
   host: string;
   supervisor: ProcessIdentity;

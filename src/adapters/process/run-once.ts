@@ -30,7 +30,7 @@ interface Supervisor {
   ending?: string;
 }
 
-/** With which Temporal's SDK cancels every activity of a worker that is stopping. */
+/** The reason with which Temporal's SDK cancels every activity of a worker that is stopping. */
 const SHUTDOWN_REASON = 'WORKER_SHUTDOWN';
 const GRACE_MS = 10_000;
 const MAX_POLL_MS = 250;
@@ -64,7 +64,10 @@ export async function runOnce(request: RunRequest): Promise<ProcessEnd> {
   }
 }
 
-/** In a container, nothing outlives the worker. So one that is asked to stop sees its programs to their end. */
+/**
+ * The signal without a worker's shutdown. In a container nothing outlives the worker, so a stopping one waits for its
+ * programs.
+ */
 function exceptShutdown(signal: AbortSignal | undefined): AbortSignal {
   const controller = new AbortController();
   function relay(): void {
@@ -106,7 +109,7 @@ async function launch(request: RunRequest, record: ProcessRecord): Promise<Super
   return supervisor;
 }
 
-/** When the supervisor has been killed, the deadline falls to whoever waits. */
+/** Enforces the deadline of a program whose supervisor has been killed. */
 function enforceOrphansDeadline(record: ProcessRecord, sent: Set<NodeJS.Signals>): void {
   const claim = record.read('claim');
   if (!claim || Date.now() < claim.terminateAt || claim.host !== hostname() || isAlive(claim.supervisor)) return;

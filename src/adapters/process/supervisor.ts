@@ -1,4 +1,5 @@
-// A program of its own, which outlives the worker. It loads no package, so that it starts fast.
+// The supervisor: a process of its own that runs one program, enforces its deadline and records its exit. No process
+// library does this across the death of its parent. It loads no package, so that it starts fast.
 import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { hostname } from 'node:os';

@@ -4,8 +4,8 @@ import { basename } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { TidegateError } from '../../protocol/errors.js';
 
-// Descriptor 3 is a pipe from the owner, which the kernel closes however the owner dies. The program replaces the
-// shell, and its arguments are never parsed by it.
+// A shell prelude that kills the server when descriptor 3, a pipe from its owner, closes. The program replaces the
+// shell, which never parses its arguments.
 const KILL_WITH_OWNER = '(read _ <&3; kill -KILL 0) & exec "$@" 3<&-';
 const START_LIMIT_MS = 120_000;
 const STOP_LIMIT_MS = 5000;
@@ -32,7 +32,7 @@ export class ManagedProcess {
 
   constructor(program: string, args: string[], { logFile, cwd, env = {}, holds }: ManagedProcessOptions) {
     const log = openSync(logFile, 'w', 0o600);
-    const child = spawn('/bin/sh', ['-c', KILL_WITH_OWNER, 'tether', program, ...args], {
+    const child = spawn('/bin/sh', ['-c', KILL_WITH_OWNER, 'managed-process', program, ...args], {
       cwd,
       env,
       detached: true,

@@ -3,7 +3,7 @@ import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 
-// The pause lets tethered servers, which lose their owner at the same moment, die first.
+// Removes the folder when its owner's pipe closes. The pause lets servers that use the folder die first.
 const REMOVE_WITH_OWNER = 'read _; sleep 1; rm -rf "$1"';
 
 export interface ScratchFolder {

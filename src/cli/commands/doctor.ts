@@ -11,7 +11,7 @@ const COLOURS: Record<Finding['status'], Colour> = { ok: 'green', warning: 'yell
 export function addDoctorCommand(program: Command): void {
   program
     .command('doctor')
-    .description('check Temporal, workers, the cluster, RBAC and helm, and say how to mend each')
+    .description('check Temporal, workers, the cluster, RBAC and helm, and say how to fix each')
     .argument('[file]', 'check what this plan needs, in its namespaces')
     .option('--context <name>', "a kubeconfig context (default: the plan's, or the current one)")
     .addOption(taskQueueOption())

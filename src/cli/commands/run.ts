@@ -114,7 +114,7 @@ async function warnOfUnits({ tidegate }: Session, name: string): Promise<void> {
     printAside(`Under way, and so perhaps cordoned until the plan is run again: ${nodes.join(', ')}.`);
 }
 
-/** Until Temporal has seen the worker, status would say that there is none. */
+/** Waits until Temporal lists the worker as a poller. Until then, status would say that there is none. */
 async function untilPolling({ tidegate }: Session, taskQueue: string): Promise<void> {
   const deadline = Date.now() + 10_000;
   while (Date.now() < deadline && !(await tidegate.hasWorker(taskQueue))) await sleep(20);
@@ -130,7 +130,7 @@ async function showProgress({ tidegate, plan, signal }: Attempt): Promise<Ending
   return (await follow(tidegate, plan.name, { progress, signal, until: isOver })) ?? 'interrupted';
 }
 
-/** A stored `Halted` may have a `retry` waiting behind it. */
+/** Whether the run has stopped. A stored `Halted` does not count, since a `retry` may be queued behind it. */
 function isOver(status: PlanStatus): boolean {
   return (
     hasEnded(status) || (status.phase === 'Halted' && status.active.length === 0 && !status.checking && !status.stored)

@@ -3,7 +3,7 @@ import { plural, visible } from '../../protocol/text.js';
 import { abridged, excerpt, type Page, paragraph } from './page.js';
 import type { Colour } from './style.js';
 
-/** A longer walk names only what comes and goes. */
+/** Above this many hops, only added and removed objects are named. */
 const MAX_HOPS_IN_FULL = 6;
 const MAX_OBJECTS = 12;
 const MAX_BATCHES = 20;

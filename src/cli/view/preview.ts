@@ -56,7 +56,7 @@ function windowLines(page: Page, { opens, closes, timeZone, steps }: WindowPrevi
   ];
 }
 
-/** An estimate has no business with seconds. */
+/** Rounds an estimate to the minute. */
 function toMinute(iso: string): number {
   return Math.floor(Date.parse(iso) / 60_000) * 60_000;
 }

@@ -3,7 +3,7 @@ import type { Freeze, Schedule, Window } from '../model.js';
 import { complement, DAY_MS, intersection, type Span, union } from './spans.js';
 import { mostSpansPerDay, spansOfWindow } from './window.js';
 
-/** How far a search goes. Eight years hold a 29 February, and a search for a close has seen every season in 400 days. */
+/** The search horizons. Eight years hold a 29 February, and 400 days hold every season. */
 const OPENING_SEARCH_DAYS = 8 * 366;
 const CLOSE_SEARCH_DAYS = 400;
 /** Windows that open hundreds of times a day are searched less far, so that every search is quick. */
@@ -20,7 +20,7 @@ export function spanOfFreeze({ from, to }: Freeze): Span {
 
 /**
  * The openings from an instant on, freezes cut out; the first is cut at that instant. With `honourMinRemaining`, only
- * their parts in which a unit may start. One whose close is not in sight lasts until the next freeze, or Infinity.
+ * their parts in which a unit may start. One that closes beyond the horizon lasts until the next freeze, or Infinity.
  */
 export function* openingsFrom(schedule: Schedule, from: number, honourMinRemaining: boolean): Generator<Span, void> {
   for (const unfrozen of unfrozenSpansOf(schedule)) {
@@ -33,12 +33,12 @@ export function* openingsFrom(schedule: Schedule, from: number, honourMinRemaini
   }
 }
 
-/** When the opening that holds an instant began: -Infinity if that is not in sight. */
+/** When the opening that holds an instant began: -Infinity if that is beyond the horizon. */
 export function openSince(schedule: Schedule, instant: number): number {
   const earliest = unfrozenAt(schedule, instant)?.opens ?? instant;
-  const sight = horizonOf(schedule.windowSets, CLOSE_SEARCH_DAYS);
-  for (let length = DAY_MS; length < 8 * sight; length *= 8) {
-    const opens = Math.max(earliest, instant - Math.min(length, sight));
+  const horizon = horizonOf(schedule.windowSets, CLOSE_SEARCH_DAYS);
+  for (let length = DAY_MS; length < 8 * horizon; length *= 8) {
+    const opens = Math.max(earliest, instant - Math.min(length, horizon));
     const since = openIn(schedule.windowSets, { opens, closes: instant + 1 }).at(-1)?.opens ?? instant;
     if (since > opens || since === earliest) return since;
   }

@@ -38,7 +38,7 @@ interface ImportedStep {
   source: Manifest;
 }
 
-/** Turns system-upgrade-controller Plans and HelmReleases into one valid plan. Throws BadInput if there are none, or one is broken. */
+/** Turns system-upgrade-controller Plans and HelmReleases into one valid plan. Throws UsageError if there are none, or one is broken. */
 export function importPlans(inputs: NamedText[], options: ImportOptions = {}): Imported {
   checkOptions(options);
   const notes: ValidationIssue[] = [];

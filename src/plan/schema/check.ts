@@ -39,7 +39,7 @@ const SYNONYMS = new Map(
   }),
 );
 
-/** Reads a value that is found at `at`, and adds what is wrong with it to `mistakes`. */
+/** Reads a value that is found at `at`, and adds what is wrong with it to `issues`. */
 export function check<T>(schema: Field<T>, value: unknown, at: Path, issues: ValidationIssue[]): T | undefined {
   const result = schema.safeParse(value);
   if (result.success) return result.data;

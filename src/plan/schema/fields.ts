@@ -10,7 +10,7 @@ type JsonSchema = z.core.JSONSchema.JSONSchema;
 export type Field<T> = z.ZodType<T, unknown>;
 
 /**
- * A value that is read by a function, which throws BadInput. People spell values in more ways than JSON Schema can
+ * A value that is read by a function, which throws UsageError. People spell values in more ways than JSON Schema can
  * say, so `shape` describes the usual ones, for editors; its `title` names the type in the reference.
  */
 export function field<T>(shape: JsonSchema, read: (value: unknown) => T): Field<T> {

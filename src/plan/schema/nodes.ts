@@ -31,7 +31,7 @@ const version = versionField('version', (text) => {
 });
 
 const drainOptions = block({
-  timeout: timeLimit.prefault('15m').describe('Then the node is given back and deferred.'),
+  timeout: timeLimit.prefault('15m').describe('Then the node is uncordoned and deferred.'),
   force: flag.prefault(false).describe('Also removes pods that no controller will replace.'),
   deleteEmptyDirData: flag.prefault(true).describe('Also removes pods with emptyDir volumes, whose data is lost.'),
   disableEviction: flag

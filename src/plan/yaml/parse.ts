@@ -39,7 +39,7 @@ export function parseYaml({ name: file, text }: NamedText, dialectAt: (path: Pat
   );
   const parsed = [...new Composer({ schema: 'failsafe', resolveKnownTags: false, uniqueKeys: false }).compose(tokens)];
 
-  // What follows the first syntax error of a document is mostly its echo.
+  // Only a document's first syntax error is reported, since the rest mostly follow from it.
   const syntax = parsed.flatMap(({ errors }) => errors.toSorted((a, b) => a.pos[0] - b.pos[0]).slice(0, 1));
   if (syntax.length > 0) {
     throw new InvalidDocument(

@@ -26,7 +26,7 @@ const WORDING: Partial<Record<ErrorCode, string>> = {
   RESOURCE_EXHAUSTION: TOO_DEEP,
 };
 
-/** What pasting from a web page or a chat leaves behind, and the eye does not see. */
+/** Invisible characters that come with text pasted from a web page or a chat. */
 const PASTED: [RegExp, string][] = [
   [/^\s*```/, 'this line is a Markdown code fence. Remove it.'],
   [/^ *\u00a0|[:-]\u00a0/, 'this line has a no-break space where a space belongs. Type the space again.'],

@@ -21,7 +21,7 @@ export function evicts(view: ClusterView, { mode }: Drain): boolean {
   return mode === 'evict' || (mode === 'auto' && view.nodeCount() > 1);
 }
 
-/** kubectl's filters, in kubectl's order. A pod whose obstacle has been overridden stays where it is. */
+/** kubectl's drain filters, in kubectl's order. A pod whose obstacle has been overridden stays where it is. */
 export function filterPods(
   view: ClusterView,
   node: string,

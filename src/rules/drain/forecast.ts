@@ -7,9 +7,9 @@ import type { ClusterView, NodeFacts, PodFacts } from '../health/facts.js';
 import { budgetsOver } from '../health/workloads.js';
 
 export interface DrainForecast {
-  /** What no waiting mends. */
+  /** Errors that no waiting would clear. */
   refusals: string[];
-  /** What holds a drain now, and may have passed when its turn comes. */
+  /** What blocks a drain now, and may have passed when it begins. */
   delays: string[];
   /** The pods that the drains would evict. */
   leaving: PodFacts[];
@@ -32,7 +32,7 @@ export function forecastDrains(
     for (const pod of leaving) {
       const budgets = budgetsOver(view, pod).map(({ namespace, name }) => `${namespace}/${name}`);
       if (budgets.length === 0 && pod.deletedAt === undefined) continue;
-      // Each pod is asked about alone: one that only waits for its sibling's replacement is no news.
+      // Each pod is judged alone, so that one that only waits for its sibling's replacement is not reported.
       const state = { node, step, leaving: [pod], evicted: new Set<string>(), rejections: new Map(), waived: [], now };
       const [obstacle] = nextRound(view, state).obstacles;
       if (!obstacle) continue;

@@ -8,7 +8,7 @@ import { availabilityOf, workloadOf } from '../health/workloads.js';
 
 /** An eviction that the API server turned down. */
 export interface EvictionRejection {
-  /** What the answer may have depended on; see `retryKeyOf`. */
+  /** A digest of what the rejection may have depended on; see `retryKeyOf`. */
   retryKey: string;
   message: string;
   retryAt: number;
@@ -18,7 +18,7 @@ export interface DrainState {
   node: NodeFacts;
   step: NodeStep;
   leaving: readonly PodFacts[];
-  /** By UID: the pods that we have evicted, which the mirrors may not show yet, and those that we could not. */
+  /** By UID: the pods that we have evicted, which the caches may not show yet, and those that we could not. */
   evicted: ReadonlySet<string>;
   rejections: ReadonlyMap<string, EvictionRejection>;
   waived: readonly string[];
@@ -26,7 +26,9 @@ export interface DrainState {
 }
 
 export interface Round {
-  /** Lanes run side by side. Evictions under one budget share a lane, because at once they conflict and stall. */
+  /**
+   * Groups run in parallel. Evictions under one PodDisruptionBudget share a group, because in parallel they conflict.
+   */
   evictionGroups: PodFacts[][];
   obstacles: Obstacle[];
 }
@@ -60,7 +62,7 @@ export function blocked(pod: PodFacts, obstacle: string): Obstacle {
   return { kind: 'drain', key: drainKey(pod), message: `Pod ${pod.namespace}/${pod.name} ${obstacle}` };
 }
 
-/** A refused eviction is worth another try as soon as this changes. */
+/** A rejected eviction is retried as soon as this key changes. */
 export function retryKeyOf(view: ClusterView, pod: PodFacts): string {
   return [pod.ready, pod.phase, ...budgetsOver(view, pod).map((budget) => budget.resourceVersion)].join();
 }
@@ -119,8 +121,8 @@ function implicitBudgetObstacle(
 }
 
 /**
- * Whether we can count on a pod staying while we evict its sibling. Of two drains, only the one whose turn is earlier
- * counts on the other's pods, so that they never each evict "the other" one.
+ * Whether a pod will stay while we evict its sibling. Of two drains, only the one that is earlier in the drain order
+ * counts on the other's pods, so that they never evict both.
  */
 function willStay(view: ClusterView, pod: PodFacts, { node, step }: DrainState): boolean {
   if (pod.node === node.name) return true;

@@ -42,7 +42,9 @@ export function suspensionsOf(objects: readonly FluxObject[]): Obstacle[] {
     });
 }
 
-/** Blind to `v`, to the `+digest` that Flux adds to an OCIRepository's chart, and to the `_` that is `+` in a tag. */
+/**
+ * Compares versions, ignoring `v`, the `+digest` that Flux adds to an OCIRepository's chart, and `_` for `+` in a tag.
+ */
 export function isSameVersion(a: string | undefined, b: string | undefined): boolean {
   const [first, second] = [a, b].map((text) => parseVersion(text?.replace(/^=\s*/, '').replace('_', '+') ?? ''));
   return first !== undefined && second !== undefined && first.compare(second) === 0;
@@ -70,7 +72,7 @@ export function judgeDeclared(
 }
 
 /** What a HelmRelease still lacks to be Ready at this version; undefined when it is. */
-export function lackAt(version: string, helmRelease: FluxObject): string | undefined {
+export function unmetConditionAt(version: string, helmRelease: FluxObject): string | undefined {
   const { generation, status, tests } = helmRelease;
   const ready = conditionOf(helmRelease, 'Ready');
   if (ready?.status !== 'True') return `is not Ready${ready ? `: ${wordsOf(ready)}` : ''}`;

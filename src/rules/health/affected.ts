@@ -7,7 +7,7 @@ import { type Share, sharesOf, availabilityOf } from './workloads.js';
 
 /** An obstacle to one node. */
 export interface NodeObstacle extends Obstacle {
-  /** Only the step's own running units cause it, so it will pass, and is nobody's concern. */
+  /** Only the step's own running units cause it, so it will pass, and is not shown. */
   isOwn?: boolean;
   /** The workload that causes it. */
   workload?: Share['workload'];
@@ -20,8 +20,8 @@ export interface DisruptedMembers {
   isOwn: boolean;
 }
 
-/** Before a node: what its pods' workloads could not bear. `disruptedMembersOf` tells where a StatefulSet is disrupted already. */
-export function affectedHolds(
+/** What a node's workloads could not tolerate. `disruptedMembersOf` tells where a StatefulSet is disrupted already. */
+export function workloadObstacles(
   view: ClusterView,
   health: Health,
   pods: readonly PodFacts[],
@@ -31,14 +31,14 @@ export function affectedHolds(
   return sharesOf(view, health, pods)
     .filter(({ workload }) => !isBoundToNode(workload))
     .flatMap((share) => {
-      const holds = isStatefulSet(share.workload)
-        ? statefulHolds(view, health, share, disruptedMembersOf(share.workload.key))
-        : lastPodHolds(view, health, share);
-      return holds.map((hold) => ({ ...hold, workload: share.workload }));
+      const obstacles = isStatefulSet(share.workload)
+        ? statefulSetObstacles(view, health, share, disruptedMembersOf(share.workload.key))
+        : lastPodObstacles(view, health, share);
+      return obstacles.map((hold) => ({ ...hold, workload: share.workload }));
     });
 }
 
-function lastPodHolds(view: ClusterView, health: Health, { workload, pods }: Share): NodeObstacle[] {
+function lastPodObstacles(view: ClusterView, health: Health, { workload, pods }: Share): NodeObstacle[] {
   const readyHere = countReady(pods);
   if (readyHere === 0) return [];
   const standing = availabilityOf(view, health, workload);
@@ -46,25 +46,25 @@ function lastPodHolds(view: ClusterView, health: Health, { workload, pods }: Sha
   return isLast ? [unhealthy(workload.key, describeAvailability(workload.key, standing))] : [];
 }
 
-function statefulHolds(
+function statefulSetObstacles(
   view: ClusterView,
   health: Health,
   { workload, pods }: Share,
-  seats: readonly DisruptedMembers[],
+  disrupted: readonly DisruptedMembers[],
 ): NodeObstacle[] {
   const { key } = workload;
   const standing = availabilityOf(view, health, workload);
-  const away = seats.reduce((all, countMembers) => all + countMembers.members, 0);
-  const holds: NodeObstacle[] = [];
+  const away = disrupted.reduce((all, other) => all + other.members, 0);
+  const obstacles: NodeObstacle[] = [];
   if (countReady(pods) > 0 && standing.desired - standing.ready > away) {
-    holds.push(unhealthy(key, describeAvailability(key, standing)));
+    obstacles.push(unhealthy(key, describeAvailability(key, standing)));
   }
-  if (seats.length > 0 && away + pods.length > bearableLoss(view, pods)) {
-    const where = seats.map((countMembers) => countMembers.node).join(', ');
+  if (disrupted.length > 0 && away + pods.length > bearableLoss(view, pods)) {
+    const where = disrupted.map((other) => other.node).join(', ');
     const message = `${titleOf(key)} also has a member on ${where}, which is being upgraded`;
-    holds.push({ ...unhealthy(`overlap/${key}`, message), isOwn: seats.every((countMembers) => countMembers.isOwn) });
+    obstacles.push({ ...unhealthy(`overlap/${key}`, message), isOwn: disrupted.every((other) => other.isOwn) });
   }
-  return holds;
+  return obstacles;
 }
 
 /** How many members a StatefulSet's PodDisruptionBudget lets be away at once. */

@@ -5,7 +5,7 @@ import { unhealthy } from './obstacles.js';
 import { describeAvailability, isIgnored, isIgnoredNode, availabilityOf } from './workloads.js';
 
 export interface Allowances {
-  /** A node whose unit explains nothing, because it is the one whose recovery is being judged. */
+  /** The node whose recovery is being judged. Its own unit does not excuse what is unhealthy. */
   recovering?: string;
   /** `namespace/name` of a release that is not held by its own ill health. */
   release?: string;

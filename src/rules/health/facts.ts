@@ -28,7 +28,7 @@ export interface Taint {
 export interface NodeFacts {
   name: string;
   uid: string;
-  /** A short hash of the UID, for rosters. */
+  /** A short hash of the UID, for node sets. */
   tag: string;
   resourceVersion: string;
   labels: Record<string, string>;
@@ -44,7 +44,7 @@ export interface NodeFacts {
   /** When the kubelet last posted its Ready condition, by its own clock. */
   heartbeat: string;
   claim?: Claim;
-  /** There is no such Node: these facts stand for a machine that has not come back. See node-absence.ts. */
+  /** There is no such Node: these facts stand for a machine that has not come back. See rules/nodes/absence.ts. */
   absent?: { recordedOn: string };
 }
 

@@ -14,7 +14,9 @@ export function unrecovered(view: ClusterView, health: Health, node: NodeFacts, 
   if (health.strategy === 'none') return [];
   const hosted = (node.claim?.hosted ?? []).filter(({ key, ready }) => ready > 0 && !isIgnored(health, key));
   const workloads = hosted.flatMap((each) => {
-    const lack = isBoundToNode(each) ? lackOnNode(view, node, each) : lackInCluster(view, health, each, foreign);
+    const lack = isBoundToNode(each)
+      ? shortfallOnNode(view, node, each)
+      : shortfallInCluster(view, health, each, foreign);
     return lack === undefined ? [] : [unhealthy(each.key, lack)];
   });
   return node.ready || node.deleting ? workloads : [notReady(node), ...workloads];
@@ -36,7 +38,12 @@ export function possiblyHosted(view: ClusterView): Hosted[] {
     .map(({ key, desired }) => ({ key, ready: desired, here: 0 }));
 }
 
-function lackInCluster(view: ClusterView, health: Health, hosted: Hosted, foreign: ForeignCounts): string | undefined {
+function shortfallInCluster(
+  view: ClusterView,
+  health: Health,
+  hosted: Hosted,
+  foreign: ForeignCounts,
+): string | undefined {
   const standing = availabilityOf(view, health, hosted);
   // Pods alone cannot tell an operator that wants fewer from one that has yet to replace what we evicted.
   const isKnown = !hosted.foreignApi || standing.pods.length > 1;
@@ -48,7 +55,7 @@ function lackInCluster(view: ClusterView, health: Health, hosted: Hosted, foreig
   return `${titleOf(hosted.key)}: ${workload.available} of ${workload.desired} available`;
 }
 
-function lackOnNode(view: ClusterView, node: NodeFacts, { key, foreignApi }: Hosted): string | undefined {
+function shortfallOnNode(view: ClusterView, node: NodeFacts, { key, foreignApi }: Hosted): string | undefined {
   const pods = view.podsOn(node.name).filter((pod) => isSameOwner(pod, key));
   if (pods.some((pod) => pod.ready) || node.deleting) return undefined;
   const [pod] = pods;

@@ -13,7 +13,7 @@ export interface Hosted extends Owner {
   here: number;
 }
 
-/** A workload's state, counted from its pods, since its controller's status may be seconds behind. */
+/** A workload's availability, counted from its pods, since its controller's status may be seconds behind. */
 export interface Availability {
   desired: number;
   ready: number;

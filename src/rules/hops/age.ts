@@ -20,7 +20,7 @@ export interface AgedHops {
   held?: string;
 }
 
-/** The longest walk that lands only on versions of `minimumAge`. A young hop is waited for, never jumped. */
+/** The longest path whose versions all have `minimumAge`. A hop that is too new is waited for, never skipped. */
 export function planAgedHops(request: HopRequest, { minimumAgeMs, firstSeen: known = {}, now }: Ages): AgedHops {
   const whole = planHops(request);
   const { from } = request;

@@ -74,7 +74,9 @@ export function planHops(request: HopRequest): Hop[] {
   return ahead.filter((candidate) => landings.has(candidate)).map(({ hop }) => hop);
 }
 
-/** One rung for each version. Of two spellings or builds, the one that the range spells wins, then the later build. */
+/**
+ * One candidate for each version. Of two spellings or builds, the one that the range spells wins, then the later build.
+ */
 function candidatesOf({ available, range }: HopRequest): Candidate[] {
   const byVersion = new Map<string, Candidate>();
   for (const hop of available) {

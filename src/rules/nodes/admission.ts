@@ -1,6 +1,6 @@
 import { matchesSelector } from '../../plan/selector.js';
 import type { Obstacle } from '../../protocol/reasons.js';
-import { affectedHolds, type NodeObstacle, type DisruptedMembers } from '../health/affected.js';
+import { workloadObstacles, type NodeObstacle, type DisruptedMembers } from '../health/affected.js';
 import { notReady } from '../health/cluster.js';
 import type { ClusterView, NodeFacts, PodFacts } from '../health/facts.js';
 import { isWaived, unhealthy } from '../health/obstacles.js';
@@ -10,8 +10,8 @@ import { isControlPlane } from './order.js';
 import type { Rollout } from './progress.js';
 
 /**
- * Judges whether a node may start beside what is disrupted already. The gate and the claim both ask this, so that the
- * gate never offers a node that its claim would refuse.
+ * Judges whether a node may start beside what is disrupted already. The precheck and the claim both use it, so that no
+ * candidate is one that its claim would refuse.
  */
 export class Admission {
   /** The nodes that use up the budget, each with the obstacle that it is once the budget is full. */
@@ -38,9 +38,9 @@ export class Admission {
   /** Counts a node as one of the step's own units from now on. */
   admit(node: NodeFacts): void {
     const { view, rollout } = this;
-    const hold = { ...this.overBudget(node), isOwn: true };
-    this.unavailable.set(node.name, hold);
-    if (isControlPlane(node)) this.controlPlane.set(node.name, hold);
+    const nodeObstacle = { ...this.overBudget(node), isOwn: true };
+    this.unavailable.set(node.name, nodeObstacle);
+    if (isControlPlane(node)) this.controlPlane.set(node.name, nodeObstacle);
     if (rollout.step.health.strategy === 'none') return;
     const hosted =
       node.claim?.hosted ??
@@ -52,32 +52,35 @@ export class Admission {
   }
 
   /** What holds a node whatever it hosts: another plan's claim, its own state, the control plane, the budget. */
-  nodeHolds(node: NodeFacts): NodeObstacle[] {
+  obstaclesToNode(node: NodeFacts): NodeObstacle[] {
     const { ref, maxUnavailable } = this.rollout;
-    const holds: NodeObstacle[] = [];
-    if (node.claim && node.claim.plan !== ref.plan) holds.push(lockOn(node));
-    // Running an upgrade again may be what mends a node that it broke.
-    if (!node.ready && !isUnverified(node.claim)) holds.push(notReady(node));
-    if (isControlPlane(node)) holds.push(...othersThan(node, this.controlPlane));
+    const nodeObstacles: NodeObstacle[] = [];
+    if (node.claim && node.claim.plan !== ref.plan) nodeObstacles.push(lockOn(node));
+    // The node's own state does not block its retry: the upgrade may be what fixes it.
+    if (!node.ready && !isUnverified(node.claim)) nodeObstacles.push(notReady(node));
+    if (isControlPlane(node)) nodeObstacles.push(...othersThan(node, this.controlPlane));
     const needed = this.unavailable.size + (this.unavailable.has(node.name) ? 0 : 1);
-    if (needed > maxUnavailable) holds.push(...othersThan(node, this.unavailable));
-    if (needed + this.waivedNodes.length > maxUnavailable) holds.push(...this.waivedNodes);
-    return holds;
+    if (needed > maxUnavailable) nodeObstacles.push(...othersThan(node, this.unavailable));
+    if (needed + this.waivedNodes.length > maxUnavailable) nodeObstacles.push(...this.waivedNodes);
+    return nodeObstacles;
   }
 
   /** What holds a node because of these pods of its. */
-  podHolds(node: NodeFacts, pods: readonly PodFacts[]): NodeObstacle[] {
+  obstaclesFromPods(node: NodeFacts, pods: readonly PodFacts[]): NodeObstacle[] {
     const disruptedMembersOf = (key: string): DisruptedMembers[] =>
       (this.disrupted.get(key) ?? []).filter((countMembers) => countMembers.node !== node.name);
-    return affectedHolds(this.view, this.rollout.step.health, pods, disruptedMembersOf);
+    return workloadObstacles(this.view, this.rollout.step.health, pods, disruptedMembersOf);
   }
 
-  holdsOn(node: NodeFacts): NodeObstacle[] {
+  obstaclesOn(node: NodeFacts): NodeObstacle[] {
     const judgesPods = this.rollout.step.health.strategy !== 'none';
-    return [...this.nodeHolds(node), ...(judgesPods ? this.podHolds(node, this.view.podsOn(node.name)) : [])];
+    return [
+      ...this.obstaclesToNode(node),
+      ...(judgesPods ? this.obstaclesFromPods(node, this.view.podsOn(node.name)) : []),
+    ];
   }
 
-  /** No node can start but one that uses up the budget already. */
+  /** Whether the budget is full, so that only a node that counts against it already can start. */
   isFullFor(node: NodeFacts): boolean {
     return this.unavailable.size >= this.rollout.maxUnavailable && !this.unavailable.has(node.name);
   }
@@ -90,9 +93,9 @@ export class Admission {
       this.controlPlane.set(node.name, { ...unhealthy(`Node/${node.name}`, message), ...(clear && { clear }) });
     }
     if (!isInFlight(node) && !matchesSelector(this.rollout.selector, node.labels)) return;
-    const hold = this.overBudget(node);
-    if (isWaived(hold, waived)) this.waivedNodes.push(hold);
-    else this.unavailable.set(node.name, hold);
+    const nodeObstacle = this.overBudget(node);
+    if (isWaived(nodeObstacle, waived)) this.waivedNodes.push(nodeObstacle);
+    else this.unavailable.set(node.name, nodeObstacle);
   }
 
   private countMembers(node: string, hosted: readonly { key: string; here: number }[], isOwn: boolean): void {
@@ -120,6 +123,6 @@ function stateOf({ claim, ready, absent }: NodeFacts): string {
   return `was left ${isUnverified(claim) ? 'unverified' : 'unfinished'} by plan ${claim.plan}`;
 }
 
-function othersThan(node: NodeFacts, holds: ReadonlyMap<string, NodeObstacle>): NodeObstacle[] {
-  return [...holds].filter(([name]) => name !== node.name).map(([, hold]) => hold);
+function othersThan(node: NodeFacts, nodeObstacles: ReadonlyMap<string, NodeObstacle>): NodeObstacle[] {
+  return [...nodeObstacles].filter(([name]) => name !== node.name).map(([, nodeObstacle]) => nodeObstacle);
 }

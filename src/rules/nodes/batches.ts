@@ -11,7 +11,7 @@ export interface Simulation {
   obstacles: Obstacle[];
 }
 
-/** Asks the gate's own survey again and again, each time taking the nodes that it offers to be done. */
+/** Runs the precheck repeatedly, each time assuming that its candidates are done. */
 export function simulateBatches(
   view: ClusterView,
   rollout: Rollout,
@@ -19,7 +19,7 @@ export function simulateBatches(
 ): Simulation {
   const left = new Map(pending.map((node) => [node.name, node]));
   const nodeSet = new Set(pending.map((node) => node.tag));
-  const situation = { roster: nodeSet, hosts, inFlight: [], excluded: [], waived: [], failingChecks: [], now };
+  const situation = { nodeSet, hosts, inFlight: [], excluded: [], waived: [], failingChecks: [], now };
   const unavailableNodes = (): NodeFacts[] =>
     view
       .unavailableNodes()
@@ -49,7 +49,7 @@ export function unclaimed(node: NodeFacts): NodeFacts {
   return { ...node, ready: true, cordoned: node.cordoned && !node.claim?.cordoned, claim: undefined };
 }
 
-/** Every node is in service, and no workload wants more pods than it has. */
+/** The view with every node in service, and no workload short of pods. */
 function allHealthy(view: ClusterView): ClusterView {
   return {
     ...view,

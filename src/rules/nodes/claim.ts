@@ -18,7 +18,7 @@ const upgradeSchema = z.object({
   at: z.number(),
   bootId: z.string(),
   heartbeat: z.string(),
-  /** For a command: the worker home whose records tell whether it has started. */
+  /** The worker id, for a command: that worker's records tell whether it has started. */
   launcher: z.string().optional(),
   /** An earlier attempt had already left the node unverified. */
   again: z.boolean().optional(),
@@ -34,11 +34,11 @@ const claimSchema = z.object({
   ticket: z.string(),
   /** The run id of the unit's workflow, by which a claim is proved dead. */
   execution: z.string().optional(),
-  /** Set with the cordon: a resourceVersion that puts concurrent drains in one order, whichever worker asks. */
+  /** The drain order, set with the cordon: a resourceVersion that orders concurrent drains alike for every worker. */
   turn: z.number().optional(),
   /** The cordon is ours to lift. */
   cordoned: z.boolean().optional(),
-  /** The autoscaler annotations that we set, with the values that they had. */
+  /** The scale-down annotations that we set, with the values that they had. */
   shields: z.record(z.string(), z.string().nullable()),
   hosted: z.array(
     z.object({ key: z.string(), foreignApi: z.string().optional(), ready: z.number(), here: z.number() }),
@@ -62,7 +62,7 @@ export interface NodeChange {
 
 const UNREADABLE: Claim = { plan: '(unreadable)', step: '', run: '', ticket: '', shields: {}, hosted: [] };
 
-/** A claim that cannot be read is still somebody's. */
+/** Parses a claim. One that cannot be parsed still counts as someone else's. */
 export function parseClaim(text: string): Claim {
   try {
     return claimSchema.parse(JSON.parse(text));
@@ -106,8 +106,12 @@ export function isUnverified(claim: Claim | undefined): boolean {
 
 export function clearingCommand({ name, claim, absent }: NodeFacts): string {
   if (absent) return `kubectl annotate node ${absent.recordedOn} ${ABSENT_PREFIX}${keyName(name)}-`;
-  const shields = Object.entries(claim?.shields ?? {}).filter(([key]) => SCALE_DOWN_ANNOTATIONS.includes(key));
-  const undone = shields.map(([key, value]) => (value === 'false' ? ` --overwrite ${key}=false` : ` ${key}-`));
+  const scaleDownAnnotations = Object.entries(claim?.shields ?? {}).filter(([key]) =>
+    SCALE_DOWN_ANNOTATIONS.includes(key),
+  );
+  const undone = scaleDownAnnotations.map(([key, value]) =>
+    value === 'false' ? ` --overwrite ${key}=false` : ` ${key}-`,
+  );
   const unmark = `kubectl annotate node ${name} ${CLAIM_ANNOTATION}-${undone.join('')}`;
   return claim?.cordoned ? `kubectl uncordon ${name} && ${unmark}` : unmark;
 }
@@ -116,22 +120,22 @@ export function recording(claim: Claim): NodeChange {
   return { annotations: { [CLAIM_ANNOTATION]: JSON.stringify(claim) } };
 }
 
-/** Takes a node, or takes over our plan's leftover claim with all that it owns and knows. */
+/** The patch that claims a node, or takes over our plan's earlier claim with its cordon and progress. */
 export function claiming(node: NodeFacts, holder: Omit<Claim, 'shields'>): NodeChange & { claim: Claim } {
   const missing = SCALE_DOWN_ANNOTATIONS.filter((key) => node.annotations[key] !== 'true');
-  const shields = Object.fromEntries(missing.map((key) => [key, node.annotations[key] ?? null]));
+  const scaleDownAnnotations = Object.fromEntries(missing.map((key) => [key, node.annotations[key] ?? null]));
   const claim = {
     ...node.claim,
     turn: undefined,
     halted: undefined,
     ...holder,
-    shields: { ...shields, ...node.claim?.shields },
+    shields: { ...scaleDownAnnotations, ...node.claim?.shields },
   };
   const raised = Object.fromEntries(missing.map((key) => [key, 'true']));
   return { annotations: { ...raised, ...recording(claim).annotations }, claim };
 }
 
-/** A cordon that was there before is not ours. */
+/** The patch that cordons a node. A cordon that was there before is not recorded as ours. */
 export function cordoning(node: NodeFacts, claim: Claim, wanted: boolean): NodeChange {
   const isNew = wanted && !node.cordoned;
   const change = recording({ ...claim, turn: Number(node.resourceVersion), cordoned: claim.cordoned || isNew });
@@ -153,10 +157,13 @@ export function retracting(claim: Claim, at: number | undefined): NodeChange | u
 
 /** Undoes what the claim did, and nothing else. */
 export function unclaiming(claim: Claim): NodeChange {
-  const shields = Object.fromEntries(
+  const scaleDownAnnotations = Object.fromEntries(
     Object.entries(claim.shields).filter(([key]) => SCALE_DOWN_ANNOTATIONS.includes(key)),
   );
-  return { annotations: { ...shields, [CLAIM_ANNOTATION]: null }, ...(claim.cordoned && { unschedulable: null }) };
+  return {
+    annotations: { ...scaleDownAnnotations, [CLAIM_ANNOTATION]: null },
+    ...(claim.cordoned && { unschedulable: null }),
+  };
 }
 
 export function tainting(node: NodeFacts, plan: string, on: boolean): NodeChange | undefined {

@@ -15,7 +15,7 @@ export interface JobRequest {
   purpose: 'before' | 'prepare' | 'upgrade' | 'after';
   plan: string;
   run: string;
-  /** What people call the unit, and its ticket: together they name the Job, so that it is created only once. */
+  /** The unit's name and attempt id: together they name the Job, so that it is created only once. */
   unit: string;
   ticket: string;
   timeoutMs: number;

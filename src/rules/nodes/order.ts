@@ -28,7 +28,7 @@ export function inOrder(nodes: readonly NodeFacts[], hosts: Hosts): NodeFacts[] 
     .map(({ node }) => node);
 }
 
-// Every look at the gate sorts the fleet, of which only a few nodes have changed.
+// A cache of sort keys: every precheck sorts all nodes, of which only a few have changed.
 const places = new WeakMap<NodeFacts, string>();
 
 /** Sorts by zone and then by name, with w9 before w10. */

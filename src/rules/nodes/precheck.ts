@@ -14,12 +14,12 @@ import { minorsBehind } from './version.js';
 const IGNORED_NAMED = 10;
 
 export interface Situation {
-  roster: ReadonlySet<string>;
+  nodeSet: ReadonlySet<string>;
   hosts: Hosts;
   inFlight: readonly string[];
   excluded: readonly string[];
   waived: readonly string[];
-  /** An override names this node, so no other may be offered on its strength. */
+  /** The node that an override names. No other may be a candidate. */
   only?: string;
   retried?: readonly NodeRef[];
   /** The API server's version, for a step to which the skew policy applies. */
@@ -39,7 +39,7 @@ interface StepNodes {
 
 type Choice = { offers: NodeFacts[]; holds: NodeObstacle[] };
 
-/** The gate's look at a node step. The obstacles include those that are waived, for the record. */
+/** The precheck of a node step. The obstacles include those that are waived, for the audit trail. */
 export function precheckOf(view: ClusterView, rollout: Rollout, situation: Situation): Omit<NodesPrecheck, 'digest'> {
   const stepNodes = stepNodesOf(view, rollout, situation);
   const { queue, ignored, deleted } = stepNodes;
@@ -49,12 +49,12 @@ export function precheckOf(view: ClusterView, rollout: Rollout, situation: Situa
   const offers = [...awaited, ...chosen.offers.map(refOf)];
   const pending = queue.length + deleted.length;
   const taken = new Set([...situation.inFlight, ...situation.excluded]).size;
-  const done = Math.max(0, situation.roster.size - pending - ignored.length - taken);
+  const done = Math.max(0, situation.nodeSet.size - pending - ignored.length - taken);
   return {
     offers,
     next: (offers[0] ?? queue.find(({ name }) => name === situation.only) ?? queue[0])?.name,
     obstacles: chosen.holds
-      .filter((hold) => !hold.isOwn)
+      .filter((nodeObstacle) => !nodeObstacle.isOwn)
       .map(({ kind, key, message, clear }) => ({ kind, key, message, clear })),
     counts: { done, ignored: ignored.length, pending },
     ignored: ignored.sort().slice(0, IGNORED_NAMED),
@@ -77,7 +77,7 @@ function stepNodesOf(view: ClusterView, rollout: Rollout, situation: Situation):
     if (absent.some(({ name }) => name === node.name) || stepNodes.deleted.some(({ name }) => name === node.name))
       continue;
     if (inFlight.has(node.name)) stepNodes.inFlight.push(node);
-    else if (!situation.roster.has(node.tag) && !isRetried.has(node.uid)) continue;
+    else if (!situation.nodeSet.has(node.tag) && !isRetried.has(node.uid)) continue;
     else if (excluded.has(node.name)) stepNodes.excluded.push(node);
     else {
       const progress = progressOf(rollout, node);
@@ -127,15 +127,15 @@ function choose(view: ClusterView, rollout: Rollout, situation: Situation, stepN
   ];
   const isOverridden = waived.some((key) => /^(health|budget):/.test(key));
   const named = candidates.filter(({ name }) => name === situation.only);
-  const { offers, holds } = pick(view, rollout, situation, {
+  const { offers, holds: nodeObstacles } = pick(view, rollout, situation, {
     ...stepNodes,
     queue: named.length > 0 ? named : candidates,
     free: isOverridden ? 1 : free,
   });
-  return { offers: unwaived(general, waived).length > 0 ? [] : offers, holds: [...general, ...holds] };
+  return { offers: unwaived(general, waived).length > 0 ? [] : offers, holds: [...general, ...nodeObstacles] };
 }
 
-/** Goes down the line, past nodes that are held, so that one of them does not starve the rest. */
+/** Picks candidates in order, passing over blocked nodes, so that one of them does not starve the rest. */
 function pick(
   view: ClusterView,
   rollout: Rollout,
@@ -145,7 +145,7 @@ function pick(
   const admission = new Admission(view, rollout, waived, line.inFlight);
   const suspects = new Suspects(view, rollout);
   const skew = apiServer === undefined ? undefined : new SkewPolicy(view, rollout, apiServer);
-  const skewHolds = (node: NodeFacts): NodeObstacle[] => skew?.holdsOn(node) ?? [];
+  const skewHolds = (node: NodeFacts): NodeObstacle[] => skew?.obstaclesOn(node) ?? [];
   const choice: Choice = { offers: [], holds: [] };
   let isBudgetReported = false;
   for (const node of line.queue) {
@@ -153,16 +153,16 @@ function pick(
     if (companion && !mayAccompany(node, companion, hosts)) continue;
     if (isBudgetReported && admission.isFullFor(node)) continue;
     isBudgetReported ||= admission.isFullFor(node);
-    // The cheaper looks come first: reading a node's pods takes a watch.
-    const holds: NodeObstacle[] = [
+    // The cheaper checks come first: reading a node's pods takes a watch.
+    const nodeObstacles: NodeObstacle[] = [
       skewHolds(node),
-      admission.nodeHolds(node),
-      admission.podHolds(node, suspects.podsOn(node)),
+      admission.obstaclesToNode(node),
+      admission.obstaclesFromPods(node, suspects.podsOn(node)),
     ].flat();
-    if (unwaived(holds, waived).length === 0) holds.push(...admission.holdsOn(node));
-    choice.holds.push(...holds);
-    if (unwaived(holds, waived).length > 0) {
-      suspects.learnFrom(holds);
+    if (unwaived(nodeObstacles, waived).length === 0) nodeObstacles.push(...admission.obstaclesOn(node));
+    choice.holds.push(...nodeObstacles);
+    if (unwaived(nodeObstacles, waived).length > 0) {
+      suspects.learnFrom(nodeObstacles);
       continue;
     }
     admission.admit(node);
@@ -171,7 +171,7 @@ function pick(
   return { ...choice, holds: [...choice.holds, ...locksBehind(view, rollout, choice.holds)] };
 }
 
-/** The pods of workloads that have held one node, by the other nodes that they will probably hold too. */
+/** The pods of workloads that have blocked one node, indexed by the other nodes that they will probably block too. */
 class Suspects {
   private readonly known = new Set<string>();
   private readonly byNode = new Map<string | undefined, PodFacts[]>();
@@ -185,8 +185,8 @@ class Suspects {
     return this.byNode.get(node.name) ?? [];
   }
 
-  learnFrom(holds: readonly NodeObstacle[]): void {
-    for (const { workload } of holds) {
+  learnFrom(nodeObstacles: readonly NodeObstacle[]): void {
+    for (const { workload } of nodeObstacles) {
       if (!workload || this.known.has(workload.key)) continue;
       this.known.add(workload.key);
       for (const pod of availabilityOf(this.view, this.rollout.step.health, workload).pods.flat()) {
@@ -197,8 +197,8 @@ class Suspects {
 }
 
 /** Another plan's claim that fills the budget is also a lock, which carries the command that clears it. */
-function locksBehind(view: ClusterView, { ref }: Rollout, holds: readonly NodeObstacle[]): Obstacle[] {
-  const keys = new Set(holds.map(({ key }) => key));
+function locksBehind(view: ClusterView, { ref }: Rollout, nodeObstacles: readonly NodeObstacle[]): Obstacle[] {
+  const keys = new Set(nodeObstacles.map(({ key }) => key));
   return view
     .unavailableNodes()
     .filter(({ name, claim }) => claim && claim.plan !== ref.plan && keys.has(`budget:Node/${name}`))

@@ -84,7 +84,7 @@ export function progressOf(rollout: Rollout, node: NodeFacts): 'pending' | 'done
 }
 
 function hasHad({ step, version = '', mark }: Rollout, node: NodeFacts): boolean {
-  // The kubelet's word beats ours: a node that was rolled back is due again.
+  // The kubelet's version overrules our annotation: a node that was rolled back is due again.
   if (step.nodes.verify === 'kubelet-version') return hasReached(node.kubeletVersion, version);
   const had = node.annotations[mark.key];
   return had === mark.value || (had !== undefined && hasReached(had, version));

@@ -22,7 +22,7 @@ export class SkewPolicy {
   private readonly components: Component[];
   private readonly target: string;
 
-  /** `apiServer` is what `/version` answers, which is the word of one replica. */
+  /** `apiServer` is what `/version` answers, which comes from only one replica. */
   constructor(
     private readonly view: ClusterView,
     private readonly rollout: Rollout,
@@ -40,7 +40,7 @@ export class SkewPolicy {
     return step.nodes.verify === 'kubelet-version' && version !== undefined;
   }
 
-  holdsOn(node: NodeFacts): Obstacle[] {
+  obstaclesOn(node: NodeFacts): Obstacle[] {
     const { name, kubeletVersion } = node;
     if (minorsBehind(kubeletVersion, this.target) > 1) {
       const fact = `Node ${name} runs ${kubeletVersion}, so ${this.target} would skip a minor version`;
@@ -48,39 +48,43 @@ export class SkewPolicy {
     }
     // A patch changes no skew.
     if (minorsBehind(kubeletVersion, this.target) <= 0) return [];
-    const holds = isControlPlane(node) ? this.holdsOnControlPlane(node) : this.holdsOnWorker();
-    return [...holds, ...this.holdsByKubeProxy()];
+    const nodeObstacles = isControlPlane(node) ? this.controlPlaneObstacles(node) : this.workerObstacles();
+    return [...nodeObstacles, ...this.kubeProxyObstacles()];
   }
 
   /** As an add-on, kube-proxy is upgraded apart from the nodes, and may lag a kubelet as far as it may an API server. */
-  private holdsByKubeProxy(): Obstacle[] {
+  private kubeProxyObstacles(): Obstacle[] {
     const { imageTag: version = '', desired = 0 } = this.view.workload(KUBE_PROXY) ?? {};
     if (desired === 0 || !isTooOldFor(version, this.target) || isIgnored(this.rollout.step.health, KUBE_PROXY))
       return [];
     const remedy = `upgrade it first, or add ${KUBE_PROXY.toLowerCase()} to health.ignore`;
-    return [hold({ name: 'kube-proxy', version }, `too old for a node at ${this.target}`, remedy)];
+    return [nodeObstacle({ name: 'kube-proxy', version }, `too old for a node at ${this.target}`, remedy)];
   }
 
   /** No kubelet may be newer than any API server. */
-  private holdsOnWorker(): Obstacle[] {
+  private workerObstacles(): Obstacle[] {
     return this.components
       .filter(({ name, version }) => name === API_SERVER && minorsBehind(version, this.target) > 0)
-      .map((it) => hold(it, `so no kubelet may go to ${this.target}`, 'upgrade the API server, not only its kubelet'));
+      .map((it) =>
+        nodeObstacle(it, `so no kubelet may go to ${this.target}`, 'upgrade the API server, not only its kubelet'),
+      );
   }
 
-  private holdsOnControlPlane(next: NodeFacts): Obstacle[] {
+  private controlPlaneObstacles(next: NodeFacts): Obstacle[] {
     const { components, target } = this;
     const tooOld = components
       .filter(({ name, version }) =>
         name === 'kube-proxy' ? isTooOldFor(version, target) : minorsBehind(version, target) > 1,
       )
-      .map((it) => hold(it, `too old for an API server at ${target}`, 'upgrade it first'));
+      .map((it) => nodeObstacle(it, `too old for an API server at ${target}`, 'upgrade it first'));
     const leftBehind = components
       .filter(
         ({ name, node, version }) => name === API_SERVER && node && minorsBehind(version, node.kubeletVersion) > 0,
       )
       .filter(({ node }) => node?.name !== next.name)
-      .map((it) => hold(it, 'behind its own kubelet', 'make the step upgrade the API server, not only the kubelet'));
+      .map((it) =>
+        nodeObstacle(it, 'behind its own kubelet', 'make the step upgrade the API server, not only the kubelet'),
+      );
     const [oldest] = this.view
       .nodes()
       .filter((node) => this.counts(node) && isTooOldFor(node.kubeletVersion, target))
@@ -91,7 +95,7 @@ export class SkewPolicy {
     return [
       ...tooOld,
       ...leftBehind,
-      ...kubelet.map((it) => hold(it, `too old for an API server at ${target}`, remedy)),
+      ...kubelet.map((it) => nodeObstacle(it, `too old for an API server at ${target}`, remedy)),
     ];
   }
 
@@ -112,7 +116,7 @@ function componentsOn(view: ClusterView, node: NodeFacts): Component[] {
   });
 }
 
-function hold({ name, version, node }: Component, consequence: string, clear: string): Obstacle {
+function nodeObstacle({ name, version, node }: Component, consequence: string, clear: string): Obstacle {
   const subject = `${name === API_SERVER ? 'API server' : name}${node ? ` on ${node.name}` : ''}`;
   const message = `Version skew: the ${subject} runs ${version}, ${consequence}`;
   return { ...unhealthy(`skew/${name}/${node?.name ?? ''}`, message), clear };

@@ -5,7 +5,7 @@ import { compareVersions } from '../../plan/version-range.js';
 /** Helm's own default. */
 const USUAL_HISTORY = 10;
 
-/** What a release's revisions say about it. */
+/** A release's status, derived from its revisions. */
 export interface ReleaseStatus {
   newest?: Revision;
   /** The revision whose version the release is at. A failed upgrade is newer, and does not count. */
@@ -21,7 +21,7 @@ export function releaseStatusOf(revisions: readonly Revision[]): ReleaseStatus {
   const [newest] = newestFirst;
   if (!newest || newest.status === 'uninstalled') return { newest, noDeployedRevision: false };
   const pending = newest.status.startsWith('pending-') || newest.status === 'uninstalling' ? newest : undefined;
-  // What came before an uninstall belongs to an earlier life of the release.
+  // Revisions before an uninstall belong to an earlier installation.
   const uninstalled = newestFirst.findIndex(({ status }) => status === 'uninstalled');
   const life = uninstalled === -1 ? newestFirst : newestFirst.slice(0, uninstalled);
   const superseded = life.find(({ status }) => status === 'superseded');

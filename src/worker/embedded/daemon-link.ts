@@ -20,7 +20,7 @@ export interface DaemonLink {
   socket: Socket;
 }
 
-/** Connects to the folder's keeper, after starting one if there is none. */
+/** Connects to the folder's daemon, after starting one if there is none. */
 export async function joinDaemon(folder: string, env: NodeJS.ProcessEnv): Promise<DaemonLink> {
   let daemons = 0;
   let deadline: number | undefined;
@@ -32,7 +32,7 @@ export async function joinDaemon(folder: string, env: NodeJS.ProcessEnv): Promis
     deadline ??= Date.now() + JOIN_LIMIT_MS;
     await sleep(50);
   }
-  throw cannotStart(folder, 'its keeper does not answer');
+  throw cannotStart(folder, 'its daemon does not answer');
 }
 
 function cannotStart(folder: string, cause: string): TidegateError {
@@ -40,7 +40,7 @@ function cannotStart(folder: string, cause: string): TidegateError {
   return new TidegateError(`The embedded Temporal cannot start: ${cause.replace(/\s+/g, ' ').trim()}. ${remedy}`);
 }
 
-/** Undefined when no keeper listens, or when it ends before it greets. */
+/** Undefined when no daemon listens, or when it ends before it greets. */
 async function greetedLink(folder: string): Promise<DaemonLink | undefined> {
   const socket = await dial(folder).catch(() => undefined);
   if (!socket) return undefined;
@@ -84,7 +84,7 @@ async function dial(folder: string): Promise<Socket> {
   }
 }
 
-/** False when the lock is taken: a keeper or its server is starting, running or stopping. */
+/** False when the lock is taken: a daemon or its server is starting, running or stopping. */
 async function startDaemon(folder: string, env: NodeJS.ProcessEnv): Promise<boolean> {
   const program = await findProgram('temporal', env);
   const lock = await tryLock(join(folder, FILES.lock));

@@ -1,4 +1,4 @@
-// Runs the embedded Temporal for as long as anyone holds a connection to its socket: keeper.js TEMPORAL_PROGRAM
+// The daemon, which runs the embedded Temporal while anyone is connected to its socket: `daemon.js TEMPORAL_PROGRAM`.
 // It is started detached, in the server's folder, with the lock on descriptor 3.
 import { execFile } from 'node:child_process';
 import { existsSync } from 'node:fs';
@@ -27,7 +27,7 @@ const greeting = starting.then(
 );
 process.on('SIGTERM', () => void stop());
 void starting.then(
-  // Users that remain start another keeper.
+  // Clients that remain start another daemon.
   (server) => server.process.exited.then(stop),
   () => undefined,
 );

@@ -118,7 +118,7 @@ function failedSurvey(error: unknown): Precheck {
   return {
     digest: FAILED,
     obstacles: [
-      { kind: 'health', key: 'health:unknown', message, clear: 'mend the cause; the gate looks again by itself' },
+      { kind: 'health', key: 'health:unknown', message, clear: 'fix the cause; the gate looks again by itself' },
     ],
   };
 }

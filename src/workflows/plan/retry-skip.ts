@@ -118,7 +118,7 @@ function waitingTarget({ steps }: PlanState, { unit, at }: Control): Target[] {
 
 function whyNotSkip({ progress, failure }: Target, { uncordon, ignore }: Control): string | undefined {
   if (failure.of === 'check')
-    return 'the plan has not passed its first check; mend the cause and retry, or edit the plan';
+    return 'the plan has not passed its first check; fix the cause and retry, or edit the plan';
   if (uncordon && ignore) return 'give --uncordon or --ignore, not both';
   if (progress.skipped.count >= MAX_SKIPPED) return `a step can skip at most ${MAX_SKIPPED} nodes; narrow its selector`;
   if (failure.leftCordoned && !uncordon && !ignore) {

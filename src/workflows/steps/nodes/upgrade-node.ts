@@ -41,7 +41,7 @@ export function upgradeNode(input: NodeUnit): Promise<UnitOutcome> {
     return ['its Node was deleted, and came back', await recover()].filter(Boolean).join('; ');
   }
 
-  /** Any other error goes on to end the unit. */
+  /** Continues the unit after its Node was deleted. Any other error is rethrown. */
   async function afterDeletion(error: unknown): Promise<string | undefined> {
     const deleted = { ...seen, ...deletionIn(error) };
     if (!deleted.isClaimed) return 'it left the cluster before its turn';

@@ -41,14 +41,18 @@ function deployWithHelm(unit: HopUnit): Promise<Deployed> {
   return CancellationScope.nonCancellable(() => activities(`Helm to ${unit.hop.version}`).deployHop(unit));
 }
 
-/** An abort only ends our waiting: a push is whole or not at all, and Flux goes on by itself. */
+/**
+ * Commits the version and waits for Flux. An abort only ends the wait: a push is atomic, and Flux goes on by itself.
+ */
 async function deployThroughGit(unit: HopUnit): Promise<Deployed> {
   const asked = await activities(`Commit ${unit.hop.version}`).commitHop(unit);
   stopIfCancelled();
   return activities('Wait for Flux').awaitFlux({ unit, asked });
 }
 
-/** A test writes to its revision when it ends, and would undo what a later helm had written there: it is waited for. */
+/**
+ * Runs `helm test`, uncancellably: it writes to its revision when it ends, and would overwrite a later helm's write.
+ */
 function test(unit: HopUnit): Promise<void> {
   stopIfCancelled();
   return CancellationScope.nonCancellable(() => activities('Run the chart tests').testHop(unit));
@@ -61,7 +65,7 @@ async function rollBack(unit: HopUnit, outcome: UnitOutcome): Promise<UnitOutcom
   return withSequel(outcome, sequel);
 }
 
-/** What follows a message's first line is a log. */
+/** Adds to the first line of the outcome's message. The other lines are a log. */
 function withSequel(outcome: UnitOutcome, sequel: string): UnitOutcome {
   const [cause, ...log] = (outcome.message ?? '').split('\n');
   return { ...outcome, message: [`${cause}; ${sequel}`, ...log].join('\n') };

@@ -11,7 +11,7 @@ import { type FluxRelease, throughFlux } from './repository.js';
 export function fluxObstacles(deps: ReleaseDependencies, { ref, step }: ReleasePrecheckRequest): Finder {
   let known: FluxRelease | undefined;
   return async ({ watchSession }) => {
-    // Kept only after a look that succeeds, so that an object which has been replaced is looked for again.
+    // Cached only after a successful read, so that a replaced object is looked up again.
     const earlier = known;
     known = undefined;
     const flux = earlier ?? (await throughFlux(await LiveRelease.open(deps, ref, step.release)));
