@@ -13,8 +13,8 @@ import { mattermostText, slackMessage } from '../../src/protocol/chat-message.js
 import { UsageError } from '../../src/protocol/errors.js';
 import { enqueue, NOTIFICATION_EVENTS } from '../../src/protocol/notifications.js';
 import { webhookSignature } from '../../src/signing.js';
-import { deriveNotifications } from '../../src/workflows/plan/notification-events.js';
-import { initialState } from '../../src/workflows/plan/state.js';
+import { deriveNotifications } from '../../src/workflows/plan/status/notifications.js';
+import { initialState } from '../../src/workflows/plan/state/fields.js';
 import { expectValidSlackMessage } from './stand-ins.js';
 
 const SEEDED = { seed: 8, numRuns: 300 };

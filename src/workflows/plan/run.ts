@@ -5,9 +5,9 @@ import type { AuditSinks } from '../../protocol/audit-sink.js';
 import type { AuditEntry } from '../../protocol/status.js';
 import { bytesOf, shorten } from '../../protocol/text.js';
 import type { RunRef } from '../../protocol/units.js';
-import { Notifier } from './notifier.js';
-import { Publisher } from './publisher.js';
-import type { PlanState, StepProgress } from './state.js';
+import { Notifier } from './status/notifier.js';
+import { Publisher } from './status/publisher.js';
+import type { PlanState, StepProgress } from './state/fields.js';
 import { StepMutex } from './step-mutex.js';
 
 const { auditSink } = proxySinks<AuditSinks>();

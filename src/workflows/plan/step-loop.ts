@@ -1,22 +1,22 @@
 import { condition } from '@temporalio/workflow';
 import type { Step } from '../../plan/model.js';
 import type { Verdict } from '../../protocol/gate.js';
-import { UpdatableTimer } from './updatable-timer.js';
-import { unclaimNodes, windDown } from './clean-up.js';
-import { adoptVerdict, judgeGate, expiryTimers } from './gate.js';
-import { WatchSession, offersWork, type PrecheckRequest } from './precheck-watcher.js';
-import { checkPlan, pinStep, setTaint } from './preparation.js';
-import { redoSkips } from './retry-skip.js';
-import { dropRemovedStep } from './removal.js';
-import { observeResult } from './results.js';
+import { UpdatableTimer } from '../updatable-timer.js';
+import { unclaimNodes, windDown } from '../steps/nodes/clean-up.js';
+import { adoptVerdict, judgeGate, expiryTimers } from './gate/judge.js';
+import { WatchSession, offersWork, type PrecheckRequest } from './gate/precheck-watcher.js';
+import { checkPlan, pinStep, setTaint } from './step-tasks.js';
+import { redoSkips } from './controls/retry-skip.js';
+import { dropRemovedStep } from './state/step-list.js';
+import { observeResult } from './status/caveats.js';
 import type { PlanRun } from './run.js';
-import { hasHalted, hasNoWorkLeft, mayWork, needsResult, stepOf, unitsToCome } from './progress.js';
-import type { StepProgress } from './state.js';
-import { clearStall, trackStall } from './stalls.js';
-import { unitCounts } from './status.js';
-import { adoptSurvey, surveyRequest } from './surveys.js';
-import { BackgroundTask } from './background-task.js';
-import { Units } from './units.js';
+import { hasHalted, hasNoWorkLeft, mayWork, needsResult, stepOf, unitsToCome } from './state/derived.js';
+import type { StepProgress } from './state/fields.js';
+import { clearStall, trackStall } from './gate/stalls.js';
+import { unitCounts } from './status/status.js';
+import { adoptSurvey, surveyRequest } from './gate/prechecks.js';
+import { BackgroundTask } from '../background-task.js';
+import { Units } from './units/active-units.js';
 
 /** Takes one step's units through the gate. */
 export class StepLoop {

@@ -1,4 +1,4 @@
-import type { StepProgress } from './state.js';
+import type { StepProgress } from './state/fields.js';
 
 /** A followed plan may have many steps at the gate, but only one at work: the others queue for their turn. */
 export class StepMutex {

@@ -1,12 +1,12 @@
-import { formatDuration } from '../../protocol/duration.js';
-import type { Notification } from '../../protocol/notifications.js';
-import { notesBesideCaveats, qualifierOf } from '../../protocol/status-view.js';
-import type { AuditEntry } from '../../protocol/status.js';
-import { describeSuspension, inForce, type Suspension } from '../../protocol/suspensions.js';
-import { excerptOf, plural, shorten } from '../../protocol/text.js';
-import { waitIdOf } from './wait-ids.js';
-import { haltingFailures } from './progress.js';
-import type { Failure, PlanState, StepProgress } from './state.js';
+import { formatDuration } from '../../../protocol/duration.js';
+import type { Notification } from '../../../protocol/notifications.js';
+import { notesBesideCaveats, qualifierOf } from '../../../protocol/status-view.js';
+import type { AuditEntry } from '../../../protocol/status.js';
+import { describeSuspension, inForce, type Suspension } from '../../../protocol/suspensions.js';
+import { excerptOf, plural, shorten } from '../../../protocol/text.js';
+import { waitIdOf } from '../controls/wait-ids.js';
+import { haltingFailures } from '../state/derived.js';
+import type { Failure, PlanState, StepProgress } from '../state/fields.js';
 import { statusOf } from './status.js';
 
 export type NotificationContent = Omit<Notification, 'id' | 'at' | 'count'>;

@@ -1,9 +1,9 @@
-import { accept, reject, type Control, type Ack } from '../../protocol/controls.js';
-import { namesStep } from '../../protocol/suspensions.js';
-import { plural } from '../../protocol/text.js';
-import { failureKey, haltingFailures, skippedNodes, subjectOf } from './progress.js';
-import type { PlanRun } from './run.js';
-import type { Failure, PlanState, StepProgress } from './state.js';
+import { accept, reject, type Control, type Ack } from '../../../protocol/controls.js';
+import { namesStep } from '../../../protocol/suspensions.js';
+import { plural } from '../../../protocol/text.js';
+import { failureKey, haltingFailures, skippedNodes, subjectOf } from '../state/derived.js';
+import type { PlanRun } from '../run.js';
+import type { Failure, PlanState, StepProgress } from '../state/fields.js';
 
 const MAX_SKIPPED = 1000;
 

@@ -1,8 +1,8 @@
-import { dropPinNotes } from './preparation.js';
-import { hasSameSubject, stepOf } from './progress.js';
-import { stepCaveats } from './results.js';
-import type { PlanRun } from './run.js';
-import type { StepProgress } from './state.js';
+import { dropPinNotes } from '../step-tasks.js';
+import { hasSameSubject, stepOf } from './derived.js';
+import { stepCaveats } from '../status/caveats.js';
+import type { PlanRun } from '../run.js';
+import type { StepProgress } from './fields.js';
 
 const CAVEATS_KEPT = 20;
 

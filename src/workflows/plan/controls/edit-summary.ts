@@ -1,6 +1,6 @@
-import type { Freeze, Plan, Step } from '../../plan/model.js';
-import { formatDuration } from '../../protocol/duration.js';
-import { shorten } from '../../protocol/text.js';
+import type { Freeze, Plan, Step } from '../../../plan/model.js';
+import { formatDuration } from '../../../protocol/duration.js';
+import { shorten } from '../../../protocol/text.js';
 
 const MAX_VALUE_LENGTH = 60;
 /** Their contents may be long or sensitive, so only the fact of a change is told. */

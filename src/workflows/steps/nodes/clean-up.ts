@@ -1,13 +1,13 @@
 import { condition, isCancellation, proxyActivities } from '@temporalio/workflow';
-import type { Activities } from '../../activities/index.js';
-import type { Unclaimed } from '../../activities/nodes/unclaim.js';
-import { nodeUnitName } from '../../protocol/units.js';
-import { longRunning } from '../activity-options.js';
-import { rootFailure } from '../failures.js';
-import { boundedRetry, setTaint } from './preparation.js';
-import type { PlanRun } from './run.js';
-import type { CleanUp, StepProgress } from './state.js';
-import { BackgroundTask } from './background-task.js';
+import type { Activities } from '../../../activities/index.js';
+import type { Unclaimed } from '../../../activities/nodes/unclaim.js';
+import { nodeUnitName } from '../../../protocol/units.js';
+import { longRunning } from '../../activity-options.js';
+import { rootFailure } from '../../failures.js';
+import { boundedRetry, setTaint } from '../../plan/step-tasks.js';
+import type { PlanRun } from '../../plan/run.js';
+import type { CleanUp, StepProgress } from '../../plan/state/fields.js';
+import { BackgroundTask } from '../../background-task.js';
 
 // Takes our marks off nodes. None of it disrupts anything, so none of it waits for the gate.
 

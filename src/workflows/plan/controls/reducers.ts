@@ -7,9 +7,9 @@ import {
   type Control,
   type Ack,
   type Verb,
-} from '../../protocol/controls.js';
-import type { Reason } from '../../protocol/reasons.js';
-import { describeReason } from '../../protocol/status.js';
+} from '../../../protocol/controls.js';
+import type { Reason } from '../../../protocol/reasons.js';
+import { describeReason } from '../../../protocol/status.js';
 import {
   addSuspension,
   inForce,
@@ -17,13 +17,13 @@ import {
   namesStep,
   suspensionReason,
   type Suspension,
-} from '../../protocol/suspensions.js';
+} from '../../../protocol/suspensions.js';
 import { bindToWait } from './wait-ids.js';
 import { retry, skip } from './retry-skip.js';
-import type { PlanRun } from './run.js';
-import { mayWork } from './progress.js';
-import type { PlanState } from './state.js';
-import { standingReasons } from './status.js';
+import type { PlanRun } from '../run.js';
+import { mayWork } from '../state/derived.js';
+import type { PlanState } from '../state/fields.js';
+import { standingReasons } from '../status/status.js';
 
 const MAX_OVERRIDES = 20;
 const APPROVALS_KEPT = 600;

@@ -1,10 +1,10 @@
 import { CancellationScope, condition, proxyActivities } from '@temporalio/workflow';
-import type { Activities } from '../../activities/index.js';
-import { enqueue, type Notification } from '../../protocol/notifications.js';
-import type { AuditEntry } from '../../protocol/status.js';
-import { rootFailure } from '../failures.js';
-import { deriveNotifications, type AlreadyNotified } from './notification-events.js';
-import type { PlanRun } from './run.js';
+import type { Activities } from '../../../activities/index.js';
+import { enqueue, type Notification } from '../../../protocol/notifications.js';
+import type { AuditEntry } from '../../../protocol/status.js';
+import { rootFailure } from '../../failures.js';
+import { deriveNotifications, type AlreadyNotified } from './notifications.js';
+import type { PlanRun } from '../run.js';
 import { targetOf } from './status.js';
 
 export interface NotificationState {

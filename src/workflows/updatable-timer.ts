@@ -1,5 +1,5 @@
 import { CancellationScope, sleep } from '@temporalio/workflow';
-import { summaryOf } from '../activity-options.js';
+import { summaryOf } from './activity-options.js';
 
 export interface WakeUp {
   at: number;

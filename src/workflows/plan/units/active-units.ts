@@ -6,22 +6,22 @@ import {
   ParentClosePolicy,
   startChild,
 } from '@temporalio/workflow';
-import type { Step } from '../../plan/model.js';
-import type { Verdict } from '../../protocol/gate.js';
-import { nodeWorkflowId, releaseWorkflowId } from '../../protocol/ids.js';
-import { withRemedy } from '../../protocol/reasons.js';
-import { describeReason } from '../../protocol/status.js';
-import { bytesOf } from '../../protocol/text.js';
-import { nodeUnitName, type NodeRef, type Unit, type UnitOutcome, type UnitReport } from '../../protocol/units.js';
-import { summaryOf } from '../activity-options.js';
-import { rootFailure } from '../failures.js';
-import { approvalOf, withSince, overridesFor } from './gate.js';
-import type { Sighting } from './precheck-watcher.js';
+import type { Step } from '../../../plan/model.js';
+import type { Verdict } from '../../../protocol/gate.js';
+import { nodeWorkflowId, releaseWorkflowId } from '../../../protocol/ids.js';
+import { withRemedy } from '../../../protocol/reasons.js';
+import { describeReason } from '../../../protocol/status.js';
+import { bytesOf } from '../../../protocol/text.js';
+import { nodeUnitName, type NodeRef, type Unit, type UnitOutcome, type UnitReport } from '../../../protocol/units.js';
+import { summaryOf } from '../../activity-options.js';
+import { rootFailure } from '../../failures.js';
+import { approvalOf, withSince, overridesFor } from '../gate/judge.js';
+import type { Sighting } from '../gate/precheck-watcher.js';
 import { settleUnit, setBack } from './outcomes.js';
-import { withoutNodeSet } from './preparation.js';
-import type { PlanRun } from './run.js';
-import { isForeignHold } from './stalls.js';
-import type { ActiveUnit, StepProgress } from './state.js';
+import { withoutNodeSet } from '../step-tasks.js';
+import type { PlanRun } from '../run.js';
+import { isForeignHold } from '../gate/stalls.js';
+import type { ActiveUnit, StepProgress } from '../state/fields.js';
 
 const MAX_REPORTING = 10;
 /** Keeps the commands of one workflow task well under Temporal's limit on a transaction. */

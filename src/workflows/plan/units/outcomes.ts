@@ -1,12 +1,12 @@
-import type { Obstacle } from '../../protocol/reasons.js';
-import { shorten } from '../../protocol/text.js';
-import type { UnitOutcome } from '../../protocol/units.js';
-import { dropNodeNotes, MAY_BE_CORDONED } from './clean-up.js';
-import { applyControl } from './controls.js';
-import { dropPinNotes } from './preparation.js';
-import type { PlanRun } from './run.js';
-import { nextHopName } from './progress.js';
-import type { ActiveUnit, Failure, StepProgress } from './state.js';
+import type { Obstacle } from '../../../protocol/reasons.js';
+import { shorten } from '../../../protocol/text.js';
+import type { UnitOutcome } from '../../../protocol/units.js';
+import { dropNodeNotes, MAY_BE_CORDONED } from '../../steps/nodes/clean-up.js';
+import { applyControl } from '../controls/reducers.js';
+import { dropPinNotes } from '../step-tasks.js';
+import type { PlanRun } from '../run.js';
+import { nextHopName } from '../state/derived.js';
+import type { ActiveUnit, Failure, StepProgress } from '../state/fields.js';
 
 const MAX_FAILURE_LENGTH = 3000;
 const MAX_DEFERRAL_LENGTH = 500;

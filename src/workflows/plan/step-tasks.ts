@@ -6,10 +6,10 @@ import { plural } from '../../protocol/text.js';
 import type { NodesPin, Pin } from '../../protocol/units.js';
 import { longRunning } from '../activity-options.js';
 import { rootFailure } from '../failures.js';
-import { hasSameTarget } from './edits.js';
+import { hasSameTarget } from './controls/edits.js';
 import type { PlanRun } from './run.js';
-import { nextHopName, skippedNodes, stepOf } from './progress.js';
-import type { Failure, StepProgress } from './state.js';
+import { nextHopName, skippedNodes, stepOf } from './state/derived.js';
+import type { Failure, StepProgress } from './state/fields.js';
 
 // What a step does before its units. None of it disrupts anything, so none of it waits for the gate.
 

@@ -1,5 +1,5 @@
-import { describeCondition } from '../../protocol/follow.js';
-import type { Reason } from '../../protocol/reasons.js';
+import { describeCondition } from '../../../protocol/follow.js';
+import type { Reason } from '../../../protocol/reasons.js';
 import {
   flagsOf,
   notesOf,
@@ -8,10 +8,10 @@ import {
   signalsFor,
   targetLines,
   versionsOf,
-} from '../../protocol/status-view.js';
-import { describeReason, type PlanStatus, type StepStatus } from '../../protocol/status.js';
-import { excerptOf, markdownLiteral, shorten } from '../../protocol/text.js';
-import { formatInstant } from '../../protocol/times.js';
+} from '../../../protocol/status-view.js';
+import { describeReason, type PlanStatus, type StepStatus } from '../../../protocol/status.js';
+import { excerptOf, markdownLiteral, shorten } from '../../../protocol/text.js';
+import { formatInstant } from '../../../protocol/times.js';
 
 const LINE_BREAK = '  \n';
 const LISTED = 10;

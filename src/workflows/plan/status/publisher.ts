@@ -1,6 +1,6 @@
 import { defineSearchAttributeKey } from '@temporalio/common';
 import { setCurrentDetails, upsertMemo, upsertSearchAttributes } from '@temporalio/workflow';
-import { PHASE_ATTRIBUTE } from '../../protocol/ids.js';
+import { PHASE_ATTRIBUTE } from '../../../protocol/ids.js';
 import {
   describeReason,
   hasEnded,
@@ -9,10 +9,10 @@ import {
   type PlanMemo,
   type PlanStatus,
   type StepStatus,
-} from '../../protocol/status.js';
-import { shorten } from '../../protocol/text.js';
+} from '../../../protocol/status.js';
+import { shorten } from '../../../protocol/text.js';
 import { detailsOf } from './details.js';
-import type { PlanState } from './state.js';
+import type { PlanState } from '../state/fields.js';
 import { statusOf } from './status.js';
 
 const LISTED = 10;

@@ -1,5 +1,5 @@
-import { stepOf } from './progress.js';
-import type { PlanState } from './state.js';
+import { stepOf } from '../state/derived.js';
+import type { PlanState } from '../state/fields.js';
 import { unitCounts } from './status.js';
 
 /** The open-window time that the rest of the plan should take, judged by the units so far. Undefined before the first. */

@@ -1,10 +1,10 @@
-import type { Step } from '../../plan/model.js';
-import { REASON_KINDS, type Reason } from '../../protocol/reasons.js';
-import type { Phase, PlanStatus, StepState, StepStatus } from '../../protocol/status.js';
-import { inForce } from '../../protocol/suspensions.js';
-import { currentStep, haltingFailures, mayWork, needsResult, stepOf, unitsToCome } from './progress.js';
-import { caveatsOf } from './results.js';
-import type { PlanState, StepProgress } from './state.js';
+import type { Step } from '../../../plan/model.js';
+import { REASON_KINDS, type Reason } from '../../../protocol/reasons.js';
+import type { Phase, PlanStatus, StepState, StepStatus } from '../../../protocol/status.js';
+import { inForce } from '../../../protocol/suspensions.js';
+import { currentStep, haltingFailures, mayWork, needsResult, stepOf, unitsToCome } from '../state/derived.js';
+import { caveatsOf } from './caveats.js';
+import type { PlanState, StepProgress } from '../state/fields.js';
 
 const MAX_REASONS = 200;
 const MAX_CAVEATS = 50;

@@ -1,6 +1,6 @@
-import type { Step } from '../../plan/model.js';
-import { hopUnitName } from '../../protocol/units.js';
-import type { Failure, PlanState, StepProgress } from './state.js';
+import type { Step } from '../../../plan/model.js';
+import { hopUnitName } from '../../../protocol/units.js';
+import type { Failure, PlanState, StepProgress } from './fields.js';
 
 // What follows from the state of a plan's steps.
 

@@ -1,14 +1,14 @@
-import type { Resume } from '../../activities/gate.js';
-import type { UnclaimRequest } from '../../activities/nodes/unclaim.js';
-import type { Plan, Step } from '../../plan/model.js';
-import type { Ack, SkippedUnit } from '../../protocol/controls.js';
-import type { Correction, PendingWork, Observation } from '../../protocol/follow.js';
-import type { EditPayload } from '../../protocol/messages.js';
-import type { Obstacle, Reason } from '../../protocol/reasons.js';
-import type { ClusterName, OverrideStatus, PlanStatus, Seen } from '../../protocol/status.js';
-import type { Suspension } from '../../protocol/suspensions.js';
-import type { NodeRef, Pin, Stage, StepResult } from '../../protocol/units.js';
-import type { NotificationState } from './notifier.js';
+import type { Resume } from '../../../activities/gate.js';
+import type { UnclaimRequest } from '../../../activities/nodes/unclaim.js';
+import type { Plan, Step } from '../../../plan/model.js';
+import type { Ack, SkippedUnit } from '../../../protocol/controls.js';
+import type { Correction, PendingWork, Observation } from '../../../protocol/follow.js';
+import type { EditPayload } from '../../../protocol/messages.js';
+import type { Obstacle, Reason } from '../../../protocol/reasons.js';
+import type { ClusterName, OverrideStatus, PlanStatus, Seen } from '../../../protocol/status.js';
+import type { Suspension } from '../../../protocol/suspensions.js';
+import type { NodeRef, Pin, Stage, StepResult } from '../../../protocol/units.js';
+import type { NotificationState } from '../status/notifier.js';
 
 /**
  * All that a run knows. It is handed whole to the next workflow run on continue-as-new, so it is plain JSON, every

@@ -1,10 +1,10 @@
-import type { Step } from '../../plan/model.js';
-import type { Reason } from '../../protocol/reasons.js';
-import { describeReason } from '../../protocol/status.js';
-import type { WakeUp } from './updatable-timer.js';
-import { stepOf } from './progress.js';
-import type { PlanRun } from './run.js';
-import type { StepProgress } from './state.js';
+import type { Step } from '../../../plan/model.js';
+import type { Reason } from '../../../protocol/reasons.js';
+import { describeReason } from '../../../protocol/status.js';
+import type { WakeUp } from '../../updatable-timer.js';
+import { stepOf } from '../state/derived.js';
+import type { PlanRun } from '../run.js';
+import type { StepProgress } from '../state/fields.js';
 
 // A wait that has no deadline, and that neither a person nor a window explains, stalls its step after `health.timeout`.
 

@@ -6,10 +6,10 @@ import {
   proxyLocalActivities,
   sleep,
 } from '@temporalio/workflow';
-import type { Activities } from '../../activities/index.js';
-import type { NodesPrecheck, NodesPrecheckRequest, ReleasePrecheckRequest, Precheck } from '../../protocol/units.js';
-import { longRunning } from '../activity-options.js';
-import { rootFailure } from '../failures.js';
+import type { Activities } from '../../../activities/index.js';
+import type { NodesPrecheck, NodesPrecheckRequest, ReleasePrecheckRequest, Precheck } from '../../../protocol/units.js';
+import { longRunning } from '../../activity-options.js';
+import { rootFailure } from '../../failures.js';
 
 export type PrecheckRequest = NodesPrecheckRequest | ReleasePrecheckRequest;
 

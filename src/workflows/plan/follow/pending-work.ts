@@ -1,6 +1,6 @@
-import { dueKey, type PendingWork } from '../../protocol/follow.js';
-import type { PlanRun } from './run.js';
-import type { Following, StepProgress } from './state.js';
+import { dueKey, type PendingWork } from '../../../protocol/follow.js';
+import type { PlanRun } from '../run.js';
+import type { Following, StepProgress } from '../state/fields.js';
 
 // A round is a step that has ended, opened again for work that a pass found due.
 

@@ -1,17 +1,17 @@
 import { proxyLocalActivities } from '@temporalio/workflow';
-import type { Activities } from '../../activities/index.js';
-import type { Step } from '../../plan/model.js';
-import type { FoundReason, GateFacts, Permit, Verdict } from '../../protocol/gate.js';
-import { MAX_OBSTACLES, type Reason } from '../../protocol/reasons.js';
-import { describeReason } from '../../protocol/status.js';
-import { inForce, namesStep, type Suspension } from '../../protocol/suspensions.js';
-import { local } from '../activity-options.js';
-import type { WakeUp } from './updatable-timer.js';
-import { hasSameTarget } from './edits.js';
-import { workLeftMs } from './estimate.js';
-import type { PlanRun } from './run.js';
-import { failureKey, haltingFailures, stepOf, unitsToCome } from './progress.js';
-import type { Failure, Following, Override, PlanState, StepProgress } from './state.js';
+import type { Activities } from '../../../activities/index.js';
+import type { Step } from '../../../plan/model.js';
+import type { FoundReason, GateFacts, Permit, Verdict } from '../../../protocol/gate.js';
+import { MAX_OBSTACLES, type Reason } from '../../../protocol/reasons.js';
+import { describeReason } from '../../../protocol/status.js';
+import { inForce, namesStep, type Suspension } from '../../../protocol/suspensions.js';
+import { local } from '../../activity-options.js';
+import type { WakeUp } from '../../updatable-timer.js';
+import { hasSameTarget } from '../controls/edits.js';
+import { workLeftMs } from '../status/estimate.js';
+import type { PlanRun } from '../run.js';
+import { failureKey, haltingFailures, stepOf, unitsToCome } from '../state/derived.js';
+import type { Failure, Following, Override, PlanState, StepProgress } from '../state/fields.js';
 
 const MAX_GLOBAL_SUSPENSION_RECHECK_MS = 600_000;
 

@@ -1,13 +1,13 @@
 import { isCancellation, proxyActivities } from '@temporalio/workflow';
-import type { Activities } from '../../activities/index.js';
-import { plural } from '../../protocol/text.js';
-import type { ObserveRequest, StepResult } from '../../protocol/units.js';
-import { summaryOf } from '../activity-options.js';
-import { rootFailure } from '../failures.js';
-import { withoutNodeSet } from './preparation.js';
-import { hasNoWorkLeft, hasSameSubject, skippedNodes, stepOf } from './progress.js';
-import type { PlanRun } from './run.js';
-import type { PlanState, StepProgress } from './state.js';
+import type { Activities } from '../../../activities/index.js';
+import { plural } from '../../../protocol/text.js';
+import type { ObserveRequest, StepResult } from '../../../protocol/units.js';
+import { summaryOf } from '../../activity-options.js';
+import { rootFailure } from '../../failures.js';
+import { withoutNodeSet } from '../step-tasks.js';
+import { hasNoWorkLeft, hasSameSubject, skippedNodes, stepOf } from '../state/derived.js';
+import type { PlanRun } from '../run.js';
+import type { PlanState, StepProgress } from '../state/fields.js';
 
 const NAMED = 3;
 

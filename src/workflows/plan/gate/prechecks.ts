@@ -1,11 +1,11 @@
-import type { Step } from '../../plan/model.js';
-import { nodeUnitName, type NodesPrecheck, type Precheck } from '../../protocol/units.js';
-import { approvalOf, overridesFor } from './gate.js';
+import type { Step } from '../../../plan/model.js';
+import { nodeUnitName, type NodesPrecheck, type Precheck } from '../../../protocol/units.js';
+import { approvalOf, overridesFor } from './judge.js';
 import type { PrecheckRequest } from './precheck-watcher.js';
-import { withoutNodeSet } from './preparation.js';
-import { skippedNodes } from './progress.js';
-import type { PlanRun } from './run.js';
-import type { StepProgress } from './state.js';
+import { withoutNodeSet } from '../step-tasks.js';
+import { skippedNodes } from '../state/derived.js';
+import type { PlanRun } from '../run.js';
+import type { StepProgress } from '../state/fields.js';
 
 /** What a step would ask of the cluster now. */
 export function surveyRequest(run: PlanRun, progress: StepProgress, step: Step): PrecheckRequest | undefined {

@@ -1,14 +1,14 @@
 import { condition, isCancellation, proxyActivities, proxyLocalActivities, workflowInfo } from '@temporalio/workflow';
-import type { Activities } from '../../activities/index.js';
-import type { Plan, Step } from '../../plan/model.js';
-import { accept, readControl, reject, RUN_HAS_ENDED, UNKNOWN_SENDER, type Ack } from '../../protocol/controls.js';
-import type { EditPayload } from '../../protocol/messages.js';
-import { local, longRunning } from '../activity-options.js';
-import { rootFailure } from '../failures.js';
-import { describeChanges } from './changes.js';
-import type { PlanRun } from './run.js';
-import { currentStep, stepOf } from './progress.js';
-import { newProgress, type PlanState, type StepProgress } from './state.js';
+import type { Activities } from '../../../activities/index.js';
+import type { Plan, Step } from '../../../plan/model.js';
+import { accept, readControl, reject, RUN_HAS_ENDED, UNKNOWN_SENDER, type Ack } from '../../../protocol/controls.js';
+import type { EditPayload } from '../../../protocol/messages.js';
+import { local, longRunning } from '../../activity-options.js';
+import { rootFailure } from '../../failures.js';
+import { describeChanges } from './edit-summary.js';
+import type { PlanRun } from '../run.js';
+import { currentStep, stepOf } from '../state/derived.js';
+import { newProgress, type PlanState, type StepProgress } from '../state/fields.js';
 
 const MAX_QUEUED = 3;
 

@@ -1,17 +1,17 @@
 import { ActivityCancellationType, condition, isCancellation, proxyActivities, sleep } from '@temporalio/workflow';
-import type { Activities } from '../../activities/index.js';
-import { dueKey, type Followed, type FollowedStep, type FollowResult } from '../../protocol/follow.js';
-import { longRunning } from '../activity-options.js';
-import { rootFailure } from '../failures.js';
-import { UpdatableTimer } from './updatable-timer.js';
-import { judgeIdleGate, expiryTimers } from './gate.js';
-import { closeRound, takeUpDueWork } from './rounds.js';
-import type { PlanRun } from './run.js';
-import { mayWork, skippedNodes, stepOf } from './progress.js';
-import type { Following, StepProgress } from './state.js';
-import { trackUnreadable } from './stalls.js';
-import { StepLoop } from './step-loop.js';
-import { BackgroundTask } from './background-task.js';
+import type { Activities } from '../../../activities/index.js';
+import { dueKey, type Followed, type FollowedStep, type FollowResult } from '../../../protocol/follow.js';
+import { longRunning } from '../../activity-options.js';
+import { rootFailure } from '../../failures.js';
+import { UpdatableTimer } from '../../updatable-timer.js';
+import { judgeIdleGate, expiryTimers } from '../gate/judge.js';
+import { closeRound, takeUpDueWork } from './pending-work.js';
+import type { PlanRun } from '../run.js';
+import { mayWork, skippedNodes, stepOf } from '../state/derived.js';
+import type { Following, StepProgress } from '../state/fields.js';
+import { trackUnreadable } from '../gate/stalls.js';
+import { StepLoop } from '../step-loop.js';
+import { BackgroundTask } from '../../background-task.js';
 
 const { followPlan } = proxyActivities<Activities>({
   ...longRunning('Following: observe each interval, and report what changes'),

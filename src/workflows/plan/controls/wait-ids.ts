@@ -1,7 +1,7 @@
-import { MAX_NAME_LENGTH, type Control } from '../../protocol/controls.js';
-import type { Reason } from '../../protocol/reasons.js';
-import { haltingFailures, stepOf } from './progress.js';
-import type { Failure, PlanState, StepProgress } from './state.js';
+import { MAX_NAME_LENGTH, type Control } from '../../../protocol/controls.js';
+import type { Reason } from '../../../protocol/reasons.js';
+import { haltingFailures, stepOf } from '../state/derived.js';
+import type { Failure, PlanState, StepProgress } from '../state/fields.js';
 
 // An occasion is one wait for a person. Another run, target, unit or failure is another occasion.
 
