@@ -1,6 +1,6 @@
 import { InvalidArgumentError, Option } from 'commander';
 import { userInfo } from 'node:os';
-import { configuredTarget } from '../client/target.js';
+import { configuredTarget } from '../temporal/target.js';
 import type { Tidegate } from '../client/tidegate.js';
 import { tidegateHome } from '../home.js';
 import { UsageError } from '../protocol/errors.js';

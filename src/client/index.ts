@@ -7,7 +7,7 @@ export type { Reason, ReasonKind } from '../protocol/reasons.js';
 export type { ActiveStatus, AuditEntry, Phase, PlanStatus, StepStatus } from '../protocol/status.js';
 export type { Suspension } from '../protocol/suspensions.js';
 export type { AuditTrail } from './audit.js';
-export { configuredTarget, type TemporalTarget } from './target.js';
+export { configuredTarget, type TemporalTarget } from '../temporal/target.js';
 export type { ControlResult } from './controls.js';
 export type { Outcome, Scope } from './plan-workflows.js';
 export type { RunChoice } from './runs.js';

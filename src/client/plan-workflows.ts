@@ -6,8 +6,8 @@ import { planWorkflowId } from '../protocol/ids.js';
 import { RECEIPT_QUERY } from '../protocol/messages.js';
 import { describeTemporal } from '../protocol/status-view.js';
 import type { TemporalName } from '../protocol/status.js';
-import { retries } from './grpc-retry.js';
-import type { TemporalTarget } from './target.js';
+import { retries } from '../temporal/grpc-retry.js';
+import type { TemporalTarget } from '../temporal/target.js';
 import { explain } from './temporal-errors.js';
 import { askWorker, mayHaveWorker, workerCommand, workerTrouble, type Execution } from './workers.js';
 

@@ -1,6 +1,6 @@
 import { isGrpcServiceError, NamespaceNotFoundError } from '@temporalio/client';
 import { messageOf, TransientError, TidegateError } from '../protocol/errors.js';
-import type { TemporalTarget } from './target.js';
+import type { TemporalTarget } from '../temporal/target.js';
 
 export const GRPC = {
   cancelled: 1,

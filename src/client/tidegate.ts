@@ -11,7 +11,7 @@ import { LONG_CALL_WITHIN_MS, PlanWorkflows, type Scope } from './plan-workflows
 import { chooseRun, type ChosenRun, type RunChoice } from './runs.js';
 import { runningQueueOf, startPlan, type StartOptions, type StartResult } from './start.js';
 import { listPlans, readStatus, type Overview } from './status.js';
-import type { TemporalTarget } from './target.js';
+import type { TemporalTarget } from '../temporal/target.js';
 
 /** The typed client, on which the CLI and chat are built. Every call has a deadline. */
 export class Tidegate {

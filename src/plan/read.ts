@@ -17,7 +17,7 @@ import {
 import { findUnfollowedAges } from './schema/follow.js';
 import type { HealthSettings } from './schema/health.js';
 import { windows as windowsSchema } from './schema/schedule.js';
-import { tooLarge, unrollSteps } from './steps.js';
+import { tooLarge, unrollSteps } from './groups.js';
 
 const DEFAULT_HEALTH: Health = {
   strategy: 'affected',

@@ -3,7 +3,7 @@ import type { ReleasePin } from '../protocol/units.js';
 import { suspensionsOf } from '../rules/flux/helm-release.js';
 import { clusterTroubles } from '../rules/health/cluster.js';
 import { describeRemovals, isGoneIn } from '../rules/release/removed-apis.js';
-import { chainOf, linksOf } from '../activities/flux/chain.js';
+import { chainOf, linksOf } from '../activities/gitops/flux/chain.js';
 import { lockOn } from '../activities/release/pending-revision.js';
 import { checkReleaseStep, pinHops } from '../activities/release/pin.js';
 import { LiveRelease, type ReleaseState } from '../activities/release/live-release.js';

@@ -1,7 +1,7 @@
 import { helmOnPath, vetHelm } from '../adapters/helm/helm.js';
 import { Clusters } from '../adapters/kubernetes/clusters.js';
 import { searchPath } from '../adapters/programs/search-path.js';
-import { configuredTarget } from '../client/target.js';
+import { configuredTarget } from '../temporal/target.js';
 import { Tidegate } from '../client/tidegate.js';
 import { notPolled, recentPollers, workerCommand } from '../client/workers.js';
 import { tidegateHome } from '../home.js';

@@ -1,6 +1,6 @@
 import { appendFileSync, renameSync, statSync } from 'node:fs';
 import { join } from 'node:path';
-import type { TemporalTarget } from '../client/target.js';
+import type { TemporalTarget } from '../temporal/target.js';
 import { tidegateHome } from '../home.js';
 import type { Plan } from '../plan/model.js';
 import { onlyCommandsOf } from './allowed-commands.js';

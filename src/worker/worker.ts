@@ -4,7 +4,7 @@ import type { Dependencies } from '../activities/dependencies.js';
 import { createActivities } from '../activities/index.js';
 import { Clusters } from '../adapters/kubernetes/clusters.js';
 import { builtFile } from '../built-file.js';
-import type { TemporalTarget } from '../client/target.js';
+import type { TemporalTarget } from '../temporal/target.js';
 import { activityGuard } from './activity-guard.js';
 import { auditSinks, type EntryListener } from './audit-sink.js';
 

@@ -6,7 +6,7 @@ import type { HopUnit, PinReleaseRequest, ReleasePin, ReleasePrecheckRequest, Pr
 import type { ObserveRequest, StepResult } from '../../protocol/units.js';
 import type { Dependencies } from '../dependencies.js';
 import { followPlan } from '../follow/index.js';
-import { type FluxActivities, fluxActivities } from '../flux/index.js';
+import { type FluxActivities, fluxActivities } from '../gitops/flux/index.js';
 import { testHop } from './chart-test.js';
 import { observeRelease } from './observe.js';
 import { checkReleaseStep, type CheckRequest, pinRelease } from './pin.js';

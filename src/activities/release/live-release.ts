@@ -10,7 +10,7 @@ import { TidegateError } from '../../protocol/errors.js';
 import type { RunRef } from '../../protocol/units.js';
 import { type ReleaseStatus, releaseStatusOf } from '../../rules/release/state.js';
 import type { Dependencies } from '../dependencies.js';
-import { requireOwner } from '../flux/owner.js';
+import { requireOwner } from '../gitops/flux/owner.js';
 
 export interface ReleaseDependencies extends Dependencies {
   charts: ChartRepositories;

@@ -1,7 +1,7 @@
 import type { HopUnit, ReleasePrecheckRequest, Precheck } from '../../protocol/units.js';
 import { describeObstacles, unwaived } from '../../rules/health/obstacles.js';
 import { releaseStatusOf } from '../../rules/release/state.js';
-import { fluxObstacles } from '../flux/precheck.js';
+import { fluxObstacles } from '../gitops/flux/precheck.js';
 import { precheckHop } from '../health/verdicts.js';
 import { unitEnds } from '../unit-ending.js';
 import { lockOn } from './pending-revision.js';

@@ -4,7 +4,7 @@ import { compareVersions } from '../../plan/version-range.js';
 import { TidegateError } from '../../protocol/errors.js';
 import type { HopUnit } from '../../protocol/units.js';
 import { historyLimit } from '../../rules/release/state.js';
-import { assertNotFluxManaged } from '../flux/owner.js';
+import { assertNotFluxManaged } from '../gitops/flux/owner.js';
 import { report } from '../plan-link.js';
 import { attemptKey, runHelmOperation, isMadeBy } from './attempts.js';
 import { LiveRelease, type ReleaseDependencies, type ReleaseState } from './live-release.js';

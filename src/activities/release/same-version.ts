@@ -3,7 +3,7 @@ import { TidegateError } from '../../protocol/errors.js';
 import type { HopUnit } from '../../protocol/units.js';
 import { testOutcome } from '../../rules/follow.js';
 import { changesValues } from '../../rules/values/merge.js';
-import { assertNotFluxManaged } from '../flux/owner.js';
+import { assertNotFluxManaged } from '../gitops/flux/owner.js';
 import { requirePermit } from '../plan-link.js';
 import { unitEnds } from '../unit-ending.js';
 import { isMadeBy } from './attempts.js';

@@ -7,7 +7,7 @@ import { TransientError, TidegateError } from '../../protocol/errors.js';
 import type { HopUnit } from '../../protocol/units.js';
 import { historyLimit } from '../../rules/release/state.js';
 import { valuesFor } from '../../rules/values/merge.js';
-import { assertNotFluxManaged } from '../flux/owner.js';
+import { assertNotFluxManaged } from '../gitops/flux/owner.js';
 import { report, requirePermit } from '../plan-link.js';
 import { unitEnds } from '../unit-ending.js';
 import { runHelmOperation, hasBegunHere, type Prepared } from './attempts.js';

@@ -1,5 +1,5 @@
 import { isMapping, valueAt } from '../json.js';
-import { KUBERNETES_VERSION } from '../schema/nodes.js';
+import { KUBERNETES_VERSION } from '../steps/nodes.js';
 import type { SucPlan } from './suc-plan.js';
 
 export const DIGEST_ANNOTATION = 'upgrade.cattle.io/digest';

@@ -7,9 +7,9 @@ import { choice, duration, type Field, matching } from './fields.js';
 import { follow } from './follow.js';
 import { health } from './health.js';
 import { planName, stepName, versionField } from './names.js';
-import { nodes } from './nodes.js';
+import { nodes } from '../steps/nodes.js';
 import { notify } from './notify.js';
-import { release } from './release.js';
+import { release } from '../steps/release.js';
 import { freezes, windows } from './schedule.js';
 import { block, exactlyOne, list } from './structure.js';
 

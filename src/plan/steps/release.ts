@@ -2,12 +2,12 @@ import { UsageError } from '../../protocol/errors.js';
 import { quote } from '../validation.js';
 import type { Release } from '../model.js';
 import { parseRange } from '../version-range.js';
-import { acceptedObject } from './accept.js';
-import { anyMapping, choice, duration, flag, matching, text, timeLimit } from './fields.js';
-import { driftIgnore } from './follow.js';
-import { credentials, namespace, objectName, url, versionField } from './names.js';
-import { block, either, list, optionalList } from './structure.js';
-import { leftToFlux, via } from './via.js';
+import { acceptedObject } from '../schema/accept.js';
+import { anyMapping, choice, duration, flag, matching, text, timeLimit } from '../schema/fields.js';
+import { driftIgnore } from '../schema/follow.js';
+import { credentials, namespace, objectName, url, versionField } from '../schema/names.js';
+import { block, either, list, optionalList } from '../schema/structure.js';
+import { leftToFlux, via } from '../schema/via.js';
 
 const range = versionField('range', (value) => {
   parseRange(value);

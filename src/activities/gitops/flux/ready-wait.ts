@@ -1,10 +1,10 @@
 import { Context } from '@temporalio/activity';
-import type { RevisionRecord } from '../../adapters/helm/revision.js';
-import type { WatchSession } from '../../adapters/kubernetes/watch-session.js';
-import { oneLine, Redactor } from '../../adapters/redaction.js';
-import { formatDuration } from '../../protocol/duration.js';
-import { TidegateError } from '../../protocol/errors.js';
-import type { HopUnit } from '../../protocol/units.js';
+import type { RevisionRecord } from '../../../adapters/helm/revision.js';
+import type { WatchSession } from '../../../adapters/kubernetes/watch-session.js';
+import { oneLine, Redactor } from '../../../adapters/redaction.js';
+import { formatDuration } from '../../../protocol/duration.js';
+import { TidegateError } from '../../../protocol/errors.js';
+import type { HopUnit } from '../../../protocol/units.js';
 import {
   failureOf,
   isSameVersion,
@@ -12,15 +12,15 @@ import {
   suspensionsOf,
   titleOf,
   troublesOf,
-} from '../../rules/flux/helm-release.js';
-import { unhealthy } from '../../rules/health/obstacles.js';
-import { FRESH_MS } from '../health/cluster-view.js';
-import { POLL_MS } from '../health/verdicts.js';
-import { report } from '../plan-link.js';
-import { hasRecovered } from '../release/recover.js';
-import { LiveRelease, type ReleaseDependencies } from '../release/live-release.js';
-import type { Deployed } from '../release/upgrade.js';
-import { secretsOf } from '../release/values.js';
+} from '../../../rules/flux/helm-release.js';
+import { unhealthy } from '../../../rules/health/obstacles.js';
+import { FRESH_MS } from '../../health/cluster-view.js';
+import { POLL_MS } from '../../health/verdicts.js';
+import { report } from '../../plan-link.js';
+import { hasRecovered } from '../../release/recover.js';
+import { LiveRelease, type ReleaseDependencies } from '../../release/live-release.js';
+import type { Deployed } from '../../release/upgrade.js';
+import { secretsOf } from '../../release/values.js';
 import { type Chain, linksOf, watched } from './chain.js';
 import { type ReconcileBaseline, changed } from './commit.js';
 import { throughFlux } from './repository.js';

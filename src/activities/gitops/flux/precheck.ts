@@ -1,9 +1,9 @@
-import type { ReleasePrecheckRequest } from '../../protocol/units.js';
-import { suspensionsOf } from '../../rules/flux/helm-release.js';
-import { releaseStatusOf } from '../../rules/release/state.js';
-import type { Finder } from '../health/verdicts.js';
-import { lockOn } from '../release/pending-revision.js';
-import { LiveRelease, type ReleaseDependencies } from '../release/live-release.js';
+import type { ReleasePrecheckRequest } from '../../../protocol/units.js';
+import { suspensionsOf } from '../../../rules/flux/helm-release.js';
+import { releaseStatusOf } from '../../../rules/release/state.js';
+import type { Finder } from '../../health/verdicts.js';
+import { lockOn } from '../../release/pending-revision.js';
+import { LiveRelease, type ReleaseDependencies } from '../../release/live-release.js';
 import { linksOf, watched } from './chain.js';
 import { type FluxRelease, throughFlux } from './repository.js';
 

@@ -4,10 +4,10 @@ import { LIMITS } from '../limits.js';
 import { quote } from '../validation.js';
 import type { Amount, Drain, NodeRollout } from '../model.js';
 import { isLabelKey, isLabelValue } from '../selector.js';
-import { actionOf, command, job } from './actions.js';
-import { choice, duration, type Field, field, flag, readText, timeLimit, verbatim } from './fields.js';
-import { objectName, selector, url, versionField } from './names.js';
-import { block, either, exactlyOne, optionalList } from './structure.js';
+import { actionOf, command, job } from '../schema/actions.js';
+import { choice, duration, type Field, field, flag, readText, timeLimit, verbatim } from '../schema/fields.js';
+import { objectName, selector, url, versionField } from '../schema/names.js';
+import { block, either, exactlyOne, optionalList } from '../schema/structure.js';
 
 export const KUBERNETES_VERSION = /^v?1\.\d+\.\d+([-+].+)?$/;
 

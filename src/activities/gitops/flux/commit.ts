@@ -1,17 +1,23 @@
 import { Context } from '@temporalio/activity';
-import { getFlux, requestReconcile } from '../../adapters/flux/objects.js';
-import type { Branch, Head } from '../../adapters/git/branch.js';
-import { TransientError } from '../../protocol/errors.js';
-import type { HopUnit } from '../../protocol/units.js';
-import { failureOf, hasAttempted, isSameVersion, judgeDeclared, suspensionsOf } from '../../rules/flux/helm-release.js';
-import { describeObstacles, unwaived } from '../../rules/health/obstacles.js';
-import type { VersionSpot } from '../../rules/git/version-edit.js';
-import { report, requirePermit } from '../plan-link.js';
-import { attemptKey } from '../release/attempts.js';
-import { requireNoLossThroughGit } from '../release/keep-data.js';
-import { LiveRelease, type ReleaseDependencies } from '../release/live-release.js';
-import { requireStillHealthy } from '../release/precheck.js';
-import { unitEnds } from '../unit-ending.js';
+import { getFlux, requestReconcile } from '../../../adapters/flux/objects.js';
+import type { Branch, Head } from '../../../adapters/git/branch.js';
+import { TransientError } from '../../../protocol/errors.js';
+import type { HopUnit } from '../../../protocol/units.js';
+import {
+  failureOf,
+  hasAttempted,
+  isSameVersion,
+  judgeDeclared,
+  suspensionsOf,
+} from '../../../rules/flux/helm-release.js';
+import { describeObstacles, unwaived } from '../../../rules/health/obstacles.js';
+import type { VersionSpot } from '../../../rules/git/version-edit.js';
+import { report, requirePermit } from '../../plan-link.js';
+import { attemptKey } from '../../release/attempts.js';
+import { requireNoLossThroughGit } from '../../release/keep-data.js';
+import { LiveRelease, type ReleaseDependencies } from '../../release/live-release.js';
+import { requireStillHealthy } from '../../release/precheck.js';
+import { unitEnds } from '../../unit-ending.js';
 import { linksOf, readersOf } from './chain.js';
 import { type FluxRelease, onBranch, requirePinned, throughFlux, versionIn } from './repository.js';
 

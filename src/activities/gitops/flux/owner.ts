@@ -1,8 +1,8 @@
-import { type FluxObject, listFlux } from '../../adapters/flux/objects.js';
-import type { Api } from '../../adapters/kubernetes/api.js';
-import type { ObjectRef } from '../../plan/model.js';
-import { TidegateError } from '../../protocol/errors.js';
-import { addressOf, isSplit, ownersOf, titleOf } from '../../rules/flux/helm-release.js';
+import { type FluxObject, listFlux } from '../../../adapters/flux/objects.js';
+import type { Api } from '../../../adapters/kubernetes/api.js';
+import type { ObjectRef } from '../../../plan/model.js';
+import { TidegateError } from '../../../protocol/errors.js';
+import { addressOf, isSplit, ownersOf, titleOf } from '../../../rules/flux/helm-release.js';
 
 /** The HelmRelease that deploys a `via` step's release. */
 export async function requireOwner(cluster: Api, release: ObjectRef): Promise<FluxObject> {

@@ -1,12 +1,12 @@
-import type { FluxObject } from '../../adapters/flux/objects.js';
-import { type Branch, type Head, withBranch } from '../../adapters/git/branch.js';
-import type { GitTarget } from '../../plan/model.js';
-import { isExact } from '../../plan/version-range.js';
-import { TidegateError } from '../../protocol/errors.js';
-import { shorten } from '../../protocol/text.js';
-import { isSplit, judgeDeclared, titleOf } from '../../rules/flux/helm-release.js';
-import { findVersion, type VersionSpot } from '../../rules/git/version-edit.js';
-import type { LiveRelease } from '../release/live-release.js';
+import type { FluxObject } from '../../../adapters/flux/objects.js';
+import { type Branch, type Head, withBranch } from '../../../adapters/git/branch.js';
+import type { GitTarget } from '../../../plan/model.js';
+import { isExact } from '../../../plan/version-range.js';
+import { TidegateError } from '../../../protocol/errors.js';
+import { shorten } from '../../../protocol/text.js';
+import { isSplit, judgeDeclared, titleOf } from '../../../rules/flux/helm-release.js';
+import { findVersion, type VersionSpot } from '../../../rules/git/version-edit.js';
+import type { LiveRelease } from '../../release/live-release.js';
 import { type Chain, chainOf } from './chain.js';
 
 /** A release with what `via` adds to it. */

@@ -1,6 +1,6 @@
 import { defaultGrpcRetryOptions, makeGrpcRetryInterceptor } from '@temporalio/client';
 import { messageOf } from '../protocol/errors.js';
-import { GRPC } from './temporal-errors.js';
+import { GRPC } from '../client/temporal-errors.js';
 
 type Interceptor = ReturnType<typeof makeGrpcRetryInterceptor>;
 type Call = ReturnType<Parameters<Interceptor>[1]>;

@@ -1,7 +1,7 @@
-import type { HopUnit } from '../../protocol/units.js';
-import type { ReleaseDependencies } from '../release/live-release.js';
-import type { Deployed } from '../release/upgrade.js';
-import { awaitFlux, type FluxWait } from './await-flux.js';
+import type { HopUnit } from '../../../protocol/units.js';
+import type { ReleaseDependencies } from '../../release/live-release.js';
+import type { Deployed } from '../../release/upgrade.js';
+import { awaitFlux, type FluxWait } from './ready-wait.js';
 import { type ReconcileBaseline, commitHop, prepareCommit } from './commit.js';
 
 export interface FluxActivities {
