@@ -54,7 +54,7 @@ async function make(bundle) {
   const source = `// ${hash}\n(function (module, require, builtFileUrl) {'use strict';${code}\n})`;
   const files = filesOf(bundle);
   const script = new Script(source, { filename: files.script });
-  await evaluate(script).simulateBatches();
+  await evaluate(script).rehearse();
   const compiled = Buffer.concat([Buffer.from(stampOf(source)), script.createCachedData()]);
   return { outputs: { [files.compiled]: compiled, [files.script]: source }, inputs: Object.keys(metafile.inputs) };
 }

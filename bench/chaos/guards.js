@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { SECRET } from './plans.js';
 
 export const GUARDS = {
-  permit: { patches: [['activities/plan-link.js', /function requirePermit\(.*\{/, '$& return { waived: [] };']] },
+  permit: { patches: [['activities/permits.js', /async require\(.*\{/, '$& return { waived: [] };']] },
   health: { settings: { health: { strategy: 'none' } } },
   budget: { settings: { maxUnavailable: 3 } },
   path: { settings: { release: { path: 'direct' } } },

@@ -1,12 +1,27 @@
+import type { ChartRepositories } from '../adapters/charts/repositories.js';
 import type { Clusters } from '../adapters/kubernetes/clusters.js';
+import type { Step } from '../plan/model.js';
+import type { StepBackend } from './backend.js';
+import type { NodeSetCache } from './nodes/node-set-cache.js';
+import type { Permits } from './permits.js';
+import type { ProgressReports } from './progress-reports.js';
 
-/** What a worker hands to its activities. */
-export interface Dependencies {
-  clusters: Clusters;
+/** What differs between workers. */
+export interface WorkerSettings {
   /** The worker's environment: KUBECONFIG, PATH, proxies, Helm's own settings. */
   env: NodeJS.ProcessEnv;
   /** For subprocess records and caches; see `tidegateHome`. */
   home: string;
   /** Whether this worker may run a plan's command, given as the plan wrote it, before placeholders are filled in. */
   allowsCommand: (argv: readonly string[]) => boolean;
+}
+
+/** The clients and caches that a worker's activities share. */
+export interface Dependencies extends WorkerSettings {
+  clusters: Clusters;
+  charts: ChartRepositories;
+  permits: Permits;
+  reports: ProgressReports;
+  nodeSets: NodeSetCache;
+  backendOf: (step: Step) => StepBackend;
 }

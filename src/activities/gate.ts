@@ -1,14 +1,14 @@
 import { Context } from '@temporalio/activity';
 import type { Client } from '@temporalio/client';
-import { compactIfLong } from '../temporal/global-suspension-compaction.js';
-import { type GlobalSuspension, readGlobalSuspension } from '../temporal/global-suspension.js';
 import type { SkippedUnit } from '../protocol/controls.js';
 import { messageOf } from '../protocol/errors.js';
-import type { GateFacts, Verdict } from '../protocol/gate.js';
+import type { GateFacts, Resume, Verdict } from '../protocol/gate.js';
 import { PHASE_ATTRIBUTE } from '../protocol/ids.js';
 import { onQueue, type Suspension } from '../protocol/suspensions.js';
-import { estimateFinish } from '../rules/schedule/estimate.js';
 import { judgeGate } from '../rules/gate.js';
+import { estimateFinish } from '../rules/schedule/estimate.js';
+import { compactIfLong } from '../temporal/global-suspension-compaction.js';
+import { type GlobalSuspension, readGlobalSuspension } from '../temporal/global-suspension.js';
 import { skipsBeforeReset } from './reset.js';
 
 const SEARCHABLE_TRUST_MS = 300_000;
@@ -34,12 +34,6 @@ export interface Judgement {
   estimatedFinish?: string;
   runId?: string;
   skipsBeforeReset?: SkippedUnit[];
-}
-
-export interface Resume {
-  suspensions: string[];
-  by: string;
-  message?: string;
 }
 
 /** The `judgeGate` activity. It fails closed: repeated errors become a reason, which in time stalls the plan. */

@@ -1,15 +1,10 @@
 import { Context } from '@temporalio/activity';
 import { randomUUID } from 'node:crypto';
-import { historyOf, signalIn } from '../temporal/global-suspension.js';
+import { type HookLock, hookLockSignal } from '../protocol/messages.js';
+import { historyOf, signalIn } from '../temporal/history.js';
 import { workerId } from './worker-id.js';
 
-const MARK_SIGNAL = 'hookStarting';
 const TEMPORAL_DEADLINE_MS = 10_000;
-
-interface Mark {
-  hook: string;
-  launcher: string;
-}
 
 /**
  * Acquires the lock on a hook's command, by a signal to the unit's own workflow. The first such signal in the history
@@ -18,13 +13,13 @@ interface Mark {
 export async function mayStartHook(home: string, hook: string): Promise<boolean> {
   const { client, info } = Context.current();
   const { workflowId = '', runId } = info.workflowExecution ?? {};
-  const mark: Mark = { hook, launcher: workerId(home) ?? randomUUID() };
+  const lock: HookLock = { hook, launcher: workerId(home) ?? randomUUID() };
   const events = await client.withDeadline(Date.now() + TEMPORAL_DEADLINE_MS, async () => {
-    await client.workflow.getHandle(workflowId, runId).signal(MARK_SIGNAL, mark);
+    await client.workflow.getHandle(workflowId, runId).signal(hookLockSignal, lock);
     return historyOf(client, workflowId, runId);
   });
-  const marks = events
+  const locks = events
     .flatMap(signalIn)
-    .flatMap(({ name, payload }) => (name === MARK_SIGNAL ? [payload as Partial<Mark> | undefined] : []));
-  return marks.find((other) => other?.hook === hook)?.launcher === mark.launcher;
+    .flatMap(({ name, payload }) => (name === hookLockSignal.name ? [payload as Partial<HookLock> | undefined] : []));
+  return locks.find((other) => other?.hook === hook)?.launcher === lock.launcher;
 }

@@ -9,9 +9,7 @@ import { CachedClusterView } from './health/cluster-view.js';
 import { nodeFacts } from './health/informers.js';
 import { POLL_MS } from './health/verdicts.js';
 import { mayStartHook } from './hook-lock.js';
-import { type ActionEnd, JobRun, jobRequestOf, withLog } from './jobs.js';
-import { report, requirePermit, underPermit } from './plan-link.js';
-import { stepSecrets } from './step-secrets.js';
+import { type ActionEnd, jobRequestOf, JobRun, withLog } from './jobs.js';
 
 type Purpose = 'before' | 'prepare' | 'after';
 
@@ -39,7 +37,7 @@ export function hookActivities(deps: Dependencies): HookActivities {
 export async function runAction(deps: Dependencies, unit: Unit, call: HookCall, action?: Action): Promise<void> {
   if (!action) return;
   const { purpose } = call;
-  report(unit, purpose);
+  deps.reports.report(unit, purpose);
   const end =
     action.kind === 'command' ? await byCommand(deps, unit, call, action) : await byJob(deps, unit, purpose, action);
   if (!end || end.outcome === 'succeeded') return;
@@ -48,9 +46,9 @@ export async function runAction(deps: Dependencies, unit: Unit, call: HookCall, 
   );
 }
 
-async function permit(unit: Unit, purpose: Purpose): Promise<void> {
-  // A node's unit has started with its claim; a hop's starts here.
-  if (purpose !== 'after') await requirePermit(unit, 'node' in unit ? 'continue' : 'start');
+async function permit(deps: Dependencies, unit: Unit, purpose: Purpose): Promise<void> {
+  const { startsBeforeHook } = deps.backendOf(unit.step).contextOf(unit);
+  if (purpose !== 'after') await deps.permits.require(unit, startsBeforeHook ? 'continue' : 'start');
 }
 
 async function byCommand(
@@ -60,19 +58,20 @@ async function byCommand(
   { argv, timeoutMs }: Extract<Action, { kind: 'command' }>,
 ): Promise<ActionEnd> {
   const { info, cancellationSignal } = Context.current();
-  const subject = 'node' in unit ? { node: unit.node.name, version: unit.pin.version } : { version: unit.hop.version };
+  const { node, version } = deps.backendOf(unit.step).contextOf(unit);
   const result = await runCommand(deps, {
-    ...subject,
+    node: node?.name,
+    version,
     unit,
     purpose,
     argv,
     timeoutMs,
     mayHaveBegun: !isMarked && info.attempt > 1,
-    secrets: () => stepSecrets(deps, unit),
+    secrets: () => deps.backendOf(unit.step).secrets(unit),
     async beforeStart() {
       if (!(await mayStartHook(deps.home, purpose)))
         throw new UnknownOutcome(`${purpose}: ${argv[0]} ${MAY_HAVE_BEGUN}`);
-      await permit(unit, purpose);
+      await permit(deps, unit, purpose);
     },
     signal: cancellationSignal,
   });
@@ -88,10 +87,13 @@ async function byJob(
 ): Promise<ActionEnd | undefined> {
   const { info, cancellationSignal } = Context.current();
   const cluster = await deps.clusters.forRun(unit.ref);
-  const raw = 'node' in unit ? await cluster.get(NODES, unit.node) : undefined;
-  if ('node' in unit && raw?.metadata?.uid !== unit.node.uid) return undefined;
+  const { node: own } = deps.backendOf(unit.step).contextOf(unit);
+  const raw = own && (await cluster.get(NODES, own));
+  if (raw?.metadata?.uid !== own?.uid) return undefined;
   const node = raw && nodeFacts(raw);
-  const run = new JobRun(cluster, jobRequestOf(unit, { job, purpose, timeoutMs }, node), () => stepSecrets(deps, unit));
+  const run = new JobRun(cluster, jobRequestOf(deps, unit, { job, purpose, timeoutMs }, node), () =>
+    deps.backendOf(unit.step).secrets(unit),
+  );
   const createdAt = await run.find();
   if (createdAt === undefined) {
     if (info.attempt > 1 && run.mayHaveExpired(info.scheduledTimestampMs)) {
@@ -99,8 +101,8 @@ async function byJob(
         `${purpose}: ${run.title} may have run and expired while no worker ran, and is not run twice`,
       );
     }
-    await permit(unit, purpose);
-    await (purpose === 'after' ? run.create() : underPermit(unit, () => run.create()));
+    await permit(deps, unit, purpose);
+    await (purpose === 'after' ? run.create() : deps.permits.guardWrites(unit, () => run.create()));
   }
   const deadline = (createdAt ?? Date.now()) + timeoutMs;
   return cluster.watching(cancellationSignal, async (watchSession) => {
@@ -109,7 +111,7 @@ async function byJob(
       const state = await run.state(cache);
       if (node && (await cache.evaluate((view) => view.node(node.name)?.uid)) !== node.uid) return undefined;
       if (!state || state.outcome || Date.now() >= deadline) return run.endOf(state);
-      report(unit, purpose, state.obstacles);
+      deps.reports.report(unit, purpose, state.obstacles);
       await watchSession.changed(Math.min(POLL_MS, deadline - Date.now()));
     }
   });

@@ -1,17 +1,52 @@
-import type { Dependencies } from './dependencies.js';
-import { hookActivities } from './hooks.js';
+import { ChartRepositories } from '../adapters/charts/repositories.js';
+import { Clusters } from '../adapters/kubernetes/clusters.js';
+import type { Step } from '../plan/model.js';
+import type { StepBackend } from './backend.js';
+import type { Dependencies, WorkerSettings } from './dependencies.js';
+import { followActivities, type FollowActivities } from './follow/index.js';
+import { hookActivities, type HookActivities } from './hooks.js';
+import { nodesBackend } from './nodes/backend.js';
 import { nodeActivities, type NodeActivities } from './nodes/index.js';
+import { NodeSetCache } from './nodes/node-set-cache.js';
 import { notificationActivities, type NotificationActivities } from './notifications.js';
+import { Permits } from './permits.js';
 import { planActivities, type PlanActivities } from './plan.js';
+import { ProgressReports } from './progress-reports.js';
+import { releaseBackend } from './release/backend.js';
 import { releaseActivities, type ReleaseActivities } from './release/index.js';
 
+/** The kinds of step that a worker serves. */
+export const BACKENDS = { nodes: nodesBackend, release: releaseBackend } satisfies Backends;
+
+type Backends = Record<Step['kind'], (deps: Dependencies) => StepBackend>;
+
+export function createDependencies(settings: WorkerSettings, backends: Backends = BACKENDS): Dependencies {
+  const deps: Dependencies = {
+    ...settings,
+    clusters: new Clusters(settings.env),
+    charts: new ChartRepositories(settings),
+    permits: new Permits(),
+    reports: new ProgressReports(),
+    nodeSets: new NodeSetCache(),
+    backendOf: ({ kind }) => backends[kind](deps),
+  };
+  return deps;
+}
+
 export type Activities = PlanActivities &
-  NodeActivities &
+  HookActivities &
+  FollowActivities &
   NotificationActivities &
-  ReleaseActivities &
-  ReturnType<typeof hookActivities>;
+  NodeActivities &
+  ReleaseActivities;
 
 export function createActivities(deps: Dependencies): Activities {
-  const units = { ...nodeActivities(deps), ...releaseActivities(deps), ...hookActivities(deps) };
-  return { ...units, ...planActivities(deps, units), ...notificationActivities(deps) };
+  return {
+    ...planActivities(deps),
+    ...hookActivities(deps),
+    ...followActivities(deps),
+    ...notificationActivities(deps),
+    ...nodeActivities(deps),
+    ...releaseActivities(deps),
+  };
 }

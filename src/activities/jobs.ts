@@ -12,6 +12,7 @@ import { isFinished, type NodeFacts, type PodFacts } from '../rules/health/facts
 import { unhealthy } from '../rules/health/obstacles.js';
 import { JOB_LABEL, JOB_TTL_SECONDS, jobManifest, jobName, type JobRequest, secretsOf } from '../rules/nodes/job.js';
 import { fillPlaceholders } from './commands.js';
+import type { Dependencies } from './dependencies.js';
 import type { CachedClusterView } from './health/cluster-view.js';
 
 const LOG_LINES = 200;
@@ -45,18 +46,17 @@ export async function withLog(message: string, end: ActionEnd): Promise<string> 
 }
 
 export function jobRequestOf(
+  deps: Dependencies,
   unit: Unit,
   action: Pick<JobRequest, 'job' | 'purpose' | 'timeoutMs'>,
   node?: Pick<NodeFacts, 'name' | 'labels'>,
 ): JobRequest {
-  const version = 'node' in unit ? unit.pin.version : unit.hop.version;
+  const { version, node: own } = deps.backendOf(unit.step).contextOf(unit);
   const { plan, run } = unit.ref;
   const job = fillPlaceholders(action.job, { node: node?.name, version });
-  const order = { ...action, job, plan, run, unit: unit.unit, ticket: unit.ticket, version };
-  if (!node || !('node' in unit)) return order;
-  const isWindows = node.labels['kubernetes.io/os'] === 'windows';
-  const planName = unit.step.nodes.replacesPlan?.name ?? plan;
-  return { ...order, node: { name: node.name, uid: unit.node.uid, isWindows, planName, doneHash: unit.pin.doneHash } };
+  const request = { ...action, job, plan, run, unit: unit.unit, ticket: unit.ticket, version };
+  if (!node || !own) return request;
+  return { ...request, node: { ...own, isWindows: node.labels['kubernetes.io/os'] === 'windows' } };
 }
 
 export async function requireNamespace(cluster: Cluster, { namespace }: Job): Promise<void> {
@@ -72,11 +72,11 @@ export class JobRun {
 
   constructor(
     private readonly cluster: Cluster,
-    private readonly order: JobRequest,
+    private readonly request: JobRequest,
     /** What to hide in its log, beside its own Secrets. */
     private readonly secrets: () => Promise<string[]>,
   ) {
-    this.address = { namespace: order.job.namespace, name: jobName(order) };
+    this.address = { namespace: request.job.namespace, name: jobName(request) };
     this.title = `Job ${this.address.namespace}/${this.address.name}`;
   }
 
@@ -93,7 +93,7 @@ export class JobRun {
   }
 
   async create(): Promise<void> {
-    const created = await this.cluster.create(JOBS, jobManifest(this.order)).catch(tolerate(409));
+    const created = await this.cluster.create(JOBS, jobManifest(this.request)).catch(tolerate(409));
     if (created) this.resourceVersion = created.metadata?.resourceVersion ?? '0';
     else await this.find();
   }
@@ -107,7 +107,7 @@ export class JobRun {
     const { namespace, name } = this.address;
     const jobs = await cache.watchSession.open(jobsIn(namespace));
     await jobs.waitForResourceVersion(`${namespace}/${name}`, this.resourceVersion);
-    const { node } = this.order;
+    const { node } = this.request;
     const key = `Job/${namespace}/${name}`;
     const pods = await cache.evaluate((view) =>
       (node ? view.podsOn(node.name) : []).filter((pod) => pod.owner?.key === key),
@@ -133,7 +133,7 @@ export class JobRun {
     if (state.outcome === 'succeeded') return end('succeeded', 'succeeded');
     const pod = await this.lastPod().catch(() => undefined);
     if (state.outcome !== 'failed') {
-      return end('timed-out', `did not end within ${formatDuration(this.order.timeoutMs)}${whyStuck(pod)}`);
+      return end('timed-out', `did not end within ${formatDuration(this.request.timeoutMs)}${whyStuck(pod)}`);
     }
     return end(...failureOf(pod));
   }
@@ -152,7 +152,7 @@ export class JobRun {
     const pod = await this.lastPod();
     if (!pod?.metadata?.name) return '';
     const secrets = await Promise.all(
-      secretsOf(this.order.job).map((name) => this.cluster.readSecret({ namespace, name })),
+      secretsOf(this.request.job).map((name) => this.cluster.readSecret({ namespace, name })),
     );
     const log = await this.cluster.podLog({ namespace, name: pod.metadata.name }, { tailLines: LOG_LINES });
     const own = secrets.flatMap((data) => Object.values(data ?? {}));

@@ -1,6 +1,7 @@
 import { tolerate } from '../adapters/kubernetes/api-errors.js';
 import type { Cluster } from '../adapters/kubernetes/clusters.js';
 import type { ObjectRef, Step } from '../plan/model.js';
+import { actionsOf, kindOf } from '../plan/steps/index.js';
 import { secretsOf } from '../rules/nodes/job.js';
 
 /** The values of the Secrets that a step's Jobs, checks and Git access name. One that we may not read is left out. */
@@ -10,12 +11,10 @@ export async function namedSecrets(cluster: Cluster, step: Step): Promise<string
 }
 
 export function secretsNamedBy(step: Step): ObjectRef[] {
-  const actions = [step.before, step.after, step.kind === 'nodes' ? step.nodes.upgrade : undefined];
-  const jobs = actions.flatMap((action) => (action?.kind === 'job' ? [action.job] : []));
-  const git = step.kind === 'release' ? step.release.via?.git.credentials : undefined;
+  const jobs = actionsOf(step).flatMap((action) => (action.kind === 'job' ? [action.job] : []));
   return [
     ...jobs.flatMap((job) => secretsOf(job).map((name) => ({ namespace: job.namespace, name }))),
     ...step.health.checks.flatMap((check) => ('credentials' in check ? (check.credentials ?? []) : [])),
-    ...(git ? [git] : []),
+    ...(kindOf(step).secrets?.(step) ?? []),
   ];
 }

@@ -1,16 +1,16 @@
 import { Context } from '@temporalio/activity';
 import { HttpClient } from '../adapters/http/client.js';
-import { buildRequest } from '../adapters/notifications/requests.js';
 import { post } from '../adapters/notifications/post.js';
+import { buildRequest } from '../adapters/notifications/requests.js';
 import type { Destination, Reference, Service } from '../plan/model.js';
-import { messageOf, TransientError, TidegateError } from '../protocol/errors.js';
+import { messageOf, TidegateError, TransientError } from '../protocol/errors.js';
+import { notificationsSignal } from '../protocol/messages.js';
 import {
-  DELIVERY_WORKFLOW,
-  deliveryWorkflowId,
-  NOTICES_SIGNAL,
   type Delivery,
-  type Notification,
+  DELIVERY_WORKFLOW,
   type DeliveryTarget,
+  deliveryWorkflowId,
+  type Notification,
 } from '../protocol/notifications.js';
 import type { Dependencies } from './dependencies.js';
 
@@ -51,7 +51,7 @@ export function notificationActivities(deps: Needs): NotificationActivities {
           taskQueue,
           args: [{ route: { ...sender, destination } satisfies DeliveryTarget }],
           staticSummary: `Notifications of plan ${sender.plan}`,
-          signal: NOTICES_SIGNAL,
+          signal: notificationsSignal,
           signalArgs: [wanted],
         });
       }

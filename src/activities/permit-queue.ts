@@ -1,10 +1,11 @@
-import { type Client, QueryRejectedError, WorkflowClient } from '@temporalio/client';
-import { readGlobalSuspension } from '../temporal/global-suspension.js';
+import { type Client, QueryRejectedError } from '@temporalio/client';
 import type { Permit } from '../protocol/gate.js';
 import { planWorkflowId } from '../protocol/ids.js';
-import { PERMIT_QUERY } from '../protocol/messages.js';
+import { permitQuery } from '../protocol/messages.js';
 import type { Suspension } from '../protocol/suspensions.js';
 import type { Unit } from '../protocol/units.js';
+import { openWorkflowsOf } from '../temporal/client.js';
+import { readGlobalSuspension } from '../temporal/global-suspension.js';
 
 const ANSWER_WITHIN_MS = 15_000;
 
@@ -14,27 +15,29 @@ interface Batch {
   answer: Promise<{ permits: Permit[]; allPlans: Suspension[] }>;
 }
 
-const latest = new WeakMap<Client, Map<string, Batch>>();
-
 /**
- * Temporal holds only one query for a busy workflow, and refuses the rest. So a plan's units ask together: each joins
- * the next query to be sent, never one on its way, which could miss a suspension.
+ * Batches permit queries. Temporal holds only one query for a busy workflow, and refuses the rest. So a plan's units
+ * ask together: each joins the next query to be sent, never one on its way, which could miss a suspension.
  */
-export async function askPlan(
-  client: Client,
-  { ref: { plan }, ticket: attemptId, unit }: Pick<Unit, 'ticket' | 'unit'> & { ref: { plan: string } },
-): Promise<{ permit: Permit; allPlans: Suspension[] }> {
-  const batches = latest.get(client) ?? new Map<string, Batch>();
-  latest.set(client, batches);
-  const last = batches.get(plan);
-  const batch = last && !last.isSent ? last : batchAfter(last, client, plan);
-  batches.set(plan, batch);
-  const place = batch.attemptIds.push(attemptId) - 1;
-  const { permits, allPlans } = await batch.answer.finally(() => batches.get(plan) === batch && batches.delete(plan));
-  const permit = permits[place] ?? { refused: 'the plan gave no answer for this unit' };
-  // Reset rewinds the plan's counter, so the attempt id of a unit that it has cut off is issued again.
-  const isAnothers = 'unit' in permit && permit.unit !== unit;
-  return { permit: isAnothers ? { refused: 'the plan no longer knows this unit' } : permit, allPlans };
+export class PermitQueue {
+  /** The latest batch of each plan. */
+  private readonly batches = new Map<string, Batch>();
+
+  async ask(
+    client: Client,
+    { ref: { plan }, ticket: attemptId, unit }: Pick<Unit, 'ticket' | 'unit'> & { ref: { plan: string } },
+  ): Promise<{ permit: Permit; allPlans: Suspension[] }> {
+    const { batches } = this;
+    const last = batches.get(plan);
+    const batch = last && !last.isSent ? last : batchAfter(last, client, plan);
+    batches.set(plan, batch);
+    const place = batch.attemptIds.push(attemptId) - 1;
+    const { permits, allPlans } = await batch.answer.finally(() => batches.get(plan) === batch && batches.delete(plan));
+    const permit = permits[place] ?? { refused: 'the plan gave no answer for this unit' };
+    // Reset rewinds the plan's counter, so the attempt id of a unit that it has cut off is issued again.
+    const isAnothers = 'unit' in permit && permit.unit !== unit;
+    return { permit: isAnothers ? { refused: 'the plan no longer knows this unit' } : permit, allPlans };
+  }
 }
 
 function batchAfter(last: Batch | undefined, client: Client, plan: string): Batch {
@@ -50,12 +53,10 @@ function batchAfter(last: Batch | undefined, client: Client, plan: string): Batc
 }
 
 async function query(client: Client, plan: string, attemptIds: string[]): Batch['answer'] {
-  // Left to itself Temporal replays a terminated plan for a query, and the plan answers as if it still ran.
-  const { connection, options } = client;
-  const workflows = new WorkflowClient({ connection, namespace: options.namespace, queryRejectCondition: 'NOT_OPEN' });
-  const handle = workflows.getHandle(planWorkflowId(plan));
+  // A plan that was terminated must not answer as if it still ran.
+  const handle = openWorkflowsOf(client).getHandle(planWorkflowId(plan));
   // The global suspension is read second: the plan may be slow to answer, and this read should be the fresher one.
-  const permits = await handle.query<Permit[], [string[]]>(PERMIT_QUERY, attemptIds).catch((error: unknown) => {
+  const permits = await handle.query(permitQuery, attemptIds).catch((error: unknown) => {
     if (error instanceof QueryRejectedError) return attemptIds.map(() => ({ refused: 'the plan has ended' }));
     throw error;
   });

@@ -1,20 +1,18 @@
 import { shownUrl } from '../adapters/http/access.js';
-import type { Plan, Step } from '../plan/model.js';
+import type { Plan } from '../plan/model.js';
 import { readPlan } from '../plan/read.js';
 import { TidegateError } from '../protocol/errors.js';
 import type { ClusterName } from '../protocol/status.js';
-import type { ObserveRequest, RunRef, StepResult } from '../protocol/units.js';
+import type { ResultRequest, StepResult } from '../protocol/units.js';
 import type { Dependencies } from './dependencies.js';
 import { gateJudge, type GateRequest, type Judgement } from './gate.js';
-import type { NodeActivities } from './nodes/index.js';
-import type { ReleaseActivities } from './release/index.js';
 
 export interface PlanActivities {
   readPlan: (request: { document: unknown }) => Promise<Plan>;
   /** Finds what would make a step fail at once, and changes nothing. With `steps`, only those are looked at. */
   checkPlan: (request: { plan: Plan; run: string; cluster?: string; steps?: string[] }) => Promise<CheckedPlan>;
   judgeGate: (request: GateRequest) => Promise<Judgement>;
-  observeStep: (request: ObserveRequest) => Promise<StepResult>;
+  observeStep: (request: ResultRequest) => Promise<StepResult>;
 }
 
 export interface CheckedPlan {
@@ -23,12 +21,10 @@ export interface CheckedPlan {
   estimates: { name: string; total: number }[];
 }
 
-type StepActivities = NodeActivities & ReleaseActivities;
-type StepChecks = Pick<StepActivities, 'checkNodeStep' | 'checkReleaseStep' | 'observeNodes' | 'observeRelease'>;
-
-export function planActivities({ clusters }: Pick<Dependencies, 'clusters'>, checks: StepChecks): PlanActivities {
+export function planActivities(deps: Dependencies, read = readPlan): PlanActivities {
+  const { clusters, backendOf } = deps;
   return {
-    readPlan: ({ document }) => Promise.resolve(readPlan(document)),
+    readPlan: ({ document }) => Promise.resolve(read(document)),
 
     async checkPlan({ plan, run, cluster, steps }) {
       // Someone is waiting for this answer, so an outage is reported rather than retried.
@@ -37,7 +33,7 @@ export function planActivities({ clusters }: Pick<Dependencies, 'clusters'>, che
       await asFinalError('', () => clusters.forRun(ref));
       const estimates = [];
       for (const step of plan.steps.filter(({ name }) => steps?.includes(name) ?? true)) {
-        const { total } = await asFinalError(`Step ${step.name}: `, () => checkStep(checks, ref, plan, step));
+        const { total } = await asFinalError(`Step ${step.name}: `, () => backendOf(step).check({ ref, step, plan }));
         estimates.push({ name: step.name, total });
       }
       const { context, server } = clusters.get(plan.context);
@@ -46,24 +42,8 @@ export function planActivities({ clusters }: Pick<Dependencies, 'clusters'>, che
 
     judgeGate: gateJudge(),
 
-    observeStep: ({ step, ...request }) =>
-      step.kind === 'nodes' ? checks.observeNodes({ ...request, step }) : checks.observeRelease({ ...request, step }),
+    observeStep: (request) => backendOf(request.step).observeResult(request),
   };
-}
-
-function checkStep(checks: StepChecks, ref: RunRef, plan: Plan, step: Step): Promise<{ total: number }> {
-  if (step.kind === 'nodes') return checks.checkNodeStep({ ref, step });
-  const { name, namespace } = step.release;
-  const installedEarlier = plan.steps
-    .slice(0, plan.steps.indexOf(step))
-    .some(
-      (other) =>
-        other.kind === 'release' &&
-        other.release.install &&
-        other.release.name === name &&
-        other.release.namespace === namespace,
-    );
-  return checks.checkReleaseStep({ ref, step, installedEarlier });
 }
 
 async function asFinalError<T>(place: string, work: () => Promise<T>): Promise<T> {

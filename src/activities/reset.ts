@@ -1,7 +1,6 @@
 import type { Client } from '@temporalio/client';
-import { type HistoryEvent, historyOf } from '../temporal/global-suspension.js';
 import type { SkippedUnit } from '../protocol/controls.js';
-import { auditIn } from '../temporal/audit.js';
+import { auditIn, type HistoryEvent, historyOf } from '../temporal/history.js';
 
 /**
  * Reset sends a plan's signals again, but a `skip` then comes before the failure that it was for, and is rejected. So

@@ -1,12 +1,7 @@
 import type { Client } from '@temporalio/client';
-import {
-  type GlobalSuspension,
-  historyOf,
-  readGlobalSuspension,
-  type HistoryEvent,
-} from '../temporal/global-suspension.js';
-import { auditIn } from '../temporal/audit.js';
 import type { AuditEntry } from '../protocol/status.js';
+import { type GlobalSuspension, readGlobalSuspension } from '../temporal/global-suspension.js';
+import { auditIn, type HistoryEvent, historyOf } from '../temporal/history.js';
 import { terminationOf } from './history-tail.js';
 import type { Execution } from './workers.js';
 

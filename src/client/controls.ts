@@ -1,15 +1,15 @@
 import { WorkflowNotFoundError } from '@temporalio/client';
 import { randomUUID } from 'node:crypto';
-import { timeOf } from '../temporal/global-suspension.js';
 import { type ControlPayload, OVERRIDE_LASTS_MS, reject, RUN_HAS_ENDED, type Verb } from '../protocol/controls.js';
 import { parseDuration } from '../protocol/duration.js';
 import { UsageError } from '../protocol/errors.js';
 import { planWorkflowId } from '../protocol/ids.js';
-import { WAKE_SIGNAL } from '../protocol/messages.js';
+import { controlSignal, wakeSignal } from '../protocol/messages.js';
 import type { ActiveStatus, PlanStatus } from '../protocol/status.js';
 import { namesStep } from '../protocol/suspensions.js';
+import { timeOf } from '../temporal/history.js';
 import { ABORTED_UNTOUCHED, lastEventOf, unhandledControls } from './history-tail.js';
-import { type Answer, answerOf, type PlanWorkflows, ACK_WITHIN_MS, type Scope } from './plan-workflows.js';
+import { ACK_WITHIN_MS, type Answer, answerOf, type PlanWorkflows, type Scope } from './plan-workflows.js';
 import { readStatus } from './status.js';
 import { memoOf, storedStatus } from './stored-status.js';
 import type { Execution } from './workers.js';
@@ -35,7 +35,8 @@ export async function controlPlan(
     requireStep(before.omitted ? await readStatus(plans, execution) : before, payload.step);
 
   const sent = await stamped(plans, name, verb, payload);
-  if (!(await plans.signal(name, verb, sent))) return { ...answerOf(reject(RUN_HAS_ENDED)), active: [], ...target };
+  if (!(await plans.signal(name, controlSignal(verb), sent)))
+    return { ...answerOf(reject(RUN_HAS_ENDED)), active: [], ...target };
   if (verb === 'abort' && (await abortIfUntouched(plans, execution, sent))) {
     return { outcome: 'accepted', message: 'aborted; no worker had touched it', active: [], ...target };
   }
@@ -64,7 +65,7 @@ async function stamped(plans: PlanWorkflows, name: string, verb: Verb, payload: 
 
 /** No call returns Temporal's time, but it dates every signal. */
 async function temporalTime(plans: PlanWorkflows, name: string): Promise<number | undefined> {
-  if (!(await plans.signal(name, WAKE_SIGNAL))) return undefined;
+  if (!(await plans.signal(name, wakeSignal))) return undefined;
   const last = await plans.call(() => lastEventOf(plans.client, { workflowId: planWorkflowId(name) }));
   return last && timeOf(last);
 }

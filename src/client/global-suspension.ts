@@ -1,12 +1,12 @@
 import { type Client, WorkflowNotFoundError } from '@temporalio/client';
 import { randomUUID } from 'node:crypto';
-import { compactIfLong, startGlobalSuspension } from '../temporal/global-suspension-compaction.js';
-import { type GlobalSuspension, NO_SUSPENSION_OF_ALL, readGlobalSuspension } from '../temporal/global-suspension.js';
-import { reject, type ControlPayload, type Ack } from '../protocol/controls.js';
+import { type Ack, type ControlPayload, reject } from '../protocol/controls.js';
 import { GLOBAL_SUSPENSION_ID, PLAN_WORKFLOW } from '../protocol/ids.js';
-import { WAKE_SIGNAL } from '../protocol/messages.js';
+import { controlSignal, wakeSignal } from '../protocol/messages.js';
 import { hasEnded, type PlanStatus } from '../protocol/status.js';
 import { inForce, onQueue } from '../protocol/suspensions.js';
+import { compactIfLong, startGlobalSuspension } from '../temporal/global-suspension-compaction.js';
+import { type GlobalSuspension, NO_SUSPENSION_OF_ALL, readGlobalSuspension } from '../temporal/global-suspension.js';
 import type { ControlResult } from './controls.js';
 import { answerOf, type PlanWorkflows, type Scope } from './plan-workflows.js';
 import { listPlans } from './status.js';
@@ -54,7 +54,7 @@ async function signalGlobalSuspension(
     if (verb === 'resume' && globalState.suspensions.length === 0) return reject(NO_SUSPENSION_OF_ALL);
     await startGlobalSuspension(client, globalState);
     try {
-      await client.workflow.getHandle(GLOBAL_SUSPENSION_ID).signal(verb, payload);
+      await client.workflow.getHandle(GLOBAL_SUSPENSION_ID).signal(controlSignal(verb), payload);
     } catch (error) {
       // Someone has compacted it in between.
       if (error instanceof WorkflowNotFoundError) continue;
@@ -83,7 +83,7 @@ async function wakePlans(client: Client): Promise<void> {
   for await (const { workflowId } of client.workflow.list({ query })) ids.push(workflowId);
   while (ids.length > 0) {
     await Promise.allSettled(
-      ids.splice(0, WAKES_AT_ONCE).map((id) => client.workflow.getHandle(id).signal(WAKE_SIGNAL)),
+      ids.splice(0, WAKES_AT_ONCE).map((id) => client.workflow.getHandle(id).signal(wakeSignal)),
     );
   }
 }

@@ -1,7 +1,7 @@
 import type { WorkflowExecutionDescription } from '@temporalio/client';
-import { readPayload } from '../temporal/global-suspension.js';
 import type { FollowHeartbeat } from '../protocol/follow.js';
 import type { PlanStatus } from '../protocol/status.js';
+import { decodePayload } from '../temporal/history.js';
 
 /** A drift check that finds nothing new is not written to the plan's history. Its time is in a heartbeat. */
 export function withHeartbeatDetails(
@@ -11,7 +11,8 @@ export function withHeartbeatDetails(
   const times = new Map(
     (raw.pendingActivities ?? []).flatMap(({ activityType, heartbeatDetails }) => {
       const payload = activityType?.name === 'followPlan' ? heartbeatDetails?.payloads?.[0] : undefined;
-      const details = (payload && readPayload(payload)) as Partial<FollowHeartbeat> | undefined;
+      const details = (payload && decodePayload(payload, 'The heartbeat of followPlan')) as
+        Partial<FollowHeartbeat> | undefined;
       return Object.entries(details?.lastDriftChecks ?? {});
     }),
   );

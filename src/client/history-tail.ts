@@ -1,7 +1,7 @@
 import type { Client } from '@temporalio/client';
-import { controlIn, type HistoryEvent, timeOf } from '../temporal/global-suspension.js';
 import type { Control } from '../protocol/controls.js';
 import type { PlanStatus } from '../protocol/status.js';
+import { controlIn, type HistoryEvent, newestFirst, timeOf } from '../temporal/history.js';
 import type { Execution } from './workers.js';
 
 // The last events of a plan's history, which tell what its memo cannot.
@@ -9,20 +9,6 @@ import type { Execution } from './workers.js';
 export const ABORTED_UNTOUCHED = 'Aborted before any worker had touched it';
 
 type RunId = Pick<Execution, 'workflowId'> & { runId?: string };
-
-async function* newestFirst(
-  client: Client,
-  { workflowId, runId }: RunId,
-  maximumPageSize: number,
-): AsyncGenerator<HistoryEvent> {
-  const request = { namespace: client.options.namespace, execution: { workflowId, runId }, maximumPageSize };
-  let nextPageToken: Uint8Array | undefined;
-  do {
-    const page = await client.workflowService.getWorkflowExecutionHistoryReverse({ ...request, nextPageToken });
-    yield* page.history?.events ?? [];
-    nextPageToken = page.nextPageToken;
-  } while (nextPageToken?.length);
-}
 
 export async function lastEventOf(client: Client, run: RunId): Promise<HistoryEvent | undefined> {
   for await (const event of newestFirst(client, run, 1)) return event;

@@ -1,22 +1,20 @@
-import { Client, Connection, WorkflowNotFoundError, type WorkflowExecutionDescription } from '@temporalio/client';
+import { Client, type WorkflowExecutionDescription, WorkflowNotFoundError } from '@temporalio/client';
+import type { SignalDefinition } from '@temporalio/common';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Ack } from '../protocol/controls.js';
 import { UsageError } from '../protocol/errors.js';
 import { planWorkflowId } from '../protocol/ids.js';
-import { RECEIPT_QUERY } from '../protocol/messages.js';
+import { ackQuery } from '../protocol/messages.js';
 import { describeTemporal } from '../protocol/status-view.js';
 import type { TemporalName } from '../protocol/status.js';
-import { retries } from '../temporal/grpc-retry.js';
+import { createClient } from '../temporal/client.js';
 import type { TemporalTarget } from '../temporal/target.js';
 import { explain } from './temporal-errors.js';
-import { askWorker, mayHaveWorker, workerCommand, workerTrouble, type Execution } from './workers.js';
+import { askWorker, type Execution, mayHaveWorker, workerCommand, workerTrouble } from './workers.js';
 
 const CALL_WITHIN_MS = 8000;
 export const LONG_CALL_WITHIN_MS = 120_000;
 export const ACK_WITHIN_MS = 5000;
-/** Temporal pages a history by events and not by bytes, so one page may hold most of its 50 MB. */
-const MAX_ANSWER_BYTES = 64 * 2 ** 20;
-
 /** `queued`: Temporal has it, but no worker has judged it yet. A queued `suspend` already holds. */
 export type Outcome = 'accepted' | 'rejected' | 'queued';
 
@@ -40,11 +38,7 @@ export class PlanWorkflows {
     isEmbedded: boolean,
   ) {
     const { connection, namespace } = target;
-    const channelArgs = { 'grpc.max_receive_message_length': MAX_ANSWER_BYTES };
-    this.client = new Client({
-      connection: Connection.lazy({ ...connection, channelArgs, interceptors: [retries()] }),
-      namespace,
-    });
+    this.client = createClient(target);
     this.temporal = { address: connection.address, namespace, embedded: isEmbedded };
   }
 
@@ -69,17 +63,17 @@ export class PlanWorkflows {
   }
 
   /** False if the run has ended. */
-  async signal(name: string, signal: string, payload?: unknown): Promise<boolean> {
+  async signal<Args extends unknown[]>(name: string, signal: SignalDefinition<Args>, ...args: Args): Promise<boolean> {
     const handle = this.client.workflow.getHandle(planWorkflowId(name));
-    return (await this.unless(WorkflowNotFoundError, () => handle.signal(signal, payload).then(() => true))) ?? false;
+    return (await this.unless(WorkflowNotFoundError, () => handle.signal(signal, ...args).then(() => true))) ?? false;
   }
 
   async ack(name: string, requestId: string, withinMs: number): Promise<Answer> {
     const execution = await this.execution(name);
     const deadline = Date.now() + withinMs;
-    const query = { name: RECEIPT_QUERY, args: [requestId], withinMs: ACK_WITHIN_MS };
+    const query = { query: ackQuery, args: [requestId] as [string], withinMs: ACK_WITHIN_MS };
     while (Date.now() < deadline && (await this.hasWorker(execution.taskQueue))) {
-      const reply = await askWorker<Ack | undefined>(this.client, execution, query);
+      const reply = await askWorker(this.client, execution, query);
       if (reply?.answer) return answerOf(reply.answer);
       if (!reply && (await this.call(async () => workerTrouble(this.client, await this.execution(name))))) break;
       await sleep(100);

@@ -4,7 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { RUN_HAS_ENDED } from '../protocol/controls.js';
 import { UsageError, TidegateError } from '../protocol/errors.js';
 import { DEFAULT_TASK_QUEUE, PLAN_WORKFLOW, planWorkflowId } from '../protocol/ids.js';
-import { EDIT_SIGNAL, type EditPayload } from '../protocol/messages.js';
+import { editSignal, type EditPayload } from '../protocol/messages.js';
 import type { Outcome, PlanWorkflows } from './plan-workflows.js';
 import { isRunning } from './stored-status.js';
 
@@ -48,7 +48,7 @@ export async function startPlan(plans: PlanWorkflows, document: unknown, options
   while (!(await plans.unless(WorkflowExecutionAlreadyStartedError, start))) {
     requireSameQueue(name, await runningQueueOf(plans, name), taskQueue);
     const edit = { document, by, requestId: requestId ?? randomUUID() } satisfies EditPayload;
-    if (!(await plans.signal(name, EDIT_SIGNAL, edit))) continue;
+    if (!(await plans.signal(name, editSignal, edit))) continue;
     await options.onEditSent?.();
     const answer = await plans.ack(name, edit.requestId, EDIT_WITHIN_MS);
     if (answer.message !== RUN_HAS_ENDED) return { name, ...answer };

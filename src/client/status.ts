@@ -1,14 +1,14 @@
 import type { WorkflowExecutionDescription } from '@temporalio/client';
-import { readGlobalSuspension } from '../temporal/global-suspension.js';
 import { PLAN_WORKFLOW } from '../protocol/ids.js';
-import { STATUS_QUERY } from '../protocol/messages.js';
+import { statusQuery } from '../protocol/messages.js';
 import type { PlanStatus, TemporalName } from '../protocol/status.js';
 import { onQueue, type Suspension } from '../protocol/suspensions.js';
+import { readGlobalSuspension } from '../temporal/global-suspension.js';
+import { withHeartbeatDetails } from './heartbeat-details.js';
 import { lastEventOf, terminationOf } from './history-tail.js';
 import type { PlanWorkflows, Scope } from './plan-workflows.js';
-import { withHeartbeatDetails } from './heartbeat-details.js';
 import { isRunning, planNameOf, statusWithoutWorker, storedStatus } from './stored-status.js';
-import { askWorker, notPolled, workerCommand, workerTrouble, type Execution } from './workers.js';
+import { askWorker, type Execution, notPolled, workerCommand, workerTrouble } from './workers.js';
 
 const STATUS_WITHIN_MS = 1900;
 
@@ -36,7 +36,7 @@ async function runningStatus(
 ): Promise<PlanStatus> {
   const { client } = plans;
   const live = (await plans.hasWorker(execution.taskQueue))
-    ? await askWorker<PlanStatus>(client, execution, { name: STATUS_QUERY, withinMs })
+    ? await askWorker(client, execution, { query: statusQuery, args: [], withinMs })
     : undefined;
   if (live) return withHeartbeatDetails(live.answer, execution);
   const latest = await plans.execution(planNameOf(execution));

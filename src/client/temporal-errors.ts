@@ -1,17 +1,7 @@
 import { isGrpcServiceError, NamespaceNotFoundError } from '@temporalio/client';
-import { messageOf, TransientError, TidegateError } from '../protocol/errors.js';
+import { messageOf, TidegateError, TransientError } from '../protocol/errors.js';
+import { GRPC } from '../temporal/grpc-status.js';
 import type { TemporalTarget } from '../temporal/target.js';
-
-export const GRPC = {
-  cancelled: 1,
-  deadlineExceeded: 4,
-  notFound: 5,
-  permissionDenied: 7,
-  busy: 8,
-  failedPrecondition: 9,
-  unavailable: 14,
-  unauthenticated: 16,
-};
 
 function grpcErrorIn(error: unknown): { code: number; details: string } | undefined {
   if (isGrpcServiceError(error)) return error;

@@ -1,3 +1,4 @@
+import type { QueryDefinition } from '@temporalio/common';
 import type { Client, WorkflowExecutionDescription, WorkflowExecutionInfo } from '@temporalio/client';
 import { hostname } from 'node:os';
 import { DEFAULT_TASK_QUEUE } from '../protocol/ids.js';
@@ -67,15 +68,15 @@ function hasDiedHere(identity: string): boolean {
 }
 
 /** A query that only a worker can answer: undefined if none does in time. */
-export async function askWorker<T>(
+export async function askWorker<T, Args extends unknown[]>(
   client: Client,
   { workflowId }: Pick<Execution, 'workflowId'>,
-  query: { name: string; args?: unknown[]; withinMs: number },
+  { query, args, withinMs }: { query: QueryDefinition<T, Args>; args: Args; withinMs: number },
 ): Promise<{ answer: T } | undefined> {
   try {
     const handle = client.workflow.getHandle(workflowId);
-    const ask = (): Promise<T> => handle.query<T, unknown[]>(query.name, ...(query.args ?? []));
-    return { answer: await client.withDeadline(Date.now() + query.withinMs, ask) };
+    const ask = (): Promise<T> => handle.query(query, ...args);
+    return { answer: await client.withDeadline(Date.now() + withinMs, ask) };
   } catch {
     return undefined;
   }

@@ -23,18 +23,18 @@ export function tooLarge(): InvalidDocument {
 }
 
 /** The steps in the order in which they run. */
-export function unrollSteps(document: unknown, issues: ValidationIssue[]): UnrolledStep[] {
+export function unrollSteps(document: unknown, issues: ValidationIssue[], kinds: string[]): UnrolledStep[] {
   const entries = entriesOf(valueAt(document, STEPS));
-  refuseOverflow(entries);
+  refuseOverflow(entries, kinds);
   findRepeats(entries.map(nameOf), (index) => [...STEPS, index, 'name'], issues);
   return entries.flatMap((written, index) => {
     const path = [...STEPS, index];
-    return isGroup(written) ? unrollGroup(written, path, issues) : [{ written, path, prefix: '' }];
+    return isGroup(written, kinds) ? unrollGroup(written, path, issues, kinds) : [{ written, path, prefix: '' }];
   });
 }
 
-function isGroup(entry: unknown): boolean {
-  return isMapping(entry) && ('for' in entry || 'steps' in entry) && !('nodes' in entry || 'release' in entry);
+function isGroup(entry: unknown, kinds: string[]): boolean {
+  return isMapping(entry) && ('for' in entry || 'steps' in entry) && !kinds.some((kind) => kind in entry);
 }
 
 function nameOf(step: unknown): unknown {
@@ -46,11 +46,11 @@ function listAt(entry: unknown, key: 'for' | 'steps'): unknown[] {
 }
 
 /** Judged before anything is unrolled, so that a small file cannot ask for much work. */
-function refuseOverflow(entries: unknown[]): void {
+function refuseOverflow(entries: unknown[], kinds: string[]): void {
   let [count, bytes] = [0, 0];
   for (const entry of entries) {
-    const times = isGroup(entry) ? Math.max(listAt(entry, 'for').length, 1) : 1;
-    const steps = isGroup(entry) ? listAt(entry, 'steps') : [entry];
+    const times = isGroup(entry, kinds) ? Math.max(listAt(entry, 'for').length, 1) : 1;
+    const steps = isGroup(entry, kinds) ? listAt(entry, 'steps') : [entry];
     count += times * Math.max(steps.length, 1);
     bytes += times * sizeOf(steps);
   }
@@ -61,7 +61,7 @@ function refuseOverflow(entries: unknown[]): void {
   if (bytes > LIMITS.planBytes) throw tooLarge();
 }
 
-function unrollGroup(written: unknown, path: Path, issues: ValidationIssue[]): UnrolledStep[] {
+function unrollGroup(written: unknown, path: Path, issues: ValidationIssue[], kinds: string[]): UnrolledStep[] {
   const name = check(group, written, path, issues)?.name;
   const items = listAt(written, 'for').map((entry) => item.safeParse(entry).data);
   findRepeats(items, (index) => [...path, 'for', index], issues);
@@ -72,7 +72,7 @@ function unrollGroup(written: unknown, path: Path, issues: ValidationIssue[]): U
     findRepeats(steps.map(nameOf), (index) => [...path, 'steps', index, 'name'], issues);
     return steps.flatMap((step, index) => {
       const at = [...path, 'steps', index];
-      if (!isGroup(step)) return [{ written: step, path: at, prefix: `${name}/${value}/` }];
+      if (!isGroup(step, kinds)) return [{ written: step, path: at, prefix: `${name}/${value}/` }];
       issues.push({ path: at, message: 'a group cannot hold another group. Write its steps out.' });
       return [];
     });

@@ -1,4 +1,4 @@
-import type { NotificationEvent } from '../protocol/notifications.js';
+import type { NotificationEvent } from '../protocol/notification-events.js';
 
 /**
  * A plan after reading: defaults filled in, groups unrolled, durations in milliseconds. It is plain JSON, because it

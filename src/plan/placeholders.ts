@@ -1,6 +1,7 @@
-import { isMapping, mapStrings, valueAt } from './json.js';
-import type { ValidationIssue, Path } from './validation.js';
+import { mapStrings, valueAt } from './json.js';
+import type { StepKinds } from './steps/kind.js';
 import { didYouMean, nearest } from './suggest.js';
+import type { Path, ValidationIssue } from './validation.js';
 
 const PLACEHOLDER = /\{\{\s*([A-Za-z_][\w-]*)\s*\}\}/g;
 const OURS = ['node', 'version', 'item'];
@@ -15,22 +16,22 @@ export function fillItem(step: unknown, item: string): unknown {
  * Checks the placeholders in a step, or in the plan's own settings, and returns it with `{{ node }}` spelled
  * `{{node}}`. Helm's values, and templates that are clearly another program's, are left alone.
  */
-export function checkPlaceholders(part: unknown, at: Path, issues: ValidationIssue[]): unknown {
+export function checkPlaceholders(part: unknown, at: Path, issues: ValidationIssue[], kinds: StepKinds): unknown {
   return mapStrings(part, (text, path) => {
     if (path.includes('values')) return text;
     return text.replace(PLACEHOLDER, (whole, name: string) => {
-      const message = issueWith(name, path, part);
+      const message = issueWith(name, path, part, kinds);
       if (message) issues.push({ path: [...at, ...path], message });
       return OURS.includes(name) ? `{{${name}}}` : whole;
     });
   });
 }
 
-function issueWith(name: string, path: Path, step: unknown): string | undefined {
+function issueWith(name: string, path: Path, step: unknown, kinds: StepKinds): string | undefined {
   if (name === 'item') return '{{item}} has a value only inside a group. Put this step under one that has "for".';
   const inJob = path.includes('job');
   if (!inJob && !path.includes('command') && !path.includes('doneLabels')) return undefined;
-  if (OURS.includes(name)) return unavailable(name, path, step);
+  if (OURS.includes(name)) return unavailable(name, path, step, kinds);
 
   const meant = nearest(name, OURS);
   // A Job's script may hold another tool's template, so there only a near miss is a mistake.
@@ -38,13 +39,9 @@ function issueWith(name: string, path: Path, step: unknown): string | undefined 
   return `unknown placeholder {{${name}}}. ${meant ? didYouMean(`{{${meant}}}`) : 'Use {{node}}, {{version}} or {{item}}.'}`;
 }
 
-function unavailable(name: string, path: Path, step: unknown): string | undefined {
+function unavailable(name: string, path: Path, step: unknown, kinds: StepKinds): string | undefined {
   if (path[0] === 'health')
     return `{{${name}}} has no value in a health check, which belongs to no unit. Use a before or after hook.`;
-  const nodes = valueAt(step, ['nodes']);
-  if (name === 'node' && valueAt(step, ['release'])) return '{{node}} has no value in a release step. Remove it.';
-  if (name === 'version' && isMapping(nodes) && nodes.version === undefined && nodes.channel === undefined) {
-    return '{{version}} has no value, because this step has no version or channel. Add one.';
-  }
-  return undefined;
+  const written = Object.entries(kinds).filter(([key]) => valueAt(step, [key]));
+  return written.map(([key, kind]) => kind.placeholderIssue?.(name, valueAt(step, [key]))).find(Boolean);
 }

@@ -1,23 +1,19 @@
 import * as z from 'zod';
+import { tooLarge, unrollSteps } from './groups.js';
 import { digestOf, isDeeperThan, isMapping, sizeOf, valueAt } from './json.js';
 import { LIMITS } from './limits.js';
-import { InvalidDocument, type ValidationIssue, quote } from './validation.js';
-import type { Action, Health, Plan, Schedule, Step, Window } from './model.js';
+import type { Health, Plan, Schedule, Step, Window } from './model.js';
 import { findNeverOpen } from './never-open.js';
 import { checkPlaceholders } from './placeholders.js';
 import { check } from './schema/check.js';
-import {
-  API_VERSION,
-  documentOf,
-  KIND,
-  step as stepSchema,
-  type WrittenPlan,
-  type WrittenStep,
-} from './schema/document.js';
+import { API_VERSION, documentOf, KIND, stepSchemaOf, type WrittenPlan, type WrittenStep } from './schema/document.js';
+import type { Field } from './schema/fields.js';
 import { findUnfollowedAges } from './schema/follow.js';
 import type { HealthSettings } from './schema/health.js';
 import { windows as windowsSchema } from './schema/schedule.js';
-import { tooLarge, unrollSteps } from './groups.js';
+import { STEP_KINDS } from './steps/index.js';
+import { type StepKinds, untimed } from './steps/kind.js';
+import { InvalidDocument, quote, type ValidationIssue } from './validation.js';
 
 const DEFAULT_HEALTH: Health = {
   strategy: 'affected',
@@ -30,16 +26,24 @@ const DEFAULT_HEALTH: Health = {
 const outline = documentOf(z.unknown());
 
 /** Reads a plan from plain JSON. Throws InvalidDocument, a UsageError, with everything that is wrong. */
-export function readPlan(document: unknown): Plan {
+export const readPlan = planReader(STEP_KINDS);
+
+/** `readPlan` for these kinds of step. */
+export function planReader(kinds: StepKinds): (document: unknown) => Plan {
+  const stepSchema = stepSchemaOf(kinds);
+  return (document) => readDocument(document, kinds, stepSchema);
+}
+
+function readDocument(document: unknown, kinds: StepKinds, stepSchema: Field<WrittenStep>): Plan {
   refuseOutright(document);
   const issues: ValidationIssue[] = [];
   const written = check(outline, document, [], issues);
-  checkPlaceholders({ health: valueAt(document, ['spec', 'health']) }, ['spec'], issues);
+  checkPlaceholders({ health: valueAt(document, ['spec', 'health']) }, ['spec'], issues, kinds);
 
-  const unrolled = unrollSteps(document, issues);
+  const unrolled = unrollSteps(document, issues, Object.keys(kinds));
   const placed = unrolled.flatMap(({ written: entry, path, prefix }) => {
-    const read = check(stepSchema, checkPlaceholders(entry, path, issues), path, issues);
-    return read && written ? [{ step: toStep({ ...read, name: prefix + read.name }, written.spec), path }] : [];
+    const read = check(stepSchema, checkPlaceholders(entry, path, issues, kinds), path, issues);
+    return read && written ? [{ step: toStep({ ...read, name: prefix + read.name }, written.spec, kinds), path }] : [];
   });
   const steps = placed.map(({ step }) => step);
   issues.push(...findUnfollowedAges(placed, written?.spec.follow !== undefined));
@@ -93,31 +97,21 @@ function distinct(issues: ValidationIssue[]): ValidationIssue[] {
   return [...new Map(issues.map((issue) => [JSON.stringify(issue), issue])).values()];
 }
 
-function toStep({ nodes, release, windows, health, delay, ...rest }: WrittenStep, spec: WrittenPlan['spec']): Step {
-  const common = {
+function toStep({ windows, health, delay, ...rest }: WrittenStep, spec: WrittenPlan['spec'], kinds: StepKinds): Step {
+  const step = {
     ...rest,
     schedule: scheduleOf(spec, windows),
     health: layHealth(layHealth(DEFAULT_HEALTH, spec.health), health),
     delayMs: delay,
-  };
-  // Timeouts and concurrency are not part of a target, so raising them voids no approval.
-  const hooks = { before: untimed(rest.before), after: untimed(rest.after) };
-  if (release) {
-    const { drift, driftIgnore, minimumAgeMs, ...target } = release;
-    return { ...common, kind: 'release', release, targetDigest: digestOf({ ...hooks, ...untimed(target) }) };
-  }
-  if (!nodes) throw new Error('The schema lets no step through without nodes or a release.');
-  const { concurrency, maxUnavailable, drain, upgrade, ...target } = nodes;
-  const targetDigest = digestOf({ ...hooks, ...target, drain: untimed(drain), upgrade: untimed<Action>(upgrade) });
-  return { ...common, kind: 'nodes', nodes, targetDigest };
+    // The schema lets a step through with exactly one.
+    kind: Object.entries(rest).find(([key, value]) => key in kinds && value !== undefined)?.[0],
+  } as Step;
+  const hooks = { before: untimed(step.before), after: untimed(step.after) };
+  return { ...step, targetDigest: digestOf({ ...hooks, ...kinds[step.kind].target(step) }) };
 }
 
 function scheduleOf({ windows = [], freezes = [] }: WrittenPlan['spec'], stepWindows: Window[] = []): Schedule {
   return { windowSets: [windows, stepWindows].filter((set) => set.length > 0), freezes };
-}
-
-function untimed<T extends { timeoutMs: number }>(part: T | undefined): T | undefined {
-  return part && { ...part, timeoutMs: 0 };
 }
 
 function layHealth(base: Health, over: HealthSettings): Health {

@@ -1,23 +1,23 @@
+import { lossesThroughGit } from '../activities/release/keep-data.js';
+import type { LiveRelease, ReleaseState } from '../activities/release/live-release.js';
+import { describeLoss, type Loss, LossFinder, lossRefusal } from '../activities/release/losses.js';
+import { renderRefusal } from '../activities/release/pin.js';
+import { renderHops } from '../activities/release/render.js';
+import { resolveValues, secretsOf } from '../activities/release/values.js';
 import { crdsIn, type ManifestObject, objectsIn } from '../adapters/helm/manifest.js';
 import type { RevisionRecord } from '../adapters/helm/revision.js';
 import { secretsIn } from '../adapters/process/environment.js';
 import { Redactor } from '../adapters/redaction.js';
 import { entriesOf, valueAt } from '../plan/json.js';
+import type { Hop } from '../protocol/steps/release.js';
 import { plural } from '../protocol/text.js';
-import type { Hop } from '../protocol/units.js';
 import { changesBetween, isHook, type ObjectChange } from '../rules/manifest/changes.js';
 import { immutablesChangedBy, isKept, lossWith } from '../rules/manifest/hazards.js';
 import { describeRemovals, isGoneIn, removalsAmong } from '../rules/release/removed-apis.js';
 import { secretDataIn } from '../rules/values/secrecy.js';
-import { lossesThroughGit } from '../activities/release/keep-data.js';
-import { describeLoss, type Loss, LossFinder, lossRefusal } from '../activities/release/losses.js';
-import { renderRefusal } from '../activities/release/pin.js';
-import type { LiveRelease, ReleaseState } from '../activities/release/live-release.js';
-import { renderHops } from '../activities/release/render.js';
-import { resolveValues, secretsOf } from '../activities/release/values.js';
 import { diffOf } from './diff.js';
-import type { SimulatedCluster } from './simulated-cluster.js';
 import type { Finding, HopPreview, ReleasePreview } from './report.js';
+import type { SimulatedCluster } from './simulated-cluster.js';
 
 const CRD = 'CustomResourceDefinition';
 

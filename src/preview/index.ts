@@ -1,27 +1,26 @@
-import { ChartRepositories } from '../adapters/charts/repositories.js';
-import { Clusters } from '../adapters/kubernetes/clusters.js';
+import type { Dependencies } from '../activities/dependencies.js';
+import { createDependencies } from '../activities/index.js';
 import type { Plan, Step } from '../plan/model.js';
 import { isFollowed } from '../protocol/follow.js';
-import type { Dependencies } from '../activities/dependencies.js';
-import { SimulatedCluster } from './simulated-cluster.js';
+import type { RenderSettings } from './hop-renderer.js';
 import { previewNodes } from './nodes.js';
 import { previewRelease } from './release.js';
 import type { NodesPreview, Preview, ReleasePreview, StepPreview } from './report.js';
+import { SimulatedCluster } from './simulated-cluster.js';
 import { forecastWindows, type Pace } from './timeline.js';
-import type { RenderSettings } from './hop-renderer.js';
 
 export type PreviewOptions = Pick<Dependencies, 'env' | 'home'> & Pace & RenderSettings;
 
 /** Goes through a plan by the rules of a run, and only reads. It needs no Temporal. */
 export async function previewPlan(plan: Plan, options: PreviewOptions): Promise<Preview> {
   const { env, home } = options;
-  const clusters = new Clusters(env);
+  // No command is run. Whether a worker would allow one is for that worker to say.
+  const deps = createDependencies({ env, home, allowsCommand: () => true });
+  const { clusters } = deps;
   try {
     const cluster = clusters.get(plan.context);
     const ref = { plan: plan.name, run: 'preview', context: plan.context, cluster: await cluster.uid() };
     const kubernetes = await cluster.serverVersion();
-    // No command is run. Whether a worker would allow one is for that worker to say.
-    const deps = { env, home, clusters, charts: new ChartRepositories(options), allowsCommand: () => true };
     const simulated = new SimulatedCluster(deps, ref, cluster, kubernetes);
     const steps: StepPreview[] = [];
     for (const step of plan.steps) steps.push(await previewStep(simulated, plan, step, options));
@@ -41,31 +40,30 @@ async function previewStep(
 ): Promise<StepPreview> {
   const { name } = step;
   settings.onProgress?.(name);
-  if (step.kind === 'nodes') {
-    const { version } = step.nodes;
-    const preview: NodesPreview = {
-      name,
-      kind: 'nodes',
-      version,
-      nodes: [],
-      batches: [],
-      done: [],
-      ignored: [],
-      notes: [],
-    };
-    await simulated.attempt(name, () => previewNodes(simulated, step, preview));
-    return preview;
+  switch (step.kind) {
+    case 'nodes': {
+      const { version } = step.nodes;
+      const preview: NodesPreview = {
+        name,
+        kind: 'nodes',
+        version,
+        nodes: [],
+        batches: [],
+        done: [],
+        ignored: [],
+        notes: [],
+      };
+      await simulated.attempt(name, () => previewNodes(simulated, step, preview));
+      return preview;
+    }
+    case 'release': {
+      const [release, { kubernetes }] = [`${step.release.namespace}/${step.release.name}`, simulated];
+      const preview: ReleasePreview = { name, kind: 'release', release, kubernetes, hops: [], notes: [] };
+      const follows = plan.follow !== undefined && isFollowed(step, plan.steps);
+      await simulated.attempt(name, () =>
+        previewRelease(simulated, step, preview, { ...settings, isFollowed: follows }),
+      );
+      return preview;
+    }
   }
-  const release = `${step.release.namespace}/${step.release.name}`;
-  const preview: ReleasePreview = {
-    name,
-    kind: 'release',
-    release,
-    kubernetes: simulated.kubernetes,
-    hops: [],
-    notes: [],
-  };
-  const follows = plan.follow !== undefined && isFollowed(step, plan.steps);
-  await simulated.attempt(name, () => previewRelease(simulated, step, preview, { ...settings, isFollowed: follows }));
-  return preview;
 }

@@ -1,17 +1,15 @@
-import type { ReleaseStep } from '../plan/model.js';
-import type { ReleasePin } from '../protocol/units.js';
-import { suspensionsOf } from '../rules/flux/helm-release.js';
-import { clusterTroubles } from '../rules/health/cluster.js';
-import { describeRemovals, isGoneIn } from '../rules/release/removed-apis.js';
-import { chainOf, linksOf } from '../activities/gitops/flux/chain.js';
+import { LiveRelease, type ReleaseState } from '../activities/release/live-release.js';
 import { lockOn } from '../activities/release/pending-revision.js';
 import { checkReleaseStep, pinHops } from '../activities/release/pin.js';
-import { LiveRelease, type ReleaseState } from '../activities/release/live-release.js';
 import { removalsIn } from '../activities/release/removed-apis.js';
 import { withSameVersionUnit } from '../activities/release/same-version-pin.js';
-import type { SimulatedCluster } from './simulated-cluster.js';
-import type { ReleasePreview } from './report.js';
+import type { ReleaseStep } from '../plan/model.js';
+import type { ReleasePin } from '../protocol/steps/release.js';
+import { clusterTroubles } from '../rules/health/cluster.js';
+import { describeRemovals, isGoneIn } from '../rules/release/removed-apis.js';
 import { HopRenderer, type RenderSettings } from './hop-renderer.js';
+import type { ReleasePreview } from './report.js';
+import type { SimulatedCluster } from './simulated-cluster.js';
 
 /** Fills in `preview` as far as it gets. */
 export async function previewRelease(
@@ -58,6 +56,6 @@ async function findWaits(
   const lock = lockOn(release, state);
   const view = step.health.strategy === 'cluster' ? (await simulated.snapshot()).view : undefined;
   const troubles = view ? clusterTroubles(view, step.health, { release: `${namespace}/${name}` }) : [];
-  const suspensions = release.owner ? suspensionsOf(linksOf(await chainOf(release.cluster, release.owner))) : [];
+  const suspensions = (await release.deployer?.suspensions()) ?? [];
   simulated.wait(step.name, [...suspensions, ...(lock ? [lock] : []), ...troubles]);
 }

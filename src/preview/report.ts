@@ -1,4 +1,4 @@
-import type { Hop } from '../protocol/units.js';
+import type { Hop } from '../protocol/steps/release.js';
 
 /** What `tidegate preview -o json` prints. Times are ISO instants. It holds no secret. */
 export interface Preview {

@@ -1,3 +1,5 @@
+import type { Dependencies } from '../activities/dependencies.js';
+import { type ApiScan, scanReleases } from '../activities/release/removed-apis.js';
 import type { RevisionRecord } from '../adapters/helm/revision.js';
 import type { Cluster } from '../adapters/kubernetes/clusters.js';
 import { Redactor } from '../adapters/redaction.js';
@@ -6,8 +8,6 @@ import type { Obstacle } from '../protocol/reasons.js';
 import type { RunRef } from '../protocol/units.js';
 import { condensed } from '../rules/health/obstacles.js';
 import type { Removal } from '../rules/release/removed-apis.js';
-import type { ReleaseDependencies } from '../activities/release/live-release.js';
-import { type ApiScan, scanReleases } from '../activities/release/removed-apis.js';
 import type { Finding } from './report.js';
 import { Snapshot } from './snapshot.js';
 
@@ -34,7 +34,7 @@ export class SimulatedCluster {
   #scan?: Promise<ApiScan>;
 
   constructor(
-    readonly deps: ReleaseDependencies,
+    readonly deps: Dependencies,
     readonly ref: RunRef,
     readonly cluster: Cluster,
     /** The API server's version. */

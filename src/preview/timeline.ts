@@ -1,10 +1,11 @@
 import type { Plan, Step } from '../plan/model.js';
 import { formatDuration } from '../protocol/duration.js';
-import { hopUnitName, nodeUnitName } from '../protocol/units.js';
-import { timeZoneOf } from '../rules/schedule/verdict.js';
+import { nodeUnitName } from '../protocol/steps/nodes.js';
+import { hopUnitName } from '../protocol/steps/release.js';
 import { timelineOf, type Work } from '../rules/schedule/timeline.js';
-import type { SimulatedCluster } from './simulated-cluster.js';
+import { timeZoneOf } from '../rules/schedule/verdict.js';
 import type { Preview, StepPreview } from './report.js';
+import type { SimulatedCluster } from './simulated-cluster.js';
 
 /** When the run starts, and how long a unit takes before `stableFor`. */
 export interface Pace {
@@ -43,12 +44,16 @@ export function forecastWindows(
 
 function workOf(step: Step, preview: StepPreview | undefined, { hopMs, nodeMs }: Pace): Work {
   const { stableForMs } = step.health;
-  if (step.kind === 'release' && preview?.kind === 'release') {
-    const rounds = preview.hops.map((hop) => [hopUnitName(step.release.name, hop)]);
-    return { step, rounds, roundMs: hopMs + stableForMs };
+  switch (step.kind) {
+    case 'release': {
+      const hops = preview?.kind === 'release' ? preview.hops : [];
+      return { step, rounds: hops.map((hop) => [hopUnitName(step.release.name, hop)]), roundMs: hopMs + stableForMs };
+    }
+    case 'nodes': {
+      const batches = preview?.kind === 'nodes' ? preview.batches : [];
+      return { step, rounds: batches.map(({ nodes }) => nodes.map(nodeUnitName)), roundMs: nodeMs + stableForMs };
+    }
   }
-  const batches = preview?.kind === 'nodes' ? preview.batches : [];
-  return { step, rounds: batches.map(({ nodes }) => nodes.map(nodeUnitName)), roundMs: nodeMs + stableForMs };
 }
 
 function assumptionsOf(plan: Plan, busy: Step[], { hopMs, nodeMs }: Pace): string[] {

@@ -73,6 +73,11 @@ export function reject(message: string): Ack {
   return { accepted: false, message };
 }
 
+/** Why the flags of a `skip` contradict each other, if they do. */
+export function contradictionIn({ uncordon, ignore }: Control): string | undefined {
+  return uncordon && ignore ? 'give --uncordon or --ignore, not both' : undefined;
+}
+
 export function isVerb(name: string): name is Verb {
   return VERBS.some((verb) => verb === name);
 }

@@ -1,4 +1,4 @@
-import type { Follow, Step } from '../plan/model.js';
+import type { Follow, ReleaseStep, Step } from '../plan/model.js';
 import type { RunRef } from './units.js';
 
 export const CONDITION_TYPES = ['Released', 'WorkloadReady', 'Tested', 'Drifted', 'Ready'] as const;
@@ -59,7 +59,8 @@ export interface FollowedStep<T extends Step = Step> {
   declined: string[];
   /** The latest corrections of drift, oldest first. */
   corrections: Correction[];
-  skippedNodes: string[];
+  /** For a node step. */
+  skippedNodes?: string[];
   /** The version to which the step last led. */
   reached?: string;
 }
@@ -101,11 +102,16 @@ export interface FollowResult extends FollowHeartbeat {
 
 /** The last step that names a release owns it. Nodes with no version to reach cannot fall behind. */
 export function isFollowed(step: Step, steps: readonly Step[]): boolean {
-  if (step.kind === 'nodes') return (step.nodes.version ?? step.nodes.channel) !== undefined;
-  const { name, namespace } = step.release;
-  const namesIt = (other: Step): boolean =>
-    other.kind === 'release' && other.release.name === name && other.release.namespace === namespace;
-  return steps.findLast(namesIt)?.name === step.name;
+  switch (step.kind) {
+    case 'nodes':
+      return (step.nodes.version ?? step.nodes.channel) !== undefined;
+    case 'release':
+      return steps.findLast((other) => other.kind === 'release' && isSameRelease(other, step))?.name === step.name;
+  }
+}
+
+export function isSameRelease({ release: a }: ReleaseStep, { release: b }: ReleaseStep): boolean {
+  return a.name === b.name && a.namespace === b.namespace;
 }
 
 export function describeCondition({ type, status, reason, message }: Condition): string {

@@ -37,3 +37,10 @@ export interface Verdict {
 
 /** The plan's answer to a unit that is about to disrupt something. The unit judges the facts by its own clock. */
 export type Permit = { refused: string } | { unit: string; facts: Omit<GateFacts, 'moment'>; waivedUntil?: string };
+
+/** Who lifted some suspensions of all plans. */
+export interface Resume {
+  suspensions: string[];
+  by: string;
+  message?: string;
+}

@@ -8,13 +8,3 @@ export const GLOBAL_SUSPENSION_ID = 'suspend/all';
 export function planWorkflowId(plan: string): string {
   return `plan/${plan}`;
 }
-
-// A unit's id names what it works on and nothing else, so that Temporal refuses a second unit on the same thing.
-
-export function nodeWorkflowId(cluster: string, node: string): string {
-  return `node/${cluster}/${node}`;
-}
-
-export function releaseWorkflowId(cluster: string, release: { namespace: string; name: string }): string {
-  return `release/${cluster}/${release.namespace}/${release.name}`;
-}

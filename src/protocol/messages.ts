@@ -1,16 +1,18 @@
-// The names of the plan workflow's signals, queries and memo fields, beside the verbs in controls.ts.
+import type { SignalDefinition } from '@temporalio/common';
+import type { Ack, ControlPayload, Verb } from './controls.js';
+import { defineQuery, defineSignal } from './define.js';
+import type { Followed } from './follow.js';
+import type { Permit } from './gate.js';
+import type { Notification } from './notifications.js';
+import type { PlanStatus } from './status.js';
+import type { UnitReport } from './units.js';
 
-/** Takes `{document, by, requestId}`. */
-export const EDIT_SIGNAL = 'edit';
-/** Has the plan judge its gate again, after `suspend --all` or `resume --all`. */
-export const WAKE_SIGNAL = 'wake';
-export const REPORT_SIGNAL = 'unitReport';
+// Signals and queries, as typed definitions that senders and handlers share. Their names are stored in histories.
 
-export const STATUS_QUERY = 'status';
-export const RECEIPT_QUERY = 'receipt';
-export const PERMIT_QUERY = 'permit';
-export const ROSTER_QUERY = 'roster';
-export const FOLLOWED_QUERY = 'followed';
+/** A verb's signal. People also send these by hand, so the handler reads any payload with `readControl`. */
+export function controlSignal(verb: Verb): SignalDefinition<[ControlPayload]> {
+  return defineSignal(verb);
+}
 
 export interface EditPayload {
   document: unknown;
@@ -18,3 +20,26 @@ export interface EditPayload {
   message?: string;
   requestId?: string;
 }
+
+export const editSignal = defineSignal<[EditPayload]>('edit');
+/** Has the plan judge its gate again, after `suspend --all` or `resume --all`. */
+export const wakeSignal = defineSignal('wake');
+/** From units' activities to their plan. */
+export const reportSignal = defineSignal<[UnitReport[]]>('unitReport');
+/** From a plan to a delivery workflow. */
+export const notificationsSignal = defineSignal<[Notification[]]>('notices');
+/** From a delivery workflow to its plan. */
+export const undeliveredSignal = defineSignal<[note: string]>('undelivered');
+/** From a hook's activity to its own unit. It has no handler: the activity reads it back from the history. */
+export const hookLockSignal = defineSignal<[HookLock]>('hookStarting');
+
+export interface HookLock {
+  hook: string;
+  /** The worker id. */
+  launcher: string;
+}
+
+export const statusQuery = defineQuery<PlanStatus>('status');
+export const ackQuery = defineQuery<Ack | undefined, [requestId: string]>('receipt');
+export const permitQuery = defineQuery<Permit[], [attemptIds: string[]]>('permit');
+export const followedQuery = defineQuery<Followed | undefined>('followed');

@@ -1,22 +1,7 @@
 import type { Destination } from '../plan/model.js';
 import type { Press } from './chat-message.js';
+import type { NotificationEvent } from './notification-events.js';
 import type { ClusterName } from './status.js';
-
-export const NOTIFICATION_EVENTS = [
-  'started',
-  'working',
-  'approval',
-  'suspended',
-  'resumed',
-  'edited',
-  'overridden',
-  'stalled',
-  'unstalled',
-  'halted',
-  'drift',
-  'finished',
-] as const;
-export type NotificationEvent = (typeof NOTIFICATION_EVENTS)[number];
 
 /** One message of a plan to the people who run it. */
 export interface Notification {
@@ -56,10 +41,6 @@ export type Delivery =
   | { result: 'later' | 'refused'; problem: string; retryAfterMs?: number };
 
 export const DELIVERY_WORKFLOW = 'deliverNotices';
-export const NOTICES_SIGNAL = 'notices';
-/** From a delivery workflow to its plan. Takes a line for the status. */
-export const UNDELIVERED_SIGNAL = 'undelivered';
-
 /**
  * One workflow for each destination keeps its messages in order. The id has the task queue, since another may have no
  * worker.

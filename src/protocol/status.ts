@@ -1,9 +1,9 @@
-import type { Schedule } from '../plan/model.js';
+import type { Schedule, Step } from '../plan/model.js';
 import type { SkippedUnit } from './controls.js';
 import type { Condition } from './follow.js';
 import type { Reason, ReasonKind } from './reasons.js';
 import type { Suspension } from './suspensions.js';
-import type { Stage } from './units.js';
+import type { Seen, Stage } from './units.js';
 
 export const PHASES = ['Running', 'Waiting', 'Suspended', 'Halted', 'Following', 'Succeeded', 'Aborted'] as const;
 export type Phase = (typeof PHASES)[number];
@@ -59,13 +59,6 @@ export interface ClusterName {
   server?: string;
 }
 
-/** A release as Helm's records had it, or the kubelet versions of a step's nodes. */
-export interface Seen {
-  version?: string;
-  appVersion?: string;
-  revision?: number;
-}
-
 export interface ActiveStatus {
   unit: string;
   stage: Stage;
@@ -84,7 +77,7 @@ export type StepState = 'Pending' | 'Running' | 'Waiting' | 'Halted' | 'Done' | 
 
 export interface StepStatus {
   name: string;
-  kind: 'nodes' | 'release';
+  kind: Step['kind'];
   state: StepState;
   /** `total` is an estimate until the step begins. */
   units: { done: number; skipped: number; failed: number; total: number };

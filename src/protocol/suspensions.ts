@@ -23,7 +23,7 @@ export interface Change {
   ack: Ack;
 }
 
-export function inForce(suspensions: Suspension[], now: number): Suspension[] {
+export function inForce(suspensions: readonly Suspension[], now: number): Suspension[] {
   return suspensions.filter(({ until }) => until === undefined || Date.parse(until) > now);
 }
 

@@ -1,8 +1,9 @@
-import { formatInstant } from '../protocol/times.js';
 import { describeEntry, withFailuresOnce } from '../client/wording.js';
 import { formatDuration } from '../protocol/duration.js';
 import { describeCluster, describeTemporal, notesOf } from '../protocol/status-view.js';
-import { type AuditEntry, describeReason, type Seen, type StepStatus } from '../protocol/status.js';
+import { type AuditEntry, describeReason, type StepStatus } from '../protocol/status.js';
+import { formatInstant } from '../protocol/times.js';
+import type { Seen } from '../protocol/units.js';
 import type { Report, Share, Span } from './report.js';
 
 // The words of a report, which the page and the Markdown both set.

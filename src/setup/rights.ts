@@ -1,5 +1,6 @@
 import type { Api } from '../adapters/kubernetes/api.js';
 import type { Plan, Step } from '../plan/model.js';
+import { actionsOf } from '../plan/steps/index.js';
 import type { Finding } from './finding.js';
 
 const REVIEWS = {
@@ -81,10 +82,13 @@ function releasesIn(namespace: string | undefined): Need {
 }
 
 function needsOf(step: Step): Need[] {
-  const actions = [step.before, step.after, step.kind === 'nodes' ? step.nodes.upgrade : undefined];
-  const jobs = actions.flatMap((action) => (action?.kind === 'job' ? [jobsIn(action.job.namespace)] : []));
-  if (step.kind === 'release') return [releasesIn(step.release.namespace), ...jobs];
-  return [NODES, ...(step.nodes.drain.disableEviction ? [DELETION] : []), ...jobs];
+  const jobs = actionsOf(step).flatMap((action) => (action.kind === 'job' ? [jobsIn(action.job.namespace)] : []));
+  switch (step.kind) {
+    case 'release':
+      return [releasesIn(step.release.namespace), ...jobs];
+    case 'nodes':
+      return [NODES, ...(step.nodes.drain.disableEviction ? [DELETION] : []), ...jobs];
+  }
 }
 
 /** Asks the API server what our account may do: for this plan, or else for the usual one. */

@@ -1,8 +1,10 @@
-import type { Client, WorkflowHandle } from '@temporalio/client';
-import { defaultPayloadConverter, WorkflowNotFoundError, type Payload } from '@temporalio/common';
-import { isVerb, readControl, reject, type Control, type Ack } from '../protocol/controls.js';
+import type { Client } from '@temporalio/client';
+import type { Payload } from '@temporalio/common';
+import { type Ack, type Control, readControl, reject } from '../protocol/controls.js';
 import { GLOBAL_SUSPENSION_ID } from '../protocol/ids.js';
+import { tryDecode, UNDECODABLE } from '../protocol/payloads.js';
 import { addSuspension, type Change, inForce, liftSuspensions, type Suspension } from '../protocol/suspensions.js';
+import { decodePayload, type HistoryEvent, historyOf, signalIn } from './history.js';
 
 /**
  * The global suspension (`suspend --all`): a workflow that no worker runs. Its state is its input and the signals in
@@ -36,31 +38,24 @@ export const COMPACTED = 'Compacted by Tidegate: the next run of this workflow h
 export const NO_SUSPENSION_OF_ALL =
   'there is no suspension of all plans; a plan that was suspended by name is resumed by name';
 
-export type HistoryEvent = NonNullable<Awaited<ReturnType<WorkflowHandle['fetchHistory']>>['events']>[number];
-
-const GRPC_NOT_FOUND = 5;
-
-/** Empty if Temporal has no such run. */
-export async function historyOf(client: Client, workflowId: string, runId?: string): Promise<HistoryEvent[]> {
-  try {
-    return (await client.workflow.getHandle(workflowId, runId).fetchHistory()).events ?? [];
-  } catch (error) {
-    if (error instanceof WorkflowNotFoundError || (error as { code?: unknown }).code === GRPC_NOT_FOUND) return [];
-    throw error;
-  }
-}
-
 /** Reads the latest run of the global suspension, or the given one. */
 export async function readGlobalSuspension(client: Client, now: number, runId?: string): Promise<GlobalSuspension> {
   const events = await historyOf(client, GLOBAL_SUSPENSION_ID, runId);
   const started = events[0]?.workflowExecutionStartedEventAttributes;
-  const input = started?.input?.payloads?.[0];
-  const checkpoint = { suspensions: [], count: 0, requestIds: [], ...(input && (readPayload(input) as object)) };
-  const { suspensions, controls } = foldSignals(checkpoint, events);
   const terminated = events.at(-1)?.workflowExecutionTerminatedEventAttributes;
   const state = terminated?.reason === COMPACTED ? 'compacted' : started && !terminated ? 'open' : 'ended';
+  const checkpoint = checkpointIn(started?.input?.payloads?.[0], state);
+  const { suspensions, controls } = foldSignals(checkpoint, events);
   const standing = state === 'ended' ? [] : inForce(suspensions, now).map((one) => ({ ...one, all: true }));
   return { suspensions: standing, controls, state, checkpoint, runId: started?.originalExecutionRunId ?? undefined };
+}
+
+/** A run that has ended holds nothing, so terminating it is the way out when its input cannot be decoded. */
+function checkpointIn(input: Payload | undefined, state: GlobalSuspension['state']): Checkpoint {
+  const empty = { suspensions: [], count: 0, requestIds: [] };
+  if (!input || (state === 'ended' && tryDecode(input) === UNDECODABLE)) return empty;
+  const remedy = 'Terminate that workflow, which resumes every plan, and then suspend again if need be.';
+  return { ...empty, ...(decodePayload(input, `The input of workflow ${GLOBAL_SUSPENSION_ID}`, remedy) as object) };
 }
 
 function foldSignals(
@@ -112,29 +107,4 @@ function globalControlIn(event: HistoryEvent): GlobalControl[] {
   const { taskQueue, ...rest } = (signal.payload ?? {}) as { taskQueue?: unknown };
   if (typeof taskQueue !== 'string') return [readControl(signal.name, signal.payload, signal.at)];
   return [{ ...readControl(signal.name, rest, signal.at), taskQueue }];
-}
-
-/** The control that a history event holds, if any. */
-export function controlIn(event: HistoryEvent): Control[] {
-  return signalIn(event).flatMap(({ name, payload, at }) => (isVerb(name) ? [readControl(name, payload, at)] : []));
-}
-
-export function signalIn(event: HistoryEvent): { name: string; payload: unknown; at: number }[] {
-  const signal = event.workflowExecutionSignaledEventAttributes;
-  const payload = signal?.input?.payloads?.[0];
-  return signal ? [{ name: signal.signalName ?? '', payload: payload && readPayload(payload), at: timeOf(event) }] : [];
-}
-
-/** By Temporal's clock, in epoch milliseconds. */
-export function timeOf({ eventTime }: HistoryEvent): number {
-  return Number(eventTime?.seconds) * 1000 + Math.floor((eventTime?.nanos ?? 0) / 1e6);
-}
-
-/** A payload that cannot be decoded reads as NaN, which no reader accepts, rather than throwing. */
-export function readPayload(payload: Payload): unknown {
-  try {
-    return defaultPayloadConverter.fromPayload(payload);
-  } catch {
-    return NaN;
-  }
 }

@@ -1,6 +1,6 @@
 import { defaultGrpcRetryOptions, makeGrpcRetryInterceptor } from '@temporalio/client';
 import { messageOf } from '../protocol/errors.js';
-import { GRPC } from '../client/temporal-errors.js';
+import { GRPC } from './grpc-status.js';
 
 type Interceptor = ReturnType<typeof makeGrpcRetryInterceptor>;
 type Call = ReturnType<Parameters<Interceptor>[1]>;
@@ -14,7 +14,7 @@ export function retries(): Interceptor {
   const intercept = makeGrpcRetryInterceptor({
     ...longRunning,
     retryableDecider: (attempt, status) =>
-      (attempt < 4 || Number(status.code) === GRPC.busy) && longRunning.retryableDecider(attempt, status),
+      (attempt < 4 || Number(status.code) === GRPC.resourceExhausted) && longRunning.retryableDecider(attempt, status),
   });
   return (options, nextCall) => {
     let attempts = 0;

@@ -2,12 +2,13 @@ import { type Context, log } from '@temporalio/activity';
 import { isGrpcServiceError } from '@temporalio/client';
 import { ApplicationFailure, TemporalFailure } from '@temporalio/common';
 import type { ActivityInterceptors } from '@temporalio/worker';
+import type { Dependencies } from '../activities/dependencies.js';
 import { keepAlive } from '../activities/heartbeat.js';
-import { dropPostponedReport, dropUnsentReport, reportOutage } from '../activities/plan-link.js';
-import { overdueOutageMs } from '../activities/retry-limits.js';
+import type { ProgressReports } from '../activities/progress-reports.js';
+import { RetryLimits } from '../activities/retry-limits.js';
 import { unitEnds } from '../activities/unit-ending.js';
 import { formatDuration } from '../protocol/duration.js';
-import { messageOf, TransientError, TidegateError, UnknownOutcome } from '../protocol/errors.js';
+import { messageOf, TidegateError, TransientError, UnknownOutcome } from '../protocol/errors.js';
 import type { RunRef, Unit } from '../protocol/units.js';
 
 /** For an error that we do not know, which is more likely a bug than an outage. */
@@ -17,7 +18,22 @@ const MAX_ATTEMPTS = 3;
  * What every activity needs: heartbeats, errors in Temporal's terms, a limit on retries, and logs that name the plan
  * and the unit. The activities of units wait for `unitsMayRun`.
  */
-export function activityGuard(context: Context, unitsMayRun?: Promise<void>): ActivityInterceptors {
+export function activityGuard(
+  deps: Pick<Dependencies, 'reports' | 'backendOf'>,
+  unitsMayRun?: Promise<void>,
+): (context: Context) => ActivityInterceptors {
+  const shared = { reports: deps.reports, limits: new RetryLimits(deps), unitsMayRun };
+  return (context) => interceptorsFor(context, shared);
+}
+
+interface Shared {
+  reports: ProgressReports;
+  limits: RetryLimits;
+  unitsMayRun?: Promise<void>;
+}
+
+function interceptorsFor(context: Context, shared: Shared): ActivityInterceptors {
+  const { reports, unitsMayRun } = shared;
   let names: { plan?: string; unit?: string } = {};
   return {
     inbound: {
@@ -29,13 +45,13 @@ export function activityGuard(context: Context, unitsMayRun?: Promise<void>): Ac
         try {
           if (unit && unitsMayRun) await Promise.race([unitsMayRun, context.cancelled]);
           const result = await next(input);
-          if (unit) dropUnsentReport(unit);
+          if (unit) reports.dropUnsent(unit);
           return result;
         } catch (error) {
-          throw failureFor(error, context, unit);
+          throw failureFor(error, context, unit, shared);
         } finally {
           stopHeartbeats?.();
-          if (unit) dropPostponedReport(unit);
+          reports.dropPostponed(context);
         }
       },
     },
@@ -49,7 +65,12 @@ function unitIn(request: { unit?: Unit | string } | undefined): Unit | undefined
   return request && 'ticket' in request ? (request as Unit) : undefined;
 }
 
-function failureFor(error: unknown, { cancellationSignal, info }: Context, unit: Unit | undefined): unknown {
+function failureFor(
+  error: unknown,
+  { cancellationSignal, info }: Context,
+  unit: Unit | undefined,
+  { reports, limits }: Shared,
+): unknown {
   if (error instanceof TemporalFailure) return error;
   // Work that was cut short may fail in any way. After a shutdown the next worker looks again.
   if (cancellationSignal.aborted) return cancellationSignal.reason;
@@ -58,14 +79,14 @@ function failureFor(error: unknown, { cancellationSignal, info }: Context, unit:
   if (error instanceof TidegateError && !(error instanceof TransientError))
     return ApplicationFailure.nonRetryable(message, 'Problem');
   if (error instanceof TransientError || isFromTemporal(error)) {
-    const lastedMs = overdueOutageMs(info, unit);
+    const lastedMs = limits.overdueMs(info, unit);
     if (lastedMs !== undefined)
       return givenUp(`gave up after trying for ${formatDuration(lastedMs)}: ${message}`, unit);
   } else if (info.attempt >= MAX_ATTEMPTS) {
     log.error('Unexpected error', { error });
     return givenUp(`unexpected error in ${info.activityType}: ${message}; the worker's log has its stack`, unit);
   }
-  if (unit) reportOutage(unit, message);
+  if (unit) reports.reportOutage(unit, message);
   return error instanceof TransientError ? ApplicationFailure.retryable(message, 'Outage') : error;
 }
 

@@ -1,11 +1,12 @@
 import { appendFileSync, renameSync, statSync } from 'node:fs';
 import { join } from 'node:path';
-import type { TemporalTarget } from '../temporal/target.js';
 import { tidegateHome } from '../home.js';
 import type { Plan } from '../plan/model.js';
+import type { TemporalTarget } from '../temporal/target.js';
+import type { RunningWorker } from '../temporal/worker.js';
 import { onlyCommandsOf } from './allowed-commands.js';
 import { installLogging } from './logging.js';
-import { startWorker, type RunningWorker } from './worker.js';
+import { startWorker } from './worker.js';
 
 const MAX_LOG_BYTES = 10 * 2 ** 20;
 

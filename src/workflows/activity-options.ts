@@ -1,4 +1,10 @@
-import { ActivityCancellationType, type ActivityOptions, type LocalActivityOptions } from '@temporalio/workflow';
+import {
+  ActivityCancellationType,
+  type ActivityOptions,
+  type LocalActivityOptions,
+  proxyActivities,
+} from '@temporalio/workflow';
+import type { Activities } from '../activities/index.js';
 import { shorten } from '../protocol/text.js';
 
 const MAX_SUMMARY_LENGTH = 200;
@@ -32,4 +38,10 @@ export function local(summary: string): LocalActivityOptions {
     localRetryThreshold: '1s',
     retry: { initialInterval: '200ms', maximumInterval: '5s' },
   };
+}
+
+/** Activities that retry through an outage for about five minutes, after which people should hear of it. */
+export function boundedRetry(summary: string): Activities {
+  const retry: ActivityOptions['retry'] = { initialInterval: '1s', maximumInterval: '10s', maximumAttempts: 30 };
+  return proxyActivities<Activities>({ ...longRunning(summary), retry });
 }

@@ -1,18 +1,18 @@
 import { CancellationScope, isCancellation } from '@temporalio/workflow';
 
-/** Work that goes on beside a step's loop, so that the loop stays free to judge the gate and answer controls. */
+/** One cancellable coroutine at a time, beside a loop, so that the loop stays free to judge the gate. */
 export class BackgroundTask {
   private scope?: CancellationScope;
 
-  constructor(private readonly onEnd: () => void) {}
+  constructor(private readonly onEnd?: () => void) {}
 
   get isRunning(): boolean {
     return this.scope !== undefined;
   }
 
   /** Does nothing while earlier work is running. Work handles its own failures. */
-  start(work: () => Promise<void>): void {
-    if (this.scope) return;
+  start(work: (() => Promise<void>) | undefined): void {
+    if (this.scope || !work) return;
     this.scope = new CancellationScope();
     void this.scope
       .run(work)
@@ -21,7 +21,7 @@ export class BackgroundTask {
       })
       .finally(() => {
         this.scope = undefined;
-        this.onEnd();
+        this.onEnd?.();
       });
   }
 

@@ -1,7 +1,6 @@
 import {
   condition,
   continueAsNew,
-  defineSignal,
   getExternalWorkflowHandle,
   proxyActivities,
   setHandler,
@@ -10,14 +9,8 @@ import {
 } from '@temporalio/workflow';
 import type { Activities } from '../activities/index.js';
 import { planWorkflowId } from '../protocol/ids.js';
-import {
-  enqueue,
-  NOTICES_SIGNAL,
-  UNDELIVERED_SIGNAL,
-  type Delivery,
-  type Notification,
-  type DeliveryTarget,
-} from '../protocol/notifications.js';
+import { notificationsSignal, undeliveredSignal } from '../protocol/messages.js';
+import { type Delivery, type DeliveryTarget, enqueue, type Notification } from '../protocol/notifications.js';
 import { rootFailure } from './failures.js';
 
 const MAX_TRIES = 14;
@@ -47,7 +40,7 @@ export async function deliverNotices({
 }): Promise<void> {
   let queue = waiting;
   let seen: string[] = [];
-  setHandler(defineSignal<[Notification[]]>(NOTICES_SIGNAL), (notifications) => {
+  setHandler(notificationsSignal, (notifications) => {
     queue = notifications.filter(({ id }) => !seen.includes(id)).reduce(enqueue, queue);
     seen = [...seen, ...notifications.map(({ id }) => id)].slice(-IDS_KEPT);
   });
@@ -80,6 +73,6 @@ async function deliver(route: DeliveryTarget, notification: Notification): Promi
 /** Reports a failed delivery to the plan, unless that has ended. The worker logs it too. */
 async function tellPlan({ plan }: DeliveryTarget, problem: string): Promise<void> {
   await getExternalWorkflowHandle(planWorkflowId(plan))
-    .signal(UNDELIVERED_SIGNAL, problem)
+    .signal(undeliveredSignal, problem)
     .catch(() => undefined);
 }

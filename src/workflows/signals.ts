@@ -12,6 +12,9 @@ export const VERB_DESCRIPTIONS: Record<Verb, string> = {
   abort: 'End the run at the next safe point. Example: {"message": "wrong cluster", "by": "ops"}, or nothing',
 };
 
+/** The options of a query that only Tidegate's own activities send. */
+export const INTERNAL = { description: 'Used by Tidegate itself' };
+
 /** Hands every signal to `handle` in the order it was sent, and lists the described ones in the web UI. */
 export function receiveSignals(
   descriptions: Record<string, string>,

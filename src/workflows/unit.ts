@@ -19,6 +19,12 @@ import { longRunning } from './activity-options.js';
 import { rootFailure } from './failures.js';
 import { receiveSignals, VERB_DESCRIPTIONS } from './signals.js';
 
+interface UnitOptions {
+  /** The versions that the unit leads from and to, for the web UI. */
+  versions?: string;
+  cleanUp?: (outcome: UnitOutcome) => Promise<UnitOutcome>;
+}
+
 let introduction = '';
 
 /**
@@ -29,10 +35,10 @@ let introduction = '';
 export async function runUnit(
   unit: Unit,
   runbook: () => Promise<string | undefined>,
-  cleanUp?: (outcome: UnitOutcome) => Promise<UnitOutcome>,
+  { versions, cleanUp }: UnitOptions = {},
 ): Promise<UnitOutcome> {
   forwardControls(unit);
-  introduction = introductionOf(unit);
+  introduction = introductionOf(unit, versions);
   const outcome = await runbook().then((message): UnitOutcome => ({ result: 'done', message }), outcomeOf);
   return CancellationScope.nonCancellable(async () => {
     const final = cleanUp ? await cleanUp(outcome).catch((error: unknown) => couldNotCleanUp(outcome, error)) : outcome;
@@ -48,9 +54,8 @@ export function activities(summary: string): Activities {
   return proxyActivities<Activities>(longRunning(summary));
 }
 
-function introductionOf(unit: Unit): string {
+function introductionOf(unit: Unit, versions: string | undefined): string {
   const { ref, step } = unit;
-  const versions = 'hop' in unit ? `${unit.from ?? 'not installed'} → ${unit.hop.version}` : unit.pin.version;
   const subject = `${unit.unit}${versions === undefined ? '' : ` (${versions})`}, step ${step.name}`;
   const plan = markdownLiteral(planWorkflowId(ref.plan));
   return `${markdownLiteral(subject)}\n\nWorkflow ${plan} shows what it waits for. A control that is sent here goes to that plan.`;

@@ -11,10 +11,11 @@ import { loadChatConfig } from '../../src/plan/chat-config.js';
 import { readPlan } from '../../src/plan/read.js';
 import { mattermostText, slackMessage } from '../../src/protocol/chat-message.js';
 import { UsageError } from '../../src/protocol/errors.js';
-import { enqueue, NOTIFICATION_EVENTS } from '../../src/protocol/notifications.js';
+import { NOTIFICATION_EVENTS } from '../../src/protocol/notification-events.js';
+import { enqueue } from '../../src/protocol/notifications.js';
 import { webhookSignature } from '../../src/signing.js';
+import { initialState } from '../../src/workflows/plan/state/initial.js';
 import { deriveNotifications } from '../../src/workflows/plan/status/notifications.js';
-import { initialState } from '../../src/workflows/plan/state/fields.js';
 import { expectValidSlackMessage } from './stand-ins.js';
 
 const SEEDED = { seed: 8, numRuns: 300 };

@@ -3,7 +3,7 @@ import { beforeAll, expect, test } from '@jest/globals';
 import { existsSync } from 'node:fs';
 import { mkdir, readFile, writeFile } from 'node:fs/promises';
 import { delimiter, join } from 'node:path';
-import { askPlan } from '../../src/activities/permit-queue.js';
+import { PermitQueue } from '../../src/activities/permit-queue.js';
 import { CLAIM, scene } from '../nodes/fixture.js';
 import { CONFIG_ONLY, Subject } from '../releases/fixture.js';
 import { eventually } from '../support/eventually.js';
@@ -167,7 +167,8 @@ test.concurrent('a ticket that Reset has given out again permits only the unit t
   await it.start({}, { before: { command: latch.command } });
   await latch.reached();
   const { ticket } = JSON.parse((await it.node()).metadata.annotations[CLAIM]);
-  const ask = async (unit) => (await askPlan(stack.tidegate.temporal, { ref: { plan: it.name }, ticket, unit })).permit;
+  const ask = async (unit) =>
+    (await new PermitQueue().ask(stack.tidegate.temporal, { ref: { plan: it.name }, ticket, unit })).permit;
   expect(await ask('node/ticket-1')).toHaveProperty('facts');
   expect(await ask('node/other')).toEqual({ refused: 'the plan no longer knows this unit' });
   latch.open();

@@ -1,15 +1,16 @@
 // Trouble that does not pass by itself: no wait for it is silent, and no cordon is forgotten.
 import { afterAll, expect, test } from '@jest/globals';
-import { DefaultLogger, NativeConnection, Runtime, Worker } from '@temporalio/worker';
+import { DefaultLogger, Runtime } from '@temporalio/worker';
 import { existsSync } from 'node:fs';
 import { readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { parse } from 'yaml';
 import { freePort } from '../../src/adapters/servers/ports.js';
 import { builtFile } from '../../src/built-file.js';
+import { runWorker } from '../../src/temporal/worker.js';
 import { inbox } from '../chat/stand-ins.js';
 import { scene } from '../nodes/fixture.js';
-import { CONFIG_ONLY, auditSink, Subject } from '../releases/fixture.js';
+import { auditSink, CONFIG_ONLY, Subject } from '../releases/fixture.js';
 import { eventually } from '../support/eventually.js';
 import { deployment, pdb, secret } from '../support/sandbox.js';
 import { useStack } from '../support/tidegate.js';
@@ -129,14 +130,12 @@ test.concurrent('a hook that provably never began is started by the next worker'
 
   // A worker that takes the hook's first attempt, and gets no further.
   let attempts = 0;
-  const connection = await NativeConnection.connect({ address: stack.temporal.address });
-  const second = await Worker.create({
-    connection,
+  const second = await runWorker(stack.tidegate.target, {
     taskQueue: 'unbegun',
     workflowBundle: { codePath: builtFile('workflow-bundle.js') },
     activities: { recoverHop: async () => undefined, runHook: () => Promise.reject(new Error(`lost ${++attempts}`)) },
   });
-  await second.runUntil(eventually(() => attempts > 0)).finally(() => connection.close());
+  await eventually(() => attempts > 0).finally(second.stop);
 
   await onHost('unbegun', 'b');
   await app.succeeded();

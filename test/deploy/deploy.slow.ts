@@ -4,7 +4,7 @@ import { join, resolve } from 'node:path';
 import { parse } from 'yaml';
 import { freePort } from '../../src/adapters/servers/ports.js';
 import { loadPlanFile } from '../../src/plan/file.js';
-import { releaseWorkflowId } from '../../src/protocol/ids.js';
+import { releaseWorkflowId } from '../../src/protocol/steps/release.js';
 import { eventually } from '../support/eventually.js';
 import { startPrometheus } from '../support/prometheus.js';
 import { deployment, isolate, isReady, untilReady } from '../support/sandbox.js';

@@ -4,13 +4,22 @@ import { asyncLocalStorage } from '@temporalio/activity';
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
+import { createDependencies } from '../../src/activities/index.js';
 import { pinNodes } from '../../src/activities/nodes/pin.js';
-import { previewPlan } from '../../src/preview/index.js';
-import { Clusters } from '../../src/adapters/kubernetes/clusters.js';
 import { readPlan } from '../../src/plan/read.js';
+import { previewPlan } from '../../src/preview/index.js';
 import { eventually } from '../support/eventually.js';
-import { DEFAULT_TEMPLATES, deployment, isolate, pdb, pod, secret, startSandbox } from '../support/sandbox.js';
-import { type Sandbox, untilReady } from '../support/sandbox.js';
+import {
+  DEFAULT_TEMPLATES,
+  deployment,
+  isolate,
+  pdb,
+  pod,
+  type Sandbox,
+  secret,
+  startSandbox,
+  untilReady,
+} from '../support/sandbox.js';
 import { planOf, runCli } from '../support/tidegate.js';
 
 const MARKER = 'marker-"7f3a"-of-a-secret';
@@ -308,10 +317,11 @@ test('a node step that removes an API in use says so when it begins', async () =
   const [step] = readPlan(
     planOf('old', { steps: [{ name: 'old', nodes: { selector: 'pool=old', version: 'v1.25.0', job } }] }),
   ).steps;
-  const clusters = new Clusters(sandbox.env);
+  const deps = createDependencies(host);
+  const { clusters } = deps;
   const ref = { plan: 'old', run: 'run', cluster: await clusters.get().uid() };
   const activity = { cancellationSignal: new AbortController().signal };
-  const pinning = asyncLocalStorage.run(activity, () => pinNodes({ ...host, clusters }, { ref, step }));
+  const pinning = asyncLocalStorage.run(activity, () => pinNodes(deps, { ref, step }));
   const { notes } = await pinning.finally(() => clusters.close());
   expect(notes).toEqual([
     expect.stringMatching(/cannot upgrade 1 release: default\/ancient uses batch\/v1beta1 CronJob/),

@@ -1,16 +1,15 @@
 import { beforeAll, describe, expect, test } from '@jest/globals';
 import { mkdir, readdir, readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
+import { createDependencies } from '../../src/activities/index.js';
 import { checkReleaseStep } from '../../src/activities/release/pin.js';
-import { ChartRepositories } from '../../src/adapters/charts/repositories.js';
-import { Clusters } from '../../src/adapters/kubernetes/clusters.js';
 import { readPlan } from '../../src/plan/read.js';
 import { eventually } from '../support/eventually.js';
 import { findRegistry, startRegistry } from '../support/registry.js';
 import { configMap, job, packageChart, secret } from '../support/sandbox.js';
 import { planOf, useStack } from '../support/tidegate.js';
 import { dataScenarios } from './data.js';
-import { CONFIG_ONLY, auditSink, latch, startHelm3Worker, Subject } from './fixture.js';
+import { auditSink, CONFIG_ONLY, latch, startHelm3Worker, Subject } from './fixture.js';
 import { resultScenarios } from './results.js';
 
 const stack = useStack();
@@ -229,8 +228,8 @@ describe('before anything is changed', () => {
   test.concurrent('a version that was published a moment ago is found, though the list was just read', async () => {
     const app = new Subject(stack, 'fresh').publish(['1.0.0', '1.1.0'], CONFIG_ONLY);
     await app.install();
-    const clusters = new Clusters(stack.env);
-    const deps = { env: stack.env, home: stack.home, clusters, charts: new ChartRepositories(stack) };
+    const deps = createDependencies({ env: stack.env, home: stack.home });
+    const { clusters } = deps;
     const ref = { plan: 'fresh', run: 'run', cluster: await clusters.get().uid() };
     function check(version) {
       const [step] = readPlan(planOf('fresh', { steps: [app.step({ version })] })).steps;

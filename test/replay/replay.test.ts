@@ -24,7 +24,7 @@ test.each(releases())('the histories of release %s replay', async (release) => {
 });
 
 test('this release has histories of every workflow type: `npm run histories` records them', () => {
-  const types = readFileSync('src/workflows/index.ts', 'utf8').match(/(?<=export \{ )\w+/g);
+  const types = readFileSync('src/workflows/index.ts', 'utf8').match(/(?<=export (?:\{|const) )\w+/g);
   expect(new Set(readSet(RELEASE).map(({ type }) => type))).toEqual(new Set(types));
 });
 

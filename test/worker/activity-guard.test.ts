@@ -1,15 +1,18 @@
 import { afterEach, expect, jest, test } from '@jest/globals';
 import { asyncLocalStorage } from '@temporalio/activity';
+import { ProgressReports } from '../../src/activities/progress-reports.js';
 import { TransientError } from '../../src/protocol/errors.js';
 import { activityGuard } from '../../src/worker/activity-guard.js';
 
 afterEach(() => void jest.useRealTimers());
 
+const guard = activityGuard({ reports: new ProgressReports() });
+
 /** How an attempt that throws this ends, for an activity outside a unit. */
 function attemptOf(activityId, error, { attempt = 1, scheduledTimestampMs = Date.now() }) {
-  const info = { isLocal: true, activityId, activityType: 'survey', attempt, scheduledTimestampMs };
+  const info = { isLocal: true, activityId, activityType: 'surveyNodes', attempt, scheduledTimestampMs };
   const context = { info, cancellationSignal: new AbortController().signal, log: { error: () => undefined } };
-  const execute = () => activityGuard(context).inbound.execute({ args: [{}] }, () => Promise.reject(error));
+  const execute = () => guard(context).inbound.execute({ args: [{}] }, () => Promise.reject(error));
   return asyncLocalStorage.run(context, execute).catch((failure) => failure);
 }
 
@@ -18,7 +21,7 @@ test('an error that we do not know is tried three times, and then named as unexp
   expect(await attemptOf('bug', bug, { attempt: 2 })).toBe(bug);
   expect(await attemptOf('bug', bug, { attempt: 3 })).toMatchObject({
     nonRetryable: true,
-    message: expect.stringMatching(/^unexpected error in survey: x is undefined/),
+    message: expect.stringMatching(/^unexpected error in surveyNodes: x is undefined/),
   });
 });
 

@@ -1,5 +1,4 @@
 import { afterAll, expect, test } from '@jest/globals';
-import { Client, Connection } from '@temporalio/client';
 import { execa } from 'execa';
 import { once } from 'node:events';
 import { existsSync, mkdirSync, mkdtempSync, rmSync, statSync, writeFileSync } from 'node:fs';
@@ -8,6 +7,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { builtFile } from '../../src/built-file.js';
+import { createClient } from '../../src/temporal/client.js';
 import { useEmbeddedTemporal } from '../../src/worker/embedded/index.js';
 import { eventually } from '../support/eventually.js';
 import { processesIn } from '../support/processes.js';
@@ -33,8 +33,8 @@ const daemonOf = (home) => processesIn(home).find(({ argv }) => argv[1].endsWith
 const untilStopped = (home) => eventually(() => expect(processesIn(home)).toEqual([]));
 
 async function withClient(address, work) {
-  const connection = await Connection.connect({ address });
-  return work(new Client({ connection })).finally(() => connection.close());
+  const client = createClient({ namespace: 'default', connection: { address } });
+  return work(client).finally(() => client.connection.close());
 }
 
 test.concurrent('a command that only reads starts nothing where nothing has run', async () => {

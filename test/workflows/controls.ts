@@ -1,6 +1,5 @@
 import { expect, test } from '@jest/globals';
 import { Context } from '@temporalio/activity';
-import { report, requirePermit } from '../../src/activities/plan-link.js';
 import { eventually } from '../support/eventually.js';
 import { nodes, release } from './support/bench.js';
 
@@ -217,8 +216,10 @@ export function controlScenarios(bench) {
   test.concurrent('an override past a blocked drain goes to the unit that is draining', async () => {
     const trial = Object.assign(bench.trial('blocked-drain'), { nodes: ['a'] });
     trial.script.set('node/a', async (unit) => {
-      report(unit, 'drain', [{ kind: 'drain', key: 'drain:db/pg-0', message: 'pod db/pg-0 is held' }]);
-      while (!(await requirePermit(unit, 'continue')).waived.includes('drain:db/pg-0'))
+      bench.deps.reports.report(unit, 'drain', [
+        { kind: 'drain', key: 'drain:db/pg-0', message: 'pod db/pg-0 is held' },
+      ]);
+      while (!(await bench.deps.permits.require(unit, 'continue')).waived.includes('drain:db/pg-0'))
         await Context.current().sleep(100);
     });
     await trial.start({ steps: [{ name: 'os', nodes: nodes() }] });

@@ -1,7 +1,7 @@
 import { type ChartSource, describeSource, UnknownChart } from '../../adapters/charts/source.js';
 import { TransientError } from '../../protocol/errors.js';
 import type { RunRef } from '../../protocol/units.js';
-import type { ReleaseDependencies } from '../release/live-release.js';
+import type { Dependencies } from '../dependencies.js';
 
 /** The wait for a repository, so that a slow one does not delay every status. Its fetch goes on for a later cycle. */
 const ANSWER_WITHIN_MS = 20_000;
@@ -11,7 +11,7 @@ export class ReconcileCycle {
   private readonly fetches = new Map<string, Promise<void>>();
 
   constructor(
-    readonly deps: ReleaseDependencies,
+    readonly deps: Dependencies,
     readonly ref: RunRef,
     readonly clock: { now: number; driftIntervalMs: number },
   ) {}

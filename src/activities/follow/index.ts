@@ -1,23 +1,31 @@
 import { Context } from '@temporalio/activity';
 import { TransientError } from '../../protocol/errors.js';
-import type { Followed, FollowResult, FollowHeartbeat, FollowRequest } from '../../protocol/follow.js';
+import type { FollowedStep, FollowHeartbeat, FollowRequest, FollowResult } from '../../protocol/follow.js';
 import { planWorkflowId } from '../../protocol/ids.js';
-import { FOLLOWED_QUERY } from '../../protocol/messages.js';
+import { followedQuery } from '../../protocol/messages.js';
+import type { Dependencies } from '../dependencies.js';
 import { heartbeat } from '../heartbeat.js';
-import type { ReleaseDependencies } from '../release/live-release.js';
-import { type Observer, type LoopDeps, pollUntilChanged } from './loop.js';
-import { observeNodes } from './nodes.js';
 import { ReconcileCycle } from './cycle.js';
+import { type LoopDeps, type Observer, pollUntilChanged, type StepObservation } from './loop.js';
+import { observeNodes } from './nodes.js';
 import { observeRelease } from './release.js';
 
 const ANSWER_WITHIN_MS = 15_000;
 
+export interface FollowActivities {
+  followPlan: (request: FollowRequest) => Promise<FollowResult>;
+}
+
+export function followActivities(deps: Dependencies): FollowActivities {
+  return { followPlan: (request) => followPlan(deps, request) };
+}
+
 /** One long activity, so that a reconcile cycle that finds no change writes nothing to the plan's history. */
-export async function followPlan(deps: ReleaseDependencies, request: FollowRequest): Promise<FollowResult> {
+async function followPlan(deps: Dependencies, request: FollowRequest): Promise<FollowResult> {
   const context = Context.current();
   const { client, info } = context;
   const followed = await client.withDeadline(Date.now() + ANSWER_WITHIN_MS, () =>
-    client.workflow.getHandle(planWorkflowId(request.ref.plan)).query<Followed | undefined>(FOLLOWED_QUERY),
+    client.workflow.getHandle(planWorkflowId(request.ref.plan)).query(followedQuery),
   );
   if (!followed) throw new TransientError(`Plan ${request.ref.plan} no longer follows.`);
   const { driftIntervalMs } = followed.follow;
@@ -32,14 +40,24 @@ export async function followPlan(deps: ReleaseDependencies, request: FollowReque
 }
 
 function observerFor(cycle: ReconcileCycle, signal: AbortSignal): Observer {
-  return async ({ step, ...rest }, { afresh }) => {
+  return async (followed, { afresh }) => {
     signal.throwIfAborted();
-    const result =
-      step.kind === 'release'
-        ? await observeRelease(cycle, { ...rest, step }, afresh)
-        : { observation: await observeNodes(cycle, { ...rest, step }), events: [] };
+    const result = await observe(cycle, followed, afresh);
     // Errors from a worker that is stopping must not be reported as the state of the cluster.
     signal.throwIfAborted();
     return result;
   };
+}
+
+async function observe(
+  cycle: ReconcileCycle,
+  { step, ...rest }: FollowedStep,
+  afresh: boolean,
+): Promise<StepObservation> {
+  switch (step.kind) {
+    case 'release':
+      return observeRelease(cycle, { ...rest, step }, afresh);
+    case 'nodes':
+      return { observation: await observeNodes(cycle, { ...rest, step }), events: [] };
+  }
 }

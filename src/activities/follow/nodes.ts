@@ -40,7 +40,7 @@ async function targetOf(
 
 async function dueFor(
   { deps, ref }: ReconcileCycle,
-  { step, skippedNodes }: FollowedStep<NodeStep>,
+  { step, skippedNodes = [] }: FollowedStep<NodeStep>,
   version: string | undefined,
 ): Promise<PendingWork | undefined> {
   const cluster = await deps.clusters.forRun(ref);

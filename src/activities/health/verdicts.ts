@@ -4,16 +4,15 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Cluster } from '../../adapters/kubernetes/clusters.js';
 import type { Step } from '../../plan/model.js';
 import { formatDuration } from '../../protocol/duration.js';
-import { TransientError, TidegateError, UnknownOutcome } from '../../protocol/errors.js';
+import { TidegateError, TransientError, UnknownOutcome } from '../../protocol/errors.js';
 import type { Obstacle } from '../../protocol/reasons.js';
-import type { ReleasePrecheckRequest, RunRef, Precheck, Unit } from '../../protocol/units.js';
+import type { ReleasePrecheckRequest } from '../../protocol/steps/release.js';
+import type { Precheck, RunRef, Unit } from '../../protocol/units.js';
 import { clusterTroubles } from '../../rules/health/cluster.js';
 import { condensed, describeObstacles, unhealthy, unwaived } from '../../rules/health/obstacles.js';
-import { failingChecks } from './checks.js';
 import type { Dependencies } from '../dependencies.js';
-import { FRESH_MS, CachedClusterView } from './cluster-view.js';
-import { report } from '../plan-link.js';
-import { stepSecrets } from '../step-secrets.js';
+import { failingChecks } from './checks.js';
+import { CachedClusterView, FRESH_MS } from './cluster-view.js';
 
 /** The polling interval for what has no watch: checks, an unreachable API server, Helm's pending revisions. */
 export const POLL_MS = 2000;
@@ -112,7 +111,7 @@ export async function awaitRecovery(deps: Dependencies, unit: Unit, find: Finder
       }
       if (obstacles.length > 0) clearSince = undefined;
       if (obstacles.length > 0 && Date.now() >= deadline) throw notRecovered(unit, obstacles);
-      report(unit, 'recover', condensed(obstacles));
+      deps.reports.report(unit, 'recover', condensed(obstacles));
       const next = clearSince === undefined ? deadline : clearSince + stableForMs;
       await watchSession.changed(Math.min(POLL_MS, next - Date.now()));
     }
@@ -127,7 +126,7 @@ function recoveryLook(
 ): (cache: CachedClusterView, isFinal: boolean) => Promise<Obstacle[]> {
   const { health } = unit.step;
   const checks = new Checks(deps, unit.ref, unit.step);
-  const recovering = 'node' in unit ? unit.node.name : undefined;
+  const recovering = deps.backendOf(unit.step).contextOf(unit).node?.name;
   return async (cache, isFinal) => {
     try {
       const failing = await checks.failing(isFinal ? FRESH_MS : POLL_MS);
@@ -176,7 +175,7 @@ export class Checks {
   private async secrets(): Promise<string[]> {
     const { deps, ref, step } = this;
     if (this.hidden && Date.now() - this.hidden.at < SECRETS_TRUST_MS) return this.hidden.secrets;
-    this.hidden = { secrets: await stepSecrets(deps, { ref, step }), at: Date.now() };
+    this.hidden = { secrets: await deps.backendOf(step).secrets({ ref, step }), at: Date.now() };
     return this.hidden.secrets;
   }
 }

@@ -1,7 +1,7 @@
 import type { Cluster } from '../../adapters/kubernetes/clusters.js';
 import { NODES } from '../../adapters/kubernetes/resources.js';
 import { parseSelector } from '../../plan/selector.js';
-import type { NodeUnit } from '../../protocol/units.js';
+import type { NodeUnit } from '../../protocol/steps/nodes.js';
 import type { NodeFacts } from '../../rules/health/facts.js';
 import {
   type Absence,

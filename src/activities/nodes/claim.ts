@@ -12,9 +12,8 @@ import { needsNoDisruption, progressOf } from '../../rules/nodes/progress.js';
 import { SkewPolicy } from '../../rules/nodes/skew.js';
 import { FRESH_MS } from '../health/cluster-view.js';
 import { Checks } from '../health/verdicts.js';
-import { report, requirePermit, underPermit } from '../plan-link.js';
-import { unitEnds } from '../unit-ending.js';
-import { requeue, type NodeContext } from './context.js';
+import { requeue, unitEnds } from '../unit-ending.js';
+import type { NodeContext } from './context.js';
 
 const VERDICT_LASTS_MS = 30_000;
 const MAX_JITTER_MS = 600;
@@ -63,7 +62,7 @@ export async function confirmClaim(context: NodeContext, moment: 'start' | 'cont
   const standoffEnds = Date.now() + Math.random() * MAX_JITTER_MS;
   await judgeFresh(context, unit.waived);
   for (;;) {
-    const { waived } = await requirePermit(unit, moment);
+    const { waived } = await context.deps.permits.require(unit, moment);
     const judgement = await context.evaluate((view, node) => judge(context, view, node, waived));
     judgement.obstacles.push(...unwaived(failing, waived));
     if (judgement.obstacles.length === 0 || Date.now() >= standoffEnds) return passed(judgement).hosted;
@@ -86,10 +85,10 @@ async function judgedByTheGateAlone(context: NodeContext): Promise<Obstacle[]> {
 export async function cordon(context: NodeContext, moment: 'start' | 'continue'): Promise<void> {
   const before = await context.getCached();
   if (context.claimOn(before).turn !== undefined) return;
-  report(context.unit, 'cordon');
+  context.deps.reports.report(context.unit, 'cordon');
   const hosted = await confirmClaim(context, moment);
   const isWanted = context.unit.step.nodes.drain.mode !== 'none';
-  const after = await underPermit(context.unit, () =>
+  const after = await context.deps.permits.guardWrites(context.unit, () =>
     context.patch((node) => cordoning(node, { ...context.claimOn(node), hosted }, isWanted)),
   );
   if (after.cordoned && !before.cordoned) context.recordEvent('Cordoned', 'cordoned for its upgrade');

@@ -2,17 +2,17 @@ import { Context } from '@temporalio/activity';
 import { ApplicationFailure } from '@temporalio/common';
 import type { Cluster } from '../../adapters/kubernetes/clusters.js';
 import { TidegateError } from '../../protocol/errors.js';
-import { type LastSeen, NODE_DELETED, type NodeUnit } from '../../protocol/units.js';
+import { type LastSeen, NODE_DELETED, type NodeUnit } from '../../protocol/steps/nodes.js';
 import type { ClusterView, NodeFacts } from '../../rules/health/facts.js';
-import type { Claim, NodeChange } from '../../rules/nodes/claim.js';
+import type { Claim } from '../../rules/nodes/claim-schema.js';
+import type { NodeChange } from '../../rules/nodes/claim.js';
 import { type Rollout, rolloutOf } from '../../rules/nodes/progress.js';
 import type { Dependencies } from '../dependencies.js';
 import { CachedClusterView } from '../health/cluster-view.js';
 import { nodeSource } from '../health/informers.js';
 import { type ActionEnd, withLog } from '../jobs.js';
-import { unitEnds } from '../unit-ending.js';
 import { recordAbsence } from './absence.js';
-import { recordEvent, patchNode, readNode } from './node-writer.js';
+import { patchNode, readNode, recordEvent } from './node-writer.js';
 
 class NodeDeleted extends Error {}
 
@@ -122,10 +122,6 @@ export class NodeContext {
     await (await this.cache.watchSession.open(nodeSource)).waitForResourceVersion(node.name, node.resourceVersion);
     return node;
   }
-}
-
-export function requeue(message: string): never {
-  throw unitEnds({ result: 'gave-back', message });
 }
 
 /** What this activity has seen of its Node. If it has seen nothing, only an earlier attempt can have changed it. */

@@ -3,16 +3,15 @@ import { apiStatusOf } from '../../adapters/kubernetes/api-errors.js';
 import { PODS } from '../../adapters/kubernetes/resources.js';
 import { formatDuration } from '../../protocol/duration.js';
 import { TidegateError } from '../../protocol/errors.js';
-import { evicts, type PodDeleteList, filterPods } from '../../rules/drain/filters.js';
-import { blocked, retryKeyOf, nextRound, type EvictionRejection, type Round } from '../../rules/drain/round.js';
+import { evicts, filterPods, type PodDeleteList } from '../../rules/drain/filters.js';
+import { blocked, type EvictionRejection, nextRound, retryKeyOf, type Round } from '../../rules/drain/round.js';
 import type { PodFacts } from '../../rules/health/facts.js';
 import { condensed, describeObstacles } from '../../rules/health/obstacles.js';
 import { hostedOn, sharesOf } from '../../rules/health/workloads.js';
 import { recording } from '../../rules/nodes/claim.js';
 import { FRESH_MS } from '../health/cluster-view.js';
-import { report, requirePermit, underPermit } from '../plan-link.js';
-import { unitEnds } from '../unit-ending.js';
-import { requeue, type NodeContext } from './context.js';
+import { requeue, unitEnds } from '../unit-ending.js';
+import type { NodeContext } from './context.js';
 
 const ASK_EVERY_MS = 1000;
 /** The interval between permits, for each slot, so that a plan's drains together ask at most fifty times a second. */
@@ -53,7 +52,7 @@ export class NodeDrain {
         );
       if (Date.now() >= deadline) throw this.deferral(evaluation);
       if (evaluation.hasNewcomers || evaluation.evictionGroups.length > 0) continue;
-      report(unit, 'drain', condensed(evaluation.obstacles));
+      this.context.deps.reports.report(unit, 'drain', condensed(evaluation.obstacles));
       await cache.watchSession.changed(Math.min(deadline, this.askedAt + askEveryMs) - Date.now());
     }
   }
@@ -68,7 +67,7 @@ export class NodeDrain {
       evaluation = await this.evaluate();
     }
     if (evaluation.leaving.length === 0 || (evaluation.evictionGroups.length === 0 && !isTimeToAsk)) return evaluation;
-    ({ waived: this.waived } = await requirePermit(this.context.unit, 'continue'));
+    ({ waived: this.waived } = await this.context.deps.permits.require(this.context.unit, 'continue'));
     this.askedAt = Date.now();
     return this.evaluate();
   }
@@ -107,7 +106,7 @@ export class NodeDrain {
     for (const pod of evictionGroup) {
       cache.watchSession.signal?.throwIfAborted();
       try {
-        await underPermit(unit, () =>
+        await this.context.deps.permits.guardWrites(unit, () =>
           disableEviction ? cluster.delete(PODS, pod, options) : cluster.evict(pod, options),
         );
         this.evicted.add(pod.uid);

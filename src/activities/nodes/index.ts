@@ -1,39 +1,37 @@
-import type { NodeStep } from '../../plan/model.js';
 import type {
   LastSeen,
+  NodeOutcome,
   NodeRef,
   NodesPin,
   NodesPrecheck,
   NodesPrecheckRequest,
   NodeUnit,
-} from '../../protocol/units.js';
-import type { ObserveRequest, StepResult, UnitOutcome } from '../../protocol/units.js';
+} from '../../protocol/steps/nodes.js';
 import { upgradeOf } from '../../rules/nodes/progress.js';
 import type { Dependencies } from '../dependencies.js';
 import { runAction } from '../hooks.js';
 import { claim, confirmClaim, cordon, type Progress } from './claim.js';
+import { lastSeenBy, NodeContext } from './context.js';
 import { NodeDrain } from './drain.js';
-import { observeNodes } from './observe.js';
-import { checkNodeStep, pinNodes, type PinRequest, type StepRequest } from './pin.js';
-import { finish, recover, recoverWithoutNode } from './recover.js';
-import { cleanUpNode, cleanUpAfterUnit, type Unclaimed, unclaimNode, type UnclaimRequest } from './unclaim.js';
-import { awaitReturn } from './return.js';
+import { pinNodes, type PinRequest } from './pin.js';
 import { precheckNodes } from './precheck.js';
+import { finish, recover, recoverWithoutNode } from './recover.js';
+import { awaitReturn } from './return.js';
 import { taintPendingNodes, type TaintRequest } from './taint.js';
+import { cleanUpAfterUnit, cleanUpNode, type Unclaimed, unclaimNode, type UnclaimRequest } from './unclaim.js';
 import { runUpgrade } from './upgrade.js';
 import { verifyAndUncordon } from './verify.js';
-import { lastSeenBy, NodeContext } from './context.js';
 
 /** Each observes the Node first and does only what is left, so any of them may be run again. */
 export interface NodeActivities {
-  checkNodeStep: (request: StepRequest) => Promise<{ total: number }>;
   pinNodes: (request: PinRequest) => Promise<NodesPin>;
+  /** The precheck. */
   surveyNodes: (request: NodesPrecheckRequest) => Promise<NodesPrecheck>;
   taintPendingNodes: (request: TaintRequest) => Promise<void>;
+  /** Removes our claim and cordon from a node whose unit has ended. */
   releaseNode: (request: UnclaimRequest) => Promise<Unclaimed>;
   /** The same, tried until it works. */
   cleanUpNode: (request: UnclaimRequest) => Promise<Unclaimed>;
-  observeNodes: (request: ObserveRequest<NodeStep>) => Promise<StepResult>;
 
   /** Needed only when something comes before the cordon: `drainNode` also claims. */
   claimNode: (unit: NodeUnit) => Promise<Progress>;
@@ -47,18 +45,17 @@ export interface NodeActivities {
   /** With `thenFinish` it saves the round trip of `finishNode`. Like every recovery, it returns what broke meanwhile. */
   recoverNode: (request: { unit: NodeUnit; thenFinish: boolean }) => Promise<string | undefined>;
   finishNode: (unit: NodeUnit) => Promise<void>;
-  leaveNode: (request: { unit: NodeUnit; outcome: UnitOutcome }) => Promise<UnitOutcome>;
+  /** Cleans up after a unit that did not end as done. */
+  leaveNode: (request: { unit: NodeUnit; outcome: NodeOutcome }) => Promise<NodeOutcome>;
 }
 
 export function nodeActivities(deps: Dependencies): NodeActivities {
   return {
-    checkNodeStep: (request) => checkNodeStep(deps, request),
     pinNodes: (request) => pinNodes(deps, request),
     surveyNodes: (request) => precheckNodes(deps, request),
     taintPendingNodes: (request) => taintPendingNodes(deps, request),
     releaseNode: (request) => unclaimNode(deps, request),
     cleanUpNode: (request) => cleanUpNode(deps, request),
-    observeNodes: (request) => observeNodes(deps, request),
 
     claimNode: (unit) =>
       NodeContext.make(deps, unit, async (context) => {

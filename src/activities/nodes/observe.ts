@@ -1,20 +1,19 @@
-import type { NodeStep } from '../../plan/model.js';
 import { matchesSelector, parseSelector } from '../../plan/selector.js';
-import type { ObserveRequest, StepResult } from '../../protocol/units.js';
+import type { NodesResultRequest } from '../../protocol/steps/nodes.js';
+import type { StepResult } from '../../protocol/units.js';
 import { withAbsent } from '../../rules/nodes/absence.js';
 import { rolloutOf, unpackNodeSet } from '../../rules/nodes/progress.js';
 import { resultOfNodes } from '../../rules/nodes/result.js';
 import type { Dependencies } from '../dependencies.js';
-import { nodeSetOf } from '../plan-link.js';
 import { allNodes, selectedBy } from './pin.js';
 
-export async function observeNodes(deps: Dependencies, request: ObserveRequest<NodeStep>): Promise<StepResult> {
+export async function observeNodes(deps: Dependencies, request: NodesResultRequest): Promise<StepResult> {
   const { ref, step, isSuperseded, nodes: { pin, skipped = [] } = {} } = request;
   const cluster = await deps.clusters.forRun(ref);
   const [all, apiServer, nodeSet] = await Promise.all([
     allNodes(cluster),
     cluster.serverVersion(),
-    pin ? nodeSetOf(ref, pin) : '',
+    pin ? deps.nodeSets.get(ref, pin) : '',
   ]);
   const rollout = rolloutOf(ref, step, pin ?? { version: step.nodes.version, total: 0 });
   const [selected, began] = [new Set(selectedBy(step, all)), unpackNodeSet(nodeSet)];

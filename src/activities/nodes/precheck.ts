@@ -1,10 +1,9 @@
-import type { NodesPrecheck, NodesPrecheckRequest } from '../../protocol/units.js';
+import type { NodesPrecheck, NodesPrecheckRequest } from '../../protocol/steps/nodes.js';
+import { precheckOf } from '../../rules/nodes/precheck.js';
 import { rolloutOf, unpackNodeSet } from '../../rules/nodes/progress.js';
 import { SkewPolicy } from '../../rules/nodes/skew.js';
-import { precheckOf } from '../../rules/nodes/precheck.js';
 import type { Dependencies } from '../dependencies.js';
 import { Checks, precheck } from '../health/verdicts.js';
-import { nodeSetOf } from '../plan-link.js';
 import { workerHost } from './own-hosts.js';
 
 /** The greatest cache age for a precheck. It can be lax, since every claim checks again on fresher caches. */
@@ -13,7 +12,7 @@ const FRESH_ENOUGH_MS = 5000;
 export async function precheckNodes(deps: Dependencies, request: NodesPrecheckRequest): Promise<NodesPrecheck> {
   const { ref, step, pin, inFlight, excluded, waived, only, retried, known } = request;
   const rollout = rolloutOf(ref, step, pin);
-  const nodeSet = unpackNodeSet(await nodeSetOf(ref, pin));
+  const nodeSet = unpackNodeSet(await deps.nodeSets.get(ref, pin));
   const hosts = [...(pin.hosts ?? []), workerHost(deps.env)];
   const checks = new Checks(deps, ref, step);
   return precheck<Omit<NodesPrecheck, 'digest'>>(deps, request, {

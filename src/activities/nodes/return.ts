@@ -1,18 +1,17 @@
 import { Context } from '@temporalio/activity';
 import { formatDuration } from '../../protocol/duration.js';
-import { TransientError, TidegateError } from '../../protocol/errors.js';
-import type { LastSeen, NodeRef } from '../../protocol/units.js';
+import { TidegateError, TransientError } from '../../protocol/errors.js';
+import type { LastSeen, NodeRef } from '../../protocol/steps/nodes.js';
 import type { NodeFacts } from '../../rules/health/facts.js';
 import { unhealthy } from '../../rules/health/obstacles.js';
 import { lockOn } from '../../rules/nodes/admission.js';
 import { claiming, cordoning, type NodeChange } from '../../rules/nodes/claim.js';
 import { isProven } from '../../rules/nodes/progress.js';
 import { POLL_MS } from '../health/verdicts.js';
-import { report } from '../plan-link.js';
 import { unitEnds } from '../unit-ending.js';
 import { clearAbsence, recordAbsence } from './absence.js';
-import { patchNode } from './node-writer.js';
 import type { NodeContext } from './context.js';
+import { patchNode } from './node-writer.js';
 
 /**
  * Waits for a new Node with the name of the deleted one, and moves the unit's claim to it. If the machine is back
@@ -31,7 +30,7 @@ export async function awaitReturn(context: NodeContext): Promise<NodeRef> {
     if (isNew && (node.ready || awaitsProof(context, node))) return takeOver(context, node, began);
     const lack = `node ${name} was deleted and ${isNew ? 'is back, but not Ready' : 'has not come back'}`;
     if (Date.now() >= deadline) throw notBack(context, lack);
-    report(unit, 'verify', [unhealthy(`Node/${name}`, lack)]);
+    context.deps.reports.report(unit, 'verify', [unhealthy(`Node/${name}`, lack)]);
     await cache.watchSession.changed(Math.min(POLL_MS, deadline - Date.now()));
   }
 }

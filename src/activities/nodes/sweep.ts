@@ -1,10 +1,12 @@
 import { Context } from '@temporalio/activity';
 import type { Cluster } from '../../adapters/kubernetes/clusters.js';
-import { nodeWorkflowId, planWorkflowId } from '../../protocol/ids.js';
+import { planWorkflowId } from '../../protocol/ids.js';
+import { nodeWorkflowId } from '../../protocol/steps/nodes.js';
 import type { NodeFacts } from '../../rules/health/facts.js';
-import { type Claim, isUnverified, unclaiming } from '../../rules/nodes/claim.js';
+import type { Claim } from '../../rules/nodes/claim-schema.js';
+import { isUnverified, unclaiming } from '../../rules/nodes/claim.js';
 import type { Rollout } from '../../rules/nodes/progress.js';
-import { recordEvent, patchNode } from './node-writer.js';
+import { patchNode, recordEvent } from './node-writer.js';
 
 const TEMPORAL_DEADLINE_MS = 5000;
 

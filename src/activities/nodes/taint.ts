@@ -1,15 +1,14 @@
-import type { NodesPin } from '../../protocol/units.js';
+import type { SlimNodesPin } from '../../protocol/steps/nodes.js';
 import { tainting } from '../../rules/nodes/claim.js';
 import { progressOf, rolloutOf, unpackNodeSet } from '../../rules/nodes/progress.js';
 import type { Dependencies } from '../dependencies.js';
-import { nodeSetOf } from '../plan-link.js';
 import { patchNode } from './node-writer.js';
 import { allNodes, type StepRequest } from './pin.js';
 
 const AT_ONCE = 20;
 
 export interface TaintRequest extends StepRequest {
-  pin: Omit<NodesPin, 'roster'>;
+  pin: SlimNodesPin;
   on: boolean;
 }
 
@@ -17,7 +16,7 @@ export interface TaintRequest extends StepRequest {
 export async function taintPendingNodes(deps: Dependencies, { ref, step, pin, on }: TaintRequest): Promise<void> {
   const cluster = await deps.clusters.forRun(ref);
   const rollout = rolloutOf(ref, step, pin);
-  const nodeSet = unpackNodeSet(on ? await nodeSetOf(ref, pin) : '');
+  const nodeSet = unpackNodeSet(on ? await deps.nodeSets.get(ref, pin) : '');
   const queue = [...(await allNodes(cluster))];
   async function work(): Promise<void> {
     for (let node = queue.pop(); node; node = queue.pop()) {

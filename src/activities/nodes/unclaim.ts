@@ -2,12 +2,14 @@ import { Context } from '@temporalio/activity';
 import type { Cluster } from '../../adapters/kubernetes/clusters.js';
 import { NODES } from '../../adapters/kubernetes/resources.js';
 import { TidegateError } from '../../protocol/errors.js';
-import { mustComeBack, type NodeRef, type NodeUnit, type RunRef, type UnitOutcome } from '../../protocol/units.js';
+import { mustComeBack, type NodeOutcome, type NodeRef, type NodeUnit } from '../../protocol/steps/nodes.js';
+import type { RunRef } from '../../protocol/units.js';
 import type { NodeFacts } from '../../rules/health/facts.js';
-import { type Claim, isUnverified, type NodeChange, recording, unclaiming } from '../../rules/nodes/claim.js';
+import type { Claim } from '../../rules/nodes/claim-schema.js';
+import { isUnverified, type NodeChange, recording, unclaiming } from '../../rules/nodes/claim.js';
 import type { Dependencies } from '../dependencies.js';
 import { clearAbsence, recordAbsence } from './absence.js';
-import { recordEvent, patchNode, readNode } from './node-writer.js';
+import { patchNode, readNode, recordEvent } from './node-writer.js';
 
 const CLEAN_UP_EVERY_MS = 3000;
 
@@ -34,7 +36,7 @@ const EVENTS = { failed: 'UpgradeFailed', deferred: 'UpgradeDeferred' };
 const CAUSES = { skip: 'the node was skipped', abort: 'the run was aborted', failure: 'its unit had failed' };
 
 /** Removes our cordon and claim, as far as is safe, after a unit that did not end as done. */
-export async function cleanUpAfterUnit(deps: Dependencies, unit: NodeUnit, outcome: UnitOutcome): Promise<UnitOutcome> {
+export async function cleanUpAfterUnit(deps: Dependencies, unit: NodeUnit, outcome: NodeOutcome): Promise<NodeOutcome> {
   const { ref, step, node } = unit;
   const cluster = await deps.clusters.forRun(ref);
   if (mustComeBack(node)) await recordAbsence(cluster, unit, true);

@@ -1,20 +1,20 @@
 import { apiStatusOf } from '../../adapters/kubernetes/api-errors.js';
 import type { Action } from '../../plan/model.js';
-import { TransientError, TidegateError } from '../../protocol/errors.js';
+import { TidegateError, TransientError } from '../../protocol/errors.js';
 import { evicts } from '../../rules/drain/filters.js';
 import type { NodeFacts } from '../../rules/health/facts.js';
 import { describeObstacles, unwaived } from '../../rules/health/obstacles.js';
 import { Admission } from '../../rules/nodes/admission.js';
-import { beginning, retracting, type Upgrade } from '../../rules/nodes/claim.js';
+import type { Upgrade } from '../../rules/nodes/claim-schema.js';
+import { beginning, retracting } from '../../rules/nodes/claim.js';
 import { hasRebooted, isProven, isUnderWay, upgradeOf } from '../../rules/nodes/progress.js';
 import { commandHasBegun, runCommand } from '../commands.js';
 import { FRESH_MS } from '../health/cluster-view.js';
 import { clusterUnreachable, POLL_MS } from '../health/verdicts.js';
-import { type ActionEnd, JobRun, type JobState, jobRequestOf } from '../jobs.js';
-import { report, requirePermit, underPermit } from '../plan-link.js';
-import { stepSecrets } from '../step-secrets.js';
+import { type ActionEnd, jobRequestOf, JobRun, type JobState } from '../jobs.js';
+import { requeue } from '../unit-ending.js';
 import { workerId } from '../worker-id.js';
-import { requeue, NodeContext } from './context.js';
+import { NodeContext } from './context.js';
 
 /** Runs the node's upgrade, or follows the attempt that is under way. Undefined when neither is needed. */
 export async function runUpgrade(context: NodeContext, node: NodeFacts): Promise<ActionEnd | undefined> {
@@ -22,7 +22,7 @@ export async function runUpgrade(context: NodeContext, node: NodeFacts): Promise
   const earlier = upgradeOf(rollout, node);
   const followed = earlier?.ticket === unit.ticket || isUnderWay(rollout, earlier, Date.now()) ? earlier : undefined;
   if (!followed && isProven(rollout, node)) return undefined;
-  report(unit, 'upgrade');
+  context.deps.reports.report(unit, 'upgrade');
   const action = unit.step.nodes.upgrade;
   if (action.kind === 'job') return byJob(context, action, node, followed);
   return watchingForDeletion(context, byCommand(context, action, followed));
@@ -74,7 +74,7 @@ async function byCommand(
     mayHaveBegun: followed !== undefined && !neverStarted,
     beforeStart: async () => (markedAt = await begin(context, launcher)),
     signal: cache.watchSession.signal,
-    secrets: () => stepSecrets(deps, unit),
+    secrets: () => deps.backendOf(unit.step).secrets(unit),
   });
   if (result.neverRan) await retract(context, markedAt);
   // ssh ends with 255 when its connection drops, as it does when the node reboots.
@@ -89,24 +89,26 @@ async function byJob(
   node: NodeFacts,
   followed?: Upgrade,
 ): Promise<ActionEnd> {
-  const order = jobRequestOf(context.unit, { job, purpose: 'upgrade', timeoutMs }, node);
-  const secrets = (): Promise<string[]> => stepSecrets(context.deps, context.unit);
+  const request = jobRequestOf(context.deps, context.unit, { job, purpose: 'upgrade', timeoutMs }, node);
+  const secrets = (): Promise<string[]> => context.deps.backendOf(context.unit.step).secrets(context.unit);
   if (followed) {
-    const run = new JobRun(context.cluster, { ...order, run: followed.run, ticket: followed.ticket }, secrets);
+    const run = new JobRun(context.cluster, { ...request, run: followed.run, ticket: followed.ticket }, secrets);
     if ((await run.find()) !== undefined) return follow(context, run, followed.at + timeoutMs);
     if (isProven(context.rollout, node) || run.mayHaveExpired(followed.at)) return run.endOf(undefined);
     // The worker died between marking the node and creating the Job.
     await retract(context, followed.at);
   }
-  const run = new JobRun(context.cluster, order, secrets);
+  const run = new JobRun(context.cluster, request, secrets);
   const markedAt = await begin(context);
-  await underPermit(context.unit, () => run.create()).catch(async (error: unknown) => {
-    // After any other outage the Job may exist.
-    const isRefused =
-      !(error instanceof TransientError) || apiStatusOf(error)?.message.includes('failed calling webhook');
-    if (isRefused) await retract(context, markedAt);
-    throw error;
-  });
+  await context.deps.permits
+    .guardWrites(context.unit, () => run.create())
+    .catch(async (error: unknown) => {
+      // After any other outage the Job may exist.
+      const isRefused =
+        !(error instanceof TransientError) || apiStatusOf(error)?.message.includes('failed calling webhook');
+      if (isRefused) await retract(context, markedAt);
+      throw error;
+    });
   return follow(context, run, Date.now() + timeoutMs);
 }
 
@@ -123,7 +125,7 @@ async function begin(context: NodeContext, launcher?: string): Promise<number> {
     return change;
   });
   // Last, so that nothing but the start itself comes after the permit.
-  await requirePermit(unit, 'continue').catch(async (refusal: unknown) => {
+  await context.deps.permits.require(unit, 'continue').catch(async (refusal: unknown) => {
     await retract(context, at);
     throw refusal;
   });
@@ -166,11 +168,11 @@ async function follow(context: NodeContext, run: JobRun, deadline: number): Prom
         await run.remove();
         return await run.endOf(undefined);
       }
-      report(unit, 'upgrade', state.obstacles);
+      context.deps.reports.report(unit, 'upgrade', state.obstacles);
     } catch (error) {
       if (!(error instanceof TransientError)) throw error;
       if (Date.now() >= deadline) return run.endOf({ failedPods: 0, pods: [], obstacles: [] });
-      report(unit, 'upgrade', [clusterUnreachable(error)]);
+      context.deps.reports.report(unit, 'upgrade', [clusterUnreachable(error)]);
     }
     await cache.watchSession.changed(Math.max(100, Math.min(POLL_MS, deadline - Date.now())));
   }

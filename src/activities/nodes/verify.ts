@@ -1,14 +1,14 @@
 import type { InformerSpec } from '../../adapters/kubernetes/informer.js';
 import { LEASES, type ObjectOf } from '../../adapters/kubernetes/resources.js';
-import { TransientError, TidegateError } from '../../protocol/errors.js';
+import { TidegateError, TransientError } from '../../protocol/errors.js';
 import type { NodeFacts } from '../../rules/health/facts.js';
 import { unhealthy } from '../../rules/health/obstacles.js';
-import { recording, type Upgrade } from '../../rules/nodes/claim.js';
+import type { Upgrade } from '../../rules/nodes/claim-schema.js';
+import { recording } from '../../rules/nodes/claim.js';
 import { isProven, upgradeOf, verifying } from '../../rules/nodes/progress.js';
 import { FRESH_MS } from '../health/cluster-view.js';
 import { POLL_MS } from '../health/verdicts.js';
 import { type ActionEnd, withLog } from '../jobs.js';
-import { report } from '../plan-link.js';
 import type { NodeContext } from './context.js';
 
 const LEASE_NAMESPACE = 'kube-node-lease';
@@ -29,7 +29,7 @@ interface UnmetCondition {
 export async function verifyAndUncordon(context: NodeContext, end: ActionEnd | undefined): Promise<void> {
   const lack = await new Verification(context, end).run();
   if (lack) throw await failure(context, lack, end);
-  report(context.unit, 'uncordon');
+  context.deps.reports.report(context.unit, 'uncordon');
   const { rollout, unit } = context;
   const before = await context.getCached();
   const after = await context.patch((node) => {
@@ -81,7 +81,7 @@ class Verification {
       const left = this.limitFor(lack) - Date.now();
       if (left <= 0) return lack.message;
       const hint = this.end && this.end.outcome !== 'succeeded' ? `${this.end.summary}, and ` : '';
-      report(unit, 'verify', [unhealthy(`Node/${unit.node.name}`, hint + lack.message)]);
+      this.context.deps.reports.report(unit, 'verify', [unhealthy(`Node/${unit.node.name}`, hint + lack.message)]);
       await cache.watchSession.changed(Math.min(POLL_MS, left));
     }
   }

@@ -4,13 +4,12 @@ import type { AttemptLabels, Revision } from '../../adapters/helm/revision.js';
 import { type ProcessEnd, processState } from '../../adapters/process/state.js';
 import { Redactor } from '../../adapters/redaction.js';
 import { digestOf } from '../../plan/json.js';
-import type { HopUnit } from '../../protocol/units.js';
+import type { HopUnit } from '../../protocol/steps/release.js';
 import { resultOf } from '../commands.js';
-import { report } from '../plan-link.js';
 import { unitEnds } from '../unit-ending.js';
-import { isKnownDead, lockOn } from './pending-revision.js';
 import type { LiveRelease, ReleaseState } from './live-release.js';
-import { endOf, helmDeadlineMs, type HelmRun, hostKey, breakIfStale, runUnderLock } from './release-lock.js';
+import { isKnownDead, lockOn } from './pending-revision.js';
+import { breakIfStale, endOf, helmDeadlineMs, type HelmRun, hostKey, runUnderLock } from './release-lock.js';
 import { secretsOf } from './values.js';
 
 /** The limit on restarts of a helm that keeps being killed, as for lack of memory. */
@@ -102,7 +101,7 @@ async function outlastPending(
   const lock = lockOn(release, state);
   if (!lock) return;
   if (!isOurs) throw unitEnds({ result: 'gave-back', message: lock.message });
-  report(unit, pending?.status === 'pending-rollback' ? 'rollback' : 'upgrade', [lock]);
+  release.deps.reports.report(unit, pending?.status === 'pending-rollback' ? 'rollback' : 'upgrade', [lock]);
   await Context.current().sleep(POLL_MS);
 }
 

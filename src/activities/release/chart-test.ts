@@ -1,18 +1,18 @@
 import { errorIn, testCommand } from '../../adapters/helm/commands.js';
 import type { ProcessEnd } from '../../adapters/process/state.js';
 import { TidegateError, UnknownOutcome } from '../../protocol/errors.js';
-import type { HopUnit } from '../../protocol/units.js';
+import type { HopUnit } from '../../protocol/steps/release.js';
 import { resultOf } from '../commands.js';
-import { report, requirePermit } from '../plan-link.js';
+import type { Dependencies } from '../dependencies.js';
 import { attemptKey } from './attempts.js';
 import { failedHookLog } from './diagnosis.js';
-import { LiveRelease, type ReleaseDependencies } from './live-release.js';
-import { endOf, helmDeadlineMs, hostKey, breakIfStale, runUnderLock } from './release-lock.js';
+import { LiveRelease } from './live-release.js';
+import { breakIfStale, endOf, helmDeadlineMs, hostKey, runUnderLock } from './release-lock.js';
 import { secretsOf } from './values.js';
 
 /** `helm test`, once for each admission. */
-export async function testHop(deps: ReleaseDependencies, unit: HopUnit): Promise<void> {
-  report(unit, 'test');
+export async function testHop(deps: Dependencies, unit: HopUnit): Promise<void> {
+  deps.reports.report(unit, 'test');
   const release = await LiveRelease.open(deps, unit.ref, unit.step.release);
   const key = `${attemptKey(unit, 'test')}-${hostKey(deps.home)}`;
   const end = (await endOf(release, key)) ?? (await runTests(release, unit, key));
@@ -37,6 +37,8 @@ async function runTests(release: LiveRelease, unit: HopUnit, key: string): Promi
     secrets: await secretsOf(release, [newest]),
     // A unit that only runs the tests has not asked for a permit yet.
     beforeStart:
-      unit.hop.purpose === 'test' ? () => requirePermit(unit, unit.step.before ? 'continue' : 'start') : undefined,
+      unit.hop.purpose === 'test'
+        ? () => release.deps.permits.require(unit, unit.step.before ? 'continue' : 'start')
+        : undefined,
   });
 }

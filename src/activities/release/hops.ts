@@ -1,8 +1,8 @@
 import type { ChartRepositories, Freshness } from '../../adapters/charts/repositories.js';
 import { type ChartSource, describeSource } from '../../adapters/charts/source.js';
 import { parseRange, parseVersion, requireVersion } from '../../plan/version-range.js';
-import { UsageError, TidegateError } from '../../protocol/errors.js';
-import type { Hop } from '../../protocol/units.js';
+import { TidegateError, UsageError } from '../../protocol/errors.js';
+import type { Hop } from '../../protocol/steps/release.js';
 import { type HopRequest, planHops } from '../../rules/hops/path.js';
 
 export type HopQuery = Omit<HopRequest, 'available'> & Freshness;

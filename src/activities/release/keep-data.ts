@@ -1,10 +1,10 @@
 import { capabilitiesOf } from '../../adapters/helm/capabilities.js';
-import { messageOf, TransientError, TidegateError } from '../../protocol/errors.js';
-import type { Hop, HopUnit } from '../../protocol/units.js';
+import { messageOf, TidegateError, TransientError } from '../../protocol/errors.js';
+import type { Hop, HopUnit } from '../../protocol/steps/release.js';
 import { KEEP_ANNOTATION } from '../../rules/manifest/hazards.js';
 import { unitEnds } from '../unit-ending.js';
-import { holdsData, type Loss, LossFinder, lossRefusal } from './losses.js';
 import type { LiveRelease, ReleaseState } from './live-release.js';
+import { holdsData, type Loss, LossFinder, lossRefusal } from './losses.js';
 import { render, renderHops, type RenderRequest } from './render.js';
 
 /**

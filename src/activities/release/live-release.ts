@@ -1,6 +1,4 @@
-import type { ChartRepositories } from '../../adapters/charts/repositories.js';
 import type { ChartSource } from '../../adapters/charts/source.js';
-import type { FluxObject } from '../../adapters/flux/objects.js';
 import { Helm } from '../../adapters/helm/helm.js';
 import type { Revision, RevisionRecord } from '../../adapters/helm/revision.js';
 import { ReleaseStorage } from '../../adapters/helm/storage.js';
@@ -10,11 +8,8 @@ import { TidegateError } from '../../protocol/errors.js';
 import type { RunRef } from '../../protocol/units.js';
 import { type ReleaseStatus, releaseStatusOf } from '../../rules/release/state.js';
 import type { Dependencies } from '../dependencies.js';
-import { requireOwner } from '../gitops/flux/owner.js';
-
-export interface ReleaseDependencies extends Dependencies {
-  charts: ChartRepositories;
-}
+import type { Deployer } from '../gitops/deployer.js';
+import { findDeployer } from '../gitops/index.js';
 
 /** A release at one moment. */
 export interface ReleaseState extends ReleaseStatus {
@@ -30,25 +25,25 @@ export class LiveRelease {
   readonly title: string;
 
   constructor(
-    readonly deps: ReleaseDependencies,
+    readonly deps: Dependencies,
     readonly cluster: Cluster,
     readonly spec: Release,
-    /** The HelmRelease of a `via` step. */
-    readonly owner?: FluxObject,
+    /** The deployer of a `via` step. */
+    readonly deployer?: Deployer,
   ) {
-    const namespace = owner?.release?.storageNamespace ?? spec.namespace;
+    const namespace = deployer?.namespaces?.storageNamespace ?? spec.namespace;
     this.storage = new ReleaseStorage(cluster, { name: spec.name, namespace });
     this.title = `release ${spec.namespace}/${spec.name}`;
   }
 
-  static async open(deps: ReleaseDependencies, ref: RunRef, spec: Release): Promise<LiveRelease> {
+  static async open(deps: Dependencies, ref: RunRef, spec: Release): Promise<LiveRelease> {
     const cluster = await deps.clusters.forRun(ref);
-    const owner = spec.via && (await requireOwner(cluster, spec));
+    const deployer = spec.via && (await findDeployer(cluster, spec));
     return new LiveRelease(
       deps,
       cluster,
-      { ...spec, namespace: owner?.release?.targetNamespace ?? spec.namespace },
-      owner,
+      { ...spec, namespace: deployer?.namespaces?.targetNamespace ?? spec.namespace },
+      deployer,
     );
   }
 

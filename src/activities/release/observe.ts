@@ -1,13 +1,11 @@
-import type { ReleaseStep } from '../../plan/model.js';
 import { compareVersions, inRange } from '../../plan/version-range.js';
-import type { ObserveRequest, StepResult } from '../../protocol/units.js';
-import { LiveRelease, type ReleaseDependencies } from './live-release.js';
+import type { ReleaseResultRequest } from '../../protocol/steps/release.js';
+import type { StepResult } from '../../protocol/units.js';
+import type { Dependencies } from '../dependencies.js';
+import { LiveRelease } from './live-release.js';
 
 /** What Helm's records say of a step's release, and where that is not what the step asked for. */
-export async function observeRelease(
-  deps: ReleaseDependencies,
-  request: ObserveRequest<ReleaseStep>,
-): Promise<StepResult> {
+export async function observeRelease(deps: Dependencies, request: ReleaseResultRequest): Promise<StepResult> {
   const release = await LiveRelease.open(deps, request.ref, request.step.release);
   const { deployed, current, newest } = await release.read();
   const unsettled =
@@ -21,7 +19,7 @@ export async function observeRelease(
   return { version, appVersion, revision: current?.number, caveats };
 }
 
-function offTarget({ step, target, isSuperseded, wasBeyond }: ObserveRequest<ReleaseStep>, version: string): string[] {
+function offTarget({ step, target, isSuperseded, wasBeyond }: ReleaseResultRequest, version: string): string[] {
   if (target !== undefined && compareVersions(version, target) < 0) return [`short of its target ${target}`];
   const isBeyond = wasBeyond ?? (target !== undefined && compareVersions(version, target) > 0);
   return isBeyond && !isSuperseded && !inRange(step.release.version, version)

@@ -1,18 +1,20 @@
 import type { ReleaseStep } from '../../plan/model.js';
 import { inRange } from '../../plan/version-range.js';
-import { TransientError, TidegateError } from '../../protocol/errors.js';
-import type { Hop, PinReleaseRequest, ReleasePin, RunRef } from '../../protocol/units.js';
+import { TidegateError, TransientError } from '../../protocol/errors.js';
+import type { Hop, PinReleaseRequest, ReleasePin } from '../../protocol/steps/release.js';
+import type { RunRef } from '../../protocol/units.js';
 import { type Ages, planAgedHops } from '../../rules/hops/age.js';
 import { requireAllowed } from '../commands.js';
-import { assertNotFluxManaged } from '../gitops/flux/owner.js';
-import { checkVia } from '../gitops/flux/repository.js';
+import type { Dependencies } from '../dependencies.js';
+import { assertNoDeployer } from '../gitops/index.js';
 import { type HopQuery, listHops, walkBy } from './hops.js';
 import { lossesThroughGit } from './keep-data.js';
+import { LiveRelease, type ReleaseState } from './live-release.js';
 import { type Loss, LossFinder, lossRefusal } from './losses.js';
-import { LiveRelease, type ReleaseDependencies, type ReleaseState } from './live-release.js';
 import { renderHops } from './render.js';
 import { withSameVersionUnit } from './same-version-pin.js';
 import { readValuesFile } from './values.js';
+import { checkVia } from './via.js';
 
 /** How old an index may be in a plan's check, so that steps with the same repository share one fetch. */
 const CHECK_MAX_AGE_MS = 2000;
@@ -28,14 +30,14 @@ export interface CheckRequest extends StepRequest {
 }
 
 /** What can be known to be wrong with a step before the run changes anything. */
-export async function checkReleaseStep(deps: ReleaseDependencies, request: CheckRequest): Promise<{ total: number }> {
+export async function checkReleaseStep(deps: Dependencies, request: CheckRequest): Promise<{ total: number }> {
   const { ref, step, installedEarlier = false } = request;
   for (const action of [step.before, step.after, ...step.health.checks]) {
     if (action?.kind === 'command') requireAllowed(deps, action.argv);
   }
   const release = await LiveRelease.open(deps, ref, step.release);
   const { via, test, valuesFiles } = step.release;
-  if (!via) await assertNotFluxManaged(release.cluster, step.release);
+  if (!via) await assertNoDeployer(release.cluster, step.release);
   const [state] = await Promise.all([
     release.read(),
     (!via || test) && release.helm(),
@@ -56,7 +58,7 @@ export async function checkReleaseStep(deps: ReleaseDependencies, request: Check
  * Pins a step's hops, and renders every one, so that the last hop's bad values or lost data are found before the first.
  */
 export async function pinRelease(
-  deps: ReleaseDependencies,
+  deps: Dependencies,
   request: PinReleaseRequest,
   signal?: AbortSignal,
 ): Promise<ReleasePin> {

@@ -1,5 +1,5 @@
 import type { RevisionRecord } from '../../adapters/helm/revision.js';
-import type { HopUnit } from '../../protocol/units.js';
+import type { HopUnit } from '../../protocol/steps/release.js';
 import { positionOf } from '../../rules/release/state.js';
 import { unitEnds } from '../unit-ending.js';
 import type { LiveRelease, ReleaseState } from './live-release.js';
@@ -31,4 +31,10 @@ function changed({ title }: LiveRelease, ...versions: [found?: string, expected?
   const [found, expected] = versions.map((version) => (version === undefined ? 'not installed' : `at ${version}`));
   const message = `${title} is ${found}, but was ${expected}: someone has changed it; retry to plan the hops anew`;
   return unitEnds({ result: 'failed', message, stalePin: true });
+}
+
+/** What a hop still has to do once its version is deployed. */
+export interface Deployed {
+  hasRecovered: boolean;
+  hasTests: boolean;
 }

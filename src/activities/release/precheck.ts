@@ -1,17 +1,18 @@
-import type { HopUnit, ReleasePrecheckRequest, Precheck } from '../../protocol/units.js';
+import type { HopUnit, ReleasePrecheckRequest } from '../../protocol/steps/release.js';
+import type { Precheck } from '../../protocol/units.js';
 import { describeObstacles, unwaived } from '../../rules/health/obstacles.js';
 import { releaseStatusOf } from '../../rules/release/state.js';
-import { fluxObstacles } from '../gitops/flux/precheck.js';
-import { precheckHop } from '../health/verdicts.js';
+import type { Dependencies } from '../dependencies.js';
+import { type Finder, precheckHop } from '../health/verdicts.js';
 import { unitEnds } from '../unit-ending.js';
+import { LiveRelease } from './live-release.js';
 import { lockOn } from './pending-revision.js';
-import { LiveRelease, type ReleaseDependencies } from './live-release.js';
 
 const VERDICT_HOLDS_MS = 30_000;
 
 /** What keeps a hop from starting: ill health outside its release, failing checks, and another helm's lock. */
-export function precheckRelease(deps: ReleaseDependencies, request: ReleasePrecheckRequest): Promise<Precheck> {
-  if (request.step.release.via) return precheckHop(deps, request, fluxObstacles(deps, request));
+export function precheckRelease(deps: Dependencies, request: ReleasePrecheckRequest): Promise<Precheck> {
+  if (request.step.release.via) return precheckHop(deps, request, deployerObstacles(deps, request));
   return precheckHop(deps, request, async ({ watchSession }, cluster) => {
     const release = new LiveRelease(deps, cluster, request.step.release);
     const { storage } = release;
@@ -25,8 +26,27 @@ export function precheckRelease(deps: ReleaseDependencies, request: ReleasePrech
 /**
  * Checks health again if the gate's verdict has gone stale, as during a long hook, a slow pull or a worker's outage.
  */
-export async function requireStillHealthy(deps: ReleaseDependencies, unit: HopUnit): Promise<void> {
+export async function requireStillHealthy(deps: Dependencies, unit: HopUnit): Promise<void> {
   if (Date.now() - Date.parse(unit.judgedAt) <= VERDICT_HOLDS_MS) return;
   const obstacles = unwaived((await precheckHop(deps, unit)).obstacles, unit.waived);
   if (obstacles.length > 0) throw unitEnds({ result: 'gave-back', message: describeObstacles(obstacles) });
+}
+
+/** What keeps a version from being published: a suspension on its way to the release, or its deployer at work. */
+function deployerObstacles(deps: Dependencies, { ref, step }: ReleasePrecheckRequest): Finder {
+  let known: LiveRelease | undefined;
+  return async ({ watchSession }) => {
+    // Cached only after a successful read, so that a replaced object is looked up again.
+    const earlier = known;
+    known = undefined;
+    const release = earlier ?? (await LiveRelease.open(deps, ref, step.release));
+    const { storage, deployer } = release;
+    const suspensions = (await deployer?.suspensions(watchSession)) ?? [];
+    const isLocked = (await watchSession.open(storage.pendingSource)).all().length > 0;
+    const lock = isLocked ? lockOn(release, releaseStatusOf(await storage.revisions(watchSession.signal))) : undefined;
+    known = release;
+    // The deployer clears a dead lock by itself, and a rollback by hand would be a second writer.
+    const message = `${deployer?.name} is at work on ${release.title}, or has yet to lift a lock on it`;
+    return lock ? [...suspensions, { ...lock, message, clear: `wait for ${deployer?.name}` }] : suspensions;
+  };
 }

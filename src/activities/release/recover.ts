@@ -1,14 +1,14 @@
 import type { RevisionRecord } from '../../adapters/helm/revision.js';
-import type { HopUnit } from '../../protocol/units.js';
+import type { HopUnit } from '../../protocol/steps/release.js';
+import type { Dependencies } from '../dependencies.js';
 import { awaitRecovery } from '../health/verdicts.js';
-import { report } from '../plan-link.js';
-import { LiveRelease, type ReleaseDependencies } from './live-release.js';
+import { LiveRelease } from './live-release.js';
 import { requireAtTarget } from './position.js';
 import { unreadyNow, unreadyObjects } from './workloads.js';
 
 /** Waits until the release is fully available, and it and the checks have held for `stableFor`. */
-export async function recoverHop(deps: ReleaseDependencies, unit: HopUnit): Promise<string | undefined> {
-  report(unit, 'recover');
+export async function recoverHop(deps: Dependencies, unit: HopUnit): Promise<string | undefined> {
+  deps.reports.report(unit, 'recover');
   const { strategy, ignore } = unit.step.health;
   const release = await LiveRelease.open(deps, unit.ref, unit.step.release);
   const record = requireAtTarget(release, unit, await release.read());

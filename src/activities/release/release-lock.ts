@@ -1,18 +1,17 @@
 import { Context } from '@temporalio/activity';
 import { hostname } from 'node:os';
 import type { Command } from '../../adapters/helm/commands.js';
-import type { AttemptLabels, Revision } from '../../adapters/helm/revision.js';
 import { type ReleaseLock, ReleaseLockStore } from '../../adapters/helm/release-lock-store.js';
+import type { AttemptLabels, Revision } from '../../adapters/helm/revision.js';
 import { runOnce } from '../../adapters/process/run-once.js';
 import { type ProcessEnd, processState } from '../../adapters/process/state.js';
 import { digestOf } from '../../plan/json.js';
 import { TransientError } from '../../protocol/errors.js';
-import type { HopUnit } from '../../protocol/units.js';
+import type { HopUnit } from '../../protocol/steps/release.js';
 import { breakLockCommand } from '../../rules/release/state.js';
 import { namedSecrets } from '../named-secrets.js';
-import { report } from '../plan-link.js';
-import { isKnownDead, MAX_START_DELAY_MS, lockKey } from './pending-revision.js';
 import type { LiveRelease } from './live-release.js';
+import { isKnownDead, lockKey, MAX_START_DELAY_MS } from './pending-revision.js';
 
 // Our lock on a release. Helm's own lock, the pending revision, appears a second or more after helm starts, and `helm
 // test` takes none. Without ours, the helm of a unit that was Reset or terminated could run unseen beside the next.
@@ -119,7 +118,7 @@ async function acquire(
 
   const clear = breakLockCommand(locks.address, release.cluster.context);
   const message = `an earlier helm of ours may still be at work on ${release.title}, and this clears by itself; if none is running: ${clear}`;
-  report(unit, run.stage, [{ kind: 'lock', key: lockKey(release), message, clear }]);
+  release.deps.reports.report(unit, run.stage, [{ kind: 'lock', key: lockKey(release), message, clear }]);
   do {
     // The permit is checked while waiting, so that a suspension or an abort takes effect.
     await run.beforeStart?.();

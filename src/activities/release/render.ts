@@ -2,7 +2,7 @@ import { availableParallelism } from 'node:os';
 import { type Capabilities, capabilitiesOf } from '../../adapters/helm/capabilities.js';
 import { errorIn } from '../../adapters/helm/commands.js';
 import type { Values } from '../../plan/model.js';
-import type { Hop } from '../../protocol/units.js';
+import type { Hop } from '../../protocol/steps/release.js';
 import { survivingIn } from '../../rules/release/removed-apis.js';
 import { type HeldValues, valuesFor } from '../../rules/values/merge.js';
 import type { LiveRelease, ReleaseState } from './live-release.js';

@@ -2,20 +2,20 @@ import { rollbackCommand } from '../../adapters/helm/commands.js';
 import type { Revision } from '../../adapters/helm/revision.js';
 import { compareVersions } from '../../plan/version-range.js';
 import { TidegateError } from '../../protocol/errors.js';
-import type { HopUnit } from '../../protocol/units.js';
+import type { HopUnit } from '../../protocol/steps/release.js';
 import { historyLimit } from '../../rules/release/state.js';
-import { assertNotFluxManaged } from '../gitops/flux/owner.js';
-import { report } from '../plan-link.js';
-import { attemptKey, runHelmOperation, isMadeBy } from './attempts.js';
-import { LiveRelease, type ReleaseDependencies, type ReleaseState } from './live-release.js';
+import type { Dependencies } from '../dependencies.js';
+import { assertNoDeployer } from '../gitops/index.js';
+import { attemptKey, isMadeBy, runHelmOperation } from './attempts.js';
+import { LiveRelease, type ReleaseState } from './live-release.js';
 import { secretsOf } from './values.js';
 
 /**
  * Takes a failed hop back to the last good revision, and says what became of the release. It asks for no permit: it
  * is the end of a unit that the gate let in, and a window that has closed must not strand a broken release.
  */
-export async function rollBackHop(deps: ReleaseDependencies, unit: HopUnit): Promise<string> {
-  report(unit, 'rollback');
+export async function rollBackHop(deps: Dependencies, unit: HopUnit): Promise<string> {
+  deps.reports.report(unit, 'rollback');
   const release = await LiveRelease.open(deps, unit.ref, unit.step.release);
   const { spec, storage, title } = release;
   const before = await release.read();
@@ -30,7 +30,7 @@ export async function rollBackHop(deps: ReleaseDependencies, unit: HopUnit): Pro
     isDone: ({ current }) => isOurs(current),
     prepare: async ({ revisions, newest }) => ({
       secrets: await secretsOf(release, [target, newest]),
-      beforeStart: () => assertNotFluxManaged(release.cluster, spec),
+      beforeStart: () => assertNoDeployer(release.cluster, spec),
       async command(mark, revision) {
         await storage.markRollback(target, mark, revision);
         const keep = Math.min(unit.keepRevision ?? target.number, target.number);

@@ -1,7 +1,7 @@
 import { compareVersions, parseVersion } from '../../plan/version-range.js';
 import { TidegateError } from '../../protocol/errors.js';
 import { dueKey } from '../../protocol/follow.js';
-import type { Hop, PinReleaseRequest, ReleasePin } from '../../protocol/units.js';
+import type { Hop, PinReleaseRequest, ReleasePin } from '../../protocol/steps/release.js';
 import { changesValues } from '../../rules/values/merge.js';
 import { checksumOf } from './checksum.js';
 import type { LiveRelease, ReleaseState } from './live-release.js';

@@ -1,19 +1,17 @@
 import { compareVersions } from '../../plan/version-range.js';
 import { TidegateError } from '../../protocol/errors.js';
-import type { HopUnit } from '../../protocol/units.js';
+import type { HopUnit } from '../../protocol/steps/release.js';
 import { testOutcome } from '../../rules/follow.js';
 import { changesValues } from '../../rules/values/merge.js';
-import { assertNotFluxManaged } from '../gitops/flux/owner.js';
-import { requirePermit } from '../plan-link.js';
 import { unitEnds } from '../unit-ending.js';
+import { assertNoDeployer } from '../gitops/index.js';
 import { isMadeBy } from './attempts.js';
 import { type Drifted, findDrift, restore } from './drift.js';
-import { lockOn } from './pending-revision.js';
-import { isAtTarget, requireAtTarget } from './position.js';
-import { hasRecovered } from './recover.js';
 import type { LiveRelease, ReleaseState } from './live-release.js';
+import { lockOn } from './pending-revision.js';
+import { type Deployed, isAtTarget, requireAtTarget } from './position.js';
 import { requireStillHealthy } from './precheck.js';
-import type { Deployed } from './upgrade.js';
+import { hasRecovered } from './recover.js';
 import { resolveValues } from './values.js';
 
 // Units at the version that is deployed: changed values, drift and tests.
@@ -58,9 +56,9 @@ export async function correctDrift(release: LiveRelease, unit: HopUnit): Promise
   const state = await release.read();
   const drifts = await driftToCorrect(release, unit, state);
   if (drifts.length > 0) {
-    await assertNotFluxManaged(release.cluster, release.spec);
+    await assertNoDeployer(release.cluster, release.spec);
     await requireStillHealthy(release.deps, unit);
-    await requirePermit(unit, unit.step.before ? 'continue' : 'start');
+    await release.deps.permits.require(unit, unit.step.before ? 'continue' : 'start');
     if ((await release.read()).newest?.secret.uid !== state.newest?.secret.uid)
       throw unitEnds({ result: 'gave-back', message: `${release.title} has just been changed` });
   }

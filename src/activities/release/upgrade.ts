@@ -3,34 +3,29 @@ import { installCommand, upgradeCommand } from '../../adapters/helm/commands.js'
 import { markLabels } from '../../adapters/helm/revision.js';
 import { tolerate } from '../../adapters/kubernetes/api-errors.js';
 import { NAMESPACES } from '../../adapters/kubernetes/resources.js';
-import { TransientError, TidegateError } from '../../protocol/errors.js';
-import type { HopUnit } from '../../protocol/units.js';
+import { TidegateError, TransientError } from '../../protocol/errors.js';
+import type { HopUnit } from '../../protocol/steps/release.js';
 import { historyLimit } from '../../rules/release/state.js';
 import { valuesFor } from '../../rules/values/merge.js';
-import { assertNotFluxManaged } from '../gitops/flux/owner.js';
-import { report, requirePermit } from '../plan-link.js';
+import type { Dependencies } from '../dependencies.js';
 import { unitEnds } from '../unit-ending.js';
-import { runHelmOperation, hasBegunHere, type Prepared } from './attempts.js';
+import { assertNoDeployer } from '../gitops/index.js';
+import { hasBegunHere, type Prepared, runHelmOperation } from './attempts.js';
 import { applyCrds } from './crds.js';
 import { explainFailure } from './diagnosis.js';
 import { markToBeKept, requireNoLoss } from './keep-data.js';
+import { LiveRelease, type ReleaseState } from './live-release.js';
 import { lockOn } from './pending-revision.js';
-import { requireAtTarget } from './position.js';
-import { hasRecovered } from './recover.js';
-import { LiveRelease, type ReleaseDependencies, type ReleaseState } from './live-release.js';
+import { type Deployed, requireAtTarget } from './position.js';
 import { requireStillHealthy } from './precheck.js';
+import { hasRecovered } from './recover.js';
 import { correctDrift, isApplied, isNeeded, needsTests } from './same-version.js';
 import { resolveValues, secretsOf } from './values.js';
 
-export interface Deployed {
-  hasRecovered: boolean;
-  hasTests: boolean;
-}
-
 /** Observes and pulls ahead of a `before` hook, which is not worth running for a hop that cannot or need not be taken. */
-export async function prepareHop(deps: ReleaseDependencies, unit: HopUnit): Promise<{ isDeployed: boolean }> {
+export async function prepareHop(deps: Dependencies, unit: HopUnit): Promise<{ isDeployed: boolean }> {
   const release = await LiveRelease.open(deps, unit.ref, unit.step.release);
-  await assertNotFluxManaged(release.cluster, release.spec);
+  await assertNoDeployer(release.cluster, release.spec);
   const state = await release.read();
   const lock = lockOn(release, state);
   if (lock) throw unitEnds({ result: 'gave-back', message: lock.message });
@@ -41,19 +36,20 @@ export async function prepareHop(deps: ReleaseDependencies, unit: HopUnit): Prom
 }
 
 /** Takes the release to the hop's version, unless it is there already. */
-export async function deployHop(deps: ReleaseDependencies, unit: HopUnit): Promise<Deployed> {
-  report(unit, 'upgrade');
+export async function deployHop(deps: Dependencies, unit: HopUnit): Promise<Deployed> {
+  deps.reports.report(unit, 'upgrade');
   try {
     return await deploy(deps, unit);
   } catch (error) {
     // This activity cannot be cancelled, so it asks for a permit on each retry, or an outage would outlast `abort` and
     // `suspend`.
-    if (error instanceof TransientError && !hasBegunHere(deps, unit, 'upgrade')) await requirePermit(unit, 'continue');
+    if (error instanceof TransientError && !hasBegunHere(deps, unit, 'upgrade'))
+      await deps.permits.require(unit, 'continue');
     throw error;
   }
 }
 
-async function deploy(deps: ReleaseDependencies, unit: HopUnit): Promise<Deployed> {
+async function deploy(deps: Dependencies, unit: HopUnit): Promise<Deployed> {
   const release = await LiveRelease.open(deps, unit.ref, unit.step.release);
   if (unit.hop.purpose === 'drift') return correctDrift(release, unit);
   const { state, failure } = await runHelmOperation(release, unit, {
@@ -83,9 +79,9 @@ async function prepareUpgrade(release: LiveRelease, unit: HopUnit, state: Releas
   const createNamespace = !state.current && (await lacksNamespace(release));
   const historyMax = historyLimit(state.revisions, unit.keepRevision, deps.env.HELM_MAX_HISTORY);
   async function permit(): Promise<void> {
-    await assertNotFluxManaged(release.cluster, spec);
+    await assertNoDeployer(release.cluster, spec);
     // `minRemaining` applies only to the start of a unit, and a `before` hook was that start.
-    await requirePermit(unit, unit.step.before ? 'continue' : 'start');
+    await release.deps.permits.require(unit, unit.step.before ? 'continue' : 'start');
   }
 
   await requireStillHealthy(deps, unit);

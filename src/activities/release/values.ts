@@ -67,13 +67,13 @@ export async function secretsOf(
   const login = credentials && (await release.cluster.readSecret(credentials));
   const inThePlan = new Set([name, namespace, chart, ...scalarsIn([values, versionValues])]);
   const suspects = [...suspectsIn(sources?.common), ...records.flatMap(suspectsOf)];
-  const fromSecrets = (resolved && !release.owner && resolved.secrets) || (await valuesFromSecrets(release));
+  const fromSecrets = (resolved && !release.deployer && resolved.secrets) || (await valuesFromSecrets(release));
   return [...fromSecrets, ...scalarsIn(login), ...suspects.filter((text) => !inThePlan.has(text))];
 }
 
 /** Each source by itself, so that one that is missing or malformed does not expose the others. Flux's count too. */
 export async function valuesFromSecrets(release: LiveRelease): Promise<string[]> {
-  const sources = [...release.spec.valuesFrom, ...(release.owner?.valuesFrom ?? [])].filter(
+  const sources = [...release.spec.valuesFrom, ...(release.deployer?.valuesFrom ?? [])].filter(
     ({ kind }) => kind === 'Secret',
   );
   const found = sources.map(async (source) => {

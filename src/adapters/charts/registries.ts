@@ -1,17 +1,17 @@
-import { UsageError, TransientError, TidegateError } from '../../protocol/errors.js';
-import type { Hop } from '../../protocol/units.js';
+import { TidegateError, TransientError, UsageError } from '../../protocol/errors.js';
+import type { Hop } from '../../protocol/steps/release.js';
 import { shownUrl } from '../http/access.js';
 import type { HttpClient, HttpResponse } from '../http/client.js';
 import { oneLine } from '../redaction.js';
 import { digestOf, isDigest } from './archives.js';
 import { isDockerHub, type RegistryAccess } from './credentials.js';
+import { FetchCache } from './fetch-cache.js';
 import { fieldsOf, jsonFields, textOf } from './fields.js';
 import { RegistrySession } from './registry-session.js';
-import { FetchCache } from './fetch-cache.js';
 import {
   type ChartSource,
-  MAX_ARCHIVE_BYTES,
   type Listing,
+  MAX_ARCHIVE_BYTES,
   refusal,
   type RemoteChart,
   unknownChart,

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { TransientError } from '../../protocol/errors.js';
-import type { Hop } from '../../protocol/units.js';
+import type { Hop } from '../../protocol/steps/release.js';
 import { HttpClient } from '../http/client.js';
 import { Archives, digestOf } from './archives.js';
 import { registryAccess, repositoryAccess } from './credentials.js';
@@ -11,8 +11,8 @@ import {
   type ChartSource,
   describeSource,
   type Listing,
-  repositoryUrl,
   type RemoteChart,
+  repositoryUrl,
   UnknownChart,
 } from './source.js';
 

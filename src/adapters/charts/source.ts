@@ -1,6 +1,6 @@
 import { didYouMean, nearest } from '../../plan/suggest.js';
-import { UsageError, TidegateError } from '../../protocol/errors.js';
-import type { Hop } from '../../protocol/units.js';
+import { TidegateError, UsageError } from '../../protocol/errors.js';
+import type { Hop } from '../../protocol/steps/release.js';
 import { shownUrl } from '../http/access.js';
 import type { HttpResponse } from '../http/client.js';
 import { describeStatus } from '../http/failures.js';

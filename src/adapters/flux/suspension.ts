@@ -1,7 +1,6 @@
 import { digestOf, valueAt } from '../../plan/json.js';
 import type { Api } from '../kubernetes/api.js';
-import type { KubeObject } from '../kubernetes/resources.js';
-import type { FluxObject } from './objects.js';
+import type { KubeObject, Resource } from '../kubernetes/resources.js';
 
 const MESSAGE = 'suspend.toolkit.fluxcd.io/message';
 const AUTHOR = 'tidegate.io/suspended-by';
@@ -11,6 +10,16 @@ const RECORD = 'tidegate.io/suspended-record';
 /** Written by Flux Operator's web UI. */
 const OPERATOR_AUTHOR = 'fluxcd.controlplane.io/suspendedBy';
 const NO_NOTE = { [MESSAGE]: null, [AUTHOR]: null, [TIME]: null, [RECORD]: null };
+
+/** What suspending needs of one of Flux's objects. */
+interface Suspendable {
+  resource: Resource;
+  namespace: string;
+  name: string;
+  generation: number;
+  isSuspended: boolean;
+  note?: SuspensionNote;
+}
 
 /** Why an object was suspended. */
 export interface SuspensionNote {
@@ -42,7 +51,7 @@ function wasSuspendedAnew({ metadata }: KubeObject, since: number): boolean {
 }
 
 /** One patch, so that flag and note are never seen apart. Without a message, a suspension that stands keeps its own. */
-export async function suspend(api: Api, object: FluxObject, { message, by }: Partial<SuspensionNote>): Promise<void> {
+export async function suspend(api: Api, object: Suspendable, { message, by }: Partial<SuspensionNote>): Promise<void> {
   const record = `${object.generation + (object.isSuspended ? 0 : 1)}/${digestOf(message ?? '')}`;
   const note = { [MESSAGE]: message, [AUTHOR]: by ?? null, [TIME]: new Date().toISOString(), [RECORD]: record };
   const withoutMessage = object.isSuspended && !object.note?.isStale ? {} : NO_NOTE;
@@ -50,7 +59,7 @@ export async function suspend(api: Api, object: FluxObject, { message, by }: Par
   await api.patch(object.resource, object, { metadata: { annotations }, spec: { suspend: true } });
 }
 
-export async function resume(api: Api, object: FluxObject): Promise<void> {
+export async function resume(api: Api, object: Suspendable): Promise<void> {
   const annotations = { ...NO_NOTE, [OPERATOR_AUTHOR]: null };
   await api.patch(object.resource, object, { metadata: { annotations }, spec: { suspend: null } });
 }

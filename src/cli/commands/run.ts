@@ -4,12 +4,12 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { StartOptions } from '../../client/start.js';
 import type { LoadedPlan } from '../../plan/file.js';
 import { hasEnded, type PlanStatus } from '../../protocol/status.js';
-import type { RunningWorker } from '../../worker/worker.js';
+import type { RunningWorker } from '../../temporal/worker.js';
 import { follow } from '../follow.js';
 import { onInterruption } from '../interruption.js';
 import { EXIT, outliveOutput, printAside, printResult, wantsJson } from '../output.js';
 import { requireStarted, startOptionsOf, withSessionFor } from '../plan-session.js';
-import { authorOption, taskQueueOption, type Session } from '../session.js';
+import { authorOption, type Session, taskQueueOption } from '../session.js';
 import { failOnCaveats, strictOption } from '../strict.js';
 import { createProgress } from '../view/progress.js';
 

@@ -13,14 +13,23 @@ const DIFF_COLOURS: Record<string, Colour> = { '+': 'green', '-': 'red', '@': 'c
 export function stepLines(page: Page, preview: Preview): string[] {
   return preview.steps.flatMap((step) => {
     const isBlocked = preview.blockers.some((blocker) => blocker.step === step.name);
-    const summary = step.kind === 'release' ? releaseSummary(step, preview.kubernetes) : nodesSummary(step);
+    const { summary, lines } = describeStep(page, step, preview.kubernetes);
     return [
       '',
       ...paragraph(page, `Step ${step.name}: `, `${summary}${isBlocked ? ' (blocked)' : ''}`, 'bold'),
-      ...(step.kind === 'release' ? hopLines(page, step.hops) : batchLines(page, step)),
+      ...lines,
       ...notesOf(step).flatMap((note) => paragraph(page, '  Note: ', note)),
     ];
   });
+}
+
+function describeStep(page: Page, step: StepPreview, kubernetes: string): { summary: string; lines: string[] } {
+  switch (step.kind) {
+    case 'release':
+      return { summary: releaseSummary(step, kubernetes), lines: hopLines(page, step.hops) };
+    case 'nodes':
+      return { summary: nodesSummary(step), lines: batchLines(page, step) };
+  }
 }
 
 function notesOf(step: StepPreview): string[] {

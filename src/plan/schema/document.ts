@@ -1,41 +1,48 @@
 import * as z from 'zod';
 import { UsageError } from '../../protocol/errors.js';
 import { LIMITS } from '../limits.js';
+import type { Step } from '../model.js';
+import { STEP_KINDS } from '../steps/index.js';
+import type { StepKinds } from '../steps/kind.js';
 import { quote } from '../validation.js';
 import { hook } from './actions.js';
 import { choice, duration, type Field, matching } from './fields.js';
 import { follow } from './follow.js';
 import { health } from './health.js';
 import { planName, stepName, versionField } from './names.js';
-import { nodes } from '../steps/nodes.js';
 import { notify } from './notify.js';
-import { release } from '../steps/release.js';
 import { freezes, windows } from './schedule.js';
 import { block, exactlyOne, list } from './structure.js';
 
 export const API_VERSION = 'tidegate/v1';
 export const KIND = 'UpgradePlan';
 
-export const step = block(
-  {
-    name: stepName.describe('Identifies the step in status, in controls and across edits.'),
-    nodes: nodes.optional().describe('Upgrades nodes, one unit each.'),
-    release: release
-      .optional()
-      .describe('Upgrades a Helm release, one unit for each chart version. Instead of `nodes`.'),
-    windows: windows.describe("Narrows the plan's windows: both must be open."),
-    health: health.describe("Laid over the plan's: lists append, and the rest replaces."),
-    delay: duration.prefault('0s').describe('After each unit has recovered, before the next unit of the plan.'),
-    approval: choice('never', 'once', 'each')
-      .prefault('never')
-      .describe('Whether the step, or each unit, waits for `tidegate approve`.'),
-    before: hook.optional().describe('Runs before each unit.'),
-    after: hook.optional().describe('Runs after each unit has recovered.'),
-  },
-  (keys) => exactlyOne(keys, 'nodes', 'release'),
-).meta({ id: 'step' });
+const name = stepName.describe('Identifies the step in status, in controls and across edits.');
 
-export type WrittenStep = z.output<typeof step>;
+/** The keys of every kind of step. */
+const common = {
+  windows: windows.describe("Narrows the plan's windows: both must be open."),
+  health: health.describe("Laid over the plan's: lists append, and the rest replaces."),
+  delay: duration.prefault('0s').describe('After each unit has recovered, before the next unit of the plan.'),
+  approval: choice('never', 'once', 'each')
+    .prefault('never')
+    .describe('Whether the step, or each unit, waits for `tidegate approve`.'),
+  before: hook.optional().describe('Runs before each unit.'),
+  after: hook.optional().describe('Runs after each unit has recovered.'),
+};
+
+/** A step as the schema reads it: the common keys, and its settings under the name of its kind. */
+export type WrittenStep = z.output<z.ZodObject<typeof common>> & { name: string } & Partial<
+    Record<Step['kind'], unknown>
+  >;
+
+export function stepSchemaOf(kinds: StepKinds): Field<WrittenStep> {
+  const names = Object.keys(kinds) as Step['kind'][];
+  const settings = Object.fromEntries(
+    names.map((kind) => [kind, kinds[kind].schema.optional().describe(kinds[kind].description)]),
+  ) as Record<Step['kind'], z.ZodOptional<Field<unknown>>>;
+  return block({ name, ...settings, ...common }, (keys) => exactlyOne(keys, ...names));
+}
 
 export const item = versionField('text', (text) => {
   if (/^[\w.+*-]{1,63}$/.test(text)) return text;
@@ -97,6 +104,7 @@ export function documentOf<T>(entry: Field<T>): Field<WrittenPlan> {
 
 /** The whole format as JSON Schema, for editors and for the reference. */
 export function planJsonSchema(): z.core.JSONSchema.JSONSchema {
+  const step = stepSchemaOf(STEP_KINDS).meta({ id: 'step' });
   const whole = documentOf(z.union([step, groupOf(step)])).meta({ title: 'Tidegate plan' });
   return z.toJSONSchema(whole, { io: 'input', target: 'draft-7' });
 }

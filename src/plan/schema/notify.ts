@@ -1,9 +1,9 @@
 import * as z from 'zod';
 import { UsageError } from '../../protocol/errors.js';
-import { NOTIFICATION_EVENTS } from '../../protocol/notifications.js';
+import { NOTIFICATION_EVENTS } from '../../protocol/notification-events.js';
 import { digestOf } from '../json.js';
 import type { Destination, Reference, Service } from '../model.js';
-import { choice, type Field, field, matching, textField } from './fields.js';
+import { choice, field, type Field, matching, textField } from './fields.js';
 import { secretRef, url } from './names.js';
 import { block, either, exactlyOne, list, optionalList } from './structure.js';
 

@@ -1,13 +1,15 @@
 import * as z from 'zod';
 import { UsageError } from '../../protocol/errors.js';
+import { isMapping } from '../json.js';
 import { LIMITS } from '../limits.js';
-import { quote } from '../validation.js';
-import type { Amount, Drain, NodeRollout } from '../model.js';
-import { isLabelKey, isLabelValue } from '../selector.js';
+import type { Amount, Drain, NodeRollout, NodeStep } from '../model.js';
 import { actionOf, command, job } from '../schema/actions.js';
-import { choice, duration, type Field, field, flag, readText, timeLimit, verbatim } from '../schema/fields.js';
+import { choice, duration, field, type Field, flag, readText, timeLimit, verbatim } from '../schema/fields.js';
 import { objectName, selector, url, versionField } from '../schema/names.js';
 import { block, either, exactlyOne, optionalList } from '../schema/structure.js';
+import { isLabelKey, isLabelValue } from '../selector.js';
+import { quote } from '../validation.js';
+import { type StepKind, untimed } from './kind.js';
 
 export const KUBERNETES_VERSION = /^v?1\.\d+\.\d+([-+].+)?$/;
 
@@ -122,3 +124,18 @@ export const nodes = block(
     upgrade: actionOf({ job, command, timeout }),
     verify: verify ?? 'kubelet-version',
   }));
+
+export const nodesKind: StepKind<NodeStep> = {
+  schema: nodes,
+  description: 'Upgrades nodes, one unit each.',
+  target: ({ nodes: { concurrency, maxUnavailable, drain, upgrade, ...rest } }) => ({
+    ...rest,
+    drain: untimed(drain),
+    upgrade: untimed(upgrade),
+  }),
+  placeholderIssue: (name, written) =>
+    name === 'version' && isMapping(written) && written.version === undefined && written.channel === undefined
+      ? '{{version}} has no value, because this step has no version or channel. Add one.'
+      : undefined,
+  actions: (step) => [step.nodes.upgrade],
+};

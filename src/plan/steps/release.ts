@@ -1,13 +1,14 @@
 import { UsageError } from '../../protocol/errors.js';
-import { quote } from '../validation.js';
-import type { Release } from '../model.js';
-import { parseRange } from '../version-range.js';
+import type { Release, ReleaseStep } from '../model.js';
 import { acceptedObject } from '../schema/accept.js';
 import { anyMapping, choice, duration, flag, matching, text, timeLimit } from '../schema/fields.js';
 import { driftIgnore } from '../schema/follow.js';
 import { credentials, namespace, objectName, url, versionField } from '../schema/names.js';
 import { block, either, list, optionalList } from '../schema/structure.js';
 import { leftToFlux, via } from '../schema/via.js';
+import { quote } from '../validation.js';
+import { parseRange } from '../version-range.js';
+import { type StepKind, untimed } from './kind.js';
 
 const range = versionField('range', (value) => {
   parseRange(value);
@@ -136,3 +137,11 @@ export const release = block(
       versionValues: rest.versionValues ?? [],
     }),
   );
+
+export const releaseKind: StepKind<ReleaseStep> = {
+  schema: release,
+  description: 'Upgrades a Helm release, one unit for each chart version. Instead of `nodes`.',
+  target: ({ release: { drift, driftIgnore, minimumAgeMs, ...rest } }) => ({ ...untimed(rest) }),
+  placeholderIssue: (name) => (name === 'node' ? '{{node}} has no value in a release step. Remove it.' : undefined),
+  secrets: (step) => [step.release.via?.git.credentials ?? []].flat(),
+};

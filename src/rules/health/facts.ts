@@ -1,5 +1,5 @@
 import type { Selector } from '../../plan/selector.js';
-import type { Claim } from '../nodes/claim.js';
+import type { Claim } from '../nodes/claim-schema.js';
 
 /** What the rules know of a cluster. Workloads go by keys such as `StatefulSet/db/pg`. */
 export interface ClusterView {

@@ -1,6 +1,6 @@
 import { compareVersions, inRange, parseVersion } from '../../plan/version-range.js';
 import { TidegateError } from '../../protocol/errors.js';
-import type { Hop } from '../../protocol/units.js';
+import type { Hop } from '../../protocol/steps/release.js';
 import { type HopRequest, planHops } from './path.js';
 
 /** Keeps a plan's state small. A version past it counts as unseen until there is room. */

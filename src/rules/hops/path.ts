@@ -10,7 +10,7 @@ import {
   requireVersion,
 } from '../../plan/version-range.js';
 import { TidegateError } from '../../protocol/errors.js';
-import type { Hop } from '../../protocol/units.js';
+import type { Hop } from '../../protocol/steps/release.js';
 import { requireNoGaps } from './gaps.js';
 
 export interface HopRequest {

@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
-import { z } from 'zod';
 import type { NodeFacts, Taint } from '../health/facts.js';
+import { type Claim, claimSchema, type Upgrade } from './claim-schema.js';
 
 export const CLAIM_ANNOTATION = 'tidegate/claim';
 const DONE_PREFIX = 'done.tidegate/';
@@ -8,49 +8,6 @@ export const ABSENT_PREFIX = 'absent.tidegate/';
 const PENDING_PREFIX = 'pending.tidegate/';
 /** They keep Cluster Autoscaler and Karpenter from removing a node that we have just emptied. */
 const SCALE_DOWN_ANNOTATIONS = ['cluster-autoscaler.kubernetes.io/scale-down-disabled', 'karpenter.sh/do-not-disrupt'];
-
-const upgradeSchema = z.object({
-  /** The step and version that it was for; empty once the node has been skipped. */
-  target: z.string(),
-  run: z.string(),
-  ticket: z.string(),
-  /** When it began, in epoch milliseconds, and the node's boot id and last heartbeat then. */
-  at: z.number(),
-  bootId: z.string(),
-  heartbeat: z.string(),
-  /** The worker id, for a command: that worker's records tell whether it has started. */
-  launcher: z.string().optional(),
-  /** An earlier attempt had already left the node unverified. */
-  again: z.boolean().optional(),
-  /** How its command or Job ended, set when verification has been given up. */
-  ended: z.enum(['succeeded', 'failed']).optional(),
-  verified: z.boolean().optional(),
-});
-
-const claimSchema = z.object({
-  plan: z.string(),
-  step: z.string(),
-  run: z.string(),
-  ticket: z.string(),
-  /** The run id of the unit's workflow, by which a claim is proved dead. */
-  execution: z.string().optional(),
-  /** The drain order, set with the cordon: a resourceVersion that orders concurrent drains alike for every worker. */
-  turn: z.number().optional(),
-  /** The cordon is ours to lift. */
-  cordoned: z.boolean().optional(),
-  /** The scale-down annotations that we set, with the values that they had. */
-  shields: z.record(z.string(), z.string().nullable()),
-  hosted: z.array(
-    z.object({ key: z.string(), foreignApi: z.string().optional(), ready: z.number(), here: z.number() }),
-  ),
-  upgrade: upgradeSchema.optional(),
-  /** Its unit has ended and left the node unverified or not recovered: it is in flight no more. */
-  halted: z.boolean().optional(),
-});
-
-/** A unit's hold on a node and its progress there. It lives on the Node, and outlives workers and releases of ours. */
-export type Claim = z.infer<typeof claimSchema>;
-export type Upgrade = z.infer<typeof upgradeSchema>;
 
 /** A JSON merge patch of a Node, in which null removes. */
 export interface NodeChange {

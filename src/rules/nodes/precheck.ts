@@ -1,10 +1,10 @@
 import type { Obstacle } from '../../protocol/reasons.js';
-import type { NodeRef, NodesPrecheck } from '../../protocol/units.js';
+import type { NodeRef, NodesPrecheck } from '../../protocol/steps/nodes.js';
 import type { NodeObstacle } from '../health/affected.js';
 import { clusterTroubles } from '../health/cluster.js';
 import type { ClusterView, NodeFacts, PodFacts } from '../health/facts.js';
 import { unhealthy, unwaived } from '../health/obstacles.js';
-import { isIgnoredNode, availabilityOf } from '../health/workloads.js';
+import { availabilityOf, isIgnoredNode } from '../health/workloads.js';
 import { Admission, lockOn } from './admission.js';
 import { type Hosts, inOrder, isControlPlane, mayAccompany, tierOf } from './order.js';
 import { needsNoDisruption, progressOf, type Rollout } from './progress.js';

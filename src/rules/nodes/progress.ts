@@ -1,11 +1,12 @@
 import { createHash } from 'node:crypto';
 import type { Amount, NodeStep } from '../../plan/model.js';
 import { isLabelValue, parseSelector, type Selector } from '../../plan/selector.js';
-import type { NodesPin, RunRef } from '../../protocol/units.js';
+import type { NodesPin } from '../../protocol/steps/nodes.js';
+import type { RunRef } from '../../protocol/units.js';
 import type { NodeFacts } from '../health/facts.js';
 import { isIgnoredNode } from '../health/workloads.js';
-import { type Claim, doneAnnotation, type NodeChange, recording, unclaiming, tainting } from './claim.js';
-import type { Upgrade } from './claim.js';
+import type { Claim, Upgrade } from './claim-schema.js';
+import { doneAnnotation, type NodeChange, recording, tainting, unclaiming } from './claim.js';
 import { imageTagOf, sucDoneLabel } from './suc.js';
 import { hasReached } from './version.js';
 

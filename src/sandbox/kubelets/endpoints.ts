@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { createServer as createHttpServer, type Server } from 'node:http';
 import { createServer as createHttpsServer } from 'node:https';
 import { listenOnLoopback, LOOPBACK } from '../../adapters/servers/ports.js';
-import type { Simulation } from './simulation.js';
+import type { KubeletSimulation } from './pod.js';
 import { TASK_NAMES, type TaskResult } from './tasks.js';
 
 export interface Endpoints {
@@ -13,7 +13,10 @@ export interface Endpoints {
 }
 
 /** The two ways into the simulation from other processes: pod logs for the API server, and a stand-in for ssh. */
-export async function serveEndpoints(simulation: Simulation, tls: { cert: string; key: string }): Promise<Endpoints> {
+export async function serveEndpoints(
+  simulation: KubeletSimulation,
+  tls: { cert: string; key: string },
+): Promise<Endpoints> {
   const secretPath = `/${randomUUID()}`;
   const logs = createHttpsServer(tls, (request, response) => {
     const log = logAt(simulation, urlOf(request));
@@ -39,13 +42,13 @@ function shut(server: Server): void {
   server.close().closeAllConnections();
 }
 
-function logAt(simulation: Simulation, { pathname, searchParams }: URL): string | undefined {
+function logAt(simulation: KubeletSimulation, { pathname, searchParams }: URL): string | undefined {
   const [, key = ''] = /^\/containerLogs\/([^/]+\/[^/]+)\//.exec(pathname) ?? [];
   const lines = simulation.findPod(key)?.log.split(/(?<=\n)/);
   return lines?.slice(Math.max(0, lines.length - Number(searchParams.get('tailLines') ?? Infinity))).join('');
 }
 
-async function perform(simulation: Simulation, query: URLSearchParams): Promise<TaskResult> {
+async function perform(simulation: KubeletSimulation, query: URLSearchParams): Promise<TaskResult> {
   const node = simulation.nodes.get(query.get('node') ?? '');
   const name = TASK_NAMES.find((it) => it === query.get('task'));
   if (!node) return { exitCode: 2, log: `the sandbox has no node "${query.get('node')}"` };

@@ -3,7 +3,7 @@ import type { Api } from '../api.js';
 import type { Change } from '../watch.js';
 import { type Endpoints, serveEndpoints } from './endpoints.js';
 import { type NodeTemplate, SimulatedNode } from './node.js';
-import { SimulatedPod } from './pod.js';
+import { type KubeletSimulation, SimulatedPod } from './pod.js';
 import { Simulation } from './simulation.js';
 
 const HEARTBEAT_MS = 10_000;
@@ -14,12 +14,12 @@ const REGISTRATIONS_AT_ONCE = 50;
 /** Every simulated kubelet of a cluster: one watch on pods and one heartbeat loop, however many nodes there are. */
 export class Kubelets {
   private constructor(
-    readonly simulation: Simulation,
+    readonly simulation: KubeletSimulation,
     readonly endpoints: Endpoints,
   ) {}
 
   static async start(api: Api, tls: { cert: string; key: string }): Promise<Kubelets> {
-    const simulation = new Simulation(api);
+    const simulation: KubeletSimulation = new Simulation(api);
     const kubelets = new Kubelets(simulation, await serveEndpoints(simulation, tls));
     simulation.logPort = kubelets.endpoints.logPort;
     await api.watch<V1Pod>('Pod', { fields: 'spec.nodeName!=' }, (pod, change) => kubelets.#onPod(pod, change));

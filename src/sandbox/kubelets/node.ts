@@ -28,7 +28,7 @@ export class SimulatedNode {
   constructor(
     readonly name: string,
     private version: string,
-    private readonly simulation: Simulation,
+    private readonly simulation: Simulation<unknown, { key: string; sync(): void; restart(): void }>,
   ) {}
 
   async register({ labels, annotations, taints }: NodeTemplate): Promise<void> {

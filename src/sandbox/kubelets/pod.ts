@@ -8,6 +8,8 @@ import { LOST, taskOf } from './tasks.js';
 const STRATEGIC_MERGE = { 'content-type': 'application/strategic-merge-patch+json' };
 const KILLED = 137;
 
+export type KubeletSimulation = Simulation<SimulatedNode, SimulatedPod>;
+
 /** One pod, as its kubelet runs it. No container is started. */
 export class SimulatedPod {
   readonly key: string;
@@ -22,7 +24,7 @@ export class SimulatedPod {
 
   constructor(
     private pod: V1Pod,
-    private readonly simulation: Simulation,
+    private readonly simulation: KubeletSimulation,
   ) {
     this.key = `${pod.metadata?.namespace}/${pod.metadata?.name}`;
     this.#path = `/api/v1/namespaces/${pod.metadata?.namespace}/pods/${pod.metadata?.name}`;

@@ -1,7 +1,5 @@
 import type { Api } from '../api.js';
 import { ApiError } from '../transport.js';
-import type { SimulatedNode } from './node.js';
-import type { SimulatedPod } from './pod.js';
 import type { TaskName } from './tasks.js';
 
 const RETRY_MS = 250;
@@ -17,10 +15,10 @@ export interface NodeEvent {
 }
 
 /** What all simulated nodes and pods share. */
-export class Simulation {
-  readonly nodes = new Map<string, SimulatedNode>();
+export class Simulation<Node, Pod extends { key: string }> {
+  readonly nodes = new Map<string, Node>();
   readonly events: NodeEvent[] = [];
-  readonly #pods = new Map<string, Map<string, SimulatedPod>>();
+  readonly #pods = new Map<string, Map<string, Pod>>();
   readonly #timers = new Set<NodeJS.Timeout>();
   #stopped = false;
   logPort = 0;
@@ -28,17 +26,17 @@ export class Simulation {
   constructor(readonly api: Api) {}
 
   /** The pods bound to a node, by UID. */
-  podTable(node: string): Map<string, SimulatedPod> {
-    const table = this.#pods.get(node) ?? new Map<string, SimulatedPod>();
+  podTable(node: string): Map<string, Pod> {
+    const table = this.#pods.get(node) ?? new Map<string, Pod>();
     this.#pods.set(node, table);
     return table;
   }
 
-  podsOn(node: string): SimulatedPod[] {
+  podsOn(node: string): Pod[] {
     return [...this.podTable(node).values()];
   }
 
-  findPod(key: string): SimulatedPod | undefined {
+  findPod(key: string): Pod | undefined {
     return [...this.#pods.keys()].flatMap((node) => this.podsOn(node)).find((pod) => pod.key === key);
   }
 

@@ -1,190 +1,127 @@
 import { condition } from '@temporalio/workflow';
 import type { Step } from '../../plan/model.js';
 import type { Verdict } from '../../protocol/gate.js';
-import { UpdatableTimer } from '../updatable-timer.js';
-import { unclaimNodes, windDown } from '../steps/nodes/clean-up.js';
-import { adoptVerdict, judgeGate, expiryTimers } from './gate/judge.js';
-import { WatchSession, offersWork, type PrecheckRequest } from './gate/precheck-watcher.js';
-import { checkPlan, pinStep, setTaint } from './step-tasks.js';
-import { redoSkips } from './controls/retry-skip.js';
-import { dropRemovedStep } from './state/step-list.js';
-import { observeResult } from './status/caveats.js';
-import type { PlanRun } from './run.js';
-import { hasHalted, hasNoWorkLeft, mayWork, needsResult, stepOf, unitsToCome } from './state/derived.js';
-import type { StepProgress } from './state/fields.js';
-import { clearStall, trackStall } from './gate/stalls.js';
-import { unitCounts } from './status/status.js';
-import { adoptSurvey, surveyRequest } from './gate/prechecks.js';
 import { BackgroundTask } from '../background-task.js';
-import { Units } from './units/active-units.js';
+import { UpdatableTimer } from '../updatable-timer.js';
+import { redoSkips } from './controls/retry-skip.js';
+import { expiryTimers, judgeGate } from './gate/judge.js';
+import { PrecheckWatcher } from './gate/precheck-watcher.js';
+import { applyPrecheck, precheckFor, precheckStateOf } from './gate/prechecks.js';
+import { trackStall } from './gate/stalls.js';
+import { type Action, loopStateOf, nextAction } from './next-action.js';
+import type { PlanRun } from './run.js';
+import { backoffTimer } from './state/backoff.js';
+import { isFinished, shouldYield, stepOf } from './state/derived.js';
+import type { StepProgress } from './state/fields.js';
+import { relistAtNextWindow } from './state/pin.js';
+import { applyVerdict, setObstacles } from './state/reasons.js';
+import { checkPlan, leaveStep, observeResult, pinStep } from './step-tasks.js';
+import { ActiveUnits } from './units/active-units.js';
 
-/** Takes one step's units through the gate. */
+/** One step's control loop: have the gate judged, pick the next action, start it, and wait for a change. */
 export class StepLoop {
-  private readonly alarm: UpdatableTimer;
-  private readonly task: BackgroundTask;
-  private readonly watchSession: WatchSession;
-  private readonly units: Units;
+  private readonly timer = new UpdatableTimer(() => this.wake());
+  private readonly task = new BackgroundTask(() => this.wake());
+  private readonly prechecks = new PrecheckWatcher(() => this.wake());
+  private readonly units: ActiveUnits;
 
   constructor(
     private readonly run: PlanRun,
     private readonly progress: StepProgress,
   ) {
-    this.alarm = new UpdatableTimer(() => run.changed(progress));
-    this.task = new BackgroundTask(() => run.changed(progress));
-    this.watchSession = new WatchSession(() => run.changed(progress));
-    this.units = new Units(run, progress);
+    this.units = new ActiveUnits(run, progress);
   }
 
-  /** Returns, with nothing left running, once the step has ended or has to make way. */
+  /** Returns, with nothing left running, once the step has ended or must yield. */
   async work(): Promise<void> {
     const { run, progress } = this;
     for (;;) {
       run.applyPatch();
       if (run.state.abort) this.cancel();
-      if (run.mustSpareHistory) await run.spareHistory();
+      if (run.mustThrottle) await run.throttle();
       const seen = run.changesFor(progress);
       if (run.state.abort) this.cancel();
       const step = stepOf(run.state, progress) ?? progress.pinned;
-      if (step) this.adoptNews(step);
-      if (!step || (this.isIdle && (this.isFinished || this.mustMakeWay))) break;
+      if (step) applyPrecheck(run, progress, step, this.prechecks.takeResult(precheckFor(run, progress, step)));
+      if (!step || (this.isIdle && (isFinished(run, progress) || shouldYield(run, progress)))) break;
 
       const { delay } = run.state;
       const verdict = await judgeGate(run, progress, step);
       redoSkips(run, progress);
+      // A verdict on facts that have changed meanwhile is never acted on.
       if (run.changesFor(progress) !== seen || run.state.delay !== delay) continue;
-      adoptVerdict(run, progress, verdict);
-      this.setAlarm(step, verdict);
-      this.advance(step, verdict);
+      applyVerdict(run, progress, verdict);
+      const stall = trackStall(run, progress, step, verdict.asleep);
+      this.timer.set([verdict.recheck, stall, backoffTimer(progress), ...expiryTimers(run.state)]);
+      if (verdict.asleep) relistAtNextWindow(run, progress);
+      this.act(step, verdict);
       run.publish();
-      await condition(() => run.changesFor(progress) !== seen || (this.isIdle && this.mustMakeWay));
+      await condition(() => run.changesFor(progress) !== seen || (this.isIdle && shouldYield(run, progress)));
     }
-    this.alarm.set([]);
-    this.watchSession.stop();
-    run.turns.claim(progress, false);
-    await this.leave();
+    this.timer.set([]);
+    this.prechecks.stop();
+    run.mutex.release(progress);
+    await leaveStep(run, progress);
   }
 
-  private adoptNews(step: Step): void {
-    const content = this.watchSession.newsOf(surveyRequest(this.run, this.progress, step));
-    if (content) adoptSurvey(this.progress, step, content);
+  /** Synchronous, so that no control can come between the verdict and what it allows. */
+  private act(step: Step, verdict: Verdict): void {
+    const { run, progress, prechecks } = this;
+    const call = precheckFor(run, progress, step);
+    const driverTasks = run.driverFor(progress).tasks?.(run, progress, step) ?? {};
+    const { action, needsMutex } = nextAction(loopStateOf(run, progress), verdict, {
+      driverTasks,
+      precheck: precheckStateOf(run, progress, prechecks.resultFor(call)),
+      isTaskRunning: this.task.isRunning,
+      isIdle: this.isIdle,
+      isMutexTaken: run.mutex.isHeldByAnother(progress),
+      isBackingOff: backoffTimer(progress) !== undefined,
+      lockKey: progress.setback?.lock?.key,
+    });
+    if (needsMutex) run.mutex.request(progress);
+    else run.mutex.release(progress);
+
+    const actions: Record<Action, () => void> = {
+      queue: () => prechecks.stop(),
+      wait: () => this.stopPrechecks(),
+      'clean-up': () => this.runAlone(driverTasks.cleanUp),
+      'observe-result': () => this.runAlone(() => observeResult(run, progress)),
+      'check-plan': () => this.runAlone(() => checkPlan(run, progress)),
+      'prepare-pin': () => this.runAlone(driverTasks.beforePin),
+      pin: () => this.runAlone(() => pinStep(run, progress, step)),
+      watch: () => prechecks.watch(call),
+      precheck: () => prechecks.refresh(call),
+      'prepare-units': () => this.task.start(driverTasks.beforeUnits),
+      'start-units': () =>
+        this.units.start(step, verdict, prechecks.resultFor(call)) > 0 ? prechecks.stop() : prechecks.watch(call),
+    };
+    actions[action]();
   }
 
-  private setAlarm(step: Step, verdict: Verdict): void {
-    const { run, progress } = this;
-    const stall = trackStall(run, progress, step, verdict.asleep);
-    const setback = this.isSetBack ? { at: progress.setback?.until ?? 0, summary: 'Try the unit again' } : undefined;
-    this.alarm.set([verdict.recheck, stall, setback, ...expiryTimers(run.state)]);
+  private runAlone(work: (() => Promise<void>) | undefined): void {
+    this.task.start(work);
+    this.stopPrechecks();
+  }
+
+  /** Obstacles that nothing watches any more would go stale in the status, so they are dropped. */
+  private stopPrechecks(): void {
+    this.prechecks.stop();
+    if (this.progress.obstacles.length === 0) return;
+    setObstacles(this.progress, []);
+    this.wake();
+  }
+
+  /** On abort. A task is cancelled only before the pin: later ones change the cluster, and must finish. */
+  private cancel(): void {
+    this.units.cancel();
+    if (!this.progress.pin || this.progress.repin) this.task.cancel();
   }
 
   private get isIdle(): boolean {
     return this.progress.active.length === 0 && !this.task.isRunning;
   }
 
-  private get isSetBack(): boolean {
-    return (this.progress.setback?.until ?? 0) > Date.now();
-  }
-
-  private get isFinished(): boolean {
-    const { state } = this.run;
-    return hasNoWorkLeft(this.progress) && state.edits.length === 0 && !needsResult(state, this.progress);
-  }
-
-  private get isRemoved(): boolean {
-    return stepOf(this.run.state, this.progress) === undefined;
-  }
-
-  private get mustMakeWay(): boolean {
-    const { state, historyIsLong } = this.run;
-    const isCurrent = mayWork(state, this.progress) && (!this.isRemoved || hasHalted(state, this.progress));
-    return state.abort !== undefined || !isCurrent || (historyIsLong && state.edits.length === 0);
-  }
-
-  /** Starts whatever comes next: preparation, a look at the cluster, or units. */
-  private advance(step: Step, verdict: Verdict): void {
-    const { run, progress, watchSession } = this;
-    // Nodes come and go while a step waits for its first window, so it begins in earnest when that opens.
-    if (verdict.asleep && progress.pending && !progress.hasStarted) progress.repin ??= 'roster';
-    const isHeld = this.mustMakeWay || this.isRemoved || progress.failures.length + run.state.edits.length > 0;
-    const chore = this.nextChore(step, verdict, isHeld);
-    const isOpen = verdict.reasons.every(({ key }) => key === progress.setback?.lock?.key) && !this.isSetBack;
-    if (this.mustQueue(chore !== undefined, isOpen, isHeld)) return watchSession.stop();
-    if (chore) this.task.start(chore);
-
-    const wantsSurvey = !isHeld && !this.task.isRunning && this.wantsSurvey(verdict);
-    const request = wantsSurvey ? surveyRequest(run, progress, step) : undefined;
-    watchSession.ask(request);
-    if (!request) this.forgetObstacles();
-    else if (isOpen) this.startUnits(step, verdict, request);
-    else watchSession.watch(request);
-  }
-
-  private mustQueue(hasChore: boolean, isOpen: boolean, isHeld: boolean): boolean {
-    const wantsTurn = !this.isIdle || hasChore || (isOpen && !isHeld);
-    return !this.run.turns.claim(this.progress, wantsTurn) && wantsTurn;
-  }
-
-  /** Units start only on a look that was taken since the gate opened. */
-  private startUnits(step: Step, verdict: Verdict, request: PrecheckRequest): void {
-    const { run, progress, watchSession } = this;
-    const { sighting } = watchSession;
-    if (!sighting || !offersWork(sighting)) return watchSession.watch(request);
-    const { precheck, askedAt } = sighting;
-    if (askedAt === undefined) return watchSession.look(request);
-    const wantsTaint = step.kind === 'nodes' && step.nodes.taintPending && !progress.tainted;
-    if (wantsTaint) this.task.start(() => setTaint(run, progress, true));
-    else if (this.units.admit(step, verdict, { precheck, askedAt }) > 0) watchSession.stop();
-    else watchSession.watch(request);
-  }
-
-  private nextChore(step: Step, verdict: Verdict, isHeld: boolean): (() => Promise<void>) | undefined {
-    const { run, progress } = this;
-    if (progress.toRelease.length > 0 && !run.state.abort) return () => unclaimNodes(run, progress, 'skip');
-    if (!this.mustMakeWay && needsResult(run.state, progress)) return () => observeResult(run, progress);
-    if (isHeld || progress.abandoned || progress.active.length > 0) return undefined;
-    if (run.state.cluster === undefined) return () => checkPlan(run, progress);
-    const needsPin = !progress.pin || progress.repin === 'all' || (progress.repin === 'roster' && !verdict.asleep);
-    if (needsPin && progress.tainted) return () => setTaint(run, progress, false);
-    return needsPin ? () => pinStep(run, progress, step) : undefined;
-  }
-
-  /** The cluster is left alone while the step sleeps or has no room for another unit. */
-  private wantsSurvey({ asleep }: Verdict): boolean {
-    const { repin, active, slots } = this.progress;
-    const toCome = unitsToCome(this.progress);
-    // A step's nodes are counted once even while it sleeps: if all are done it need not wait for a window.
-    return toCome === undefined || (toCome > 0 && !asleep && !repin && active.length < slots);
-  }
-
-  /** What nobody is watching any longer would only go stale in the status. */
-  private forgetObstacles(): void {
-    if (this.progress.obstacles.length === 0) return;
-    this.progress.obstacles = [];
+  private wake(): void {
     this.run.changed(this.progress);
-  }
-
-  private cancel(): void {
-    this.units.cancel();
-    if (!this.progress.pin || this.progress.repin) this.task.cancel();
-  }
-
-  private async leave(): Promise<void> {
-    const { run, progress } = this;
-    const isRemoved = this.isRemoved && (!hasHalted(run.state, progress) || run.state.abort !== undefined);
-    if (!this.isFinished && !isRemoved && !run.state.abort) {
-      if (!mayWork(run.state, progress)) progress.reasons = [];
-      return;
-    }
-    const isFinished = this.isFinished && !run.state.abort;
-    clearStall(run, progress);
-    Object.assign(progress, { reasons: [], obstacles: [], held: undefined, auditedKinds: undefined });
-    if (isFinished) {
-      progress.ended = progress.abandoned ? 'Skipped' : 'Done';
-      const { done, skipped, total } = unitCounts(progress);
-      const counts = `${done} of ${total} done${skipped > 0 ? `, ${skipped} skipped` : ''}`;
-      const detail = [counts, ...(progress.result?.caveats ?? [])].join('; ');
-      run.record({ event: 'step-ended', step: progress.name, result: progress.ended, detail });
-    }
-    if (isRemoved) dropRemovedStep(run, progress);
-    await windDown(run, progress);
   }
 }

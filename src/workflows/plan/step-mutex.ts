@@ -1,18 +1,25 @@
 import type { StepProgress } from './state/fields.js';
 
-/** A followed plan may have many steps at the gate, but only one at work: the others queue for their turn. */
+/** A first-come mutex. A plan that follows may have many steps at the gate, but only one may work. */
 export class StepMutex {
-  private line: StepProgress[] = [];
+  /** The holder, then those that wait. */
+  private queue: StepProgress[] = [];
 
-  constructor(private readonly onTurn: (progress: StepProgress) => void) {}
+  constructor(private readonly onAcquired: (progress: StepProgress) => void) {}
 
-  /** Joins the line, or leaves it. True when it is this step's turn. */
-  claim(progress: StepProgress, isWanted: boolean): boolean {
-    const [before] = this.line;
-    if (!isWanted) this.line = this.line.filter((other) => other !== progress);
-    else if (!this.line.includes(progress)) this.line.push(progress);
-    const [first] = this.line;
-    if (first && before === progress && first !== progress) this.onTurn(first);
-    return first === progress;
+  isHeldByAnother(progress: StepProgress): boolean {
+    return (this.queue[0] ?? progress) !== progress;
+  }
+
+  /** Acquires it, or joins the queue. */
+  request(progress: StepProgress): void {
+    if (!this.queue.includes(progress)) this.queue.push(progress);
+  }
+
+  /** Releases it, or leaves the queue. */
+  release(progress: StepProgress): void {
+    const [holder, next] = this.queue;
+    this.queue = this.queue.filter((other) => other !== progress);
+    if (holder === progress && next) this.onAcquired(next);
   }
 }

@@ -1,116 +1,69 @@
-import { isCancellation, proxyActivities, type ActivityOptions } from '@temporalio/workflow';
+import { isCancellation, proxyActivities } from '@temporalio/workflow';
 import type { Activities } from '../../activities/index.js';
 import type { Step } from '../../plan/model.js';
-import { isFollowed } from '../../protocol/follow.js';
-import { plural } from '../../protocol/text.js';
-import type { NodesPin, Pin } from '../../protocol/units.js';
-import { longRunning } from '../activity-options.js';
+import type { ResultRequest, StepResult } from '../../protocol/units.js';
+import { longRunning, summaryOf } from '../activity-options.js';
 import { rootFailure } from '../failures.js';
-import { hasSameTarget } from './controls/edits.js';
-import type { PlanRun } from './run.js';
-import { nextHopName, skippedNodes, stepOf } from './state/derived.js';
-import type { Failure, StepProgress } from './state/fields.js';
+import { recordHeldVersions } from './follow/pending-work.js';
+import { resetStall } from './gate/stalls.js';
+import { applyCheck } from './state/check.js';
+import {
+  hasHalted,
+  hasNoWorkLeft,
+  hasSameSubject,
+  hasSameTarget,
+  isFinished,
+  mayWork,
+  stepOf,
+  targetVersion,
+  unitCounts,
+} from './state/derived.js';
+import { addFailure } from './state/failures.js';
+import { type Failure, RELIST, type StepProgress } from './state/fields.js';
+import { markEnded, setResult } from './state/lifecycle.js';
+import { applyPin } from './state/pin.js';
+import { dropReasons, resetReasons } from './state/reasons.js';
+import { dropRemovedStep } from './state/step-list.js';
+import type { PlanStore } from './state/store.js';
+import { setNext } from './state/tally.js';
 
-// What a step does before its units. None of it disrupts anything, so none of it waits for the gate.
+// What a step does before and after its units. None of it disrupts anything, so none of it waits for the gate.
 
-/** An outage is ridden out for about five minutes; then people should hear of it. */
-export function boundedRetry(summary: string): Activities {
-  const retry: ActivityOptions['retry'] = { initialInterval: '1s', maximumInterval: '10s', maximumAttempts: 30 };
-  return proxyActivities<Activities>({ ...longRunning(summary), retry });
-}
-
-export async function checkPlan(run: PlanRun, progress: StepProgress): Promise<void> {
+export async function checkPlan(run: PlanStore, progress: StepProgress): Promise<void> {
   const { state } = run;
   const { plan } = state;
-  await haltOnFailure(
-    progress,
-    'check',
-    () => state.plan === plan,
-    async () => {
-      const activities = proxyActivities<Activities>(longRunning('Check the plan against the cluster'));
-      const { cluster, clusterName, estimates } = await activities.checkPlan({ plan, run: state.run });
-      if (state.plan !== plan) return;
-      Object.assign(state, { cluster, clusterName });
-      for (const other of state.steps) other.estimate = estimates.find(({ name }) => name === other.name)?.total ?? 0;
-    },
-  );
+  const isCurrent = (): boolean => state.plan === plan;
+  await haltOnFailure(progress, 'check', isCurrent, async () => {
+    const activities = proxyActivities<Activities>(longRunning('Check the plan against the cluster'));
+    const checked = await activities.checkPlan({ plan, run: state.run });
+    if (isCurrent()) applyCheck(state, checked);
+  });
 }
 
-export async function pinStep(run: PlanRun, progress: StepProgress, step: Step): Promise<void> {
+export async function pinStep(run: PlanStore, progress: StepProgress, step: Step): Promise<void> {
   const { round } = progress;
   const isCurrent = (): boolean => {
     const now = stepOf(run.state, progress);
     return now !== undefined && hasSameTarget(now, step) && progress.round === round;
   };
   await haltOnFailure(progress, 'pin', isCurrent, async () => {
-    const pin = await makePin(run, progress, run.withIgnoredNodes(step));
+    const driver = run.driverOf(step);
+    const pin = await driver.pin(run, progress, run.withIgnored(step));
     if (!isCurrent()) return;
-    const onlyRoster = progress.repin === 'roster';
-    dropPinNotes(run, progress);
-    adoptPin(progress, step, pin);
-    for (const note of pin.notes) run.note(`${step.name}: ${note}`);
-    if (!onlyRoster)
-      run.record({ event: 'step-began', step: step.name, detail: describePin(pin), schedule: step.schedule });
+    const isRelist = progress.repin === RELIST;
+    const { summary, next } = driver.onPinned(progress, applyPin(run, progress, step, pin));
+    setNext(progress, next);
+    setResult(progress, undefined);
+    recordHeldVersions(progress, pin);
+    const detail = [summary, ...pin.notes].join('; ');
+    if (!isRelist) run.record({ event: 'step-began', step: step.name, detail, schedule: step.schedule });
   });
-}
-
-function makePin({ ref, state: { plan } }: PlanRun, progress: StepProgress, step: Step): Promise<Pin> {
-  const { pin, repin, unfinished, observed, round } = progress;
-  if (step.kind === 'release') {
-    const work = round && (round.due?.work ?? ('none' as const));
-    const isWatched = round !== undefined || (plan.follow !== undefined && isFollowed(step, plan.steps));
-    const following = isWatched ? { work, firstSeen: observed?.firstSeen } : undefined;
-    return boundedRetry(`Pin the hops of ${step.name}`).pinRelease({ ref, step, unfinished, following });
-  }
-  const version = repin === 'roster' && pin?.kind === 'nodes' ? pin.version : round && observed?.version;
-  const retried = (progress.leftovers ?? []).flatMap(({ node }) => node?.name ?? []);
-  const counted = [...retried, ...skippedNodes(progress)];
-  return boundedRetry(`Pin the nodes of ${step.name}`).pinNodes({
-    ref,
-    step,
-    version,
-    counted,
-    formerNames: progress.formerNames,
-  });
-}
-
-/** What a pin remarked no longer holds once there is another, or once its release has moved on. */
-export function dropPinNotes(run: PlanRun, { name, pin }: StepProgress): void {
-  run.dropNotes((note) => pin?.notes.some((own) => note === `${name}: ${own}`) ?? false);
-}
-
-function adoptPin(progress: StepProgress, step: Step, pin: Pin): void {
-  Object.assign(progress, { pin, pinned: step, began: true, repin: undefined, pending: undefined, result: undefined });
-  if (progress.done === 0) progress.from = pin.from;
-  if (pin.kind === 'nodes') {
-    progress.to = pin.version;
-    progress.next = pin.first;
-    return;
-  }
-  if (progress.done === 0)
-    progress.before = { version: pin.from, appVersion: pin.fromAppVersion, revision: pin.fromRevision };
-  if (pin.held && !progress.round)
-    progress.observed = { ...progress.observed, step: step.name, firstSeen: pin.firstSeen, remark: pin.held };
-  pin.firstSeen = undefined;
-  progress.to = pin.hops.at(-1)?.version ?? pin.from;
-  progress.next = nextHopName(progress);
-}
-
-function describePin(pin: Pin): string {
-  const notes = pin.notes.map((note) => `; ${note}`).join('');
-  if (pin.kind === 'nodes')
-    return `${plural(pin.total, 'node')}${pin.version === undefined ? '' : ` to ${pin.version}`}${notes}`;
-  if (pin.hops.length === 0) return `already at ${pin.from}${notes}`;
-  const [{ purpose } = {}] = pin.hops;
-  if (purpose && pin.hops.length === 1) return `${purpose} at ${pin.from}${notes}`;
-  const path = [pin.from ?? 'not installed', ...pin.hops.map(({ version }) => version)].join(' → ');
-  return `${plural(pin.hops.length, 'hop')}: ${path}${notes}`;
 }
 
 async function haltOnFailure(
   progress: StepProgress,
   of: Failure['of'],
-  stillMatters: () => boolean,
+  isCurrent: () => boolean,
   work: () => Promise<void>,
 ): Promise<void> {
   try {
@@ -118,21 +71,64 @@ async function haltOnFailure(
   } catch (error) {
     if (isCancellation(error)) throw error;
     const { message } = rootFailure(error);
-    if (stillMatters()) progress.failures.push({ of, message, since: new Date().toISOString() });
+    if (isCurrent()) addFailure(progress, { of, message, since: new Date().toISOString() });
   }
 }
 
-export function withoutNodeSet({ roster: nodeSet, ...rest }: NodesPin): Omit<NodesPin, 'roster'> {
-  return rest;
+/** Observes what a step has left on the cluster. Only a step that is about to end well retries through an outage. */
+export async function observeResult(run: PlanStore, progress: StepProgress): Promise<void> {
+  const request = resultRequestFor(run, progress);
+  if (!request) return;
+  const { observeStep } = proxyActivities<Activities>({
+    summary: summaryOf(`Observe the result of ${progress.name}`),
+    startToCloseTimeout: '1m',
+    heartbeatTimeout: '10s',
+    retry: { maximumInterval: '5s', maximumAttempts: hasNoWorkLeft(run, progress) && !run.state.abort ? 15 : 2 },
+  });
+  const result = await observeStep(request).catch((error: unknown): StepResult => {
+    if (isCancellation(error)) throw error;
+    return { caveats: [`the result could not be observed (${rootFailure(error).message})`] };
+  });
+  if (JSON.stringify(request) === JSON.stringify(resultRequestFor(run, progress))) setResult(progress, result);
 }
 
-/** The taint only steers the scheduler, so trouble with it is worth a note and no more. */
-export async function setTaint(run: PlanRun, progress: StepProgress, on: boolean): Promise<void> {
-  const { pin, pinned: step } = progress;
-  progress.tainted = on;
-  if (pin?.kind !== 'nodes' || step?.kind !== 'nodes') return;
-  run.dropNotes((note) => note.startsWith(`${step.name}: could not change our taints`));
-  await boundedRetry(on ? 'Steer pods off the nodes still to come' : 'Remove our taints')
-    .taintPendingNodes({ ref: run.ref, step: run.withIgnoredNodes(step), pin: withoutNodeSet(pin), on })
-    .catch((error: unknown) => run.note(`${step.name}: could not change our taints: ${rootFailure(error).message}`));
+function resultRequestFor(run: PlanStore, progress: StepProgress): ResultRequest | undefined {
+  const { steps } = run.state.plan;
+  const step = stepOf(run.state, progress);
+  if (!step) return undefined;
+  const isPinned = progress.pin !== undefined && progress.repin !== 'all';
+  return {
+    ref: run.ref,
+    step: run.withIgnored(step),
+    ...(isPinned && { target: targetVersion(run, progress), ...run.driverFor(progress).resultRequest?.(progress) }),
+    isSuperseded: steps.slice(steps.indexOf(step) + 1).some((later) => hasSameSubject(run, later, step)),
+  };
+}
+
+/** After a step's loop: ends the step, drops it if an edit has removed it, or leaves it to be taken up again. */
+export async function leaveStep(run: PlanStore, progress: StepProgress): Promise<void> {
+  const { state } = run;
+  const isAborted = state.abort !== undefined;
+  const isRemoved = !stepOf(state, progress) && (isAborted || !hasHalted(run, progress));
+  const hasEnded = isFinished(run, progress) && !isAborted;
+  if (!hasEnded && !isRemoved && !isAborted) {
+    if (!mayWork(run, progress)) dropReasons(progress, () => true);
+    return;
+  }
+  resetStall(run, progress);
+  resetReasons(progress);
+  if (hasEnded) {
+    markEnded(progress);
+    const { done, skipped, total } = unitCounts(run, progress);
+    const counts = `${done} of ${total} done${skipped > 0 ? `, ${skipped} skipped` : ''}`;
+    const detail = [counts, ...(progress.result?.caveats ?? [])].join('; ');
+    run.record({ event: 'step-ended', step: progress.name, result: progress.ended, detail });
+  }
+  if (isRemoved) dropRemovedStep(run, progress);
+  await cleanUpStep(run, progress);
+}
+
+export function cleanUpStep(run: PlanStore, progress: StepProgress): Promise<void> {
+  // Replay depends on how concurrent steps interleave, so having nothing to clean up also takes one microtask.
+  return run.driverFor(progress).cleanUp?.(run, progress) ?? Promise.resolve().then();
 }

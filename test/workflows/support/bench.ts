@@ -2,19 +2,25 @@
 // for it here; test/e2e runs the same controls against a real one.
 import { afterAll, beforeAll } from '@jest/globals';
 import { Context } from '@temporalio/activity';
-import { bundleWorkflowCode, DefaultLogger, NativeConnection, Runtime, Worker } from '@temporalio/worker';
+import { bundleWorkflowCode, DefaultLogger, Runtime } from '@temporalio/worker';
 import { randomUUID } from 'node:crypto';
 import { fileURLToPath } from 'node:url';
+import { hookActivities } from '../../../src/activities/hooks.js';
+import { BACKENDS, createDependencies } from '../../../src/activities/index.js';
 import { notificationActivities } from '../../../src/activities/notifications.js';
-import { report, requirePermit } from '../../../src/activities/plan-link.js';
 import { planActivities } from '../../../src/activities/plan.js';
 import { unitEnds } from '../../../src/activities/unit-ending.js';
+import { scratchFolder } from '../../../src/adapters/servers/scratch-folder.js';
 import { Tidegate } from '../../../src/client/tidegate.js';
+import { planReader } from '../../../src/plan/read.js';
+import { STEP_KINDS } from '../../../src/plan/steps/index.js';
 import { TidegateError } from '../../../src/protocol/errors.js';
+import { runWorker } from '../../../src/temporal/worker.js';
 import { activityGuard } from '../../../src/worker/activity-guard.js';
 import { eventually } from '../../support/eventually.js';
 import { startTemporal } from '../../support/temporal.js';
 import { planOf, untilStatus } from '../../support/tidegate.js';
+import { touchActivities, touchBackend, touchKind } from '../touch-kind/worker.js';
 
 const pathOf = (file) => fileURLToPath(new URL(file, import.meta.url));
 
@@ -132,7 +138,7 @@ class Trial {
   }
 }
 
-function standIns(trials, env) {
+function standIns(trials, deps) {
   const trialOf = ({ ref }) => trials.get(ref.plan);
   const precheck = (method) => async (request) => {
     const trial = trialOf(request);
@@ -144,14 +150,7 @@ function standIns(trials, env) {
       await Context.current().sleep(100);
     }
   };
-  const check = (list) => async (request) => {
-    const trial = trialOf(request);
-    if (trial.checkFails) throw new TidegateError(trial.checkFails);
-    return { total: trial[list].length };
-  };
   const units = {
-    checkNodeStep: check('nodes'),
-    checkReleaseStep: check('hops'),
     surveyNodes: precheck('surveyNodes'),
     surveyRelease: precheck('surveyRelease'),
     pinNodes: async (request) => ({
@@ -169,12 +168,6 @@ function standIns(trials, env) {
       const before = { from: '1.0.0', fromAppVersion: 'v1.0.0', fromRevision: 1 };
       return { kind: 'release', ...before, hops: ahead.map((version) => ({ version })), notes: [] };
     },
-    observeNodes: async (request) => ({ version: trialOf(request).seenVersion(request), caveats: [] }),
-    async observeRelease(request) {
-      const trial = trialOf(request);
-      const [version, hops] = [trial.seenVersion(request), trial.worked.filter((unit) => unit.includes('@'))];
-      return { version, appVersion: `v${version}`, revision: 1 + hops.length, caveats: [] };
-    },
     followPlan: (request) => trialOf(request).followPlan(request),
     async releaseNode(request) {
       trialOf(request).released.push([request.node.name, request.why, request.uncordon]);
@@ -182,10 +175,10 @@ function standIns(trials, env) {
     },
     async work(unit) {
       const trial = trialOf(unit);
-      if (!trial.isOnFakeClock) report(unit, 'cordon');
+      if (!trial.isOnFakeClock) deps.reports.report(unit, 'cordon');
       while (trial.isHeld) await Context.current().sleep(100);
       // A permit is judged by the worker's clock, which is real.
-      if (!trial.isOnFakeClock) await requirePermit(unit, 'start');
+      if (!trial.isOnFakeClock) await deps.permits.require(unit, 'start');
       const scripted = trial.script.get(unit.unit);
       trial.script.delete(unit.unit);
       if (typeof scripted === 'function') await scripted(unit);
@@ -193,14 +186,42 @@ function standIns(trials, env) {
       trial.worked.push(`${unit.step.name}:${unit.unit}`);
     },
   };
-  // Each plan has a cluster of its own, unless its context names a shared one.
-  const clusters = { get: (context) => ({ uid: async () => context ?? randomUUID() }), forRun: async () => undefined };
-  const ofPlan = planActivities({ clusters }, units);
+  const ofPlan = planActivities(deps, planReader({ ...STEP_KINDS, touch: touchKind }));
   async function judgeGate(request) {
     while (trials.get(request.facts.plan)?.isVerdictHeld) await Context.current().sleep(100);
     return ofPlan.judgeGate(request);
   }
-  return { ...units, ...ofPlan, judgeGate, ...notificationActivities({ clusters, env }) };
+  return {
+    ...units,
+    ...ofPlan,
+    judgeGate,
+    ...notificationActivities(deps),
+    ...hookActivities(deps),
+    ...touchActivities(deps),
+  };
+}
+
+function dependencies(trials, settings) {
+  const standIn = (backend, list, observeResult) => (deps) => ({
+    ...backend(deps),
+    async check({ ref }) {
+      const trial = trials.get(ref.plan);
+      if (trial.checkFails) throw new TidegateError(trial.checkFails);
+      return { total: trial[list].length };
+    },
+    observeResult: async (request) => ({ ...observeResult(trials.get(request.ref.plan), request), caveats: [] }),
+  });
+  const deps = createDependencies(settings, {
+    nodes: standIn(BACKENDS.nodes, 'nodes', (trial, request) => ({ version: trial.seenVersion(request) })),
+    release: standIn(BACKENDS.release, 'hops', (trial, request) => {
+      const [version, hops] = [trial.seenVersion(request), trial.worked.filter((unit) => unit.includes('@'))];
+      return { version, appVersion: `v${version}`, revision: 1 + hops.length };
+    }),
+    touch: touchBackend,
+  });
+  // Each plan has a cluster of its own, unless its context names a shared one.
+  deps.clusters = { get: (context) => ({ uid: async () => context ?? randomUUID() }), forRun: async () => undefined };
+  return deps;
 }
 
 export function useBench(temporalOptions = {}) {
@@ -214,19 +235,15 @@ export function useBench(temporalOptions = {}) {
       return trials.get(name);
     },
     async startWorker(taskQueue) {
-      const connection = await NativeConnection.connect({ address: bench.temporal.address });
-      const worker = await Worker.create({
-        connection,
+      const { stop } = await runWorker(bench.tidegate.target, {
         taskQueue,
         workflowBundle: bench.workflowBundle,
-        activities: standIns(trials, bench.env),
+        activities: standIns(trials, bench.deps),
         sinks: { auditSink: { record: { fn: () => undefined } } },
-        interceptors: { activity: [activityGuard] },
+        interceptors: { activity: [activityGuard(bench.deps)] },
         maxHeartbeatThrottleInterval: '200ms',
         stickyQueueScheduleToStartTimeout: '1s',
       });
-      const stopped = worker.run().finally(() => connection.close());
-      const stop = () => (worker.getState() === 'RUNNING' && worker.shutdown(), stopped);
       stops.push(stop);
       await eventually(() => bench.tidegate.hasWorker(taskQueue));
       return stop;
@@ -248,12 +265,15 @@ export function useBench(temporalOptions = {}) {
       }),
     ]);
     bench.tidegate = new Tidegate({ namespace: 'default', connection: { address: bench.temporal.address } });
+    bench.home = await scratchFolder('home');
+    bench.deps = dependencies(trials, { env: bench.env, home: bench.home.path, allowsCommand: () => true });
     await bench.startWorker('tidegate');
   });
   afterAll(async () => {
     await Promise.all(stops.map((stop) => stop()));
     await bench.tidegate?.close();
     await bench.temporal?.stop();
+    await bench.home?.remove();
   });
   return bench;
 }

@@ -1,8 +1,14 @@
 // The real plan workflow and unit frame, with the units' work left to a stand-in.
-import { runUnit, activities } from '../../../src/workflows/unit.js';
+import { planWorkflow } from '../../../src/workflows/plan/upgrade-plan.js';
+import { DRIVERS } from '../../../src/workflows/steps/index.js';
+import { activities, runUnit } from '../../../src/workflows/unit.js';
+import { touchDriver } from '../touch-kind/workflow.js';
 
 export { deliverNotices } from '../../../src/workflows/notification-delivery.js';
-export { upgradePlan } from '../../../src/workflows/plan/upgrade-plan.js';
+
+export { touchFile } from '../touch-kind/workflow.js';
+
+export const upgradePlan = planWorkflow({ ...DRIVERS, touch: touchDriver });
 
 export function upgradeNode(unit) {
   return runUnit(unit, () => activities('Stand-in').work(unit));

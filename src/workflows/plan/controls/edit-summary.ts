@@ -6,7 +6,7 @@ const MAX_VALUE_LENGTH = 60;
 /** Their contents may be long or sensitive, so only the fact of a change is told. */
 const OPAQUE = ['values', 'versionValues', 'job', 'argv', 'checks', 'notify', 'windows'];
 /** The model's names, where a plan file has others. An empty one is a level that the file lacks. */
-const KEYS: Record<string, string> = { argv: 'command', upgrade: '', route: '', release: '', nodes: '', count: '' };
+const KEYS: Record<string, string> = { argv: 'command', upgrade: '', route: '', count: '' };
 
 /** What an edit changes, for its receipt, the audit trail and its notification. */
 export function describeChanges(before: Plan, after: Plan): string {
@@ -50,7 +50,7 @@ function stepChanges(before: Plan, after: Plan): string[] {
   const alike = new Map<string, { verb: string; fields: string; names: string[] }>();
   for (const step of after.steps) {
     const old = before.steps.find(({ name }) => name === step.name);
-    const fields = old ? differences(ownOf(old, before), ownOf(step, after)).join(', ') : '';
+    const fields = old ? differences(ownOf(old, before), ownOf(step, after), [], [old.kind, step.kind]).join(', ') : '';
     const verb = old?.targetDigest === step.targetDigest ? 'changed' : 'changed the target of';
     if (fields !== '')
       alike.set(verb + fields, { verb, fields, names: [...(alike.get(verb + fields)?.names ?? []), step.name] });
@@ -58,16 +58,17 @@ function stepChanges(before: Plan, after: Plan): string[] {
   return [...alike.values()].map(({ verb, fields, names }) => `${verb} ${names.join(', ')} (${fields})`);
 }
 
-function differences(before: unknown, after: unknown, path: string[] = []): string[] {
+/** `kinds` are the keys that hold a step's own settings, which are left out of a field's name. */
+function differences(before: unknown, after: unknown, path: string[] = [], kinds: string[] = []): string[] {
   if (JSON.stringify(before) === JSON.stringify(after)) return [];
   const key = path.at(-1) ?? '';
   const name = path
     .map((part) => KEYS[part] ?? part.replace(/Ms$/, ''))
-    .filter(Boolean)
+    .filter((part) => part !== '' && !kinds.includes(part))
     .join('.');
   if (isRecord(before) && isRecord(after) && !OPAQUE.includes(key)) {
     const keys = [...new Set([...Object.keys(before), ...Object.keys(after)])];
-    return keys.flatMap((inner) => differences(before[inner], after[inner], [...path, inner]));
+    return keys.flatMap((inner) => differences(before[inner], after[inner], [...path, inner], kinds));
   }
   const [from, to] = [before, after].map((value) => (OPAQUE.includes(key) ? undefined : shown(key, value)));
   if (from !== undefined && to !== undefined) return [`${name}: ${from} → ${to}`];

@@ -1,9 +1,10 @@
-import { MAX_NAME_LENGTH, type Control } from '../../../protocol/controls.js';
+import { type Control, MAX_NAME_LENGTH } from '../../../protocol/controls.js';
 import type { Reason } from '../../../protocol/reasons.js';
 import { haltingFailures, stepOf } from '../state/derived.js';
 import type { Failure, PlanState, StepProgress } from '../state/fields.js';
+import type { PlanStore } from '../state/store.js';
 
-// An occasion is one wait for a person. Another run, target, unit or failure is another occasion.
+// A wait id names one wait for a person. Another run, target, unit or failure has another id.
 
 export function waitIdOf(state: PlanState, progress: StepProgress, wait: Reason | Failure): string {
   const target = stepOf(state, progress)?.targetDigest.slice(0, 16);
@@ -11,13 +12,14 @@ export function waitIdOf(state: PlanState, progress: StepProgress, wait: Reason 
   return [kind, state.run, target, wait.since, progress.name, wait.unit].join(' ').trim().slice(0, MAX_NAME_LENGTH);
 }
 
-/** Narrows a control to its occasion; undefined if that has passed. */
-export function bindToWait(state: PlanState, control: Control): Control | undefined {
+/** Narrows a control to the wait that it names; undefined if that has ended. */
+export function bindToWait(run: PlanStore, control: Control): Control | undefined {
+  const { state } = run;
   const { verb, occasion: waitId } = control;
   if (waitId === undefined || verb === 'suspend') return control;
   for (const progress of state.steps) {
-    const waits: (Reason | Failure)[] =
-      verb === 'approve' ? progress.reasons.filter(({ kind }) => kind === 'approval') : haltingFailures(progress);
+    const waits: readonly (Reason | Failure)[] =
+      verb === 'approve' ? progress.reasons.filter(({ kind }) => kind === 'approval') : haltingFailures(run, progress);
     const wait = waits.find((one) => waitIdOf(state, progress, one) === waitId);
     if (wait) return { ...control, step: progress.name, failedBy: wait.since };
   }

@@ -7,132 +7,115 @@ import {
   sleep,
 } from '@temporalio/workflow';
 import type { Activities } from '../../../activities/index.js';
-import type { NodesPrecheck, NodesPrecheckRequest, ReleasePrecheckRequest, Precheck } from '../../../protocol/units.js';
+import type { Precheck } from '../../../protocol/units.js';
 import { longRunning } from '../../activity-options.js';
 import { rootFailure } from '../../failures.js';
+import type { PrecheckCall } from '../driver.js';
 
-export type PrecheckRequest = NodesPrecheckRequest | ReleasePrecheckRequest;
-
-export interface Sighting {
-  precheck: Precheck | NodesPrecheck;
-  /** Set while the survey is good enough to start a unit on: when it was asked for. */
+export interface PrecheckResult {
+  precheck: Precheck;
+  /** When it was requested. Set only while it is fresh enough to start a unit on. */
   askedAt?: number;
 }
 
-const getCached = proxyLocalActivities<Activities>({
-  summary: 'Look at the cluster',
+/** The digest of a precheck that could not be run. */
+export const FAILED = 'failed';
+
+const SUMMARY = 'Precheck the cluster';
+
+const quick = proxyLocalActivities<Activities>({
+  summary: SUMMARY,
   // A workflow answers no query while a local activity runs, so a slow cluster is left to an ordinary one.
   startToCloseTimeout: '1s',
   retry: { maximumAttempts: 1 },
 });
 
-/** Keeps one step's view of the cluster current, with one activity at a time that waits on watches. */
-export class WatchSession {
+/** Keeps the result of a step's precheck current, with one activity at a time that waits on watches. */
+export class PrecheckWatcher {
+  /** The request, as JSON, that the result or the running activity is for. */
   private key?: string;
   private scope?: CancellationScope;
-  private seen?: Sighting;
-  private content?: Precheck;
+  private result?: PrecheckResult;
+  private untaken?: Precheck;
 
-  constructor(private readonly onSighting: () => void) {}
+  constructor(private readonly onResult: () => void) {}
 
-  /** The answer to the latest question, if it has come. */
-  get sighting(): Sighting | undefined {
-    return this.seen;
+  /** The latest result, if it is for this request. */
+  resultFor(call: PrecheckCall | undefined): PrecheckResult | undefined {
+    return keyOf(call) === this.key ? this.result : undefined;
   }
 
-  /** An answer that has just come, once, and only if it is to the question that would be asked now. */
-  newsOf(request: PrecheckRequest | undefined): Precheck | undefined {
-    const { content } = this;
-    this.content = undefined;
-    if (!content || JSON.stringify(request) === this.key) return content;
+  /** Takes a result that has just come, unless the request has changed since. */
+  takeResult(call: PrecheckCall | undefined): Precheck | undefined {
+    const { untaken } = this;
+    this.untaken = undefined;
+    if (!untaken || keyOf(call) === this.key) return untaken;
     this.stop();
     return undefined;
   }
 
-  /** Drops an answer, or a look under way, that was for another question. */
-  ask(request: PrecheckRequest | undefined): void {
-    const key = JSON.stringify(request);
-    if (key !== this.key) this.stop();
-    this.key = key;
-  }
-
-  /** Takes a fresh look, unless one is under way. */
-  look(request: PrecheckRequest): void {
-    if (this.seen) this.stop();
-    if (this.scope) return;
-    const askedAt = Date.now();
-    this.precheck(askedAt, async () => {
-      if (request.step.health.checks.length > 0) return send(watching('Look at the cluster'), request);
-      return send(getCached, request).catch((error: unknown) => {
+  /** Runs a fresh precheck, unless one for this request is under way. */
+  refresh(call: PrecheckCall | undefined): void {
+    if (this.result || keyOf(call) !== this.key) this.stop();
+    this.key = keyOf(call);
+    if (!call || this.scope) return;
+    const { request } = call;
+    this.start(Date.now(), async () => {
+      if (request.step.health.checks.length > 0) return call.send(slow(SUMMARY), request);
+      return call.send(quick, request).catch((error: unknown) => {
         if (isCancellation(error)) throw error;
-        return send(watching('Look at the cluster'), request);
+        return call.send(slow(SUMMARY), request);
       });
     });
   }
 
-  /** Waits for the answer to change. What is known until then is good for status, but no longer for starting a unit. */
-  watch(request: PrecheckRequest): void {
-    if (!this.seen) return this.look(request);
-    const { digest, obstacles } = this.seen.precheck;
-    this.seen.askedAt = undefined;
+  /** Waits for the result to change. Until then it is good for the status, but no longer for starting a unit. */
+  watch(call: PrecheckCall | undefined): void {
+    const result = this.resultFor(call);
+    if (!call || !result) return this.refresh(call);
+    const { digest, obstacles } = result.precheck;
+    result.askedAt = undefined;
     if (this.scope) return;
     const summary = obstacles[0] ? `Waiting: ${obstacles[0].message}` : 'Watching the cluster';
-    this.precheck(undefined, async () => {
-      if (digest === FAILED) await sleep('30s', { summary: 'Look at the cluster again' });
-      return send(watching(summary), { ...request, known: digest === FAILED ? undefined : digest });
+    this.start(undefined, async () => {
+      if (digest === FAILED) await sleep('30s', { summary: 'Retry the precheck' });
+      return call.send(slow(summary), { ...call.request, known: digest === FAILED ? undefined : digest });
     });
   }
 
   stop(): void {
     this.scope?.cancel();
-    this.scope = undefined;
-    this.seen = this.content = undefined;
+    this.scope = this.result = this.untaken = undefined;
   }
 
-  private precheck(askedAt: number | undefined, take: () => Promise<Precheck>): void {
+  private start(askedAt: number | undefined, send: () => Promise<Precheck>): void {
     const scope = new CancellationScope();
     this.scope = scope;
     void scope
-      .run(take)
-      .catch((error: unknown) => (isCancellation(error) ? undefined : failedSurvey(error)))
+      .run(send)
+      .catch((error: unknown) => (isCancellation(error) ? undefined : failedPrecheck(error)))
       .then((precheck) => {
         if (!precheck || this.scope !== scope) return;
         this.scope = undefined;
-        this.seen = { precheck, askedAt };
-        this.content = precheck;
-        this.onSighting();
+        this.result = { precheck, askedAt };
+        this.untaken = precheck;
+        this.onResult();
       });
   }
 }
 
-const FAILED = 'failed';
-
-/** Whether a unit could start, as far as the cluster goes. A hop's obstacles are for the gate to judge. */
-export function offersWork({ precheck }: Sighting): boolean {
-  return 'offers' in precheck ? precheck.offers.length > 0 : precheck.digest !== FAILED;
+function keyOf(call: PrecheckCall | undefined): string | undefined {
+  return JSON.stringify(call?.request);
 }
 
-/** Doubt shuts the gate. */
-function failedSurvey(error: unknown): Precheck {
+/** The gate fails closed: an error becomes an obstacle. */
+function failedPrecheck(error: unknown): Precheck {
   const message = `the cluster cannot be judged: ${rootFailure(error).message}`;
-  return {
-    digest: FAILED,
-    obstacles: [
-      { kind: 'health', key: 'health:unknown', message, clear: 'fix the cause; the gate looks again by itself' },
-    ],
-  };
+  const clear = 'fix the cause; the gate checks again by itself';
+  return { digest: FAILED, obstacles: [{ kind: 'health', key: 'health:unknown', message, clear }] };
 }
 
-function watching(summary: string): Activities {
-  return proxyActivities<Activities>({
-    ...longRunning(summary),
-    cancellationType: ActivityCancellationType.TRY_CANCEL,
-  });
-}
-
-function send(
-  activities: Pick<Activities, 'surveyNodes' | 'surveyRelease'>,
-  request: PrecheckRequest,
-): Promise<Precheck> {
-  return 'hop' in request ? activities.surveyRelease(request) : activities.surveyNodes(request);
+function slow(summary: string): Activities {
+  const cancellationType = ActivityCancellationType.TRY_CANCEL;
+  return proxyActivities<Activities>({ ...longRunning(summary), cancellationType });
 }

@@ -1,53 +1,45 @@
 import type { Step } from '../../../plan/model.js';
-import { nodeUnitName, type NodesPrecheck, type Precheck } from '../../../protocol/units.js';
-import { approvalOf, overridesFor } from './judge.js';
-import type { PrecheckRequest } from './precheck-watcher.js';
-import { withoutNodeSet } from '../step-tasks.js';
-import { skippedNodes } from '../state/derived.js';
-import type { PlanRun } from '../run.js';
+import type { Precheck } from '../../../protocol/units.js';
+import { overridesFor } from '../controls/overrides.js';
+import type { Candidate, PrecheckCall } from '../driver.js';
+import type { LoopFacts } from '../next-action.js';
+import { approvalOf } from '../state/approvals.js';
 import type { StepProgress } from '../state/fields.js';
+import { setObstacles } from '../state/reasons.js';
+import type { PlanStore } from '../state/store.js';
+import { applyTally, setNext } from '../state/tally.js';
+import { FAILED, type PrecheckResult } from './precheck-watcher.js';
 
-/** What a step would ask of the cluster now. */
-export function surveyRequest(run: PlanRun, progress: StepProgress, step: Step): PrecheckRequest | undefined {
-  const { pin, active, deferred, leftovers = [] } = progress;
-  const base = { ref: run.ref, waived: overridesFor(run.state, progress).flatMap(({ keys }) => keys) };
-  if (step.kind === 'release') {
-    const hop = pin?.kind === 'release' ? pin.hops[0] : undefined;
-    return hop && { ...base, step: run.withIgnoredNodes(step), hop };
-  }
-  if (pin?.kind !== 'nodes') return undefined;
-  const nodesOf = (units: { node?: { name: string } }[]): string[] => units.flatMap(({ node }) => node?.name ?? []);
-  const only = overridesFor(run.state, progress)
-    .find(({ unit }) => unit !== undefined)
-    ?.unit?.slice('node/'.length);
-  const excluded = [...nodesOf(deferred), ...skippedNodes(progress)];
-  const retried = run.state.isPatched ? leftovers.flatMap(({ node }) => node ?? []) : [];
-  return {
-    ...base,
-    step: run.withIgnoredNodes(step),
-    pin: withoutNodeSet(pin),
-    inFlight: nodesOf(active),
-    excluded,
-    retried,
-    only,
-  };
+/** The precheck that a step would run now. */
+export function precheckFor(run: PlanStore, progress: StepProgress, step: Step): PrecheckCall | undefined {
+  if (progress.pin?.kind !== step.kind) return undefined;
+  const overrides = overridesFor(run.state, progress);
+  const request = { ref: run.ref, waived: overrides.flatMap(({ keys }) => keys), step: run.withIgnored(step) };
+  return run.driverOf(step).precheck(run, progress, request, overrides.find(({ unit }) => unit !== undefined)?.unit);
 }
 
-export function adoptSurvey(progress: StepProgress, step: Step, precheck: Precheck | NodesPrecheck): void {
-  progress.obstacles = precheck.obstacles;
-  if (!('offers' in precheck) || (precheck.isBlind && progress.pending !== undefined)) return;
+export function applyPrecheck(run: PlanStore, progress: StepProgress, step: Step, precheck?: Precheck): void {
+  if (!precheck) return;
+  const tally = precheck.digest === FAILED ? undefined : run.driverOf(step).onPrecheck?.(progress, precheck);
+  const units = tally ? candidatesIn(run, progress, precheck).map(({ unit }) => unit) : [];
+  // With a candidate, the obstacles are those of the units after it.
+  setObstacles(progress, units.length > 0 ? [] : precheck.obstacles);
+  if (!tally) return;
+  applyTally(progress, tally);
+  setNext(progress, units.find((unit) => approvalOf(progress, step, unit)) ?? units[0] ?? tally.first);
+}
 
-  const offered = precheck.offers.map(({ name }) => nodeUnitName(name));
-  // With a node on offer, the obstacles are those of the nodes after it.
-  if (offered.length > 0) progress.obstacles = [];
-  const first = precheck.next === undefined ? undefined : nodeUnitName(precheck.next);
-  progress.next = offered.find((unit) => approvalOf(progress, step, unit)) ?? offered[0] ?? first;
-  progress.slots = precheck.slots;
-  progress.pending = precheck.counts.pending;
-  progress.ignored = { count: precheck.counts.ignored, names: precheck.ignored };
+/** The units that may start as far as the cluster goes. By default the next, whose obstacles the gate judges. */
+export function candidatesIn(run: PlanStore, progress: StepProgress, precheck: Precheck): Candidate[] {
+  if (precheck.digest === FAILED) return [];
+  return run.driverFor(progress).candidates?.(precheck) ?? [{ unit: progress.next ?? '' }];
+}
 
-  // A node is done when its unit is, which is later than its kubelet shows the version.
-  const { active, failures, deferred, skipped, ignored, pending, pin } = progress;
-  const notDone = active.length + failures.length + deferred.length + skipped.count + ignored.count + pending;
-  progress.done = Math.max(0, (pin?.kind === 'nodes' ? pin.total : 0) - notDone);
+export function precheckStateOf(
+  run: PlanStore,
+  progress: StepProgress,
+  result: PrecheckResult | undefined,
+): LoopFacts['precheck'] {
+  if (!result || candidatesIn(run, progress, result.precheck).length === 0) return 'blocked';
+  return result.askedAt === undefined ? 'stale' : 'fresh';
 }

@@ -2,15 +2,18 @@ import type { Step } from '../../../plan/model.js';
 import type { Reason } from '../../../protocol/reasons.js';
 import { describeReason } from '../../../protocol/status.js';
 import type { WakeUp } from '../../updatable-timer.js';
+import { clearFromBackoff } from '../state/backoff.js';
 import { stepOf } from '../state/derived.js';
-import type { PlanRun } from '../run.js';
-import type { StepProgress } from '../state/fields.js';
+import type { StallFields, StepProgress } from '../state/fields.js';
+import type { PlanStore } from '../state/store.js';
 
 // A wait that has no deadline, and that neither a person nor a window explains, stalls its step after `health.timeout`.
 
-/** Fewer give-backs in a row are the gate at work. */
-const SETBACKS_TOLERATED = 4;
+/** Fewer requeues in a row are normal. */
+const MAX_REQUEUES = 4;
 const UNREADABLE = ['Unreadable', 'VersionsUnknown', 'ValuesUnknown'];
+
+type Writable = StepProgress & StallFields;
 
 interface Wait {
   /** For how long it has lasted. */
@@ -19,19 +22,19 @@ interface Wait {
 }
 
 /** For a step that is at work. Returns when it would stall, if nothing changed. */
-export function trackStall(run: PlanRun, progress: StepProgress, step: Step, asleep: boolean): WakeUp | undefined {
+export function trackStall(run: PlanStore, progress: Writable, step: Step, asleep: boolean): WakeUp | undefined {
   const { isPatched = false } = run.state;
   const atGate = waitAtGate(progress, asleep, isPatched);
-  const others = isPatched ? [...setbackWait(progress), ...unitWaits(progress)] : [];
+  const others = isPatched ? [...backoffWait(progress), ...unitWaits(progress)] : [];
   // Asleep, and just after waking, nothing is known of the cluster, which is not the same as nothing being wrong.
   if (!atGate && progress.held && others.length === 0) return undefined;
   return judgeWaits(run, progress, step, atGate ? [atGate, ...others] : others);
 }
 
 /** For the steps that have ended, in a plan that follows: one that cannot be read is not being followed. */
-export function trackUnreadable(run: PlanRun, trouble: string | undefined): (WakeUp | undefined)[] {
+export function trackUnreadable(run: PlanStore, trouble: string | undefined): (WakeUp | undefined)[] {
   const ended = run.state.steps.filter((progress) => run.state.isPatched && progress.ended);
-  return ended.map((progress) => {
+  return ended.map((progress: Writable) => {
     const { conditions = [], remark } = progress.observed ?? {};
     const unread = conditions.find(({ reason }) => UNREADABLE.includes(reason))?.message;
     const cause = trouble ?? unread ?? (remark && /cannot be (judged|read)/.test(remark) ? remark : undefined);
@@ -45,7 +48,7 @@ export function trackUnreadable(run: PlanRun, trouble: string | undefined): (Wak
   });
 }
 
-function judgeWaits(run: PlanRun, progress: StepProgress, step: Step, waits: Wait[]): WakeUp | undefined {
+function judgeWaits(run: PlanStore, progress: Writable, step: Step, waits: Wait[]): WakeUp | undefined {
   const [longest] = waits.sort((a, b) => b.ms - a.ms);
   const leftMs = step.health.timeoutMs - (longest?.ms ?? 0);
   if (longest && leftMs <= 0) {
@@ -57,8 +60,18 @@ function judgeWaits(run: PlanRun, progress: StepProgress, step: Step, waits: Wai
   return longest && { at: Date.now() + leftMs, summary: 'Mark the plan stalled' };
 }
 
-/** A stall that ends in a halt or an abort is told of as that. */
-export function clearStall(run: PlanRun, progress: StepProgress): void {
+/** For a step that has ended or is aborted. */
+export function resetStall(run: PlanStore, progress: Writable): void {
+  clearStall(run, progress);
+  progress.held = undefined;
+}
+
+export function forgetStall(progress: Writable): void {
+  progress.stalled = undefined;
+}
+
+/** Records that a stall has cleared, unless it ended in a halt or an abort, which are recorded themselves. */
+function clearStall(run: PlanStore, progress: Writable): void {
   const { isPatched, abort } = run.state;
   if (progress.stalled && isPatched && !abort && progress.failures.length === 0) {
     run.record({ event: 'unstalled', step: progress.name, detail: 'what stalled it has cleared' });
@@ -72,7 +85,7 @@ export function isForeignHold({ kind, by }: Reason): boolean {
 }
 
 /** Counts the open-window time for which the cluster has held an idle step. */
-function waitAtGate(progress: StepProgress, asleep: boolean, isPatched: boolean): Wait | undefined {
+function waitAtGate(progress: Writable, asleep: boolean, isPatched: boolean): Wait | undefined {
   const now = Date.now();
   const holder = progress.reasons.find(
     (it) => it.kind === 'health' || it.kind === 'budget' || (isPatched && isForeignHold(it)),
@@ -86,14 +99,13 @@ function waitAtGate(progress: StepProgress, asleep: boolean, isPatched: boolean)
   return !asleep && holder && isIdle ? { ms: total, detail: describeReason(holder) } : undefined;
 }
 
-/** Units that keep coming back, each time with the gate open, show no reason for long. */
-function setbackWait({ setback, reasons }: StepProgress): Wait[] {
-  if (!setback) return [];
-  const isExplained = reasons.some((it) => it.kind !== 'health' && it.kind !== 'budget' && !isForeignHold(it));
-  if (isExplained) setback.since = undefined;
-  const { since, count, cause } = setback;
-  if (since === undefined || count <= SETBACKS_TOLERATED) return [];
-  return [{ ms: Date.now() - since, detail: `its units keep being given back: ${cause}` }];
+/** The time for which units have been requeued again and again with the gate open, which no reason would show. */
+function backoffWait(progress: StepProgress): Wait[] {
+  const isExplained = progress.reasons.some((it) => it.kind !== 'health' && it.kind !== 'budget' && !isForeignHold(it));
+  if (isExplained) clearFromBackoff(progress, 'since');
+  const { since, count = 0, cause } = progress.setback ?? {};
+  if (since === undefined || count <= MAX_REQUEUES) return [];
+  return [{ ms: Date.now() - since, detail: `its units keep being requeued: ${cause}` }];
 }
 
 function unitWaits({ active }: StepProgress): Wait[] {

@@ -1,42 +1,65 @@
-import { dropPinNotes } from '../step-tasks.js';
-import { hasSameSubject, stepOf } from './derived.js';
+import type { Plan } from '../../../plan/model.js';
+import { dropOverrides } from '../controls/overrides.js';
+import { dropPendingWork } from '../follow/pending-work.js';
 import { stepCaveats } from '../status/caveats.js';
-import type { PlanRun } from '../run.js';
-import type { StepProgress } from './fields.js';
+import { voidApprovals } from './approvals.js';
+import { resizeDelay } from './delay.js';
+import { hasSameSubject, stepOf } from './derived.js';
+import type { PlanState, StepListFields, StepProgress } from './fields.js';
+import { initialProgress } from './initial.js';
+import { reopenStep } from './lifecycle.js';
+import { dropPinNotes, requestRepin } from './pin.js';
+import type { PlanStore } from './store.js';
+import { setNext, setSkipped } from './tally.js';
 
-const CAVEATS_KEPT = 20;
+const MAX_CAVEATS = 20;
+
+/** Makes an edited plan the current one. The steps whose targets it changes are reopened, and pinned again. */
+export function applyEditedPlan(state: PlanState & StepListFields, plan: Plan, retargeted: string[]): void {
+  const kept = plan.steps.map(({ name }) => state.steps.find((old) => old.name === name) ?? initialProgress(name));
+  const removed = state.steps.filter((old) => !kept.includes(old) && old.pin && !old.ended);
+  for (const progress of kept.filter(({ name }) => retargeted.includes(name))) {
+    reopenStep(progress, 'edit');
+    dropPendingWork(progress);
+    voidApprovals(progress);
+    setNext(progress, undefined);
+    requestRepin(progress);
+  }
+  // An override was given for a unit that may now be another.
+  if (retargeted.length > 0) dropOverrides(state, state.overrides);
+  state.steps = [...removed, ...kept];
+  state.plan = plan;
+  resizeDelay(state);
+}
 
 /**
  * Drops a step that an edit has removed. What it was told to retry or skip goes to the next step with the same subject,
  * as after a rename. With no such step, it is a caveat of the run.
  */
-export function dropRemovedStep(run: PlanRun, removed: StepProgress): void {
-  const { state } = run;
+export function dropRemovedStep(run: PlanStore, removed: StepProgress): void {
+  const state: PlanState & StepListFields = run.state;
   state.steps = state.steps.filter((other) => other !== removed);
   dropPinNotes(run, removed);
   if (!state.isPatched || state.abort) return;
-  const successor = state.steps.find((other) => !other.ended && hasSameSubject(stepOf(state, other), removed.pinned));
-  if (successor && !removed.abandoned) return handOver(removed, successor);
-  const retried = [
-    ...(removed.unfinished ? [`the hop to ${removed.unfinished}`] : []),
-    ...(removed.leftovers ?? []).map(({ unit }) => unit),
-  ];
+  const unfinished = Object.values(run.drivers).flatMap((driver) => driver.unfinishedWork?.(removed) ?? []);
+  const successor = state.steps.find(
+    (other) => !other.ended && hasSameSubject(run, stepOf(state, other), removed.pinned),
+  );
+  if (successor && !removed.abandoned) {
+    if (unfinished.length + removed.skipped.count > 0) takeOver(run, successor, removed);
+    return;
+  }
   const caveats = [
-    ...retried.map((unit) => `${unit} failed, and was not tried again`),
-    ...stepCaveats({ ...removed, result: undefined }),
+    ...unfinished.map((work) => `${work} failed, and was not tried again`),
+    ...stepCaveats(run, { ...removed, result: undefined }),
   ];
   const placed = caveats.map((caveat) => `${caveat} (step ${removed.name}, which an edit removed)`);
-  state.caveats = [...(state.caveats ?? []), ...placed].slice(-CAVEATS_KEPT);
+  state.caveats = [...(state.caveats ?? []), ...placed].slice(-MAX_CAVEATS);
 }
 
-function handOver(removed: StepProgress, successor: StepProgress): void {
-  const { unfinished, leftovers = [], skipped, formerNames = [], name } = removed;
-  if (unfinished === undefined && leftovers.length + skipped.count === 0) return;
-  successor.unfinished ??= unfinished;
-  successor.leftovers = [...(successor.leftovers ?? []), ...leftovers];
-  const names = [...new Set([...successor.skipped.names, ...skipped.names])];
-  successor.skipped = { count: names.length, names };
-  successor.formerNames = [...(successor.formerNames ?? []), ...formerNames, name];
-  if (successor.pin) successor.repin = 'all';
-  removed.leftovers = undefined;
+function takeOver(run: PlanStore, successor: StepProgress, removed: StepProgress): void {
+  run.driverFor(removed).takeOver?.(successor, removed);
+  const names = [...new Set([...successor.skipped.names, ...removed.skipped.names])];
+  setSkipped(successor, names.length, names);
+  requestRepin(successor);
 }

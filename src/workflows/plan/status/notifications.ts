@@ -5,51 +5,43 @@ import type { AuditEntry } from '../../../protocol/status.js';
 import { describeSuspension, inForce, type Suspension } from '../../../protocol/suspensions.js';
 import { excerptOf, plural, shorten } from '../../../protocol/text.js';
 import { waitIdOf } from '../controls/wait-ids.js';
-import { haltingFailures } from '../state/derived.js';
-import type { Failure, PlanState, StepProgress } from '../state/fields.js';
+import { haltingFailures, targetVersion } from '../state/derived.js';
+import type { AlreadyNotified, Failure, PlanState, StepProgress } from '../state/fields.js';
+import type { PlanStore } from '../state/store.js';
 import { statusOf } from './status.js';
 
 export type NotificationContent = Omit<Notification, 'id' | 'at' | 'count'>;
-
-/** What people have been told stands. */
-export interface AlreadyNotified {
-  occasions: string[];
-  /** Those that may end without a control: the timed ones, and those of all plans. */
-  suspensions: Suspension[];
-  /** Whether a unit has run, and whether the plan has since been waiting in a way that makes its next unit news. */
-  hasWorked?: boolean;
-  hasWaited?: boolean;
-}
 
 const FAILURES_LISTED = 3;
 const STEPS_LISTED = 8;
 const MAX_CAUSE_LENGTH = 700;
 
-/** What is worth a message, of these entries and of what has come to stand or ceased to. Updates `told`. */
+/** The notifications for these audit entries, and for waits that have begun or ended. Updates `notified`. */
 export function deriveNotifications(
-  state: PlanState,
+  run: PlanStore,
   entries: AuditEntry[],
-  told: AlreadyNotified,
+  notified: AlreadyNotified,
 ): NotificationContent[] {
-  const recorded = entries.flatMap((entry) => [...notificationsIn(state, entry), ...workIn(state, entry, told)]);
+  const { state } = run;
+  const recorded = entries.flatMap((entry) => [...notificationsIn(run, entry), ...workIn(state, entry, notified)]);
   if (state.abort || state.endedAt) return recorded;
-  const waits = state.steps.flatMap((progress) => [...approvalIn(state, progress), ...haltIn(state, progress, told)]);
-  const fresh = waits.filter(({ occasion: waitId }) => !told.occasions.includes(waitId));
-  told.occasions = waits.map(({ occasion: waitId }) => waitId);
-  return [...recorded, ...suspensionNotifications(state, told), ...fresh.map(({ content }) => content)];
+  const waits = state.steps.flatMap((progress) => [...approvalIn(run, progress), ...haltIn(run, progress, notified)]);
+  const fresh = waits.filter(({ waitId }) => !notified.occasions.includes(waitId));
+  notified.occasions = waits.map(({ waitId }) => waitId);
+  return [...recorded, ...suspensionNotifications(state, notified), ...fresh.map(({ content }) => content)];
 }
 
-/** A plan may be started days before its window. The first unit after such a wait is news; the rest are not. */
+/** A plan may be started days before its window. Only the first unit after such a wait is notified. */
 function workIn(
   { plan }: PlanState,
   { event, kinds = [], step, unit, detail }: AuditEntry,
-  told: AlreadyNotified,
+  notified: AlreadyNotified,
 ): NotificationContent[] {
-  const isLongWait = kinds.includes('window') || kinds.includes('freeze') || (kinds.length > 0 && !told.hasWorked);
-  if (event === 'due' || (event === 'waiting' && isLongWait)) told.hasWaited = true;
+  const isLongWait = kinds.includes('window') || kinds.includes('freeze') || (kinds.length > 0 && !notified.hasWorked);
+  if (event === 'due' || (event === 'waiting' && isLongWait)) notified.hasWaited = true;
   if (event !== 'unit-started') return [];
-  const { hasWaited } = told;
-  Object.assign(told, { hasWorked: true, hasWaited: false });
+  const { hasWaited } = notified;
+  Object.assign(notified, { hasWorked: true, hasWaited: false });
   const lines = [`Step ${step}: ${unit} (${shorten(detail, MAX_CAUSE_LENGTH)})`];
   return hasWaited ? [{ event: 'working', step, unit, title: `${plan.name} has begun work`, lines }] : [];
 }
@@ -58,7 +50,8 @@ function saidBy(by: string | undefined, message: string | undefined): string {
   return `By ${by}${message === undefined ? '' : `: ${message}`}`;
 }
 
-function notificationsIn(state: PlanState, entry: AuditEntry): NotificationContent[] {
+function notificationsIn(run: PlanStore, entry: AuditEntry): NotificationContent[] {
+  const { state } = run;
   const { event, detail, by, message, step, accepted } = entry;
   const { name, steps } = state.plan;
   const said = saidBy(by, message);
@@ -98,14 +91,15 @@ function notificationsIn(state: PlanState, entry: AuditEntry): NotificationConte
       return [{ event, step, title: `${name} has found drift`, lines: inStep }];
     case 'following':
     case 'ended':
-      return [finish(state)];
+      return [finish(run)];
     default:
       return [];
   }
 }
 
-function finish(state: PlanState): NotificationContent {
-  const { name, phase, steps, abort, notes, startedAt, caveats } = statusOf(state);
+function finish(run: PlanStore): NotificationContent {
+  const { state } = run;
+  const { name, phase, steps, abort, notes, startedAt, caveats } = statusOf(run);
   const counts = steps.slice(0, STEPS_LISTED).map(({ name: step, units: { done, total, skipped } }) => {
     return `${step}: ${done} of ${total} done${skipped > 0 ? `, ${skipped} skipped` : ''}`;
   });
@@ -131,21 +125,21 @@ function resumedTitle({ plan, suspensions, allPlansSuspensions }: PlanState): st
   return left === 0 ? `${plan.name} is resumed` : `${plan.name} still has ${plural(left, 'suspension')}`;
 }
 
-function suspensionNotifications(state: PlanState, told: AlreadyNotified): NotificationContent[] {
-  const earlier = told.suspensions;
+function suspensionNotifications(state: PlanState, notified: AlreadyNotified): NotificationContent[] {
+  const earlier = notified.suspensions;
   const timed = state.suspensions.filter(({ until }) => until !== undefined);
-  told.suspensions = inForce([...timed, ...state.allPlansSuspensions], Date.now());
+  notified.suspensions = inForce([...timed, ...state.allPlansSuspensions], Date.now());
   const without = (some: Suspension[], others: Suspension[]): Suspension[] =>
     some.filter(({ id, since }) => !others.some((other) => other.id === id && other.since === since));
 
-  const ended = without(earlier, told.suspensions).flatMap((suspension): NotificationContent[] => {
+  const ended = without(earlier, notified.suspensions).flatMap((suspension): NotificationContent[] => {
     const hasExpired = inForce([suspension], Date.now()).length === 0;
     const line = `${hasExpired ? 'Expired' : 'Lifted for all plans'}: ${describeSuspension(suspension)}`;
     const { by, message } = state.allPlansResumes?.find(({ suspensions }) => suspensions.includes(suspension.id)) ?? {};
     const lines = by === undefined ? [line] : [saidBy(by, message), line];
     return hasExpired || suspension.all ? [{ event: 'resumed', by, message, title: resumedTitle(state), lines }] : [];
   });
-  const begun = without(told.suspensions, earlier).flatMap((suspension): NotificationContent[] => {
+  const begun = without(notified.suspensions, earlier).flatMap((suspension): NotificationContent[] => {
     const { all, by, message } = suspension;
     const lines = [`With all plans: ${describeSuspension(suspension)}`];
     return all ? [{ event: 'suspended', by, message, title: `${state.plan.name} is suspended`, lines }] : [];
@@ -154,34 +148,33 @@ function suspensionNotifications(state: PlanState, told: AlreadyNotified): Notif
 }
 
 interface Wait {
-  occasion: string;
+  waitId: string;
   content: NotificationContent;
 }
 
-function approvalIn(state: PlanState, progress: StepProgress): Wait[] {
+function approvalIn(run: PlanStore, progress: StepProgress): Wait[] {
   const reason = progress.reasons.find(({ kind }) => kind === 'approval');
   if (!reason) return [];
-  const { name: step, from, to } = progress;
+  const { name: step, from } = progress;
+  const to = targetVersion(run, progress);
   const { unit } = reason;
-  const plan = state.plan.name;
-  const waitId = waitIdOf(state, progress, reason);
+  const plan = run.state.plan.name;
+  const waitId = waitIdOf(run.state, progress, reason);
   const target = to === undefined ? '' : ` (${from === undefined || from === to ? 'to' : `${from} →`} ${to})`;
   const lines = [`Step ${step}${target}${unit === undefined ? '' : `: ${unit}`}`, `Command: ${reason.clear}`];
   const buttons = [{ verb: 'approve', plan, occasion: waitId } as const];
-  return [
-    { occasion: waitId, content: { event: 'approval', step, unit, title: `${plan} needs approval`, lines, buttons } },
-  ];
+  return [{ waitId, content: { event: 'approval', step, unit, title: `${plan} needs approval`, lines, buttons } }];
 }
 
 /** However many units fail together, people hear of the first at once, and of the rest when none is left running. */
-function haltIn(state: PlanState, progress: StepProgress, told: AlreadyNotified): Wait[] {
-  const failures = haltingFailures(progress).toSorted((a, b) => Date.parse(a.since) - Date.parse(b.since));
-  const isTold = (failure: Failure): boolean => told.occasions.includes(waitIdOf(state, progress, failure));
-  const latest = (progress.active.length > 0 ? failures.find(isTold) : undefined) ?? failures.at(-1);
+function haltIn(run: PlanStore, progress: StepProgress, notified: AlreadyNotified): Wait[] {
+  const failures = haltingFailures(run, progress).toSorted((a, b) => Date.parse(a.since) - Date.parse(b.since));
+  const isNotified = (failure: Failure): boolean => notified.occasions.includes(waitIdOf(run.state, progress, failure));
+  const latest = (progress.active.length > 0 ? failures.find(isNotified) : undefined) ?? failures.at(-1);
   if (!latest) return [];
-  const plan = state.plan.name;
+  const plan = run.state.plan.name;
   const step = progress.name;
-  const waitId = waitIdOf(state, progress, latest);
+  const waitId = waitIdOf(run.state, progress, latest);
   const lines = [
     latest.of === 'check' ? 'The check of the plan failed.' : `Step ${step}: ${plural(failures.length, 'failure')}.`,
     ...failures.slice(0, FAILURES_LISTED).flatMap(causeOf),
@@ -190,7 +183,7 @@ function haltIn(state: PlanState, progress: StepProgress, told: AlreadyNotified)
   ];
   const buttons = (['retry', 'abort'] as const).map((verb) => ({ verb, plan, occasion: waitId }));
   const unit = failures[0]?.unit;
-  return [{ occasion: waitId, content: { event: 'halted', step, unit, title: `${plan} has halted`, lines, buttons } }];
+  return [{ waitId, content: { event: 'halted', step, unit, title: `${plan} has halted`, lines, buttons } }];
 }
 
 function causeOf({ unit, message }: Failure): string[] {

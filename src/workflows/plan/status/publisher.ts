@@ -2,17 +2,17 @@ import { defineSearchAttributeKey } from '@temporalio/common';
 import { setCurrentDetails, upsertMemo, upsertSearchAttributes } from '@temporalio/workflow';
 import { PHASE_ATTRIBUTE } from '../../../protocol/ids.js';
 import {
+  type AuditEntry,
   describeReason,
   hasEnded,
-  type AuditEntry,
   type Phase,
   type PlanMemo,
   type PlanStatus,
   type StepStatus,
 } from '../../../protocol/status.js';
 import { shorten } from '../../../protocol/text.js';
+import type { PlanStore } from '../state/store.js';
 import { detailsOf } from './details.js';
-import type { PlanState } from '../state/fields.js';
 import { statusOf } from './status.js';
 
 const LISTED = 10;
@@ -24,8 +24,9 @@ export class Publisher {
   private lastFingerprint?: string;
   private lastPhase?: Phase;
 
-  publish(state: PlanState, audit: AuditEntry[]): void {
-    const status = statusOf(state);
+  publish(run: PlanStore, audit: AuditEntry[]): void {
+    const { state } = run;
+    const status = statusOf(run);
     const { phase, waitingFor, stalled } = status;
     setCurrentDetails(detailsOf(status));
 

@@ -1,10 +1,16 @@
 import { ApplicationFailure, CancellationScope } from '@temporalio/workflow';
-import { type LastSeen, mustComeBack, NODE_DELETED, type NodeUnit, type UnitOutcome } from '../../../protocol/units.js';
+import {
+  type LastSeen,
+  mustComeBack,
+  NODE_DELETED,
+  type NodeOutcome,
+  type NodeUnit,
+} from '../../../protocol/steps/nodes.js';
 import { rootFailure } from '../../failures.js';
-import { couldNotCleanUp, runUnit, stopIfCancelled, activities } from '../../unit.js';
+import { activities, couldNotCleanUp, runUnit, stopIfCancelled } from '../../unit.js';
 
 /** One node. Its progress is kept on the Node, so a retry or a later run goes through the same steps and skips what is done. */
-export function upgradeNode(input: NodeUnit): Promise<UnitOutcome> {
+export function upgradeNode(input: NodeUnit): Promise<NodeOutcome> {
   const { before, after, nodes } = input.step;
   let unit = input;
   /** What is known of the Node, in case it is deleted. */
@@ -55,7 +61,7 @@ export function upgradeNode(input: NodeUnit): Promise<UnitOutcome> {
     return ['it was deleted before its upgrade, and its workloads have recovered', relapses].filter(Boolean).join('; ');
   }
 
-  async function cleanUp(ended: UnitOutcome): Promise<UnitOutcome> {
+  async function cleanUp(ended: NodeOutcome): Promise<NodeOutcome> {
     if (ended.result === 'done') return ended;
     if (ended.node) unit = { ...unit, node: ended.node };
     const outcome = unit === input ? ended : { ...ended, node: unit.node };
@@ -64,7 +70,10 @@ export function upgradeNode(input: NodeUnit): Promise<UnitOutcome> {
       .catch((error: unknown) => ({ ...couldNotCleanUp(outcome, error), needsCleanUp: true }));
   }
 
-  return runUnit(input, () => (input.node.deleted ? withoutNode() : runbook().catch(afterDeletion)), cleanUp);
+  return runUnit(input, () => (input.node.deleted ? withoutNode() : runbook().catch(afterDeletion)), {
+    versions: input.pin.version,
+    cleanUp,
+  });
 }
 
 function deletionIn(error: unknown): LastSeen {

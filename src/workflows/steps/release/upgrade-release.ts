@@ -1,8 +1,9 @@
 import { CancellationScope } from '@temporalio/workflow';
-import type { Deployed } from '../../../activities/release/upgrade.js';
-import type { HopUnit, UnitOutcome } from '../../../protocol/units.js';
+import type { Deployed } from '../../../activities/release/position.js';
+import type { HopUnit } from '../../../protocol/steps/release.js';
+import type { UnitOutcome } from '../../../protocol/units.js';
 import { rootFailure } from '../../failures.js';
-import { runUnit, stopIfCancelled, activities } from '../../unit.js';
+import { activities, runUnit, stopIfCancelled } from '../../unit.js';
 
 /** One chart version. Helm's own records hold its progress, so a retry or a later run skips what is done. */
 export function upgradeRelease(unit: HopUnit): Promise<UnitOutcome> {
@@ -21,14 +22,16 @@ export function upgradeRelease(unit: HopUnit): Promise<UnitOutcome> {
     return relapses;
   }
 
-  return runUnit(unit, runbook, async (outcome) => {
+  async function cleanUp(outcome: UnitOutcome): Promise<UnitOutcome> {
     // With a stale pin, the release or the chart is not what this hop would undo.
     const isBroken = hasReachedHelm && outcome.result === 'failed' && !outcome.stalePin;
     if (!isBroken || release.onFailure !== 'rollback') return outcome;
     return outcome.isUnknown
       ? withSequel(outcome, 'not rolled back, since nothing was seen to fail')
       : rollBack(unit, outcome);
-  });
+  }
+
+  return runUnit(unit, runbook, { versions: `${unit.from ?? 'not installed'} → ${unit.hop.version}`, cleanUp });
 }
 
 function observe(unit: HopUnit): Promise<{ isDeployed: boolean }> {

@@ -1,0 +1,71 @@
+import { type FluxObject, getFlux, requestReconcile } from '../../../adapters/flux/objects.js';
+import type { Api } from '../../../adapters/kubernetes/api.js';
+import type { WatchSession } from '../../../adapters/kubernetes/watch-session.js';
+import { TidegateError } from '../../../protocol/errors.js';
+import type { Obstacle } from '../../../protocol/reasons.js';
+import { failureOf, hasAttempted, isSplit, suspensionsOf, titleOf } from '../../../rules/flux/helm-release.js';
+import type { Deployer, DeployWait, ReconcileBaseline, ReconcileRequest } from '../deployer.js';
+import { type Chain, chainOf, linksOf, readersOf, watched } from './chain.js';
+import { ReadyWait } from './ready-wait.js';
+
+/** Flux, as the deployer of one HelmRelease. */
+export class FluxDeployer implements Deployer {
+  readonly name = 'Flux';
+  readonly namespaces: Deployer['namespaces'];
+  readonly valuesFrom: Deployer['valuesFrom'];
+  readonly runsTests: boolean;
+  private found?: Chain;
+
+  constructor(
+    private readonly cluster: Api,
+    private readonly helmRelease: FluxObject,
+  ) {
+    this.namespaces = helmRelease.release;
+    this.valuesFrom = helmRelease.valuesFrom ?? [];
+    this.runsTests = helmRelease.tests === 'required';
+  }
+
+  /** With a separate storage namespace, `helm test` would start its pods there. */
+  requireTestable(): void {
+    if (!isSplit(this.helmRelease) || this.runsTests) return;
+    throw new TidegateError(
+      `helm cannot test the release of ${titleOf(this.helmRelease)}, whose storageNamespace is not its targetNamespace; ` +
+        'set spec.test.enable there, so that Flux does, or remove `test`',
+    );
+  }
+
+  async versionOwner(): Promise<FluxObject> {
+    return (await this.chain()).versionOwner;
+  }
+
+  async suspensions(watchSession?: WatchSession): Promise<Obstacle[]> {
+    const chain = await this.chain();
+    if (watchSession) return suspensionsOf(linksOf(await watched(watchSession, chain)));
+    const links = await Promise.all(linksOf(chain).map((link) => getFlux(this.cluster, link)));
+    return suspensionsOf(links.flatMap((it) => it ?? []));
+  }
+
+  async requestReconcile({ version, url, publishedBy, beforeRetry }: ReconcileRequest): Promise<ReconcileBaseline> {
+    const { cluster, helmRelease } = this;
+    const { versionOwner, upstream } = await this.chain();
+    const failure = failureOf(helmRelease);
+    const isOfThisVersion = failure !== undefined && publishedBy !== 'us' && hasAttempted(version, helmRelease);
+    // Only a person's `retry` resets Flux's failure count, not a retried activity.
+    const isReset = isOfThisVersion && publishedBy === 'others';
+    const readers = versionOwner.appliedBy ? [] : await readersOf(cluster, url);
+    for (const object of [...readers, ...upstream]) await requestReconcile(cluster, object);
+    if (isReset) await beforeRetry();
+    await requestReconcile(cluster, helmRelease, { reset: isReset });
+    const isAnswer = isOfThisVersion && !isReset;
+    return { declared: versionOwner.declared, failureId: isAnswer ? undefined : failure?.id, isReset };
+  }
+
+  async awaitReady<T>(watchSession: WatchSession, wait: DeployWait<T>): Promise<T> {
+    return new ReadyWait(wait).untilReady(watchSession, await this.chain());
+  }
+
+  /** Read once, so that the baseline of a reconcile request is from before the commit. */
+  private async chain(): Promise<Chain> {
+    return (this.found ??= await chainOf(this.cluster, this.helmRelease));
+  }
+}

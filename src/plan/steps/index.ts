@@ -1,0 +1,16 @@
+import type { Action, Step } from '../model.js';
+import type { StepKind, StepKinds } from './kind.js';
+import { nodesKind } from './nodes.js';
+import { releaseKind } from './release.js';
+
+/** The kinds of step that a plan file may hold. */
+export const STEP_KINDS = { nodes: nodesKind, release: releaseKind } satisfies StepKinds;
+
+export function kindOf(step: Step): StepKind {
+  return STEP_KINDS[step.kind];
+}
+
+/** Every command and Job of a step's units, in order. */
+export function actionsOf(step: Step): Action[] {
+  return [step.before, ...(kindOf(step).actions?.(step) ?? []), step.after].flatMap((action) => action ?? []);
+}

@@ -1,0 +1,113 @@
+import type { NodeStep } from '../../plan/model.js';
+import { defineQuery } from '../define.js';
+import type { Pin, Precheck, PrecheckRequest, ResultRequest, Unit, UnitOutcome } from '../units.js';
+
+/** What a node step pins when it begins. */
+export interface NodesPin extends Pin {
+  kind: 'nodes';
+  /** The plan's `version`, or its channel's answer. */
+  version?: string;
+  /** The node set: the step's nodes by UID, packed. Only the plan holds it, and activities query it by `rosterKey`. */
+  roster: string;
+  rosterKey: string;
+  /** The kubelet versions that are to be replaced, a few at most. */
+  from?: string;
+  /** The size of the node set, with those that are done or ignored. */
+  total: number;
+  /** system-upgrade-controller's hash, for a step that replaces one of its Plans. */
+  doneHash?: string;
+  /** The names that the step had before edits, under which it may have left claims. */
+  formerNames?: string[];
+  /** The nodes that hosted a worker or Temporal. */
+  hosts?: string[];
+  /** The unit that would probably come first. */
+  first?: string;
+}
+
+export interface NodeRef {
+  name: string;
+  uid: string;
+  isControlPlane?: boolean;
+  /** Set once the Node with this UID has been deleted. */
+  deleted?: LastSeen;
+}
+
+/** What a unit knows of its Node. The claim is deleted with the Node, so the unit's workflow keeps this copy. */
+export interface LastSeen {
+  /** Whether the unit may have claimed it. */
+  isClaimed?: boolean;
+  labels?: Record<string, string>;
+  /** The boot id before the upgrade. */
+  bootId?: string;
+  /** The workloads that must recover. Where they are not known, all must. */
+  hosted?: { key: string; foreignApi?: string; ready: number; here: number }[];
+  /** Set if the upgrade may have begun: when, for which attempt id, and how its command or Job ended. */
+  upgrade?: { at: number; ticket: string; hasSucceeded?: boolean; summary?: string };
+}
+
+/** Whether a deleted Node must return. Only a worker node that something else deleted before its upgrade need not. */
+export function mustComeBack({ deleted, isControlPlane }: NodeRef): boolean {
+  return deleted !== undefined && (isControlPlane === true || deleted.upgrade !== undefined || !deleted.isClaimed);
+}
+
+/** The type of the non-retryable failure of an activity whose Node has been deleted. Its one detail is a LastSeen. */
+export const NODE_DELETED = 'NodeDeleted';
+
+export interface NodesPrecheck extends Precheck {
+  /** The candidates: nodes that may all start now, together and beside those in flight, in order. */
+  offers: NodeRef[];
+  /** The node that is first in order, whether or not it is a candidate. */
+  next?: string;
+  /** Nodes that left the cluster before they started count as done. `pending` leaves out `inFlight` and `excluded`. */
+  counts: { done: number; ignored: number; pending: number };
+  /** A few of the ignored nodes' names. */
+  ignored: string[];
+  /** `concurrency` as a number. */
+  slots: number;
+  /** The cluster is unreachable: only `obstacles` is valid, and every node counts as pending. */
+  isBlind?: boolean;
+}
+
+export interface NodesPrecheckRequest extends PrecheckRequest<NodeStep> {
+  pin: SlimNodesPin;
+  /** This step's running units, claimed yet or not. They use up slots and budget. */
+  inFlight: string[];
+  /** Nodes that are deferred, skipped or failed: never candidates. */
+  excluded: string[];
+  /** Nodes whose units failed and are to be retried. They stay pending even if their Nodes have been deleted. */
+  retried?: NodeRef[];
+  /** The node that an override names: only it is judged. */
+  only?: string;
+}
+
+export interface NodeUnit extends Unit<NodeStep> {
+  pin: SlimNodesPin;
+  node: NodeRef;
+}
+
+export function nodeUnitName(node: string): string {
+  return `node/${node}`;
+}
+
+export function nodeWorkflowId(cluster: string, node: string): string {
+  return `node/${cluster}/${node}`;
+}
+
+/** A node's pin as activities get it: they query the node set, which is large. */
+export type SlimNodesPin = Omit<NodesPin, 'roster'>;
+
+export interface NodeOutcome extends UnitOutcome {
+  /** The node's upgrade has begun and is not verified, so our cordon stays. */
+  leftCordoned?: boolean;
+  /** Our cordon and claim could not be removed. The plan keeps trying. */
+  needsCleanUp?: boolean;
+  /** The unit's node, if its Node was deleted or replaced on the way. */
+  node?: NodeRef;
+}
+
+export interface NodesResultRequest extends ResultRequest<NodeStep> {
+  nodes?: { pin: SlimNodesPin; skipped: string[] };
+}
+
+/** The node set of the pin with this `rosterKey`. */
+export const nodeSetQuery = defineQuery<string | undefined, [key: string]>('roster');

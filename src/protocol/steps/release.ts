@@ -1,0 +1,62 @@
+import type { ReleaseStep } from '../../plan/model.js';
+import type { Work } from '../follow.js';
+import type { Pin, PrecheckRequest, ResultRequest, RunRef, Unit } from '../units.js';
+
+export interface Hop {
+  /** As the repository spells it. */
+  version: string;
+  appVersion?: string;
+  digest?: string;
+  /** For a unit at the version that is deployed: it applies changed values, corrects drift, or only runs the tests. */
+  purpose?: 'values' | 'drift' | 'test';
+}
+
+/** What a release step pins when it begins. */
+export interface ReleasePin extends Pin {
+  kind: 'release';
+  /** The deployed version and revision; absent when the release is to be installed. */
+  from?: string;
+  fromRevision?: number;
+  fromAppVersion?: string;
+  /** The deployed version is newer than the step's range allows. */
+  isBeyond?: boolean;
+  hops: Hop[];
+}
+
+export interface PinReleaseRequest {
+  ref: RunRef;
+  step: ReleaseStep;
+  /** The version of a hop that failed and is to be retried. If it is deployed, it is still to be finished. */
+  unfinished?: string;
+  /**
+   * Given for a step that is followed. `work` is what a reconcile cycle found due; without it, versions and values are.
+   */
+  following?: { work?: Work | 'none'; firstSeen?: Record<string, string> };
+}
+
+export interface ReleasePrecheckRequest extends PrecheckRequest<ReleaseStep> {
+  hop: Hop;
+}
+
+export interface HopUnit extends Unit<ReleaseStep> {
+  hop: Hop;
+  /** The version that this hop starts from; absent for an install. */
+  from?: string;
+  /** The revision from which the step began, which must not be pruned. */
+  keepRevision?: number;
+  /** An earlier unit at this version failed, and its values may have been fixed since. */
+  isRetry?: boolean;
+}
+
+export function hopUnitName(release: string, { version, purpose }: Hop): string {
+  return `${purpose ?? 'hop'}/${release}@${version}`;
+}
+
+export function releaseWorkflowId(cluster: string, release: { namespace: string; name: string }): string {
+  return `release/${cluster}/${release.namespace}/${release.name}`;
+}
+
+export interface ReleaseResultRequest extends ResultRequest<ReleaseStep> {
+  /** The release was newer than the step's range allows when the step began. */
+  wasBeyond?: true;
+}

@@ -1,0 +1,22 @@
+import { Client, Connection, WorkflowClient } from '@temporalio/client';
+import { retries } from './grpc-retry.js';
+import type { TemporalTarget } from './target.js';
+
+// Every Temporal client is built here, and every worker in worker.ts.
+
+/** Temporal pages a history by events and not by bytes, so one page may hold most of its 50 MB. */
+const MAX_ANSWER_BYTES = 64 * 2 ** 20;
+
+/** It connects on first use. */
+export function createClient({ connection, namespace }: TemporalTarget): Client {
+  const channelArgs = { 'grpc.max_receive_message_length': MAX_ANSWER_BYTES };
+  return new Client({
+    connection: Connection.lazy({ ...connection, channelArgs, interceptors: [retries()] }),
+    namespace,
+  });
+}
+
+/** A client whose queries of a closed workflow are rejected. By default, Temporal replays one and lets it answer. */
+export function openWorkflowsOf({ connection, options: { namespace, dataConverter } }: Client): WorkflowClient {
+  return new WorkflowClient({ connection, namespace, dataConverter, queryRejectCondition: 'NOT_OPEN' });
+}

@@ -1,0 +1,114 @@
+import type { ReleaseStep } from '../../../plan/model.js';
+import { isFollowed } from '../../../protocol/follow.js';
+import {
+  type HopUnit,
+  hopUnitName,
+  type ReleasePin,
+  type ReleasePrecheckRequest,
+  type ReleaseResultRequest,
+  releaseWorkflowId,
+} from '../../../protocol/steps/release.js';
+import { plural, pluralWas } from '../../../protocol/text.js';
+import type { Seen } from '../../../protocol/units.js';
+import { boundedRetry } from '../../activity-options.js';
+import type { StepDriver } from '../../plan/driver.js';
+import type { StepProgress } from '../../plan/state/fields.js';
+import { dropPinNotes } from '../../plan/state/pin.js';
+
+interface ReleaseProgress extends StepProgress {
+  /** Its `from` and `hops` move on as hops are done. */
+  readonly pin?: ReleasePin;
+  readonly pinned?: ReleaseStep;
+  /** What was deployed when the step began. */
+  before?: Seen;
+  /** The version of the hop that failed last, until it is done. */
+  unfinished?: string;
+}
+
+/** A release step: one unit for each hop, each building on the one before. */
+export const releaseDriver: StepDriver<ReleaseStep, ReleaseProgress> = {
+  subject: ({ release }) => `${release.namespace}/${release.name}`,
+
+  pin({ ref, state: { plan } }, { unfinished, observed, round }, step) {
+    const work = round && (round.due?.work ?? ('none' as const));
+    const isWatched = round !== undefined || (plan.follow !== undefined && isFollowed(step, plan.steps));
+    const following = isWatched ? { work, firstSeen: observed?.firstSeen } : undefined;
+    return boundedRetry(`Pin the hops of ${step.name}`).pinRelease({ ref, step, unfinished, following });
+  },
+
+  onPinned(progress, pin) {
+    const { from: version, fromAppVersion: appVersion, fromRevision: revision } = pin;
+    if (progress.done === 0) progress.before = { version, appVersion, revision };
+    return { summary: describePin(pin), next: nextHopName(progress) };
+  },
+
+  target: ({ hops, from }) => hops.at(-1)?.version ?? from,
+
+  counts({ pin, active, failures }) {
+    const taken = active.length + failures.filter(({ of }) => of === 'unit').length;
+    return { toCome: pin && Math.max(0, pin.hops.length - taken) };
+  },
+
+  precheck(_run, { pin }, base) {
+    const hop = pin?.hops[0];
+    const request: ReleasePrecheckRequest | undefined = hop && { ...base, hop };
+    return request && { request, send: (activities, sent: ReleasePrecheckRequest) => activities.surveyRelease(sent) };
+  },
+
+  startUnit({ pin, unfinished }, _unit, base) {
+    const hop = pin?.hops[0];
+    if (!pin || !hop) throw new Error(`Step ${base.step.name} has no hop to start.`);
+    const { release } = base.step;
+    const isRetry = unfinished === hop.version || undefined;
+    const input: HopUnit = { ...base, hop, from: pin.from, keepRevision: pin.fromRevision, isRetry };
+    const title = `release ${release.namespace}/${release.name}`;
+    return { workflowType: 'upgradeRelease', workflowId: releaseWorkflowId(base.ref.cluster, release), title, input };
+  },
+
+  onUnitEnded(run, progress, _unit, { result }) {
+    const { pin } = progress;
+    if (result === 'failed') progress.unfinished = pin?.hops[0]?.version;
+    if (result !== 'done' || !pin) return undefined;
+    // The pin's notes were about the release as it was before this hop.
+    dropPinNotes(run, progress);
+    progress.unfinished = undefined;
+    pin.from = pin.hops.shift()?.version;
+    return nextHopName(progress);
+  },
+
+  onAbandoned(progress) {
+    progress.unfinished = undefined;
+    return progress.pin?.hops.length;
+  },
+
+  unfinishedWork: ({ unfinished }) => (unfinished ? [`the hop to ${unfinished}`] : []),
+
+  takeOver(successor, removed) {
+    successor.unfinished ??= removed.unfinished;
+  },
+
+  resultRequest: ({ pin }): Partial<ReleaseResultRequest> => ({ wasBeyond: pin?.isBeyond || undefined }),
+
+  status: ({ pin, before }, { release }) => ({
+    ...(pin?.isBeyond && { to: release.version }),
+    chart: release.chart,
+    before,
+  }),
+
+  caveats({ abandoned, pin, skipped, result }) {
+    const reached = result?.version ? `, and the release is at ${result.version}` : '';
+    return abandoned && pin ? [`${pluralWas(skipped.count, 'hop')} skipped${reached}`] : [];
+  },
+};
+
+function nextHopName({ pin, pinned }: ReleaseProgress): string | undefined {
+  const hop = pin?.hops[0];
+  return hop && pinned && hopUnitName(pinned.release.name, hop);
+}
+
+function describePin({ hops, from }: ReleasePin): string {
+  const [first, second] = hops;
+  if (!first) return `already at ${from}`;
+  if (first.purpose && !second) return `${first.purpose} at ${from}`;
+  return `${plural(hops.length, 'hop')}: ${[from ?? 'not installed', ...hops.map(({ version }) => version)].join(' → ')}`;
+}
