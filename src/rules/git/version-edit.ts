@@ -4,7 +4,8 @@ import { VERSION_FIELDS } from '../../plan/flux-names.js';
 import { parseYaml } from '../../plan/yaml/parse.js';
 import { messageOf, TidegateError } from '../../protocol/errors.js';
 
-const BOM = '\uFEFF';
+/** The UTF-8 byte order mark, as Latin-1 reads it. */
+const BOM = '\xef\xbb\xbf';
 
 export interface VersionQuery {
   /** What errors call the file. */
@@ -27,9 +28,8 @@ export interface VersionSpot {
 type Reader = (field: string) => Scalar<string> | undefined;
 
 export function findVersion(content: Buffer, query: VersionQuery): VersionSpot {
-  // Either way the text turns back into the same bytes.
-  const encoding = Buffer.from(content.toString()).equals(content) ? 'utf8' : 'latin1';
-  const whole = content.toString(encoding);
+  // Latin-1 keeps every byte as it is, whatever the file's encoding. The keys and the version are ASCII.
+  const whole = content.toString('latin1');
   const mark = whole.startsWith(BOM) ? BOM : '';
   const text = whole.slice(mark.length);
   const { field, scalar } = fieldIn(chooseObject(objectsIn(query.file, text), query), query);
@@ -40,7 +40,7 @@ export function findVersion(content: Buffer, query: VersionQuery): VersionSpot {
     value,
     replacedBy(version) {
       const source = rewritten(text.slice(start, end), scalar, spelled(version, value, field));
-      return Buffer.from(mark + text.slice(0, start) + source + text.slice(end), encoding);
+      return Buffer.from(mark + text.slice(0, start) + source + text.slice(end), 'latin1');
     },
   };
 }
