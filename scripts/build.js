@@ -1,12 +1,13 @@
 // Compiles src/ to dist/ and bundles the workflows and the CLI. Types are checked apart, by `npm run typecheck`.
 import { transformFile } from '@swc/core';
 import { createHash } from 'node:crypto';
+import { existsSync } from 'node:fs';
 import { mkdir, readdir, readFile, rename, rm, writeFile } from 'node:fs/promises';
 import { dirname, join, resolve } from 'node:path';
 
 const BUNDLE = 'dist/workflow-bundle.js';
 const BUNDLE_INPUTS = '.cache/workflow-bundle.sha256';
-const CLI_INPUTS = 'dist/cli/bundles/inputs.json';
+const CLI_INPUTS = '.cache/cli-bundles.json';
 
 const contentsOf = (file) => readFile(file, 'utf8').catch(() => undefined);
 
@@ -19,7 +20,28 @@ async function publish(file, contents) {
   await rename(draft, file);
 }
 
+/** See src/temporal/envconfig.ts. */
+async function bundleEnvconfig(source) {
+  const packages = ['@temporalio/envconfig', 'smol-toml'];
+  const licences = await Promise.all(packages.map((name) => readFile(`node_modules/${name}/LICENSE`, 'utf8')));
+  const { build } = await import('esbuild');
+  const { outputFiles } = await build({
+    entryPoints: [join('src', source)],
+    bundle: true,
+    platform: 'node',
+    format: 'esm',
+    banner: {
+      js: `/*! ${packages.join(', ')}\n${licences.join('\n')}*/
+import { createRequire } from 'node:module';
+const require = createRequire(import.meta.url);`,
+    },
+    write: false,
+  });
+  await publish('dist/temporal/envconfig.js', outputFiles[0].text);
+}
+
 async function compile(source) {
+  if (source === join('temporal', 'envconfig.ts')) return bundleEnvconfig(source);
   const jsc = { parser: { syntax: 'typescript' }, target: 'es2023', transform: { verbatimModuleSyntax: true } };
   const { code } = await transformFile(join('src', source), { jsc, swcrc: false });
   await publish(join('dist', source.replace(/\.ts$/, '.js')), code);
@@ -45,9 +67,9 @@ async function bundleWorkflows(sources) {
 
 async function bundleQuickCommands() {
   const stampOf = async (inputs) =>
-    JSON.stringify({ node: process.version, hash: await hashOf(['scripts/bundle-cli.js', ...inputs]), inputs });
+    JSON.stringify({ hash: await hashOf(['scripts/bundle-cli.js', ...inputs]), inputs });
   const last = await contentsOf(CLI_INPUTS);
-  if (last && last === (await stampOf(JSON.parse(last).inputs))) return;
+  if (last && existsSync('dist/cli/bundles') && last === (await stampOf(JSON.parse(last).inputs))) return;
 
   const { outputs, inputs } = await (await import('./bundle-cli.js')).bundleCli();
   for (const [file, contents] of outputs) await publish(file, contents);

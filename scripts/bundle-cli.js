@@ -1,23 +1,6 @@
-// Makes the bundles that src/cli/bundle.ts loads, out of the modules in dist/.
+// Makes the bundles that src/cli/main.ts loads, out of the modules in dist/.
 import { build } from 'esbuild';
-import { createHash } from 'node:crypto';
-import { Script } from 'node:vm';
-import { BUNDLED_COMMANDS, evaluate, filesOf, stampOf } from '../dist/cli/bundle.js';
-
-/** V8 compiles a function when it is first called, so these call what the commands will. They connect to nothing. */
-const REHEARSALS = {
-  offline: `await (await import('./plan/file.js')).loadPlanFile('examples/harbor.yaml');`,
-  client: `await Promise.all([import('./client/tidegate.js'), import('@temporalio/envconfig')]);`,
-};
-
-function entryOf(bundle) {
-  return `
-    export { execute } from './cli/execute.js';
-    export async function rehearse() {
-      (await import('./cli/program.js')).createProgram().helpInformation();
-      ${REHEARSALS[bundle]}
-    }`;
-}
+import { BUNDLED_COMMANDS, fileOf } from '../dist/cli/bundle.js';
 
 /** Leaves out what only the commands of other bundles, or of none, load as they run. */
 function onlyCommandsOf(bundle) {
@@ -36,7 +19,7 @@ function inAscii(code) {
 
 async function make(bundle) {
   const { outputFiles, metafile } = await build({
-    stdin: { contents: entryOf(bundle), resolveDir: 'dist' },
+    entryPoints: ['dist/cli/execute.js'],
     bundle: true,
     platform: 'node',
     format: 'cjs',
@@ -44,19 +27,15 @@ async function make(bundle) {
     // Needed only to install and start the embedded Temporal.
     external: ['execa', 'undici'],
     define: { 'import.meta.url': 'builtFileUrl' },
+    banner: {
+      js: "'use strict';const builtFileUrl = require('node:url').pathToFileURL(`${__dirname}/../../built-file.js`).href;",
+    },
     plugins: [onlyCommandsOf(bundle)],
     minifyWhitespace: true,
     metafile: true,
     write: false,
   });
-  const code = inAscii(outputFiles[0].text);
-  const hash = createHash('sha256').update(code).digest('hex');
-  const source = `// ${hash}\n(function (module, require, builtFileUrl) {'use strict';${code}\n})`;
-  const files = filesOf(bundle);
-  const script = new Script(source, { filename: files.script });
-  await evaluate(script).rehearse();
-  const compiled = Buffer.concat([Buffer.from(stampOf(source)), script.createCachedData()]);
-  return { outputs: { [files.compiled]: compiled, [files.script]: source }, inputs: Object.keys(metafile.inputs) };
+  return { outputs: { [fileOf(bundle)]: inAscii(outputFiles[0].text) }, inputs: Object.keys(metafile.inputs) };
 }
 
 /** Returns the files to write, with their contents, and the files of dist/ that went into them. */

@@ -6,12 +6,12 @@ import type { Tidegate } from '../client/tidegate.js';
 import { describeControl } from '../client/wording.js';
 import type { LoadedPlan } from '../plan/file.js';
 import type { ChatMessage, Press } from '../protocol/chat-message.js';
-import { UsageError, messageOf, TidegateError } from '../protocol/errors.js';
+import { messageOf, TidegateError, UsageError } from '../protocol/errors.js';
 import type { Change, ChatConfig } from '../protocol/grants.js';
 import { targetLines } from '../protocol/status-view.js';
 import { sha256 } from '../signing.js';
-import { RateLimiter, TtlCache } from './limits.js';
-import { readLine, type Command } from './parse-command.js';
+import { RateLimiter, ttlCache } from './limits.js';
+import { type Command, readLine } from './parse-command.js';
 import { covers, grantsOf, type Principal } from './principals.js';
 import { helpReply, historyReply, overviewReply, statusReply } from './replies.js';
 
@@ -48,7 +48,7 @@ export function audienceOf({ outcome }: Reply): 'in_channel' | 'ephemeral' {
 /** Parses, authorises and executes chat commands. */
 export class CommandHandler {
   private readonly rateLimiter = new RateLimiter();
-  private readonly changes = new TtlCache<Promise<Reply>>();
+  private readonly changes = ttlCache<Promise<Reply>>();
 
   constructor(private readonly options: CommandHandlerOptions) {}
 

@@ -1,9 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import type { HttpClient } from '../adapters/http/client.js';
 import type { Reply } from './command-handler.js';
 
 /** Slack gives up after three seconds, the network's share included. */
 const ACKNOWLEDGE_WITHIN_MS = 1800;
-const POST_WITHIN_MS = 10_000;
+const LIMITS = { timeoutMs: 10_000, maxBytes: 2 ** 20 };
 const PAUSES_MS = [0, 1000, 4000];
 
 const WORKING: Reply = { outcome: 'answered', lines: ['Working on it. The answer follows.'] };
@@ -12,7 +13,10 @@ const WORKING: Reply = { outcome: 'answered', lines: ['Working on it. The answer
 export class DeferredResponses {
   private readonly pending = new Set<Promise<void>>();
 
-  constructor(private readonly log: (line: string) => void) {}
+  constructor(
+    private readonly http: HttpClient,
+    private readonly log: (line: string) => void,
+  ) {}
 
   /** The reply if it comes in time, and otherwise word that it will follow. */
   async inTime<T>(reply: Promise<Reply>, responseUrl: unknown, format: (reply: Reply) => T): Promise<T> {
@@ -31,21 +35,14 @@ export class DeferredResponses {
   }
 
   private async post(url: unknown, json: unknown): Promise<void> {
-    if (typeof url !== 'string' || !/^https?:\/\//.test(url))
+    if (typeof url !== 'string' || !/^https?:\/\//.test(url) || !URL.canParse(url))
       return this.log('An answer is lost: its request has no response_url.');
     let status: number | undefined;
     for (const pause of PAUSES_MS) {
       await sleep(pause);
-      const response = await fetch(url, {
-        method: 'POST',
-        headers: { 'content-type': 'application/json' },
-        body: JSON.stringify(json),
-        redirect: 'manual',
-        signal: AbortSignal.timeout(POST_WITHIN_MS),
-      }).catch(() => undefined);
-      await response?.body?.cancel().catch(() => undefined);
-      if (response?.ok) return;
-      status = response?.status;
+      const request = { url: new URL(url), json: JSON.stringify(json), ...LIMITS };
+      status = (await this.http.send(request).catch(() => undefined))?.status;
+      if (status !== undefined && status < 300) return;
       if (status !== undefined && status < 500 && status !== 429) break;
     }
     // The address lets its holder post, so it stays out of the log.

@@ -1,8 +1,9 @@
-import { listenAt, type ListenAddress } from '../listen.js';
+import { HttpClient } from '../adapters/http/client.js';
+import { type ListenAddress, listenAt } from '../listen.js';
 import { CommandHandler, type CommandHandlerOptions } from './command-handler.js';
-import { RequestGuard, type Endpoint } from './request-guard.js';
 import { DeferredResponses } from './deferred-responses.js';
 import { mattermostActions, mattermostCommands } from './mattermost.js';
+import { type Endpoint, RequestGuard } from './request-guard.js';
 import { createChatServer } from './server.js';
 import type { Services } from './services.js';
 import type { Settings } from './settings.js';
@@ -27,7 +28,12 @@ export interface Chat {
 export async function startChat({ settings, address, signal, ...options }: ChatOptions): Promise<Chat> {
   const { log } = options;
   const handler = new CommandHandler({ ...options, grants: [settings.operators, ...options.grants] });
-  const services = { handler, guard: new RequestGuard(handler), late: new DeferredResponses(log), log };
+  const services = {
+    handler,
+    guard: new RequestGuard(handler),
+    late: new DeferredResponses(new HttpClient(process.env), log),
+    log,
+  };
   const endpoints = endpointsFor(settings, services);
   const server = createChatServer(endpoints, log);
   const url = await listenAt(server, address);

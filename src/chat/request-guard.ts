@@ -1,6 +1,6 @@
 import type { IncomingHttpHeaders } from 'node:http';
-import { TOO_MANY, type CommandHandler } from './command-handler.js';
-import { FRESH_FOR_MS, TtlCache } from './limits.js';
+import { type CommandHandler, TOO_MANY } from './command-handler.js';
+import { FRESH_FOR_MS, ttlCache } from './limits.js';
 import type { Principal } from './principals.js';
 
 export interface Request {
@@ -45,7 +45,7 @@ export function objectIn(json: string): Record<string, unknown> {
 
 /** Replay protection and rate limits, applied after authentication. Unauthenticated requests are not counted here. */
 export class RequestGuard {
-  private readonly signatures = new TtlCache<true>();
+  private readonly signatures = ttlCache<true>();
 
   constructor(private readonly handler: CommandHandler) {}
 

@@ -1,7 +1,10 @@
 #!/usr/bin/env node
-import { bundleFor, loadBundle } from './bundle.js';
+import { createRequire } from 'node:module';
+import { bundleFor, fileOf } from './bundle.js';
 import type * as Cli from './execute.js';
 
 const bundle = bundleFor(process.argv.slice(2));
-const { execute } = bundle ? loadBundle<typeof Cli>(bundle) : await import('./execute.js');
+const { execute } = bundle
+  ? (createRequire(import.meta.url)(fileOf(bundle)) as typeof Cli)
+  : await import('./execute.js');
 await execute();

@@ -1,15 +1,16 @@
-import type { ClientConnectConfig } from '@temporalio/envconfig';
+import type { NativeConnectionOptions } from '@temporalio/worker';
 import { UsageError, messageOf } from '../protocol/errors.js';
+import type { ClientConnectConfig } from './envconfig.js';
 
 /** A Temporal namespace, and how to reach it. */
 export interface TemporalTarget {
   namespace: string;
-  connection: ClientConnectConfig['connectionOptions'] & { address: string };
+  connection: NativeConnectionOptions & { address: string };
 }
 
 /** Finds Temporal as its own CLI does: TEMPORAL_* variables over the profile in temporal.toml. Undefined if none is named. */
 export async function configuredTarget(env: NodeJS.ProcessEnv = process.env): Promise<TemporalTarget | undefined> {
-  const { loadClientConnectConfig } = await import('@temporalio/envconfig');
+  const { loadClientConnectConfig } = await import('./envconfig.js');
   const overrideEnvVars = Object.fromEntries(
     Object.entries(env).filter((entry): entry is [string, string] => !!entry[1]),
   );

@@ -9,7 +9,6 @@ import { digestOf } from '../../src/adapters/charts/archives.js';
 import { catalogOf } from '../../src/adapters/charts/index-entries.js';
 import { IndexFile } from '../../src/adapters/charts/index-file.js';
 import { outlineOf } from '../../src/adapters/charts/index-outline.js';
-import { jsonOutlineOf } from '../../src/adapters/charts/json-outline.js';
 import { ChartRepositories } from '../../src/adapters/charts/repositories.js';
 import { makeCertificate, WebServers } from '../support/web-server.js';
 
@@ -111,22 +110,18 @@ describe('an index is read alike', () => {
         const json = Buffer.from(
           JSON.stringify({ entries, serverInfo: { app: [] }, apiVersion: 'v1' }, null, isTight ? 0 : 2),
         );
-        expect([...(await jsonOutlineOf(json)).keys()]).toEqual(Object.keys(entries));
-        expect(await new IndexFile(json, 'index').entries('app')).toEqual(catalogOf(index).get('app'));
+        expect(catalogOf(json.toString())).toEqual(catalogOf(index));
       }),
       { seed: 1, numRuns: 60 },
     );
   });
 
-  test.each([
-    ['YAML', dump, outlineOf],
-    ['JSON', JSON.stringify, jsonOutlineOf],
-  ])('when a chart in %s is long enough to be parsed in batches', async (_, write, outline) => {
+  test('when a chart is long enough to be parsed in batches', async () => {
     const versions = Array.from({ length: 600 }, (_, patch) => `1.0.${patch}`);
     const app = versions.map((version) => entryOf(version, { keywords: ['x'.repeat(700)] }));
     // The broken neighbour would fail a parse of the whole.
-    const text = write({ apiVersion: 'v1', entries: { app, other: ['BROKEN'] } }).replace(/"?BROKEN"?/, '*nowhere');
-    expect((await outline(Buffer.from(text))).get('app').length).toBeGreaterThan(3);
+    const text = dump({ apiVersion: 'v1', entries: { app, other: ['BROKEN'] } }).replace(/"?BROKEN"?/, '*nowhere');
+    expect((await outlineOf(Buffer.from(text))).get('app').length).toBeGreaterThan(3);
     const entries = await new IndexFile(Buffer.from(text), 'index').entries('app');
     expect(entries.map(({ version }) => version)).toEqual(versions);
   });

@@ -10,8 +10,8 @@ test.each(['answers', 'fails'])('a fetch that was under way, and %s, is not take
   const ask = (maxAgeMs) => shared.get('index', maxAgeMs, async () => (++fetches === 1 ? held : 'new')).catch(String);
   const early = ask(0);
   await sleep(2);
-  const [content, ...exacting] = [ask(60_000), ask(0), ask(0), ask(0)];
+  const [lenient, ...exacting] = [ask(60_000), ask(0), ask(0), ask(0)];
   end('old');
-  expect(await Promise.all([early, content, ...exacting])).toEqual(['old', 'old', 'new', 'new', 'new']);
+  expect(await Promise.all([early, lenient, ...exacting])).toEqual(['old', 'old', 'new', 'new', 'new']);
   expect(fetches).toBe(2);
 });

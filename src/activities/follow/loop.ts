@@ -1,9 +1,10 @@
+import pLimit from 'p-limit';
 import { digestOf } from '../../plan/json.js';
 import { isFollowed } from '../../protocol/follow.js';
 import type { Followed, FollowedStep, FollowEvent, FollowResult } from '../../protocol/follow.js';
 import type { FollowHeartbeat, FollowRequest, Observation } from '../../protocol/follow.js';
 
-const AT_ONCE = 8;
+const CONCURRENCY = 8;
 
 export interface StepObservation {
   observation: Observation;
@@ -45,16 +46,23 @@ export async function pollUntilChanged(
     const now = loopDeps.now();
     const observe = loopDeps.beginCycle(now);
     const looked = steps.filter(({ step }) => isWhole || stale.has(step.name));
-    const observed = await mapFew(looked, async (subject): Promise<StepObservation & { hasChanged: boolean }> => {
-      const { name } = subject.step;
-      const last = subject.last && { ...subject.last, lastDriftCheck: lastDriftChecks[name] };
-      const { observation, events } = followed.has(subject.step)
-        ? await observe({ ...subject, last }, { afresh: passedAt === undefined || stale.has(name) })
-        : { observation: { step: name }, events: [] };
-      // Work that is due right after a step's units have ended waits for the next cycle, so that no step can loop.
-      if (stale.has(name)) observation.due = undefined;
-      return { observation, events, hasChanged: fingerprintOf(observation) !== fingerprintOf(last ?? { step: name }) };
-    });
+    const observed = await pLimit(CONCURRENCY).map(
+      looked,
+      async (subject): Promise<StepObservation & { hasChanged: boolean }> => {
+        const { name } = subject.step;
+        const last = subject.last && { ...subject.last, lastDriftCheck: lastDriftChecks[name] };
+        const { observation, events } = followed.has(subject.step)
+          ? await observe({ ...subject, last }, { afresh: passedAt === undefined || stale.has(name) })
+          : { observation: { step: name }, events: [] };
+        // Work that is due right after a step's units have ended waits for the next cycle, so that no step can loop.
+        if (stale.has(name)) observation.due = undefined;
+        return {
+          observation,
+          events,
+          hasChanged: fingerprintOf(observation) !== fingerprintOf(last ?? { step: name }),
+        };
+      },
+    );
 
     details = {
       passedAt: isWhole ? new Date(now).toISOString() : passedAt,
@@ -74,14 +82,4 @@ function lastDriftChecksIn(observations: Observation[]): Record<string, string> 
   return Object.fromEntries(
     observations.flatMap(({ step, lastDriftCheck }) => (lastDriftCheck ? [[step, lastDriftCheck]] : [])),
   );
-}
-
-async function mapFew<T, R>(items: T[], work: (item: T) => Promise<R>): Promise<R[]> {
-  const results: R[] = [];
-  const queue = items.entries();
-  async function drain(): Promise<void> {
-    for (const [index, item] of queue) results[index] = await work(item);
-  }
-  await Promise.all(Array.from({ length: AT_ONCE }, drain));
-  return results;
 }

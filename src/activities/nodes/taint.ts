@@ -1,3 +1,4 @@
+import pLimit from 'p-limit';
 import type { SlimNodesPin } from '../../protocol/steps/nodes.js';
 import { tainting } from '../../rules/nodes/claim.js';
 import { progressOf, rolloutOf, unpackNodeSet } from '../../rules/nodes/progress.js';
@@ -5,7 +6,7 @@ import type { Dependencies } from '../dependencies.js';
 import { patchNode } from './node-writer.js';
 import { allNodes, type StepRequest } from './pin.js';
 
-const AT_ONCE = 20;
+const CONCURRENCY = 20;
 
 export interface TaintRequest extends StepRequest {
   pin: SlimNodesPin;
@@ -17,13 +18,12 @@ export async function taintPendingNodes(deps: Dependencies, { ref, step, pin, on
   const cluster = await deps.clusters.forRun(ref);
   const rollout = rolloutOf(ref, step, pin);
   const nodeSet = unpackNodeSet(on ? await deps.nodeSets.get(ref, pin) : '');
-  const queue = [...(await allNodes(cluster))];
-  async function work(): Promise<void> {
-    for (let node = queue.pop(); node; node = queue.pop()) {
-      await patchNode(cluster, node, (latest) =>
-        tainting(latest, ref.plan, nodeSet.has(latest.tag) && progressOf(rollout, latest) === 'pending'),
-      );
-    }
-  }
-  await Promise.all(Array.from({ length: AT_ONCE }, work));
+  const semaphore = pLimit(CONCURRENCY);
+  const patches = semaphore.map(await allNodes(cluster), (node) =>
+    patchNode(cluster, node, (latest) =>
+      tainting(latest, ref.plan, nodeSet.has(latest.tag) && progressOf(rollout, latest) === 'pending'),
+    ),
+  );
+  // After a failure, nothing more is patched: the activity has ended.
+  await patches.finally(() => semaphore.clearQueue());
 }

@@ -6,7 +6,6 @@ import { messageOf, TidegateError } from '../../protocol/errors.js';
 import { oneLine } from '../redaction.js';
 import { type Catalog, entriesOf, type IndexEntry, parseYaml } from './index-entries.js';
 import { type Outline, outlineOf } from './index-outline.js';
-import { jsonOutlineOf } from './json-outline.js';
 
 const MAX_BATCH_BYTES = 4 * 2 ** 20;
 const THREAD_HEAP_MB = 768;
@@ -49,7 +48,7 @@ export class IndexFile {
       if (batch.length > MAX_BATCH_BYTES) return undefined;
       try {
         // Cloned, because the parser's strings are slices that would keep all of the batch's text alive.
-        batches.push(structuredClone(entriesOf(this.#parseBatch(batch.toString()))));
+        batches.push(structuredClone(entriesOf(parseYaml(batch.toString()))));
       } catch {
         return undefined;
       }
@@ -58,16 +57,8 @@ export class IndexFile {
     return batches.flat();
   }
 
-  #parseBatch(text: string): unknown {
-    return this.#isJson ? JSON.parse(`[${text.replace(/^,/, '')}]`) : parseYaml(text);
-  }
-
-  get #isJson(): boolean {
-    return this.body.toString('utf8', 0, 100).trimStart().startsWith('{');
-  }
-
   #outlined(): Promise<Outline | undefined> {
-    return (this.#outline ??= this.#isJson ? jsonOutlineOf(this.body) : outlineOf(this.body));
+    return (this.#outline ??= outlineOf(this.body));
   }
 
   #whole(): Promise<Catalog> {

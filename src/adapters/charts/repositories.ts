@@ -1,3 +1,4 @@
+import pLimit from 'p-limit';
 import { join } from 'node:path';
 import { TransientError } from '../../protocol/errors.js';
 import type { Hop } from '../../protocol/steps/release.js';
@@ -21,7 +22,7 @@ export interface Freshness {
   maxAgeMs?: number;
 }
 
-const AT_ONCE = 6;
+const CONCURRENCY = 6;
 
 /** One interface to HTTP indexes and OCI registries. Keep one for a process: it shares and caches fetches. */
 export class ChartRepositories {
@@ -47,13 +48,8 @@ export class ChartRepositories {
   async pin(source: ChartSource, hops: readonly Hop[]): Promise<Hop[]> {
     if (hops.every(({ digest }) => digest)) return [...hops];
     const remoteChart = await this.#remoteChart(source);
-    const pinned: Hop[] = [];
-    for (let start = 0; start < hops.length; start += AT_ONCE) {
-      pinned.push(
-        ...(await Promise.all(hops.slice(start, start + AT_ONCE).map((hop) => this.#pinOne(source, remoteChart, hop)))),
-      );
-    }
-    return pinned;
+    const semaphore = pLimit(CONCURRENCY);
+    return semaphore.map(hops, (hop) => this.#pinOne(source, remoteChart, hop)).finally(() => semaphore.clearQueue());
   }
 
   /**

@@ -1,3 +1,4 @@
+import { LRUCache } from 'lru-cache';
 import type { ObjectRef } from '../../plan/model.js';
 import { TransientError, TidegateError } from '../../protocol/errors.js';
 import { tolerate } from '../kubernetes/api-errors.js';
@@ -14,10 +15,13 @@ import {
   type RevisionRecord,
 } from './revision.js';
 
-const CACHED_CHARACTERS = 32 * 2 ** 20;
+const MAX_CACHED_CHARACTERS = 32 * 2 ** 20;
 
-/** By the UID of a revision's Secret, least recently read first. */
-const cache = new Map<string, { resourceVersion: string; record: RevisionRecord; size: number }>();
+/** By the UID of a revision's Secret. */
+const cache = new LRUCache<string, { resourceVersion: string; record: RevisionRecord }>({
+  maxSize: MAX_CACHED_CHARACTERS,
+  sizeCalculation: ({ record }) => JSON.stringify(record).length,
+});
 
 /** One release's revisions, read from the Secrets in which Helm keeps them: observing costs no helm process. */
 export class ReleaseStorage {
@@ -47,7 +51,7 @@ export class ReleaseStorage {
       const place = `${this.release.namespace}/${secret.name}`;
       throw new TidegateError(`Secret ${place} is not a Helm release record of at most 64 MB; restore or delete it`);
     });
-    remember(secret.uid, resourceVersion, record);
+    cache.set(secret.uid, { resourceVersion, record });
     return record;
   }
 
@@ -94,15 +98,4 @@ function revisionOf({ metadata }: KubeObject): Revision {
   const { name = '', uid = '', resourceVersion = '', labels = {} } = metadata ?? {};
   const secret = { name, uid, resourceVersion };
   return { number: Number(labels.version), status: labels.status ?? 'unknown', mark: markIn(labels), secret };
-}
-
-function remember(uid: string, resourceVersion: string, record: RevisionRecord): void {
-  cache.delete(uid);
-  cache.set(uid, { resourceVersion, record, size: JSON.stringify(record).length });
-  let total = [...cache.values()].reduce((sum, { size }) => sum + size, 0);
-  for (const [oldest, { size }] of cache) {
-    if (total <= CACHED_CHARACTERS) return;
-    cache.delete(oldest);
-    total -= size;
-  }
 }

@@ -28,6 +28,8 @@ export interface HttpRequest {
   staysOnHost?: boolean;
   /** Any redirect is then itself the answer. */
   stopsAtRedirect?: boolean;
+  /** Called as the body arrives. `total` is NaN when the server does not say. */
+  onProgress?: (received: number, total: number) => void;
   signal?: AbortSignal;
 }
 
@@ -152,6 +154,7 @@ async function bodyOf({ body, headers }: Dispatcher.ResponseData, request: HttpR
     size += chunk.length;
     if (size > maxBytes || Number(headers['content-length']) > maxBytes) throw tooLarge();
     chunks.push(chunk);
+    request.onProgress?.(size, Number(headers['content-length']));
   }
   const bytes = Buffer.concat(chunks);
   if (size === 0 || headers['content-encoding'] !== 'gzip' || !request.headers?.['accept-encoding']) return bytes;

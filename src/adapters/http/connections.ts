@@ -1,3 +1,4 @@
+import { LRUCache } from 'lru-cache';
 import { readFileSync } from 'node:fs';
 import { type ConnectionOptions, createSecureContext, rootCertificates } from 'node:tls';
 import { Agent, type Dispatcher, ProxyAgent } from 'undici';
@@ -11,7 +12,8 @@ const SYSTEM_BUNDLES = ['/etc/ssl/certs/ca-certificates.crt', '/etc/pki/tls/cert
 
 /** Keep-alive pools, one for each combination of proxy and TLS settings. */
 export class Connections {
-  readonly #pools = new Map<string, Dispatcher>();
+  /** A pool that is evicted finishes its requests, and its idle connections time out. */
+  readonly #pools = new LRUCache<string, Dispatcher>({ max: MAX_POOLS });
 
   constructor(private readonly env: NodeJS.ProcessEnv) {}
 
@@ -20,10 +22,7 @@ export class Connections {
     const access = url.protocol === 'https:' ? { ca, cert, key, insecure } : undefined;
     const id = JSON.stringify([proxy, access]);
     const pool = this.#pools.get(id) ?? this.#open(proxy, access);
-    this.#pools.delete(id);
     this.#pools.set(id, pool);
-    // A pool that is dropped finishes its requests, and its idle connections time out.
-    for (const oldest of [...this.#pools.keys()].slice(0, -MAX_POOLS)) this.#pools.delete(oldest);
     return pool;
   }
 

@@ -1,12 +1,12 @@
-import { type IncomingMessage, request as httpRequest } from 'node:http';
+import { request as httpRequest, type IncomingMessage } from 'node:http';
 import { request as httpsRequest } from 'node:https';
 import { text } from 'node:stream/consumers';
-import { TransientError, TidegateError } from '../../protocol/errors.js';
+import pLimit from 'p-limit';
+import { TidegateError, TransientError } from '../../protocol/errors.js';
 import { readApiStatus, refused, unreachable } from './api-errors.js';
 import type { Connection, Credentials } from './credentials.js';
-import { beforeWrite } from './write-guard.js';
 import type { RateLimit } from './rate-limit.js';
-import { Semaphore } from './seats.js';
+import { beforeWrite } from './write-guard.js';
 
 const CONNECT_DEADLINE_MS = 5000;
 const DEADLINE_MS = 30_000;
@@ -39,7 +39,7 @@ export interface ApiRequest {
 export class Transport {
   /** When the server was last out of reach. */
   lostAt = 0;
-  private readonly seats = new Semaphore(MAX_IN_FLIGHT);
+  private readonly semaphore = pLimit(MAX_IN_FLIGHT);
 
   constructor(
     private readonly credentials: Credentials,
@@ -59,7 +59,7 @@ export class Transport {
   }
 
   text(request: ApiRequest): Promise<string> {
-    return this.seats.taking(async () => this.read(await this.open(request), request));
+    return this.semaphore(async () => this.read(await this.open(request), request));
   }
 
   /** The lines of a streamed answer, as many at a time as have arrived. */

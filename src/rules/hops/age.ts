@@ -4,7 +4,7 @@ import type { Hop } from '../../protocol/steps/release.js';
 import { type HopRequest, planHops } from './path.js';
 
 /** Keeps a plan's state small. A version past it counts as unseen until there is room. */
-const MAX_CACHED = 200;
+const MAX_FIRST_SEEN = 200;
 
 export interface Ages {
   minimumAgeMs?: number;
@@ -29,7 +29,7 @@ export function planAgedHops(request: HopRequest, { minimumAgeMs, firstSeen: kno
 
   const ahead = versionsBetween(request.available, from, target.version);
   const wanted = [...ahead.filter((version) => version in known), ...whole.map(({ version }) => version), ...ahead];
-  const remembered = [...new Set(wanted)].slice(0, MAX_CACHED);
+  const remembered = [...new Set(wanted)].slice(0, MAX_FIRST_SEEN);
   const firstSeen = Object.fromEntries(remembered.map((it) => [it, known[it] ?? new Date(now).toISOString()]));
   const oldEnoughAt = (version: string): number => Date.parse(firstSeen[version] ?? '') + minimumAgeMs;
   const isOldEnough = (version: string): boolean => oldEnoughAt(version) <= now;
