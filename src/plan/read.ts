@@ -98,14 +98,17 @@ function distinct(issues: ValidationIssue[]): ValidationIssue[] {
 }
 
 function toStep({ windows, health, delay, ...rest }: WrittenStep, spec: WrittenPlan['spec'], kinds: StepKinds): Step {
+  // The schema lets a step through with exactly one kind.
+  const kind = (Object.keys(kinds) as Step['kind'][]).find((name) => rest[name] !== undefined) as Step['kind'];
+  const { [kind]: settings, ...common } = rest;
   const step = {
-    ...rest,
+    ...common,
     schedule: scheduleOf(spec, windows),
     health: layHealth(layHealth(DEFAULT_HEALTH, spec.health), health),
     delayMs: delay,
-    // The schema lets a step through with exactly one.
-    kind: Object.entries(rest).find(([key, value]) => key in kinds && value !== undefined)?.[0],
-  } as Step;
+    kind,
+    [kind]: settings,
+  } as unknown as Step;
   const hooks = { before: untimed(step.before), after: untimed(step.after) };
   return { ...step, targetDigest: digestOf({ ...hooks, ...kinds[step.kind].target(step) }) };
 }
