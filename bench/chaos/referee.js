@@ -156,7 +156,7 @@ function* hops(events) {
   }
 }
 
-/** Promises 2, 4 and 5. An attempt on a node is known by the ticket in its claim. */
+/** Promises 2, 4 and 5. An attempt on a node is known by the attempt id in its claim. */
 function* processes(events) {
   const [running, attemptIds, attempts] = [new Map(), new Map(), new Set()];
   for (const event of events) {

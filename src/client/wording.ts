@@ -22,7 +22,7 @@ export function describeControl({ verb, plan }: ControlRequest, result: ControlR
   if (active.length === 0)
     return plans?.reached.length === 0 && temporal?.embedded ? lines : [...lines, 'Nothing is running.'];
   const units = listOf(active.map(({ unit, stage }) => `${unit} (${stage})`));
-  return [...lines, `Still running: ${units}. A drain stops and gives its node back; an upgrade finishes.`];
+  return [...lines, `Still running: ${units}. A drain stops and uncordons its node; an upgrade finishes.`];
 }
 
 function reachLines(

@@ -1,3 +1,5 @@
+// Each `name` is the one that the class was first exported under, which programs may test for.
+
 /**
  * An error that a person can understand and fix. Its message is one line that names the place, the cause and the
  * remedy, and is shown without a stack trace. In an activity it halts the run.

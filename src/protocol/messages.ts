@@ -8,6 +8,7 @@ import type { PlanStatus } from './status.js';
 import type { UnitReport } from './units.js';
 
 // Signals and queries, as typed definitions that senders and handlers share. Their names are stored in histories.
+// Controls are signals and not Updates, because Temporal accepts a signal while no worker runs.
 
 /** A verb's signal. People also send these by hand, so the handler reads any payload with `readControl`. */
 export function controlSignal(verb: Verb): SignalDefinition<[ControlPayload]> {

@@ -10,11 +10,11 @@ type Call = ReturnType<Parameters<Interceptor>[1]>;
  * retried here, which Temporal also returns for signals while a plan continues as new.
  */
 export function retries(): Interceptor {
-  const longRunning = defaultGrpcRetryOptions({ maxAttempts: 60, maxIntervalMs: () => 500 });
+  const defaults = defaultGrpcRetryOptions({ maxAttempts: 60, maxIntervalMs: () => 500 });
   const intercept = makeGrpcRetryInterceptor({
-    ...longRunning,
+    ...defaults,
     retryableDecider: (attempt, status) =>
-      (attempt < 4 || Number(status.code) === GRPC.resourceExhausted) && longRunning.retryableDecider(attempt, status),
+      (attempt < 4 || Number(status.code) === GRPC.resourceExhausted) && defaults.retryableDecider(attempt, status),
   });
   return (options, nextCall) => {
     let attempts = 0;

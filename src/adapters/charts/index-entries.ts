@@ -1,6 +1,8 @@
 import yaml from 'js-yaml';
 import { fieldsOf, jsonFields, textOf } from './fields.js';
 
+// Indexes are parsed by js-yaml, which is much faster on tens of megabytes. Plans use `yaml`, which keeps positions.
+
 /** The little that is used of an entry in index.yaml. */
 export interface IndexEntry {
   version: string;

@@ -16,10 +16,10 @@ export function labelOpening(schedule: Schedule, opens: number, now: number): st
 export function labelSpan(schedule: Schedule, { opens, closes }: Span): string {
   if (opens === -Infinity && closes === Infinity) return 'always open';
   const zone = zoneAt(schedule, opens === -Infinity ? closes - 1 : opens);
-  const withSince = closes - opens > WEEKDAY_IS_CLEAR_MS;
-  if (opens === -Infinity) return `until ${wallTime(closes, zone, withSince)} ${zone}`;
-  if (closes === Infinity) return `since ${wallTime(opens, zone, withSince)} ${zone}`;
-  return `${wallTime(opens, zone, withSince)} to ${wallTime(closes, zone, withSince)} ${zone}`;
+  const showsDate = closes - opens > WEEKDAY_IS_CLEAR_MS;
+  if (opens === -Infinity) return `until ${wallTime(closes, zone, showsDate)} ${zone}`;
+  if (closes === Infinity) return `since ${wallTime(opens, zone, showsDate)} ${zone}`;
+  return `${wallTime(opens, zone, showsDate)} to ${wallTime(closes, zone, showsDate)} ${zone}`;
 }
 
 /** The zone of the window that opens at an instant, or else of one that is open then. */
@@ -31,7 +31,7 @@ function zoneAt({ windowSets }: Schedule, instant: number): string {
   return (windows[opening] ?? windows[open])?.timeZone ?? 'UTC';
 }
 
-function wallTime(instant: number, zone: string, withSince: boolean): string {
+function wallTime(instant: number, zone: string, showsDate: boolean): string {
   const time = DateTime.fromMillis(instant, { zone, locale: 'en-US' });
-  return time.toFormat(`ccc ${withSince ? 'yyyy-MM-dd ' : ''}HH:mm${time.second === 0 ? '' : ':ss'}`);
+  return time.toFormat(`ccc ${showsDate ? 'yyyy-MM-dd ' : ''}HH:mm${time.second === 0 ? '' : ':ss'}`);
 }

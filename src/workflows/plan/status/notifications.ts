@@ -41,7 +41,8 @@ function workIn(
   if (event === 'due' || (event === 'waiting' && isLongWait)) notified.hasWaited = true;
   if (event !== 'unit-started') return [];
   const { hasWaited } = notified;
-  Object.assign(notified, { hasWorked: true, hasWaited: false });
+  notified.hasWorked = true;
+  notified.hasWaited = false;
   const lines = [`Step ${step}: ${unit} (${shorten(detail, MAX_CAUSE_LENGTH)})`];
   return hasWaited ? [{ event: 'working', step, unit, title: `${plan.name} has begun work`, lines }] : [];
 }

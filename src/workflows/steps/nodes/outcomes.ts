@@ -94,7 +94,7 @@ export const nodeSkipping: UnitSkipping<NodesProgress> = {
     progress.leftovers = progress.leftovers?.filter((other) => other !== failure);
     // A precheck counts only the ignored nodes that it finds, and it cannot find a deleted one.
     if (!ignore || node?.deleted) return 'skipped';
-    const { count = 0, names = [] } = progress.ignored ?? {};
+    const { count, names } = progress.ignored ?? { count: 0, names: [] };
     progress.ignored = { count: count + 1, names: [name, ...names] };
     return 'ignored';
   },

@@ -31,7 +31,11 @@ export function upgradeRelease(unit: HopUnit): Promise<UnitOutcome> {
       : rollBack(unit, outcome);
   }
 
-  return runUnit(unit, runbook, { versions: `${unit.from ?? 'not installed'} → ${unit.hop.version}`, cleanUp });
+  return runUnit(unit, runbook, { versions: versionsOfHop(unit), cleanUp });
+}
+
+export function versionsOfHop({ from, hop }: HopUnit): string {
+  return `${from ?? 'not installed'} → ${hop.version}`;
 }
 
 function observe(unit: HopUnit): Promise<{ isDeployed: boolean }> {
