@@ -1,9 +1,12 @@
+// A scenario file is imported by its folder's test file, which shares its servers. Named by its path, it runs by itself.
+const namesScenarios = process.argv.some((argument) => argument.includes('.scenarios'));
+
 export default {
   testEnvironment: 'node',
   // The clean-up overflows the stack in execa's exit hook when a subprocess ends after its test file.
   testEnvironmentOptions: { globalsCleanup: 'off' },
   roots: ['<rootDir>/test'],
-  testMatch: ['**/*.test.ts'],
+  testMatch: ['**/*.unit.ts', '**/*.test.ts', ...(namesScenarios ? ['**/*.scenarios.ts'] : [])],
   globalSetup: '<rootDir>/test/support/global-setup.js',
   extensionsToTreatAsEsm: ['.ts'],
   moduleNameMapper: { '^(\\.{1,2}/.*)\\.js$': '$1' },
