@@ -5,12 +5,12 @@ import { failingChecks } from '../../src/activities/health/checks.js';
 import { whyNotTrue } from '../../src/adapters/checks/cel.js';
 import { Clusters } from '../../src/adapters/kubernetes/clusters.js';
 import { scratchFolder } from '../../src/adapters/servers/scratch-folder.js';
-import { eventually } from '../support/eventually.js';
+import { eventually, eventuallyPasses } from '../support/eventually.js';
 import { startPrometheus } from '../support/prometheus.js';
 import { configMap, deployment, isolate, secret, startSandbox } from '../support/sandbox.js';
-import { makeCertificate, WebServers } from '../support/web-server.js';
+import { makeCertificate, useWebServers } from '../support/web-server.js';
 
-const servers = new WebServers();
+const servers = useWebServers();
 let folder, sandbox, deps, ref, prometheus;
 let backlog = 0;
 
@@ -45,7 +45,6 @@ beforeAll(async () => {
   ref = { plan: 'p', run: 'r', cluster: await deps.clusters.get().uid() };
 });
 afterAll(async () => {
-  servers.stop();
   deps?.clusters.close();
   await prometheus?.stop();
   await folder?.remove();
@@ -62,11 +61,11 @@ describe('prometheus', () => {
     const alerts = 'ALERTS{severity="critical",alertstate="firing"}';
     expect(await query(alerts)).toBe('passes');
     backlog = 7;
-    await eventually(async () =>
+    await eventuallyPasses(async () =>
       expect(await query(alerts)).toBe(`prometheus check \`${alerts}\`: it returns Backlog{severity="critical"}`),
     );
     backlog = 0;
-    await eventually(async () => expect(await query(alerts)).toBe('passes'));
+    await eventuallyPasses(async () => expect(await query(alerts)).toBe('passes'));
   });
 
   test.concurrent.each([
@@ -170,7 +169,7 @@ describe('resource', () => {
     await sandbox.apply(deployment({ name: 'web', namespace: 'default', replicas: 3 }));
     expect(await resource(query, expr)).toMatch('there is no field "readyReplicas"');
     await sandbox.addNodes({ count: 1 });
-    await eventually(async () => expect(await resource(query, expr)).toBe('passes'));
+    await eventuallyPasses(async () => expect(await resource(query, expr)).toBe('passes'));
   });
 
   test.concurrent('every matching object must pass, and the first that does not is named', async () => {

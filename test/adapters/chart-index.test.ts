@@ -10,12 +10,11 @@ import { catalogOf } from '../../src/adapters/charts/index-entries.js';
 import { IndexFile } from '../../src/adapters/charts/index-file.js';
 import { outlineOf } from '../../src/adapters/charts/index-outline.js';
 import { ChartRepositories } from '../../src/adapters/charts/repositories.js';
-import { makeCertificate, WebServers } from '../support/web-server.js';
+import { makeCertificate, useWebServers } from '../support/web-server.js';
 
 const root = mkdtempSync(join(tmpdir(), 'tidegate-index-'));
-const servers = new WebServers();
+const servers = useWebServers();
 afterAll(() => {
-  servers.stop();
   rmSync(root, { recursive: true });
 });
 
@@ -114,6 +113,29 @@ describe('an index is read alike', () => {
       }),
       { seed: 1, numRuns: 60 },
     );
+  });
+
+  test('when lines are dropped, repeated, indented or commented, unless the scanner gives the index up', async () => {
+    const lines = indexOf({ app: [entryOf('1.0.0'), entryOf('1.1.0')], b: [entryOf('2.0.0')] }).split('\n');
+    const edits = [() => [], (line) => [line, line], (line) => [`  ${line}`], (line) => [line.slice(2)]];
+    edits.push(
+      (line) => [`#${line}`],
+      (line) => [line, '', '  # app:'],
+      (line) => [`${line} # x\r`],
+    );
+    const edit = fc.tuple(fc.nat(lines.length - 1), fc.constantFrom(...edits));
+    let compared = 0;
+    for (const chosen of fc.sample(fc.array(edit, { minLength: 1, maxLength: 3 }), { seed: 1, numRuns: 400 })) {
+      const index = lines.flatMap((line, at) => new Map(chosen).get(at)?.(line) ?? line).join('\n');
+      const whole = await (async () => catalogOf(index))().catch(() => undefined);
+      if (!whole || !(await outlineOf(Buffer.from(index)))) continue;
+      compared += 1;
+      expect([index, await new IndexFile(Buffer.from(index), 'index').entries('app')]).toEqual([
+        index,
+        whole.get('app'),
+      ]);
+    }
+    expect(compared).toBeGreaterThan(100);
   });
 
   test('when a chart is long enough to be parsed in batches', async () => {

@@ -9,16 +9,15 @@ import { ChartRepositories } from '../../src/adapters/charts/repositories.js';
 import { findProgram } from '../../src/adapters/programs/index.js';
 import { packageChart } from '../../src/sandbox/charts/chart.js';
 import { findRegistry, startRegistry } from '../support/registry.js';
-import { makeCertificate, WebServers } from '../support/web-server.js';
+import { makeCertificate, useWebServers } from '../support/web-server.js';
 
 const ROUTE = { path: 'every-version', stopsBy: 'chart', exclude: [], finishMinor: false, acceptMissingMinors: false };
 const program = await findRegistry();
 const root = mkdtempSync(join(tmpdir(), 'tidegate-registry-'));
 const tls = makeCertificate(root);
-const servers = new WebServers();
+const servers = useWebServers();
 const registries = [];
 afterAll(async () => {
-  servers.stop();
   await Promise.all(registries.map((registry) => registry.stop()));
   rmSync(root, { recursive: true });
 });

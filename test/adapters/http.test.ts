@@ -8,13 +8,12 @@ import { accessFromSecret } from '../../src/adapters/http/access.js';
 import { HttpClient } from '../../src/adapters/http/client.js';
 import { proxyFor } from '../../src/adapters/http/proxy.js';
 import { TransientError } from '../../src/protocol/errors.js';
-import { makeCertificate, WebServers } from '../support/web-server.js';
+import { makeCertificate, useWebServers } from '../support/web-server.js';
 
 const folder = mkdtempSync(join(tmpdir(), 'tidegate-http-'));
 const tls = makeCertificate(folder);
-const servers = new WebServers();
+const servers = useWebServers();
 afterAll(() => {
-  servers.stop();
   rmSync(folder, { recursive: true });
 });
 

@@ -3,20 +3,19 @@ import { afterAll, describe, expect, test } from '@jest/globals';
 import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
-import { Clusters } from '../../src/adapters/kubernetes/clusters.js';
-import { withWriteGuard } from '../../src/adapters/kubernetes/write-guard.js';
-import { NODES } from '../../src/adapters/kubernetes/resources.js';
 import { resolveChannel } from '../../src/activities/nodes/channel.js';
+import { Clusters } from '../../src/adapters/kubernetes/clusters.js';
+import { NODES } from '../../src/adapters/kubernetes/resources.js';
+import { withWriteGuard } from '../../src/adapters/kubernetes/write-guard.js';
 import { TransientError } from '../../src/protocol/errors.js';
 import { eventually } from '../support/eventually.js';
-import { WebServers } from '../support/web-server.js';
+import { useWebServers } from '../support/web-server.js';
 
 const folder = mkdtempSync(join(tmpdir(), 'kubernetes-'));
-const servers = new WebServers();
+const servers = useWebServers();
 const opened: Clusters[] = [];
 afterAll(() => {
   for (const clusters of opened) clusters.close();
-  servers.stop();
   rmSync(folder, { recursive: true });
 });
 
@@ -149,7 +148,7 @@ describe('requests', () => {
   });
 });
 
-describe('a mirror', () => {
+describe('an informer', () => {
   const source = { name: 'names', resource: NODES, transform: ({ metadata }) => metadata.name };
   const object = (name: string, version: number) => ({ metadata: { name, resourceVersion: `${version}` } });
 

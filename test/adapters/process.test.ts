@@ -200,7 +200,7 @@ test.concurrent("a command gets its node and version, no shell, and none of the 
   });
 });
 
-test.concurrent('a command runs once for each ticket and purpose, and not when refused or in doubt', async () => {
+test.concurrent('a command runs once for each attempt id and purpose, and not when refused or in doubt', async () => {
   const runs = join(root, 'command-runs');
   const { deps, request } = command(['sh', '-c', 'echo ran >> "$0"; exit 4', runs]);
   await expect(runCommand({ ...deps, allowsCommand: () => false }, request)).rejects.toThrow('--allow-commands');

@@ -11,7 +11,7 @@ import { showProgress } from '../../src/adapters/programs/progress.js';
 import { listenOnLoopback } from '../../src/adapters/servers/ports.js';
 import { builtFile } from '../../src/built-file.js';
 import { tarball } from '../../src/sandbox/charts/archive.js';
-import { eventually } from '../support/eventually.js';
+import { eventuallyPasses } from '../support/eventually.js';
 
 const PROGRAM = '#!/bin/sh\necho it runs\n';
 const sha256 = (bytes) => createHash('sha256').update(bytes).digest('hex');
@@ -104,7 +104,7 @@ test('a terminal gets a bar', async () => {
   let shown = '';
   const progress = showProgress('Downloading helm', { isTTY: true, columns: 80, write: (text) => (shown += text) });
   progress.update(10e6, 40e6);
-  await eventually(() => expect(shown).toContain('Downloading helm [#####               ] 10/40 MB'));
+  await eventuallyPasses(() => expect(shown).toContain('Downloading helm [#####               ] 10/40 MB'));
   progress.end('done');
   expect(shown.split('\r\x1b[K').at(-1)).toBe('Downloading helm: done\n');
 });

@@ -3,7 +3,8 @@ import { createProgram } from '../../src/cli/program.js';
 import { createProgress } from '../../src/cli/view/progress.js';
 import { statusLines } from '../../src/cli/view/status.js';
 import { styleFor } from '../../src/cli/view/style.js';
-import { planOf, runCli } from '../support/tidegate.js';
+import { planOf } from '../plan/plans.js';
+import { runCli } from '../support/tidegate.js';
 
 const step = { name: 'os', nodes: { job: { image: 'patch' }, verify: 'reboot' } };
 const withPlan = (args, spec) =>

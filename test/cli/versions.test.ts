@@ -1,16 +1,15 @@
-import { afterAll, expect, test } from '@jest/globals';
+import { expect, test } from '@jest/globals';
 import { execa } from 'execa';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { stringify } from 'yaml';
 import { builtFile } from '../../src/built-file.js';
-import { WebServers } from '../support/web-server.js';
+import { useWebServers } from '../support/web-server.js';
 
 const versions = ['1.7.5', '1.7.6', '1.8.0', '1.8.1', '1.9.0-rc.1', '1.9.0', '1.10.0', '1.12.0'];
 const app = versions.map((version) => ({ version, appVersion: version.replace('1', '2'), urls: ['app.tgz'] }));
-const servers = new WebServers();
+const servers = useWebServers();
 const { url } = await servers.start(() => stringify({ apiVersion: 'v1', entries: { app } }));
-afterAll(() => servers.stop());
 
 function tidegateVersions(flags) {
   const args = ['versions', '--repository', url, '--chart', 'app', '--from', '1.7.5', ...flags.split(' ')];

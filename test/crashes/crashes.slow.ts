@@ -6,7 +6,7 @@ import { delimiter, join } from 'node:path';
 import { PermitQueue } from '../../src/activities/permit-queue.js';
 import { CLAIM, scene } from '../nodes/fixture.js';
 import { CONFIG_ONLY, Subject } from '../releases/fixture.js';
-import { eventually } from '../support/eventually.js';
+import { eventually, eventuallyPasses } from '../support/eventually.js';
 import { DEFAULT_TEMPLATES, deployment, secret } from '../support/sandbox.js';
 import { useStack } from '../support/tidegate.js';
 
@@ -101,7 +101,7 @@ test.concurrent.each([
   const app = new Subject(stack, name, name).publish(['1.0.0', '1.1.0'], verb === 'test' ? WITH_TEST : CONFIG_ONLY);
   await app.install();
   await app.start({ test: verb === 'test' });
-  await eventually(async () => expect(await startsOf(name)).toEqual(starts));
+  await eventuallyPasses(async () => expect(await startsOf(name)).toEqual(starts));
   await first.kill();
   await startHost(name, 'second', verb);
   await stack.untilReason(name, 'lock', /an earlier helm of ours.*kubectl delete secret tidegate\.turn\./);
@@ -161,7 +161,7 @@ test.concurrent("an outage stays on the status, and its retries do not fill the 
   await app.succeeded();
 });
 
-test.concurrent('a ticket that Reset has given out again permits only the unit that holds it now', async () => {
+test.concurrent('an attempt id that Reset has issued again permits only the unit that holds it now', async () => {
   const it = await scene(stack, 'ticket');
   const latch = it.latch();
   await it.start({}, { before: { command: latch.command } });

@@ -1,5 +1,5 @@
 // Trouble that does not pass by itself: no wait for it is silent, and no cordon is forgotten.
-import { afterAll, expect, test } from '@jest/globals';
+import { expect, test } from '@jest/globals';
 import { DefaultLogger, Runtime } from '@temporalio/worker';
 import { existsSync } from 'node:fs';
 import { readFile, writeFile } from 'node:fs/promises';
@@ -10,17 +10,16 @@ import { builtFile } from '../../src/built-file.js';
 import { runWorker } from '../../src/temporal/worker.js';
 import { inbox } from '../chat/stand-ins.js';
 import { scene } from '../nodes/fixture.js';
-import { auditSink, CONFIG_ONLY, Subject } from '../releases/fixture.js';
-import { eventually } from '../support/eventually.js';
+import { CONFIG_ONLY, hookLog, Subject } from '../releases/fixture.js';
+import { eventually, eventuallyPasses } from '../support/eventually.js';
 import { deployment, pdb, secret } from '../support/sandbox.js';
 import { useStack } from '../support/tidegate.js';
-import { WebServers } from '../support/web-server.js';
+import { useWebServers } from '../support/web-server.js';
 
 Runtime.install({ logger: new DefaultLogger('ERROR') });
 
 const stack = useStack();
-const servers = new WebServers();
-afterAll(() => servers.stop());
+const servers = useWebServers();
 
 async function deadWebhook(namespace, rule) {
   const webhook = {
@@ -95,7 +94,7 @@ test.concurrent(
 
     await it.control('suspend');
     await grant();
-    await eventually(() => it.expectClean());
+    await eventuallyPasses(() => it.expectClean());
     const { phase } = await stack.until('rights', (status) => !JSON.stringify(status).includes('left cordoned'));
     expect([phase, it.attempts()]).toEqual(['Halted', []]);
   },
@@ -123,7 +122,7 @@ test.concurrent('a worker that is lost during an after hook halts the run, and r
 
 test.concurrent('a hook that provably never began is started by the next worker', async () => {
   const app = new Subject(stack, 'unbegun', 'unbegun').publish(['1.0.0', '1.1.0'], CONFIG_ONLY);
-  const [first, notes] = await Promise.all([onHost('unbegun', 'a'), auditSink(stack, 'unbegun'), app.install()]);
+  const [first, notes] = await Promise.all([onHost('unbegun', 'a'), hookLog(stack, 'unbegun'), app.install()]);
   await app.start({}, { after: notes.hook('after'), health: { stableFor: '1h' } });
   await stack.untilStage('unbegun', 'recover');
   await first.kill();

@@ -5,7 +5,7 @@ import { parse } from 'yaml';
 import { freePort } from '../../src/adapters/servers/ports.js';
 import { loadPlanFile } from '../../src/plan/file.js';
 import { releaseWorkflowId } from '../../src/protocol/steps/release.js';
-import { eventually } from '../support/eventually.js';
+import { eventually, eventuallyPasses } from '../support/eventually.js';
 import { startPrometheus } from '../support/prometheus.js';
 import { deployment, isolate, isReady, untilReady } from '../support/sandbox.js';
 import { useStack } from '../support/tidegate.js';
@@ -55,7 +55,9 @@ async function doctor(args: string[], env) {
 
 const statusAt = async (port, path) => (await fetch(`http://127.0.0.1:${port}${path}`)).status;
 const untilValues = (query, values) =>
-  eventually(async () => expect([query, await prometheus.values(query)]).toEqual([query, values]), { intervalMs: 300 });
+  eventuallyPasses(async () => expect([query, await prometheus.values(query)]).toEqual([query, values]), {
+    intervalMs: 300,
+  });
 
 test.concurrent(
   "nodes roll under the chart's ServiceAccount over mTLS, and Prometheus sees the plans through any worker",
@@ -179,7 +181,7 @@ test.concurrent(
     await stack.untilStage('shop', 'upgrade');
     const held = await eventually(async () => {
       const pods = await sandbox.list('Pod', { namespace });
-      return pods.find((pod) => pod.spec.containers[0].image.endsWith('1.0.1') && !isReady(pod)) ?? false;
+      return pods.find((pod) => pod.spec.containers[0].image.endsWith('1.0.1') && !isReady(pod));
     });
 
     const stoppedAt = Date.now();

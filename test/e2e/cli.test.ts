@@ -1,56 +1,20 @@
 import { describe, expect, test } from '@jest/globals';
-import { readFile, writeFile } from 'node:fs/promises';
-import { connect, createServer } from 'node:net';
-import { join } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
-import { freePort, listenOnLoopback } from '../../src/adapters/servers/ports.js';
-import { eventually } from '../support/eventually.js';
+import { freePort } from '../../src/adapters/servers/ports.js';
+import { eventually, eventuallyPasses } from '../support/eventually.js';
 import { deployment, isolate, pdb, pinnedStatefulSet, trackReadyPods, untilReady } from '../support/sandbox.js';
-import { runCli, useStack } from '../support/tidegate.js';
-
-const stack = useStack();
-const job = { image: 'sandbox/upgrade' };
-
-// Every plan's nodes count against every budget, and these plans run side by side.
-const nodeStep = (selector, extra = {}) => ({
-  name: 'nodes',
-  nodes: { selector, version: stack.sandbox.versions.server, job, maxUnavailable: 10, ...extra },
-});
-const upgraded = (nodes) => stack.sandbox.nodeEvents('upgrade', nodes).map(({ node }) => node);
-const cordoned = async (labels) =>
-  (await stack.sandbox.list('Node', { labels })).filter(({ spec }) => spec.unschedulable).length;
-const json = async (args, env) => JSON.parse((await stack.cli([...args, '-o', 'json'], env)).stdout);
-
-/** A window in UTC, from and to so many seconds from now. */
-function windowIn(fromSeconds, toSeconds) {
-  const clock = (seconds) => new Date(Date.now() + seconds * 1000).toISOString().slice(11, 19);
-  return { from: clock(fromSeconds), to: clock(toSeconds) };
-}
-
-async function installed(name, versions) {
-  const { sandbox } = stack;
-  const { nodeSelector } = await isolate(sandbox, `${name}-home`);
-  sandbox.charts.publish(name, versions);
-  await sandbox.install({ name, namespace: name, version: versions[0], values: { nodeSelector } });
-  return { name, namespace: name, chart: name, repository: sandbox.charts.url };
-}
-
-async function helmHistory(name) {
-  return JSON.parse(await stack.sandbox.helm(['history', name, '-n', name, '-o', 'json'])).map(({ chart }) =>
-    chart.slice(name.length + 1),
-  );
-}
-
-/** The environment of a user who has configured no Temporal. */
-function embedded(name) {
-  return { ...stack.sandbox.env, TIDEGATE_HOME: join(stack.home, name) };
-}
-
-function collect(child) {
-  const output = { text: '' };
-  child.stdout.on('data', (text) => (output.text += text));
-  return output;
-}
+import { runCli } from '../support/tidegate.js';
+import {
+  collect,
+  cordoned,
+  embedded,
+  helmHistory,
+  installed,
+  json,
+  nodeStep,
+  stack,
+  upgraded,
+  windowIn,
+} from './fixture.js';
 
 describe('the embedded Temporal', () => {
   test.concurrent(
@@ -85,7 +49,7 @@ describe('the embedded Temporal', () => {
         stdout: expect.stringContaining('queued'),
       });
       const second = runCli(['run', file, '-o', 'json'], env);
-      await eventually(async () => {
+      await eventuallyPasses(async () => {
         const status = JSON.parse((await runCli(['status', 'main', '-o', 'json'], env)).stdout);
         expect(status).toMatchObject({ phase: 'Suspended', active: [], waitingFor: [{ message: 'lunch', by: 'ops' }] });
       });
@@ -100,34 +64,6 @@ describe('the embedded Temporal', () => {
       expect((await runCli(['history', 'main'], env)).stdout).toMatch(
         /suspend +by ops "lunch"[^]*unit-started +node\/main-nodes-3/,
       );
-    },
-    240_000,
-  );
-
-  test.concurrent(
-    "a halted run exits 1, and its worker runs no command but the file's",
-    async () => {
-      const { nodes, selector } = await isolate(stack.sandbox, 'guarded');
-      const planWith = (task) =>
-        stack.planFile('guarded', {
-          steps: [
-            { ...nodeStep(selector, { job: undefined, command: stack.sandbox.command(task) }), approval: 'once' },
-          ],
-        });
-      const env = embedded('guarded');
-      const running = runCli(['run', await planWith('fail')], env);
-      const output = collect(running);
-      await eventually(() => output.text.includes('needs approval'), { timeoutMs: 90_000 });
-      expect(await runCli(['start', await planWith('upgrade')], env)).toMatchObject({
-        exitCode: 1,
-        stderr: expect.stringContaining('--allow-commands'),
-      });
-      await runCli(['approve', 'guarded'], env);
-      expect(await running).toMatchObject({
-        exitCode: 1,
-        stderr: expect.stringContaining('guarded halted at node/guarded-1'),
-      });
-      expect(upgraded(nodes)).toEqual([]);
     },
     240_000,
   );
@@ -155,7 +91,7 @@ describe('an outside Temporal', () => {
         /to clear: tidegate resume steered --id s1[^]*window: opens [^]*until [^]*tidegate approve steered --unit node\/steered-1/,
       );
       expect(stdout).not.toMatch(/[^\P{Cc}\n]/u);
-      await eventually(async () =>
+      await eventuallyPasses(async () =>
         expect((await json(['status'])).plans).toContainEqual(
           expect.objectContaining({ name: 'steered', phase: 'Suspended' }),
         ),
@@ -191,57 +127,7 @@ describe('an outside Temporal', () => {
     240_000,
   );
 
-  test.concurrent(
-    'a plan that waits for its window sends Kubernetes no requests, and a worker that slept through it starts nothing',
-    async () => {
-      const { nodes, selector } = await isolate(stack.sandbox, 'asleep');
-      const kubeconfig = await readFile(stack.sandbox.kubeconfig, 'utf8');
-      const [address, port] = /127\.0\.0\.1:(\d+)/.exec(kubeconfig);
-      let sentBytes = 0;
-      const tap = createServer((client) => {
-        const server = connect(Number(port), '127.0.0.1');
-        client.on('data', (bytes) => (sentBytes += bytes.length > 100 ? bytes.length : 0));
-        for (const [from, to] of [
-          [client, server],
-          [server, client],
-        ])
-          from.on('error', () => to.destroy()).pipe(to);
-      }).unref();
-      const KUBECONFIG = join(stack.home, 'tapped');
-      await writeFile(KUBECONFIG, kubeconfig.replace(address, `127.0.0.1:${await listenOnLoopback(tap)}`));
-      const own = { taskQueue: 'asleep', env: { KUBECONFIG } };
-      const worker = await stack.startWorker(own);
-
-      const spec = (window) => ({ windows: [window], steps: [nodeStep(selector)] });
-      await stack.start('asleep', spec(windowIn(7200, 10_800)), own);
-      await stack.until('asleep', ({ waitingFor, checking }) => waitingFor[0]?.kind === 'window' && !checking);
-      // The last look at the nodes may still be under way. A TLS close is too short to count as a request.
-      await eventually(async () => {
-        const before = sentBytes;
-        await sleep(8000);
-        return before > 0 && sentBytes === before;
-      });
-
-      await stack.tidegate.control('asleep', 'suspend');
-      await stack.start('asleep', spec(windowIn(4, 6)), own);
-      await worker.kill();
-      await stack.tidegate.temporal.workflow.getHandle('plan/asleep').signal('resume');
-      expect((await json(['status', 'asleep'])).waitingFor.at(-1)).toMatchObject({
-        kind: 'worker',
-        message: expect.stringContaining('no worker is polling'),
-      });
-      await sleep(6000);
-      await stack.startWorker(own);
-      await stack.until(
-        'asleep',
-        ({ waitingFor }) => waitingFor.length === 1 && Date.parse(waitingFor[0].until) > Date.now() + 3_600_000,
-      );
-      expect([upgraded(nodes), await cordoned(selector)]).toEqual([[], 0]);
-    },
-    240_000,
-  );
-
-  test.concurrent('a drain that is still blocked at the close gives its node back', async () => {
+  test.concurrent('a drain that is still blocked at the close uncordons its node', async () => {
     const { sandbox } = stack;
     const { namespace, nodes, selector, nodeSelector } = await isolate(sandbox, 'closing', { count: 2 });
     await sandbox.apply([
@@ -273,25 +159,6 @@ describe('an outside Temporal', () => {
     expect([exitCode, stderr.split('\n')]).toEqual([1, [expect.stringMatching(cause)]]);
     expect(await helmHistory(name)).toEqual(['1.0.0']);
   });
-
-  test.concurrent(
-    'an unreachable cluster, or none, is one line',
-    async () => {
-      const KUBECONFIG = join(stack.home, 'unreachable');
-      const kubeconfig = await readFile(stack.sandbox.kubeconfig, 'utf8');
-      await writeFile(KUBECONFIG, kubeconfig.replace(/127\.0\.0\.1:\d+/, `127.0.0.1:${await freePort()}`));
-      const file = await stack.planFile('nowhere', { steps: [nodeStep('pool=none')] });
-      for (const [env, cause] of [
-        [{ KUBECONFIG }, /127\.0\.0\.1:\d+/],
-        [{ KUBECONFIG: join(stack.home, 'absent') }, /kubeconfig/i],
-      ]) {
-        const { exitCode, stderr } = await runCli(['run', file], { ...embedded('nowhere'), ...env });
-        expect([exitCode, stderr.split('\n').at(-1)]).toEqual([1, expect.stringMatching(cause)]);
-        expect(stderr).not.toMatch(/^\s+at /m);
-      }
-    },
-    240_000,
-  );
 
   test.concurrent('an unreachable Temporal, an unknown namespace and an unknown plan are one line each', async () => {
     const TEMPORAL_ADDRESS = `127.0.0.1:${await freePort()}`;

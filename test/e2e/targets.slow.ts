@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { listenOnLoopback } from '../../src/adapters/servers/ports.js';
 import { scene } from '../nodes/fixture.js';
 import { CONFIG_ONLY, latch, Subject } from '../releases/fixture.js';
-import { eventually } from '../support/eventually.js';
+import { eventually, eventuallyPasses } from '../support/eventually.js';
 import { runCli, useStack } from '../support/tidegate.js';
 
 const stack = useStack();
@@ -73,7 +73,7 @@ test.concurrent('--task-queue scopes suspend --all, resume --all and status', as
   for (const it of [east, west]) await it.start({}, { taskQueue: it.name });
   for (const { name } of [east, west]) await stack.untilPhase(name, 'Suspended');
   await east.control('suspend', { message: 'by name' });
-  await eventually(async () =>
+  await eventuallyPasses(async () =>
     expect((await json(['status', '--task-queue', 'east'])).plans.map(({ name }) => name)).toEqual(['east']),
   );
 
@@ -159,7 +159,7 @@ test.concurrent('a start that fails its check hides no run, and --run shows an e
   await app.halted();
 
   const hopsIn = ({ entries }) => entries.filter(({ event }) => event === 'unit-ended').map(({ unit }) => unit);
-  await eventually(async () =>
+  await eventuallyPasses(async () =>
     expect(await json(['history', 'serial'])).toMatchObject({ run: 2, runs: 2, hasLaterStart: true }),
   );
   expect(hopsIn(await json(['history', 'serial']))).toEqual(['hop/serial@1.2.0']);

@@ -1,8 +1,9 @@
 import { expect, test } from '@jest/globals';
+import { planOf } from '../plan/plans.js';
 import { browserTest, screenshot, withPage } from '../support/browser.js';
 import { eventually } from '../support/eventually.js';
 import { isolate } from '../support/sandbox.js';
-import { planOf, useStack } from '../support/tidegate.js';
+import { useStack } from '../support/tidegate.js';
 
 // As on a Temporal where nobody has registered the search attribute.
 const stack = useStack({ temporal: { ui: true }, worker: false });

@@ -3,8 +3,9 @@ import { mkdir, readFile, writeFile } from 'node:fs/promises';
 import { delimiter, join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { pinnedProgram } from '../../src/adapters/programs/index.js';
+import { CONDITION_TYPES } from '../../src/protocol/follow.js';
 import { HELM_3, Subject } from '../releases/fixture.js';
-import { eventually } from '../support/eventually.js';
+import { eventually, eventuallyPasses } from '../support/eventually.js';
 import { ChartRepository, secret } from '../support/sandbox.js';
 import type { Stack } from '../support/tidegate.js';
 
@@ -84,6 +85,7 @@ export class Followed extends Subject {
 
   /** Waits for conditions, given as `{Ready: 'True'}` or `{Released: 'False ValuesChanged'}`; returns the step. */
   until(wanted: Record<string, string>, step = this.name) {
+    expect(CONDITION_TYPES).toEqual(expect.arrayContaining(Object.keys(wanted)));
     const matches = ({ type, status, reason }) => [undefined, status, `${status} ${reason}`].includes(wanted[type]);
     return eventually(
       async () => {
@@ -101,7 +103,7 @@ export class Followed extends Subject {
   /** Waits until the step has done this many units in all, and is at rest. */
   untilDone(units: number, step = this.name) {
     const isDone = async () => expect(await this.status(step)).toMatchObject({ state: 'Done', units: { done: units } });
-    return eventually(isDone, { intervalMs: POLL_MS });
+    return eventuallyPasses(isDone, { intervalMs: POLL_MS });
   }
 
   get indexFetches() {

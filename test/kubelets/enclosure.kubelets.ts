@@ -2,7 +2,7 @@ import { expect, test } from '@jest/globals';
 import { execa } from 'execa';
 import { once } from 'node:events';
 import { writeFileSync } from 'node:fs';
-import { eventually } from '../support/eventually.js';
+import { eventuallyPasses } from '../support/eventually.js';
 import { Enclosure } from './enclosure.js';
 import { hostState } from './host-state.js';
 
@@ -55,6 +55,6 @@ test('a failure inside is reported, and leaves nothing behind', async () => {
 test.each(['SIGINT', 'SIGKILL'])('%s to the whole job leaves nothing behind', async (signal) => {
   const { enclosure, before, owner } = await litteredEnclosure();
   process.kill(-owner.pid, signal);
-  await eventually(() => expect(hostState(enclosure)).toEqual(before));
+  await eventuallyPasses(() => expect(hostState(enclosure)).toEqual(before));
   expect((await owner).signal).toBe(signal);
 });

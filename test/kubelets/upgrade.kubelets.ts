@@ -6,7 +6,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
 import { deployment, namespace, pdb, secret, statefulSet } from '../../src/sandbox/manifests.js';
 import { serves, trackReadyPods } from '../../src/sandbox/ready-pods.js';
-import { eventually } from '../support/eventually.js';
+import { eventuallyPasses } from '../support/eventually.js';
 import { startTemporal } from '../support/temporal.js';
 import { runCli } from '../support/tidegate.js';
 import { isReady, NODES, programs, startCluster } from './cluster.js';
@@ -68,7 +68,7 @@ beforeAll(
       deployment({ name: 'web', replicas: 3, podSpec: server([], { exec: { command: ['test', '-e', '/ready'] } }) }),
       pdb({ name: 'web', maxUnavailable: 1 }),
     );
-    for (const app of ['db', 'web']) await eventually(async () => expect(await readyPods(app)).toHaveLength(3));
+    for (const app of ['db', 'web']) await eventuallyPasses(async () => expect(await readyPods(app)).toHaveLength(3));
   }),
 );
 
@@ -145,7 +145,7 @@ test(
     expect((await running).exitCode).toBe(0);
 
     expect(await versions()).toEqual([TO, TO, TO]);
-    await eventually(() => expect(kubeletBinaries()).toEqual(NAMES.map(() => `/opt/releases/${TO}/kubelet`)));
+    await eventuallyPasses(() => expect(kubeletBinaries()).toEqual(NAMES.map(() => `/opt/releases/${TO}/kubelet`)));
     const order = [...new Set(changes.map((change) => change.split(' ')[0]))];
     expect(order.toSorted()).toEqual(NAMES);
     expect(changes).toEqual(order.flatMap((name) => [`${name} cordoned`, `${name} ${TO}`, `${name} uncordoned`]));

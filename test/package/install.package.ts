@@ -9,10 +9,10 @@ import { findConda } from '../../src/adapters/programs/conda.js';
 import { cacheFolder } from '../../src/adapters/programs/index.js';
 import { scratchFolder } from '../../src/adapters/servers/scratch-folder.js';
 import { withoutUserTargets } from '../../src/sandbox/client-tools.js';
+import { planOf } from '../plan/plans.js';
 import { eventually } from '../support/eventually.js';
 import { processesIn } from '../support/processes.js';
 import { isolate, startSandbox } from '../support/sandbox.js';
-import { planOf } from '../support/tidegate.js';
 
 const LIMIT_MS = 1_200_000;
 const CONSUMER = `

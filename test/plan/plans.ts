@@ -18,3 +18,9 @@ export function errorsOf(read) {
     return error.message.split('\n');
   }
 }
+
+/** A plan document. `stableFor` is 0s unless the spec says otherwise. */
+export function planOf(name: string, spec) {
+  const health = { stableFor: '0s', ...spec.health };
+  return { apiVersion: 'tidegate/v1', kind: 'UpgradePlan', metadata: { name }, spec: { ...spec, health } };
+}

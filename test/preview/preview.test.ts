@@ -8,6 +8,7 @@ import { createDependencies } from '../../src/activities/index.js';
 import { pinNodes } from '../../src/activities/nodes/pin.js';
 import { readPlan } from '../../src/plan/read.js';
 import { previewPlan } from '../../src/preview/index.js';
+import { planOf } from '../plan/plans.js';
 import { eventually } from '../support/eventually.js';
 import {
   DEFAULT_TEMPLATES,
@@ -20,7 +21,7 @@ import {
   startSandbox,
   untilReady,
 } from '../support/sandbox.js';
-import { planOf, runCli } from '../support/tidegate.js';
+import { runCli } from '../support/tidegate.js';
 
 const MARKER = 'marker-"7f3a"-of-a-secret';
 const CONTROL_PLANE = { 'node-role.kubernetes.io/control-plane': '' };

@@ -143,7 +143,7 @@ export async function startHelm3Worker(stack: Stack) {
 }
 
 /** A hook that appends its label and the hop's version to a file, and a function that reads the lines back. */
-export async function auditSink(stack: Stack, name: string) {
+export async function hookLog(stack: Stack, name: string) {
   const file = join(stack.home, `${name}.journal`);
   await writeFile(file, '');
   return {

@@ -8,7 +8,7 @@ import { withoutUserTargets } from '../../src/sandbox/client-tools.js';
 import { eventually } from '../support/eventually.js';
 import { deployment } from '../support/sandbox.js';
 import { useStack } from '../support/tidegate.js';
-import { CONFIG_ONLY, auditSink, latch, startHelm3Worker, Subject } from './fixture.js';
+import { CONFIG_ONLY, hookLog, latch, startHelm3Worker, Subject } from './fixture.js';
 
 const stack = useStack();
 beforeAll(() => Promise.all([stack.sandbox.addNodes({ count: 2 }), startHelm3Worker(stack)]));
@@ -213,7 +213,7 @@ describe('when others interfere', () => {
     ['changed', (app) => app.publish('1.2.0', { ...CONFIG_ONLY, values: { other: true } })],
     ['disappeared', (app) => stack.sandbox.charts.unpublish(app.name, '1.2.0')],
   ])('a chart that has %s since it was pinned halts, before its backup', async (what, tamper) => {
-    const backups = await auditSink(stack, what);
+    const backups = await hookLog(stack, what);
     const app = await pinned(what, { before: backups.hook('backup') });
     tamper(app);
     await app.control('approve');

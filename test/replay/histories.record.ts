@@ -1,5 +1,5 @@
 // `npm run histories`: takes every workflow through its main branches on real servers, and keeps the histories.
-import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
+import { beforeAll, describe, expect, test } from '@jest/globals';
 import { join } from 'node:path';
 import { stringify } from 'yaml';
 import { PLAIN_GIT, Repository } from '../flux/repository.js';
@@ -9,7 +9,7 @@ import { CONFIG_ONLY, Subject } from '../releases/fixture.js';
 import { eventually } from '../support/eventually.js';
 import { DEFAULT_TEMPLATES, deployment, pdb } from '../support/sandbox.js';
 import { useStack } from '../support/tidegate.js';
-import { WebServers } from '../support/web-server.js';
+import { useWebServers } from '../support/web-server.js';
 import { RELEASE, requireUncommitted, writeSet } from './archive.js';
 import { multiStepScenarios, suspendAll } from './multi-step.js';
 
@@ -20,7 +20,7 @@ const HOOKS = { before: { command: ['true'] }, after: { command: ['true'] } };
 const TESTED = { templates: { ...CONFIG_ONLY.templates, 'test.yaml': DEFAULT_TEMPLATES['test.yaml'] } };
 
 const stack = useStack({ worker: false, temporal: { settings: ['limit.historyCount.suggestContinueAsNew=80'] } });
-const servers = new WebServers();
+const servers = useWebServers();
 const handleOf = (id: string, run?: string) => stack.tidegate.temporal.workflow.getHandle(id, run);
 let played = 0;
 const posted = new Set();
@@ -35,7 +35,6 @@ beforeAll(async () => {
   const spare = stack.sandbox.addNodes({ count: 1, labels: { pool: 'spare' } });
   await Promise.all([stack.startWorker({ env }), installCrds(stack.sandbox), spare]);
 });
-afterAll(() => servers.stop());
 
 async function installed(name: string, versions = ['1.0.0', '1.1.0'], chart = CONFIG_ONLY) {
   const app = new Subject(stack, name).publish(versions, { ...chart, values: { nodeSelector: { pool: 'spare' } } });

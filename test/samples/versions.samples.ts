@@ -1,4 +1,4 @@
-import { afterAll, expect, test } from '@jest/globals';
+import { expect, test } from '@jest/globals';
 import { readFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -6,14 +6,13 @@ import { parse } from 'yaml';
 import { listHops } from '../../src/activities/release/hops.js';
 import { ChartRepositories } from '../../src/adapters/charts/repositories.js';
 import { inRange } from '../../src/plan/version-range.js';
-import { WebServers } from '../support/web-server.js';
+import { useWebServers } from '../support/web-server.js';
 
 const ROUTE = { path: 'every-version', stopsBy: 'chart', exclude: [], finishMinor: false, acceptMissingMinors: false };
 const sample = (name) => readFileSync(join(process.env.TIDEGATE_SAMPLES, name), 'utf8');
-const servers = new WebServers();
+const servers = useWebServers();
 const { url } = await servers.start(({ url }) => sample(`index/${url.split('/')[1]}.index.yaml`));
 const charts = new ChartRepositories({ env: { HOME: join(tmpdir(), 'no-home') }, home: tmpdir() });
-afterAll(() => servers.stop());
 
 const sourceOf = (chart) => ({ repository: `${url}/${chart}`, chart });
 

@@ -1,7 +1,7 @@
 import { afterAll, beforeAll, expect, test } from '@jest/globals';
 import { execa } from 'execa';
 import { existsSync } from 'node:fs';
-import { eventually } from '../support/eventually.js';
+import { eventually, eventuallyPasses } from '../support/eventually.js';
 import { processesIn } from '../support/processes.js';
 import {
   deployment,
@@ -47,7 +47,7 @@ test.concurrent('a pinned member that is evicted waits for its own node', async 
 
   const tracker = await trackReadyPods(sandbox, namespace);
   await sandbox.kubectl(['drain', nodes[1], '--pod-selector', 'app=db']);
-  await eventually(async () => {
+  await eventuallyPasses(async () => {
     expect((await sandbox.get('Pod', 'pinned/db-1')).status.conditions[0].reason).toBe('Unschedulable');
   });
   await sandbox.patch('Node', nodes[1], { spec: { unschedulable: null } });
@@ -59,7 +59,7 @@ test.concurrent('pods start slowly, stay unready, crash, flip and linger as thei
   const { namespace, nodeSelector } = await isolate(sandbox, 'moods');
   const moods = { slow: { start: '1h' }, unready: { ready: false }, crash: { fail: 'boom' }, fine: { stop: '1h' } };
   await sandbox.apply(Object.entries(moods).map(([name, mood]) => pod({ name, namespace, nodeSelector, ...mood })));
-  await eventually(async () => {
+  await eventuallyPasses(async () => {
     const pods = await sandbox.list('Pod', { namespace });
     expect(pods.map((it) => [it.metadata.name, it.status.phase, isReady(it)])).toEqual([
       ['crash', 'Running', false],
@@ -77,7 +77,7 @@ test.concurrent('pods start slowly, stay unready, crash, flip and linger as thei
   await sandbox.setPodReady('moods/unready', false);
   await untilReady(sandbox, namespace, 0);
   await sandbox.delete('Pod', 'moods/slow');
-  await eventually(async () => expect(await sandbox.get('Pod', 'moods/slow')).toBeUndefined());
+  await eventuallyPasses(async () => expect(await sandbox.get('Pod', 'moods/slow')).toBeUndefined());
   expect((await sandbox.get('Pod', 'moods/fine')).metadata.deletionTimestamp).toBeDefined();
 });
 
@@ -89,7 +89,7 @@ test.concurrent.each([
   const { namespace, nodes, nodeSelector } = await isolate(sandbox, name);
   expect((await nodeInfo(nodes[0])).kubeletVersion).toBe(sandbox.versions.nodes);
   await sandbox.apply(job({ name, namespace, nodeSelector, image }));
-  await eventually(async () => expect((await sandbox.get('Job', `${name}/${name}`)).status.succeeded).toBe(1));
+  await eventuallyPasses(async () => expect((await sandbox.get('Job', `${name}/${name}`)).status.succeeded).toBe(1));
   expect((await nodeInfo(nodes[0])).kubeletVersion).toBe(version);
   expect(sandbox.nodeEvents('upgrade', nodes)).toMatchObject([{ version }]);
 });
@@ -106,7 +106,7 @@ test.concurrent('a reboot loses the Job, restarts other pods and changes the boo
   const [web] = await untilReady(sandbox, namespace, 1);
   expect(web.status.containerStatuses[0].restartCount).toBe(1);
   expect(tracker.lowest).toBe(0);
-  await eventually(async () => expect((await nodeInfo(nodes[0])).bootID).not.toBe(bootID));
+  await eventuallyPasses(async () => expect((await nodeInfo(nodes[0])).bootID).not.toBe(bootID));
   expect(sandbox.nodeEvents(undefined, nodes).map(({ event }) => event)).toEqual(['task', 'down', 'reboot']);
 });
 
@@ -121,7 +121,7 @@ test.concurrent('a command upgrades a node, fails on a faulty one and loses one 
   expect((await nodeInfo(good)).kubeletVersion).toBe('v1.34.3');
   expect((await nodeInfo(faulty)).kubeletVersion).toBe(sandbox.versions.nodes);
   expect(await readiness(doomed)).toBe('Unknown');
-  await eventually(async () => expect(await sandbox.get('Lease', 'kube-node-lease/good')).toBeDefined());
+  await eventuallyPasses(async () => expect(await sandbox.get('Lease', 'kube-node-lease/good')).toBeDefined());
 });
 
 test.concurrent('helm installs, upgrades and tests generated charts, and shows a failing test’s log', async () => {
@@ -158,5 +158,5 @@ test('stopping leaves no process and no file', async () => {
   expect(processesIn(sandbox.folder)).not.toEqual([]);
   await sandbox.stop();
   expect(existsSync(sandbox.folder)).toBe(false);
-  await eventually(() => expect(processesIn(sandbox.folder)).toEqual([]));
+  await eventuallyPasses(() => expect(processesIn(sandbox.folder)).toEqual([]));
 });

@@ -9,6 +9,8 @@ export default async function setUp() {
   const { cacheFolder, findProgram, pinnedProgram } = await import('../../dist/adapters/programs/index.js');
   // Helm and kubectl live for a moment, and spend much of it collecting garbage.
   process.env.GOGC ??= '800';
+  // Several servers share each core, where Go's idle threads would only spin.
+  process.env.GOMAXPROCS ??= '1';
   // Tests that give a subprocess another HOME still share this cache.
   process.env.TIDEGATE_CACHE = cacheFolder();
   for (const name of PROGRAMS) await findProgram(name);

@@ -17,19 +17,15 @@ import { builtFile } from '../../src/built-file.js';
 import { Tidegate } from '../../src/client/tidegate.js';
 import { hasEnded, type PlanStatus } from '../../src/protocol/status.js';
 import { withoutUserTargets } from '../../src/sandbox/client-tools.js';
+import { planOf } from '../plan/plans.js';
 import { eventually } from './eventually.js';
 import { type Sandbox, startSandbox } from './sandbox.js';
 import { startTemporal, type TestTemporal } from './temporal.js';
 
-const POLL_MS = 300;
+/** A query costs the server, the worker and the test some CPU, and many tests wait at once. */
+const POLL_MS = 700;
 
 export const CLI = builtFile('cli/main.js');
-
-/** A plan document. `stableFor` is 0s unless the spec says otherwise. */
-export function planOf(name: string, spec) {
-  const health = { stableFor: '0s', ...spec.health };
-  return { apiVersion: 'tidegate/v1', kind: 'UpgradePlan', metadata: { name }, spec: { ...spec, health } };
-}
 
 /** Runs the built CLI with only this environment over a clean one. It never throws: look at `exitCode`. */
 export function runCli(args: string[], env = {}, options = {}) {
@@ -52,13 +48,13 @@ export async function untilStatus(
   const deadline = Date.now() + timeoutMs;
   for (let round = 0; ; round += 1) {
     // The bare query costs a third of the whole status, which is read only now and then, and at the end.
-    const getCached = round % 8 === 0 ? undefined : await queryStatus(tidegate, name);
-    const isDull = getCached && !matches(getCached) && getCached.phase !== 'Halted' && !hasEnded(getCached);
+    const queried = round % 8 === 0 ? undefined : await queryStatus(tidegate, name);
+    const isDull = queried && !matches(queried) && queried.phase !== 'Halted' && !hasEnded(queried);
     if (isDull) {
       await sleep(POLL_MS);
       continue;
     }
-    if (getCached && matches(getCached) && !hasEnded(getCached)) return onceStored(tidegate, getCached);
+    if (queried && matches(queried) && !hasEnded(queried)) return onceStored(tidegate, queried);
     const status = await tidegate.status(name, 15_000);
     const isLate = status.stored && status.waitingFor.every(({ kind }) => kind !== 'worker');
     if (!isLate && matches(status)) return onceStored(tidegate, status);

@@ -1,3 +1,4 @@
+import { afterAll } from '@jest/globals';
 import { execaSync } from 'execa';
 import { readFileSync } from 'node:fs';
 import { createServer } from 'node:http';
@@ -38,4 +39,11 @@ export function makeCertificate(folder) {
   const names = ['-subj', '/CN=test', '-addext', 'subjectAltName=IP:127.0.0.1,DNS:charts.test'];
   execaSync('openssl', ['req', '-x509', ...key, ...names, '-days', '2', '-out', certFile]);
   return { certFile, keyFile, cert: readFileSync(certFile, 'utf8'), key: readFileSync(keyFile, 'utf8') };
+}
+
+/** Servers that are stopped after the last test of the file. */
+export function useWebServers() {
+  const servers = new WebServers();
+  afterAll(() => servers.stop());
+  return servers;
 }

@@ -1,8 +1,8 @@
 // Temporal's limits on messages and histories, at its stock settings.
 import { expect, test } from '@jest/globals';
 import { randomUUID } from 'node:crypto';
-import { eventually } from '../support/eventually.js';
-import { planOf } from '../support/tidegate.js';
+import { planOf } from '../plan/plans.js';
+import { eventuallyPasses } from '../support/eventually.js';
 import { nodes, release, useBench } from './support/bench.js';
 
 const bench = useBench();
@@ -62,7 +62,7 @@ test('suspend/all is compacted without losing a suspension, a control or its pla
   // Signals from the web UI come with no client to compact them.
   for (let sent = 0; sent < 60; sent += 1) await handleOf('suspend/all').signal('resume', { id: 'none' });
   await trial.handle.signal('wake');
-  await eventually(async () => expect((await handleOf('suspend/all').describe()).historyLength).toBeLessThan(60));
+  await eventuallyPasses(async () => expect((await handleOf('suspend/all').describe()).historyLength).toBeLessThan(60));
 
   await tidegate.controlAll('resume', { by: 'first' });
   await trial.untilPhase('Succeeded');

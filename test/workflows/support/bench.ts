@@ -15,11 +15,13 @@ import { Tidegate } from '../../../src/client/tidegate.js';
 import { planReader } from '../../../src/plan/read.js';
 import { STEP_KINDS } from '../../../src/plan/steps/index.js';
 import { TidegateError } from '../../../src/protocol/errors.js';
+import { ackQuery } from '../../../src/protocol/messages.js';
 import { runWorker } from '../../../src/temporal/worker.js';
 import { activityGuard } from '../../../src/worker/activity-guard.js';
+import { planOf } from '../../plan/plans.js';
 import { eventually } from '../../support/eventually.js';
 import { startTemporal } from '../../support/temporal.js';
-import { planOf, untilStatus } from '../../support/tidegate.js';
+import { untilStatus } from '../../support/tidegate.js';
 import { touchActivities, touchBackend, touchKind } from '../touch-kind/worker.js';
 
 const pathOf = (file) => fileURLToPath(new URL(file, import.meta.url));
@@ -69,11 +71,11 @@ class Trial {
     return this.tidegate.start(planOf(this.name, spec), { by: 'editor' });
   }
 
-  /** A raw signal, which is dated by the workflow's own clock. Returns the plan's receipt. */
+  /** A raw signal, which is dated by the workflow's own clock. Returns the plan's acknowledgement. */
   async send(verb, payload = {}) {
     const requestId = randomUUID();
     await this.handle.signal(verb, { by: 'ops', ...payload, requestId });
-    return eventually(async () => (await this.handle.query('receipt', requestId)) ?? false);
+    return eventually(() => this.handle.query(ackQuery, requestId));
   }
 
   setClock(instant) {
