@@ -30,7 +30,8 @@ export class Transport {
   #closed = false;
 
   constructor(private readonly credentials: Credentials) {
-    this.#pool = new Agent({ ca: credentials.ca, keepAlive: true, maxSockets: 16 });
+    // The timeout also drops an idle connection, before the API server's close after 90 s can meet a new request.
+    this.#pool = new Agent({ ca: credentials.ca, keepAlive: true, maxSockets: 16, timeout: SILENCE_LIMIT_MS });
     this.#streams = new Agent({ ca: credentials.ca });
   }
 

@@ -7,7 +7,7 @@ import { Clusters } from '../../src/adapters/kubernetes/clusters.js';
 import { scratchFolder } from '../../src/adapters/servers/scratch-folder.js';
 import { eventually, eventuallyPasses } from '../support/eventually.js';
 import { startPrometheus } from '../support/prometheus.js';
-import { configMap, deployment, isolate, secret, startSandbox } from '../support/sandbox.js';
+import { configMap, deployment, isolate, secret, useSandbox } from '../support/sandbox.js';
 import { makeCertificate, useWebServers } from '../support/web-server.js';
 
 const servers = useWebServers();
@@ -30,11 +30,10 @@ async function watchBacklog(cwd) {
   return startPrometheus(cwd, config);
 }
 
+useSandbox((started) => (sandbox = started));
 beforeAll(async () => {
-  // Prometheus goes first, since it takes five seconds to find its target.
   folder = await scratchFolder('prometheus');
   prometheus = await watchBacklog(folder.path);
-  sandbox = await startSandbox();
   const env = { ...sandbox.env, API_TOKEN: 'marker-in-env' };
   deps = {
     clusters: new Clusters(env),
@@ -48,7 +47,6 @@ afterAll(async () => {
   deps?.clusters.close();
   await prometheus?.stop();
   await folder?.remove();
-  await sandbox?.stop();
 });
 
 const obstaclesOf = (check, signal = undefined) => failingChecks(deps, ref, [{ timeoutMs: 60_000, ...check }], signal);

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { scratchFolder } from '../../src/adapters/servers/scratch-folder.js';
 import { planOf } from '../plan/plans.js';
 import { eventually, eventuallyPasses } from '../support/eventually.js';
-import { isolate, startSandbox } from '../support/sandbox.js';
+import { isolate, useSandbox } from '../support/sandbox.js';
 import { runCli } from '../support/tidegate.js';
 import { WebServers } from '../support/web-server.js';
 import { inbox, people, SECRETS } from './stand-ins.js';
@@ -14,7 +14,11 @@ afterAll(async () => {
   for (const step of undo.reverse()) await step();
 });
 
+let sandbox;
+useSandbox((started) => (sandbox = started));
+
 // The real `tidegate chatops` and `tidegate run`, on the embedded Temporal and a real API server.
+
 test('at 03:00 an operator stops everything from a phone, says why, and later lets one fix through', async () => {
   const [home, servers] = [await scratchFolder('night'), new WebServers()];
   undo.push(
@@ -34,8 +38,7 @@ test('at 03:00 an operator stops everything from a phone, says why, and later le
   let log = '';
   chatops.stdout.on('data', (text) => (log += text));
 
-  const [sandbox, channel] = await Promise.all([startSandbox(), inbox(servers)]);
-  undo.push(() => sandbox.stop());
+  const channel = await inbox(servers);
   const { nodes, selector, namespace } = await isolate(sandbox, 'night', { count: 2 });
   await sandbox.apply({
     apiVersion: 'v1',

@@ -12,7 +12,7 @@ import { withoutUserTargets } from '../../src/sandbox/client-tools.js';
 import { planOf } from '../plan/plans.js';
 import { eventually } from '../support/eventually.js';
 import { processesIn } from '../support/processes.js';
-import { isolate, startSandbox } from '../support/sandbox.js';
+import { isolate, useSandbox } from '../support/sandbox.js';
 
 const LIMIT_MS = 1_200_000;
 const CONSUMER = `
@@ -28,6 +28,7 @@ console.log(typeof Tidegate, kinds.join());
 
 let scratch, sandbox, source;
 
+useSandbox((started) => (sandbox = started));
 beforeAll(async () => {
   scratch = await scratchFolder('package');
   source = join(scratch.path, 'source');
@@ -38,12 +39,10 @@ beforeAll(async () => {
   const settings = ['-c', 'user.name=test', '-c', 'user.email=test@example.com', '-c', 'commit.gpgSign=false'];
   for (const args of [['init'], ['add', '.'], ['commit', '-m', 'Snapshot']])
     await execa('git', [...settings, ...args], { cwd: source });
-  sandbox = await startSandbox();
   sandbox.charts.publish('app', ['1.0.0', '1.0.1', '1.1.0']);
 }, LIMIT_MS);
 
 afterAll(async () => {
-  await sandbox?.stop();
   // The embedded Temporals stop soon after their last user.
   await eventually(() => processesIn(scratch.path).length === 0);
   await scratch?.remove();

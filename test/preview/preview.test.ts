@@ -1,5 +1,5 @@
 // `tidegate preview` on a real cluster with real helm, and no Temporal.
-import { afterAll, beforeAll, expect, test } from '@jest/globals';
+import { beforeAll, expect, test } from '@jest/globals';
 import { asyncLocalStorage } from '@temporalio/activity';
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
@@ -18,7 +18,7 @@ import {
   pod,
   type Sandbox,
   secret,
-  startSandbox,
+  useSandbox,
   untilReady,
 } from '../support/sandbox.js';
 import { runCli } from '../support/tidegate.js';
@@ -137,15 +137,14 @@ async function contents() {
   });
 }
 
+useSandbox((started) => (sandbox = started));
 beforeAll(async () => {
-  sandbox = await startSandbox();
   const minor = Number(sandbox.versions.server.split('.')[1]);
   kubernetes = (minors) => `v1.${minor + minors}.0`;
   host = { env: sandbox.env, home: join(sandbox.folder, 'home') };
   await Promise.all([furnishReleases(), furnishNodes()]);
   before = await contents();
 });
-afterAll(() => sandbox?.stop());
 
 function preview(steps, spec = {}) {
   const pace = { from: Date.parse('2027-01-04T00:00Z'), hopMs: 300_000, nodeMs: 600_000 };

@@ -1,4 +1,4 @@
-import { afterAll, beforeAll, expect, test } from '@jest/globals';
+import { expect, test } from '@jest/globals';
 import { execa } from 'execa';
 import { existsSync } from 'node:fs';
 import { eventually, eventuallyPasses } from '../support/eventually.js';
@@ -11,17 +11,13 @@ import {
   pinnedStatefulSet,
   pod,
   type Sandbox,
-  startSandbox,
+  useSandbox,
   trackReadyPods,
   untilReady,
 } from '../support/sandbox.js';
 
 let sandbox: Sandbox;
-
-beforeAll(async () => {
-  sandbox = await startSandbox();
-});
-afterAll(() => sandbox.stop());
+useSandbox((started) => (sandbox = started));
 
 const nodeInfo = async (name) => (await sandbox.get('Node', name)).status.nodeInfo;
 const readiness = async (name) => (await sandbox.get('Node', name)).status.conditions[0].status;

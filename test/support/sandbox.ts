@@ -1,20 +1,29 @@
 // What tests need of the sandbox. src/sandbox/sandbox.ts is its API; kubelets/settings.ts and kubelets/tasks.ts list
 // the annotations and images that steer pods and nodes.
 //
-//     const sandbox = await startSandbox();
+//     useSandbox((started) => (sandbox = started));
 //     const { namespace, nodes, nodeSelector } = await isolate(sandbox, 'quorum', { count: 3 });
 //     await sandbox.apply(pinnedStatefulSet({ name: 'db', namespace, nodes, start: '1s' }));
 //     await untilReady(sandbox, namespace, 3);
+import { afterAll, beforeAll } from '@jest/globals';
+import { startSandbox } from '../../src/sandbox/index.js';
 import { namespace } from '../../src/sandbox/manifests.js';
 import type { NodeOptions, Sandbox } from '../../src/sandbox/sandbox.js';
 import { eventually } from './eventually.js';
 
 export { DEFAULT_TEMPLATES, packageChart } from '../../src/sandbox/charts/chart.js';
 export { ChartRepository } from '../../src/sandbox/charts/repository.js';
-export { type Sandbox, startSandbox } from '../../src/sandbox/index.js';
+export type { Sandbox } from '../../src/sandbox/index.js';
 export * from '../../src/sandbox/manifests.js';
 export { isReady } from '../../src/sandbox/kubelets/pod-status.js';
 export { trackReadyPods } from '../../src/sandbox/ready-pods.js';
+
+/** A cluster with no Temporal, which is up for all the tests of a file. */
+export function useSandbox(onStarted: (sandbox: Sandbox) => unknown): void {
+  let sandbox: Sandbox;
+  beforeAll(async () => void onStarted((sandbox = await startSandbox())));
+  afterAll(() => sandbox?.stop());
+}
 
 /**
  * A corner of a shared sandbox: the namespace NAME, and nodes NAME-1, NAME-2... labelled `pool=NAME`. Give workloads

@@ -17,9 +17,9 @@ import { builtFile } from '../../src/built-file.js';
 import { Tidegate } from '../../src/client/tidegate.js';
 import { hasEnded, type PlanStatus } from '../../src/protocol/status.js';
 import { withoutUserTargets } from '../../src/sandbox/client-tools.js';
+import { type Sandbox, startSandbox } from '../../src/sandbox/index.js';
 import { planOf } from '../plan/plans.js';
 import { eventually } from './eventually.js';
-import { type Sandbox, startSandbox } from './sandbox.js';
 import { startTemporal, type TestTemporal } from './temporal.js';
 
 /** A query costs the server, the worker and the test some CPU, and many tests wait at once. */
