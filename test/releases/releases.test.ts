@@ -2,4 +2,3 @@
 import './hops.scenarios.js';
 import './data.scenarios.js';
 import './results.scenarios.js';
-import '../flux/flux.scenarios.js';
