@@ -100,6 +100,7 @@ function distinct(issues: ValidationIssue[]): ValidationIssue[] {
 function toStep({ windows, health, delay, ...rest }: WrittenStep, spec: WrittenPlan['spec'], kinds: StepKinds): Step {
   // The schema lets a step through with exactly one kind.
   const kind = (Object.keys(kinds) as Step['kind'][]).find((name) => rest[name] !== undefined) as Step['kind'];
+  // Steps are compared as JSON with those that earlier releases stored, so the order of the keys must not change.
   const { [kind]: settings, ...common } = rest;
   const step = {
     ...common,

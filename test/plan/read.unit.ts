@@ -11,6 +11,14 @@ const check = (one) => planWith({ health: { checks: [one] } });
 const firstStep = (document) => readPlan(document).steps[0];
 const firstWindow = (window) => firstStep(windows(window)).schedule.windowSets[0][0];
 
+test.each([
+  ['nodes', nodes({})],
+  ['release', release({})],
+])('a %s step has its keys in the order that released runs have stored', (kind, document) => {
+  const keys = ['name', 'approval', 'schedule', 'health', 'delayMs', 'kind', kind, 'targetDigest'];
+  expect(Object.keys(JSON.parse(JSON.stringify(firstStep(document))))).toEqual(keys);
+});
+
 describe('defaults', () => {
   test('a bare node step is careful', () => {
     expect(firstStep(nodes({}))).toEqual({
