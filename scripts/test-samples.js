@@ -8,6 +8,6 @@ if (!folder || !existsSync(folder)) {
   console.error('Give the folder of samples: npm run test:samples -- FOLDER. CONTRIBUTING.md says what it holds.');
   process.exit(2);
 }
-const env = { ...process.env, TIDEGATE_SAMPLES: resolve(folder) };
-const args = ['test', '--silent', '--', ...rest, '--testMatch', '**/*.samples.ts'];
+const env = { ...process.env, TIDEGATE_SAMPLES: resolve(folder), TIDEGATE_TEST_TIER: 'samples' };
+const args = ['test', '--silent', '--', ...rest];
 process.exit(spawnSync('npm', args, { env, stdio: 'inherit' }).status ?? 1);

@@ -30,10 +30,13 @@ async function watchBacklog(cwd) {
   return startPrometheus(cwd, config);
 }
 
-useSandbox((started) => (sandbox = started));
+// Prometheus goes first, since it takes five seconds to find its target.
 beforeAll(async () => {
   folder = await scratchFolder('prometheus');
   prometheus = await watchBacklog(folder.path);
+});
+useSandbox((started) => (sandbox = started));
+beforeAll(async () => {
   const env = { ...sandbox.env, API_TOKEN: 'marker-in-env' };
   deps = {
     clusters: new Clusters(env),

@@ -6,7 +6,7 @@ import { planOf } from '../plan/plans.js';
 import { eventually, eventuallyPasses } from '../support/eventually.js';
 import { isolate, useSandbox } from '../support/sandbox.js';
 import { runCli } from '../support/tidegate.js';
-import { WebServers } from '../support/web-server.js';
+import { useWebServers } from '../support/web-server.js';
 import { inbox, people, SECRETS } from './stand-ins.js';
 
 const undo = [];
@@ -14,17 +14,14 @@ afterAll(async () => {
   for (const step of undo.reverse()) await step();
 });
 
+const servers = useWebServers();
 let sandbox;
 useSandbox((started) => (sandbox = started));
 
 // The real `tidegate chatops` and `tidegate run`, on the embedded Temporal and a real API server.
-
 test('at 03:00 an operator stops everything from a phone, says why, and later lets one fix through', async () => {
-  const [home, servers] = [await scratchFolder('night'), new WebServers()];
-  undo.push(
-    () => home.remove(),
-    () => servers.stop(),
-  );
+  const home = await scratchFolder('night');
+  undo.push(() => home.remove());
   function spawn(args, env) {
     const child = runCli(args, { TIDEGATE_HOME: home.path, ...env });
     undo.push(() => (child.kill(), child));

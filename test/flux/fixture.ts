@@ -2,14 +2,21 @@ import { afterAll, beforeAll, expect } from '@jest/globals';
 import { join } from 'node:path';
 import { stringify } from 'yaml';
 import { CONFIG_ONLY, Subject } from '../releases/fixture.js';
-import { stack } from '../releases/stack.js';
-import { Repository } from './repository.js';
+import { useStack } from '../support/tidegate.js';
+import { PLAIN_GIT, Repository } from './repository.js';
 import { FILE, fluxObject, installCrds, StandIn } from './stand-in.js';
 
 export const MESSAGE = 'suspend.toolkit.fluxcd.io/message';
+export const stack = useStack({ worker: false });
 const standIns: StandIn[] = [];
 
-beforeAll(() => installCrds(stack.sandbox));
+beforeAll(() =>
+  Promise.all([
+    stack.startWorker({ env: PLAIN_GIT }),
+    installCrds(stack.sandbox),
+    stack.sandbox.addNodes({ count: 1 }),
+  ]),
+);
 afterAll(() => Promise.all(standIns.map((standIn) => standIn.stop())));
 
 /** A release that Flux has deployed from Git. */

@@ -1,12 +1,11 @@
 import { expect, test } from '@jest/globals';
 import { parse } from 'yaml';
 import { CONFIG_ONLY } from '../releases/fixture.js';
-import { stack } from '../releases/stack.js';
 import { eventually, eventuallyPasses } from '../support/eventually.js';
 import { DEFAULT_TEMPLATES, namespace } from '../support/sandbox.js';
 import { PLAIN_GIT } from './repository.js';
 import { FILE, fluxObject } from './stand-in.js';
-import { MESSAGE, managed } from './fixture.js';
+import { MESSAGE, managed, stack } from './fixture.js';
 
 test.concurrent(
   'an imported plan walks through Git, one commit a hop, and under follow takes a new version',

@@ -1,3 +1,3 @@
-// Scenarios of hops through Git. They share the servers of ../releases/stack.ts, and each file also runs by itself.
+// Scenarios of hops through Git. They share the servers of fixture.ts, and each file also runs by itself.
 import './flux.scenarios.js';
 import './interference.scenarios.js';

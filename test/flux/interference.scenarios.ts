@@ -4,11 +4,10 @@ import { existsSync } from 'node:fs';
 import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { CONFIG_ONLY } from '../releases/fixture.js';
-import { stack } from '../releases/stack.js';
 import { eventually } from '../support/eventually.js';
 import { PLAIN_GIT } from './repository.js';
 import { FILE } from './stand-in.js';
-import { Managed, managed } from './fixture.js';
+import { Managed, managed, stack } from './fixture.js';
 
 test.concurrent("a push that loses a race is made again on the new head, but only with the gate's leave", async () => {
   const it = await managed('race').deploy();

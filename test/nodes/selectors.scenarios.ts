@@ -20,7 +20,7 @@ const mistyped = fc
   .tuple(valid, fc.nat(), fc.constantFrom('', ',', '(', ')', '=', '!', ' ', '*'))
   .map(([text, at, char]) => text.slice(0, at % text.length) + char + text.slice((at % text.length) + 1));
 // The API server takes an empty value anywhere in a set, except for two at its end. Released plans may have those.
-const hasOneReading = (text) => !/,\s*,\s*\)/.test(text);
+const endsInTwoEmptyValues = (text) => /,\s*,\s*\)/.test(text);
 
 test.concurrent(
   'generated selectors choose what the real API server chooses, and are refused where it refuses',
@@ -42,7 +42,10 @@ test.concurrent(
     };
 
     const [differences, answers] = [[], new Set()];
-    for (const text of fc.sample(fc.oneof(valid, mistyped).filter(hasOneReading), { seed: 1, numRuns: 400 })) {
+    for (const text of fc.sample(
+      fc.oneof(valid, mistyped).filter((text) => !endsInTwoEmptyValues(text)),
+      { seed: 1, numRuns: 400 },
+    )) {
       const theirs = await list(text).then(namesOf, (error) =>
         error.status === 400 ? 'refused' : Promise.reject(error),
       );

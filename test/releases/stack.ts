@@ -1,9 +1,6 @@
 import { beforeAll } from '@jest/globals';
-import { PLAIN_GIT } from '../flux/repository.js';
 import { useStack } from '../support/tidegate.js';
 import { startHelm3Worker } from './fixture.js';
 
 export const stack = useStack({ worker: false });
-beforeAll(() =>
-  Promise.all([stack.sandbox.addNodes({ count: 2 }), stack.startWorker({ env: PLAIN_GIT }), startHelm3Worker(stack)]),
-);
+beforeAll(() => Promise.all([stack.sandbox.addNodes({ count: 2 }), stack.startWorker(), startHelm3Worker(stack)]));

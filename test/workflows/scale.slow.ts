@@ -68,14 +68,9 @@ test.concurrent('a year of following: quiet weeks write nothing, and history and
   expect(trial.worked).toEqual(trial.hops.map((version) => `app:hop/app@${version}`));
   expect(trial.passes).toBeGreaterThanOrEqual((364 * DAY) / INTERVAL);
 
-  const [states, lengths] = [[], []];
-  for (let runId; runId !== '';) {
-    const { events } = await bench.tidegate.temporal.workflow.getHandle('plan/year', runId).fetchHistory();
-    const started = events[0].workflowExecutionStartedEventAttributes;
-    states.push(started.input.payloads[0].data.length);
-    lengths.push(events.length);
-    runId = started.continuedExecutionRunId;
-  }
+  const runs = (await historiesOf('year')).map(({ events }) => events);
+  const states = runs.map(([first]) => first.workflowExecutionStartedEventAttributes.input.payloads[0].data.length);
+  const lengths = runs.map((events) => events.length);
   expect(states.length).toBeGreaterThan(3);
   expect(Math.max(...states)).toBeLessThan(4000);
   expect(Math.max(...lengths)).toBeLessThan(200);
