@@ -23,7 +23,7 @@ export interface Target {
  * back on localhost nor follow a kubeconfig that has been changed since.
  */
 export async function targetOf(
-  cluster: Pick<Cluster, 'context' | 'server' | 'kubeconfigFiles'>,
+  cluster: Pick<Cluster, 'context' | 'server' | 'tlsServerName' | 'kubeconfigFiles'>,
   { env, home }: { env: NodeJS.ProcessEnv; home: string },
 ): Promise<Target> {
   if (!['', 'secret', 'secrets'].includes(env.HELM_DRIVER ?? '')) {
@@ -31,11 +31,13 @@ export async function targetOf(
       "the worker has HELM_DRIVER set, but Tidegate reads releases from Helm's Secrets only; unset it",
     );
   }
-  const { context = IN_CLUSTER, server, kubeconfigFiles } = cluster;
+  const { context = IN_CLUSTER, server, tlsServerName, kubeconfigFiles } = cluster;
   const files = kubeconfigFiles.length > 0 ? kubeconfigFiles : [await inClusterKubeconfig(server, home)];
   const kept = Object.entries(environmentForPrograms(env)).filter(([name]) => !REDIRECTING.test(name));
+  // --kube-apiserver clears the kubeconfig's tls-server-name.
+  const serverName = tlsServerName === undefined ? [] : [`--kube-tls-server-name=${tlsServerName}`];
   return {
-    flags: [`--kube-context=${context}`, `--kube-apiserver=${server}`],
+    flags: [`--kube-context=${context}`, `--kube-apiserver=${server}`, ...serverName],
     env: { HELM_QPS, ...Object.fromEntries(kept), KUBECONFIG: files.join(delimiter) },
   };
 }

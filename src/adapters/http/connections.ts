@@ -1,14 +1,13 @@
 import { LRUCache } from 'lru-cache';
-import { readFileSync } from 'node:fs';
-import { type ConnectionOptions, createSecureContext, rootCertificates } from 'node:tls';
+import { type ConnectionOptions, createSecureContext } from 'node:tls';
 import { Agent, type Dispatcher, ProxyAgent } from 'undici';
 import { TidegateError } from '../../protocol/errors.js';
 import type { Access } from './access.js';
+import { systemAuthorities } from './authorities.js';
 import { proxyFor } from './proxy.js';
 
 const CONNECT_MS = 8000;
 const MAX_POOLS = 32;
-const SYSTEM_BUNDLES = ['/etc/ssl/certs/ca-certificates.crt', '/etc/pki/tls/certs/ca-bundle.crt', '/etc/ssl/cert.pem'];
 
 /** Keep-alive pools, one for each combination of proxy and TLS settings. */
 export class Connections {
@@ -35,24 +34,14 @@ export class Connections {
   }
 
   #tls({ ca, cert, key, insecure }: Access): ConnectionOptions {
-    // Helm trusts the system's authorities, where a company adds its own. Node by itself would not.
-    const files = [this.env.SSL_CERT_FILE, ...SYSTEM_BUNDLES];
-    const system = files.map(contentsOf).find(Boolean) ?? rootCertificates.join('\n');
-    const authorities = [system, contentsOf(this.env.NODE_EXTRA_CA_CERTS), ca].filter((pem) => pem !== undefined);
+    // Like Go, this trusts any certificate that it is given, an intermediate one too.
+    const trust = { ca: [...systemAuthorities(this.env), ...(ca ? [ca] : [])], allowPartialTrustChain: true };
     try {
-      return { secureContext: createSecureContext({ ca: authorities, cert, key }), rejectUnauthorized: !insecure };
+      return { secureContext: createSecureContext({ ...trust, cert, key }), rejectUnauthorized: !insecure };
     } catch {
       throw new TidegateError(
         'the client certificate or its key cannot be read; give both as PEM, the key unencrypted',
       );
     }
-  }
-}
-
-function contentsOf(file: string | undefined): string | undefined {
-  try {
-    return file ? readFileSync(file, 'utf8') : undefined;
-  } catch {
-    return undefined;
   }
 }

@@ -1,8 +1,16 @@
 import { BlockList, isIP } from 'node:net';
 import { TidegateError } from '../../protocol/errors.js';
 
-/** The proxy for a URL, chosen as Go, and so Helm and kubectl, choose it. Loopback is never proxied. */
+/** The HTTP or HTTPS proxy for a URL. */
 export function proxyFor(url: URL, env: NodeJS.ProcessEnv): URL | undefined {
+  const { name, address } = proxyAddressFor(url, env) ?? {};
+  if (address === undefined) return undefined;
+  if (/^https?:/i.test(address) && URL.canParse(address)) return new URL(address);
+  throw new TidegateError(`${name} is not the URL of an HTTP or HTTPS proxy; set it like http://proxy:3128`);
+}
+
+/** The proxy for a URL and its variable, chosen as Go, and so Helm and kubectl, choose it. Loopback is never proxied. */
+export function proxyAddressFor(url: URL, env: NodeJS.ProcessEnv): { name: string; address: string } | undefined {
   const name = url.protocol === 'https:' ? 'HTTPS_PROXY' : 'HTTP_PROXY';
   const proxy = env[name] || env[name.toLowerCase()];
   const exceptions = (env.NO_PROXY || env.no_proxy || '')
@@ -10,9 +18,7 @@ export function proxyFor(url: URL, env: NodeJS.ProcessEnv): URL | undefined {
     .split(/[\s,]+/)
     .filter(Boolean);
   if (!proxy || isLoopback(url) || exceptions.some((exception) => isExcepted(url, exception))) return undefined;
-  const address = proxy.includes('://') ? proxy : `http://${proxy}`;
-  if (/^https?:/i.test(address) && URL.canParse(address)) return new URL(address);
-  throw new TidegateError(`${name} is not the URL of an HTTP or HTTPS proxy; set it like http://proxy:3128`);
+  return { name, address: proxy.includes('://') ? proxy : `http://${proxy}` };
 }
 
 export function isLoopback(url: URL): boolean {

@@ -27,17 +27,21 @@ function parseStatus(body: string): { message?: string; details?: { causes?: { r
 }
 
 /** `action` reads like `list nodes`. */
-export function refused(action: string, refusal: ApiStatus, justRestarted = false): TidegateError {
+export function refused(action: string, refusal: ApiStatus, mayPass = false): TidegateError {
   const { code, message } = refusal;
-  // An API server that is starting denies everything until it has read its roles.
-  const passes = code === 429 || code === 408 || code >= 500 || (justRestarted && (code === 401 || code === 403));
+  const passes = mayPass || code === 429 || code === 408 || code >= 500;
   const text = `Cannot ${action}: ${message.replace(/\.$/, '')}.${remedyFor(refusal)}`;
   return Object.assign(passes ? new TransientError(text) : new TidegateError(text), { refusal });
 }
 
-function remedyFor({ code, message }: ApiStatus): string {
-  if (code === 401) return ' Renew the credentials in the kubeconfig.';
-  return code === 403 && message.includes(' cannot ') ? " Grant that to the worker's account." : '';
+function remedyFor(refusal: ApiStatus): string {
+  if (refusal.code === 401) return ' Renew the credentials in the kubeconfig.';
+  return isDeniedByAuthorizer(refusal) ? " Grant that to the worker's account." : '';
+}
+
+/** A 403 for a missing right, and not one of an admission webhook's or a namespace's. */
+export function isDeniedByAuthorizer({ code, message }: ApiStatus): boolean {
+  return code === 403 && /\bUser ".*" cannot /.test(message);
 }
 
 export function unreachable(server: string, error: unknown): TidegateError {

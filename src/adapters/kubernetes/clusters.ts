@@ -71,6 +71,11 @@ export class Cluster extends Api {
     return this.credentials.access.server;
   }
 
+  /** The name that its certificate is verified against, if that is not the server's. */
+  get tlsServerName(): string | undefined {
+    return this.credentials.access.cluster['tls-server-name'];
+  }
+
   /** The UID of kube-system. It is asked again after an outage, since another cluster may have taken the address. */
   uid(): Promise<string> {
     const trustedSince = Math.max(Date.now() - IDENTITY_TRUST_MS, this.transport.lostAt);

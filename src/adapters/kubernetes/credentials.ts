@@ -1,83 +1,97 @@
-import type { Agent, OutgoingHttpHeaders } from 'node:http';
-import { Agent as TlsAgent, type RequestOptions } from 'node:https';
-import { createSecureContext } from 'node:tls';
-import { messageOf, TransientError } from '../../protocol/errors.js';
+import type { OutgoingHttpHeaders } from 'node:http';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { messageOf, TidegateError, TransientError } from '../../protocol/errors.js';
+import { type AgentOptions, agentSettings, createAgent } from './agent.js';
+import { authenticatorFor } from './auth/authenticator.js';
+import type { Authenticator } from './auth/credential.js';
+import { impersonationHeaders } from './auth/impersonation.js';
 import { type Access, findAccess } from './kubeconfig.js';
 
-const RENEW_AFTER_MS = 60_000;
-const PLUGIN_DEADLINE_MS = 30_000;
+/** How often the kubeconfig and the files that it names are read again. */
+const REREAD_AFTER_MS = 60_000;
+/** The least time between renewals that a failure or an expiry causes, so that no plugin or issuer is asked in a loop. */
+const MIN_RENEWAL_INTERVAL_MS = 1000;
 
 export interface Connection {
   server: string;
-  agent: Agent;
+  options: AgentOptions;
   headers: OutgoingHttpHeaders;
-  auth?: string | null;
 }
 
-/**
- * How to reach one context. The library reads certificates and builds a new agent for every request; this does so
- * once a minute, which also picks up rotated credentials, and keeps the agent and its connections while it still fits.
- */
+/** How to reach one context, renewed each minute, when its credential expires, and when that is refused. */
 export class Credentials {
   access: Access;
-  private current?: { connection: Promise<Connection>; at: number };
-  private kept?: { agent: Agent; tls: string };
+  private authenticator: Authenticator;
+  private current?: { connection: Connection; until: number };
+  private renewing?: Promise<Connection>;
+  private isRefused = false;
+  private notBefore = 0;
+  private kept?: { options: AgentOptions; settings: string };
+  private readonly closing = new AbortController();
 
   constructor(
     private readonly env: NodeJS.ProcessEnv,
     context?: string,
   ) {
     this.access = findAccess(env, context);
+    this.authenticator = authenticatorFor(this.access, env);
   }
 
-  connection(): Promise<Connection> {
-    if (!this.current || Date.now() - this.current.at > RENEW_AFTER_MS) {
-      this.current = { connection: this.renew(), at: Date.now() };
-      this.current.connection.catch(() => this.expire());
-    }
-    return this.current.connection;
+  async connection(): Promise<Connection> {
+    if (this.current && Date.now() < this.current.until) return this.current.connection;
+    return (this.renewing ??= this.renew().finally(() => (this.renewing = undefined)));
   }
 
-  expire(): void {
+  /** For a 401. Of the requests that were sent with the same credential, only the first causes a renewal. */
+  refuse(connection: Connection): void {
+    if (connection !== this.current?.connection || this.renewing) return;
     this.current = undefined;
+    this.isRefused = true;
   }
 
   close(): void {
-    this.kept?.agent.destroy();
+    this.closing.abort();
+    this.kept?.options.agent.destroy();
   }
 
   private async renew(): Promise<Connection> {
-    // By name, so that a later `kubectl config use-context` does not move us. An unchanged config keeps its token cache.
-    const found = findAccess(this.env, this.access.context);
-    if (found.config.exportConfig() !== this.access.config.exportConfig()) this.access = found;
-    const options = await this.authenticate();
-    const tls = JSON.stringify([this.access.config.clusters, options.ca, options.cert]);
-    if (this.kept?.tls !== tls) this.kept = { tls, agent: options.agent as Agent };
-    const headers = { ...(options.headers as OutgoingHttpHeaders) };
-    if (headers.Authorization) headers.Authorization = String(headers.Authorization).trim();
-    return { server: this.access.server, agent: this.kept.agent, headers, auth: options.auth };
-  }
-
-  private async authenticate(): Promise<RequestOptions> {
-    const options: RequestOptions = {};
+    if (Date.now() < this.notBefore) await sleep(this.notBefore - Date.now());
+    const { isRefused } = this;
     try {
-      await new Promise((resolve, reject) => {
-        setTimeout(reject, PLUGIN_DEADLINE_MS, new Error('its credential plugin does not answer')).unref();
-        this.access.config.applyToHTTPSOptions(options).then(resolve, reject);
-      });
-      return { ...options, agent: forReuse(options.agent as Agent) };
+      this.current = await this.connect();
+      this.isRefused = false;
+      if (isRefused) this.notBefore = Date.now() + MIN_RENEWAL_INTERVAL_MS;
+      return this.current.connection;
     } catch (error) {
-      const cause = error instanceof SyntaxError ? 'its credential plugin printed no JSON' : messageOf(error);
-      const line = cause.trim().split('\n').at(-1);
+      this.notBefore = Date.now() + MIN_RENEWAL_INTERVAL_MS;
+      // A file may be half written, or a plugin's own service away.
+      if (error instanceof TidegateError) throw new TransientError(error.message);
+      const cause = messageOf(error).replace(/\.$/, '');
       throw new TransientError(
-        `No credentials for ${this.access.server}: ${line}. Check that \`kubectl get nodes\` works.`,
+        `No credentials for ${this.access.server}: ${cause}. Check that \`kubectl get nodes\` works.`,
       );
     }
   }
-}
 
-/** TLS options with a shared secure context. Otherwise Node parses the certificates again for each connection. */
-function forReuse(agent: Agent): Agent {
-  if (agent instanceof TlsAgent) agent.options.secureContext = createSecureContext(agent.options);
-  return Object.assign(agent, { keepAlive: true });
+  private async connect(): Promise<{ connection: Connection; until: number }> {
+    const { env, closing } = this;
+    // By name, so that a later `kubectl config use-context` does not move us.
+    const access = findAccess(env, this.access.context);
+    const isSame = JSON.stringify(access) === JSON.stringify(this.access);
+    if (!isSame) [this.access, this.authenticator] = [access, authenticatorFor(access, env)];
+    const isRefused = this.isRefused && isSame;
+    const credential = await this.authenticator.credential({ isRefused, signal: closing.signal });
+    const { authorization, expiresAt = Infinity } = credential;
+    if (/[^\x20-\x7e]/.test(authorization ?? ''))
+      throw new Error('its token holds a line break or other odd character');
+    const headers = { ...impersonationHeaders(access.user), ...(authorization && { authorization }) };
+
+    const settings = agentSettings(access, credential, env);
+    if (this.kept?.settings !== JSON.stringify(settings)) {
+      this.kept = { settings: JSON.stringify(settings), options: await createAgent(settings, env) };
+    }
+    const now = Date.now();
+    const until = Math.min(now + REREAD_AFTER_MS, Math.max(expiresAt, now + MIN_RENEWAL_INTERVAL_MS));
+    return { connection: { server: access.server, options: this.kept.options, headers }, until };
+  }
 }

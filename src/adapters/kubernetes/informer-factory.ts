@@ -18,7 +18,7 @@ export class SharedInformerFactory {
   sessions = 0;
   private readonly shared = new Map<string, { informer: Informer<unknown>; expiry?: NodeJS.Timeout }>();
 
-  constructor(private readonly api: Api) {}
+  constructor(readonly api: Api) {}
 
   acquire<T>(source: InformerSpec<T>): { informer: Informer<T>; release: () => void } {
     const id = idOf(source);

@@ -1,15 +1,18 @@
-import { KubeConfig } from '@kubernetes/client-node';
-import { existsSync, readFileSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { isIPv6 } from 'node:net';
-import { delimiter, dirname, join, resolve } from 'node:path';
-import { parse } from 'yaml';
-import { messageOf, TidegateError } from '../../protocol/errors.js';
+import { delimiter, join, resolve } from 'node:path';
+import { TidegateError } from '../../protocol/errors.js';
+import { type ClusterConfig, type Kubeconfig, readKubeconfig, type UserConfig } from './kubeconfig-file.js';
 
 export const SERVICE_ACCOUNT = '/var/run/secrets/kubernetes.io/serviceaccount';
 
+/** One context of a kubeconfig. */
 export interface Access {
-  config: KubeConfig;
   server: string;
+  cluster: ClusterConfig;
+  user: UserConfig;
+  /** The user's entry, for an auth provider that stores its tokens there. */
+  userEntry?: { file: string; index: number };
   /** Absent in a cluster, where the pod's service account is used. */
   context?: string;
   /** The kubeconfig files that were read; none in a cluster. */
@@ -20,7 +23,7 @@ export interface Access {
 export function findAccess(env: NodeJS.ProcessEnv, context?: string): Access {
   const listed = env.KUBECONFIG?.split(delimiter).filter(Boolean) ?? [];
   const files = listed.length > 0 || !env.HOME ? listed : [join(env.HOME, '.kube', 'config')];
-  const present = files.filter((file) => existsSync(file));
+  const present = files.filter((file) => existsSync(file)).map((file) => resolve(file));
   if (present.length > 0) return choose(present, context);
   if (env.KUBERNETES_SERVICE_HOST && !context && existsSync(`${SERVICE_ACCOUNT}/token`)) {
     return inCluster(env.KUBERNETES_SERVICE_HOST, env.KUBERNETES_SERVICE_PORT ?? '443');
@@ -33,59 +36,46 @@ function choose(files: string[], wanted?: string): Access {
   const configs = files.map(readKubeconfig);
   const source = `Kubeconfig ${files.join(delimiter)}`;
   // As in kubectl, the first file to name something wins.
-  const contexts = configs.flatMap((config) => config.contexts);
-  const name = wanted ?? configs.find((config) => config.currentContext)?.currentContext;
-  const context = contexts.find((each) => each.name === name);
+  const contexts = configs.flatMap((config) => config.contexts ?? []);
+  const name = wanted ?? configs.map((config) => config['current-context']).find(Boolean);
+  const context = contexts.find((each) => name !== undefined && each.name === name)?.context;
   if (!context) {
     const known = [...new Set(contexts.map((each) => each.name))].join(', ') || 'none';
     const cause = name ? `has no context "${name}"` : 'has no current context';
     throw new TidegateError(`${source} ${cause}. Set spec.context to one of its contexts: ${known}.`);
   }
-  const cluster = configs.flatMap((config) => config.clusters).find((each) => each.name === context.cluster);
-  if (!cluster || !/^https?:\/\//.test(cluster.server) || !URL.canParse(cluster.server)) {
+  const clusters = configs.flatMap((config) => config.clusters ?? []);
+  const cluster = clusters.find((each) => each.name === context.cluster)?.cluster ?? {};
+  const server = serverOf(cluster);
+  if (!server) {
     throw new TidegateError(
       `${source} gives no server URL for cluster "${context.cluster}". Add one, as https://HOST:PORT.`,
     );
   }
-  const user = configs.flatMap((config) => config.users).find((each) => each.name === context.user);
-  const config = new KubeConfig();
-  // The library refuses plain HTTP, as served by `kubectl proxy`, unless there is no certificate to verify.
-  const skipTLSVerify = cluster.skipTLSVerify || cluster.server.startsWith('http:');
-  config.loadFromClusterAndUser({ ...cluster, skipTLSVerify }, user ?? { name: 'anonymous' });
-  return { config, server: cluster.server, context: context.name, files };
+  // Credentials that were meant for HTTPS must not leave in the clear because the scheme was left out.
+  const user = cluster.server?.includes('://') ? userIn(configs, context.user) : { user: {} };
+  return { server, cluster, ...user, context: name, files };
 }
 
-function readKubeconfig(file: string): KubeConfig {
-  try {
-    const document = (parse(readFileSync(file, 'utf8'), { uniqueKeys: false, merge: true }) ?? {}) as {
-      users?: { user?: { tokenFile?: string; exec?: { command?: string } } }[] | null;
-    };
-    // The library knows neither `tokenFile` nor that a plugin's path is relative to the kubeconfig.
-    for (const { user } of document.users ?? []) {
-      if (user?.tokenFile) Object.assign(user, { 'auth-provider': tokenFile(resolve(dirname(file), user.tokenFile)) });
-      if (user?.exec?.command?.includes('/')) user.exec.command = resolve(dirname(file), user.exec.command);
-    }
-    const config = new KubeConfig();
-    config.loadFromString(JSON.stringify(document), { onInvalidEntry: 'filter' });
-    config.makePathsAbsolute(dirname(resolve(file)));
-    return config;
-  } catch (error) {
-    // Only the first line: the parser goes on to quote the file, which holds credentials.
-    const cause = messageOf(error).split('\n')[0]?.replace(/:$/, '');
-    throw new TidegateError(`Kubeconfig ${file} cannot be read: ${cause}. Check it with \`kubectl config view\`.`);
+/** kubectl takes a bare HOST:PORT for plain HTTP. */
+function serverOf({ server = '' }: ClusterConfig): string | undefined {
+  const url = (server.includes('://') ? server : `http://${server}`).replace(/^https?:/i, (it) => it.toLowerCase());
+  return /^https?:/.test(url) && URL.canParse(url) ? url.replace(/\/*([?#].*)?$/, '') : undefined;
+}
+
+function userIn(configs: Kubeconfig[], name: string | undefined): Pick<Access, 'user' | 'userEntry'> {
+  for (const { file, users = [] } of configs) {
+    const index = users.findIndex((each) => each.name === name);
+    if (index >= 0) return { user: users[index]?.user ?? {}, userEntry: { file, index } };
   }
+  return { user: {} };
 }
 
 function inCluster(host: string, port: string): Access {
-  const server = `https://${isIPv6(host) ? `[${host}]` : host}:${port}`;
-  const config = new KubeConfig();
-  config.loadFromClusterAndUser(
-    { name: 'in-cluster', server, caFile: `${SERVICE_ACCOUNT}/ca.crt`, skipTLSVerify: false },
-    { name: 'in-cluster', authProvider: tokenFile(`${SERVICE_ACCOUNT}/token`) },
-  );
-  return { config, server, files: [] };
-}
-
-function tokenFile(path: string): object {
-  return { name: 'tokenFile', config: { tokenFile: path } };
+  return {
+    server: `https://${isIPv6(host) ? `[${host}]` : host}:${port}`,
+    cluster: { 'certificate-authority': `${SERVICE_ACCOUNT}/ca.crt` },
+    user: { tokenFile: `${SERVICE_ACCOUNT}/token` },
+    files: [],
+  };
 }

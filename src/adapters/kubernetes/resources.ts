@@ -33,6 +33,13 @@ export const NAMESPACES = resource<Wire<k8s.V1Namespace>>('v1', 'Namespace', fal
 export const PODS = resource<Wire<k8s.V1Pod>>('v1', 'Pod');
 export const SECRETS = resource<Wire<k8s.V1Secret>>('v1', 'Secret');
 export const CONFIG_MAPS = resource<Wire<k8s.V1ConfigMap>>('v1', 'ConfigMap');
+export const VOLUMES = resource<Wire<k8s.V1PersistentVolume>>('v1', 'PersistentVolume', false);
+export const VOLUME_CLAIMS = resource<Wire<k8s.V1PersistentVolumeClaim>>('v1', 'PersistentVolumeClaim');
+export const VOLUME_ATTACHMENTS = resource<Wire<k8s.V1VolumeAttachment>>(
+  'storage.k8s.io/v1',
+  'VolumeAttachment',
+  false,
+);
 export const EVENTS = resource<Wire<k8s.CoreV1Event>>('v1', 'Event');
 export const DEPLOYMENTS = resource<Wire<k8s.V1Deployment>>('apps/v1', 'Deployment');
 export const STATEFUL_SETS = resource<Wire<k8s.V1StatefulSet>>('apps/v1', 'StatefulSet');

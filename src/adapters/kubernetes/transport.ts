@@ -34,11 +34,12 @@ export interface ApiRequest {
 
 /**
  * HTTP to one API server: rate-limited, on kept connections, with deadlines and one-line errors. The clients of
- * @kubernetes/client-node have none of these, so that library only reads the kubeconfig and authenticates.
+ * @kubernetes/client-node have none of these, so that library only builds the agent.
  */
 export class Transport {
   /** When the server was last out of reach. */
   lostAt = 0;
+  private wasAuthenticated = false;
   private readonly semaphore = pLimit(MAX_IN_FLIGHT);
 
   constructor(
@@ -78,26 +79,37 @@ export class Transport {
   }
 
   private async open(request: ApiRequest): Promise<IncomingMessage> {
-    for (let attempt = 1; ; attempt++) {
-      const response = await this.exchange(request);
+    for (let attempt = 1, isRenewed = false; ; attempt++) {
+      const { response, connection } = await this.exchange(request);
       const code = response.statusCode ?? 0;
+      this.wasAuthenticated ||= code < 300;
       if (code < 300) return response;
       const refusal = readApiStatus(code, await this.read(response, request), response.headers['retry-after']);
-      if (code === 401 && attempt === 1) {
-        this.credentials.expire();
+      if (code === 401 && !isRenewed) {
+        this.credentials.refuse(connection);
+        isRenewed = true;
       } else if (code === 429 && !request.mayBeDeclined && attempt < MAX_ATTEMPTS) {
         this.limit.backOff(Math.min(refusal.retryAfterMs ?? 1000, MAX_BACKOFF_MS));
       } else {
-        throw refused(request.action, refusal, Date.now() - this.lostAt < RESTART_MS);
+        throw refused(request.action, refusal, this.mayPass(code));
       }
     }
+  }
+
+  /**
+   * An API server that is starting denies everything until it has read its roles. Credentials that have worked may be
+   * in the middle of a rotation.
+   */
+  private mayPass(code: number): boolean {
+    const justRestarted = Date.now() - this.lostAt < RESTART_MS;
+    return code === 401 ? justRestarted || this.wasAuthenticated : code === 403 && justRestarted;
   }
 
   /**
    * Sends one request. A connection reset can come long after a write was sent, so the write guard runs before the
    * resend too.
    */
-  private async exchange(request: ApiRequest): Promise<IncomingMessage> {
+  private async exchange(request: ApiRequest): Promise<{ response: IncomingMessage; connection: Connection }> {
     for (;;) {
       await this.limit.acquire(request.signal);
       const connection = await this.credentials.connection();
@@ -105,7 +117,7 @@ export class Transport {
       const response = await send(connection, request).catch((error: unknown) => {
         throw this.lost(error, request);
       });
-      if (response) return response;
+      if (response) return { response, connection };
     }
   }
 
@@ -125,7 +137,7 @@ export class Transport {
 
 /** Undefined when a kept connection was reset before any answer, as when the server closes one that it thought idle. */
 function send(connection: Connection, request: ApiRequest): Promise<IncomingMessage | undefined> {
-  const { server, agent, auth } = connection;
+  const { server, options } = connection;
   const url = new URL(server + request.path);
   for (const [name, value] of Object.entries(request.query ?? {})) {
     if (value !== undefined && value !== '') url.searchParams.set(name, String(value));
@@ -139,10 +151,15 @@ function send(connection: Connection, request: ApiRequest): Promise<IncomingMess
   };
   return new Promise((resolve, reject) => {
     const start = url.protocol === 'http:' ? httpRequest : httpsRequest;
-    const outgoing = start(url, { method: request.method, agent, auth, headers, signal: request.signal });
+    const outgoing = start(url, { ...options, method: request.method, headers, signal: request.signal });
     let incoming: IncomingMessage | undefined;
     function giveUpAfter(ms: number): NodeJS.Timeout {
-      return setTimeout(() => (incoming ?? outgoing).destroy(new Error(`no answer in ${ms / 1000}s`)), ms).unref();
+      return setTimeout(() => {
+        const silence = new Error(`no answer in ${ms / 1000}s`);
+        (incoming ?? outgoing).destroy(silence);
+        // A request that still waits for its proxy's tunnel emits no error.
+        reject(silence);
+      }, ms).unref();
     }
     const deadline = giveUpAfter(request.deadlineMs ?? DEADLINE_MS);
     outgoing.once('close', () => clearTimeout(deadline));

@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import type { Api } from './api.js';
 import type { Informer, InformerSpec } from './informer.js';
 import { idOf, type SharedInformerFactory } from './informer-factory.js';
 import { EVERYTHING } from './indexer.js';
@@ -29,6 +30,10 @@ export class WatchSession {
     readonly signal?: AbortSignal,
   ) {
     informers.sessions++;
+  }
+
+  get api(): Api {
+    return this.informers.api;
   }
 
   /**

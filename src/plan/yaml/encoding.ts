@@ -1,6 +1,7 @@
 import { isUtf8 } from 'node:buffer';
 
-// Plan files in UTF-16 and Windows-1252 have always opened, and must keep doing so. Nothing else detects an encoding.
+// Plan files in UTF-16 and Windows-1252 have always opened, and must keep doing so. Kubeconfigs are read the same way.
+// Nothing else detects an encoding.
 
 /** In bytes read as Latin-1: what may be one UTF-8 character beyond ASCII, or else one such byte. */
 const NON_ASCII = /[\xc2-\xdf][\x80-\xbf]|[\xe0-\xef][\x80-\xbf]{2}|[\xf0-\xf4][\x80-\xbf]{3}|[\x80-\xff]/g;
