@@ -22,14 +22,44 @@ export function isKubernetesVersion(text: string): boolean {
   return parse(text) !== undefined;
 }
 
-/** Above 0 when `running` is beyond `target`, and NaN when either is unreadable. A target without a build takes any. */
+/**
+ * Above 0 when `running` is beyond `target`, and NaN when either is unreadable. A target without a build takes any. A
+ * build that cannot be ordered against the target's has not reached it.
+ */
 export function compareToTarget(running: string, target: string): number {
   const [a, b] = [parse(running), parse(target)];
   if (!a || !b) return NaN;
   const byNumber = a.major - b.major || a.minor - b.minor || a.patch - b.patch;
   if (byNumber !== 0) return byNumber;
   if (!a.prerelease !== !b.prerelease) return a.prerelease ? -1 : 1;
-  return naturally(a.prerelease, b.prerelease) || (b.build === undefined ? 0 : naturally(a.build, b.build));
+  return naturally(a.prerelease, b.prerelease) || compareBuilds(a.build, b.build);
+}
+
+function compareBuilds(running = '', target = ''): number {
+  if (target === '' || running === target || isUnreported(running, target)) return 0;
+  const isOrdered = !isHash(running) && !isHash(target) && lettersOf(running) === lettersOf(target);
+  return isOrdered ? naturally(running, target) : -1;
+}
+
+/** A revision that only the release's name has: the `.0` of `k0s.0`, or a package's `1.1`. */
+function isUnreported(running: string, target: string): boolean {
+  if (running === '') return /^\d[.\d]*$/.test(target);
+  return /\D$/.test(running) && target.startsWith(running) && /^\.\d+$/.test(target.slice(running.length));
+}
+
+/** A commit id, as in EKS's `eks-5308cf7` and OpenShift's `f67aeb3`. GKE's `gke.1014001` is a number. */
+function isHash(build: string): boolean {
+  return /^eks-[\da-f]{7,}$|(^|[-.+])g?(?=\d*[a-f])[\da-f]{7,}($|[-.+])/.test(build);
+}
+
+function lettersOf(build: string): string {
+  return build.replace(/[^a-z]/gi, '').toLowerCase();
+}
+
+/** Whether a kubelet's version says nothing of the revision in the target's. */
+export function hidesRevision(running: string, target: string): boolean {
+  const [a, b] = [parse(running), parse(target)];
+  return compareToTarget(running, target) === 0 && isUnreported(a?.build ?? '', b?.build ?? '');
 }
 
 export function hasReached(running: string, target: string): boolean {
