@@ -79,6 +79,8 @@ export class SimulatedNode {
   /** Does what an upgrade Job or command would do to this node. */
   async perform(task: Task): Promise<TaskResult> {
     if (!this.up) return { exitCode: LOST, log: `${this.name} is down` };
+    if (task.name === 'reboot-required')
+      return { exitCode: nodeSetting(await this.#read(), task.name) ? 0 : 1, log: '' };
     this.simulation.record({ node: this.name, event: 'task', task: task.name, version: task.version });
     if (task.name === 'hang') return new Promise(() => undefined);
     if (task.name === 'fail') return { exitCode: 1, log: `simulated failure on ${this.name}` };
@@ -89,7 +91,7 @@ export class SimulatedNode {
   }
 
   async #disrupt({ name, version }: Task): Promise<TaskResult> {
-    const node = await this.simulation.persist(() => this.simulation.api.get<V1Node>('Node', this.name));
+    const node = await this.#read();
     const fault = nodeSetting(node, 'fault');
     await this.simulation.sleep(millisecondsOf(nodeSetting(node, 'upgrade-takes')));
     if (fault === 'fail') return { exitCode: 1, log: `simulated failure on ${this.name}` };
@@ -102,9 +104,20 @@ export class SimulatedNode {
       if (!version) return { exitCode: 1, log: 'no version in the image tag or in TIDEGATE_VERSION' };
       this.#install(version);
     }
+    if (name !== 'upgrade') await this.#clearRebootRequired(node);
     if (name !== 'upgrade') return this.#rebootFromInside(name === 'reboot-later', nodeSetting(node, 'reboot-takes'));
     await this.#report();
     return { exitCode: 0, log: `${this.name} now runs ${this.version}` };
+  }
+
+  #read(): Promise<V1Node | undefined> {
+    return this.simulation.persist(() => this.simulation.api.get<V1Node>('Node', this.name));
+  }
+
+  async #clearRebootRequired(node: V1Node | undefined): Promise<void> {
+    if ((nodeSetting(node, 'reboot-required') ?? 'always') === 'always') return;
+    const metadata = { annotations: { 'sandbox/reboot-required': null } };
+    await this.simulation.persist(() => this.simulation.api.patch('Node', this.name, { metadata }));
   }
 
   #rebootFromInside(later: boolean, takes = '1s'): TaskResult {

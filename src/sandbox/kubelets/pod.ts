@@ -6,6 +6,7 @@ import type { Simulation } from './simulation.js';
 import { LOST, taskOf } from './tasks.js';
 
 const STRATEGIC_MERGE = { 'content-type': 'application/strategic-merge-patch+json' };
+const RUN_READ_EVERY_MS = 500;
 const KILLED = 137;
 
 export type KubeletSimulation = Simulation<SimulatedNode, SimulatedPod>;
@@ -103,7 +104,10 @@ export class SimulatedPod {
   }
 
   async #runToCompletion(): Promise<PodState> {
-    await this.simulation.sleep(millisecondsOf(podSetting(this.pod, 'run')));
+    const began = Date.now();
+    const leftMs = (): number => began + millisecondsOf(podSetting(this.pod, 'run')) - Date.now();
+    do await this.simulation.sleep(Math.min(Math.max(0, leftMs()), RUN_READ_EVERY_MS));
+    while (leftMs() > 0 && !this.#exit);
     if (podSetting(this.pod, 'fail')) return { is: 'exited', exitCode: 1 };
     const { initContainers = [], containers = [] } = this.pod.spec ?? {};
     for (const container of [...initContainers, ...containers]) {

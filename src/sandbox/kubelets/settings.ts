@@ -8,7 +8,7 @@ import { parseDuration } from '../../protocol/duration.js';
  * - `stop: 2s`: it takes this long to terminate, within its grace period.
  * - `ready: "false"`: it is not Ready, for as long as the annotation says so.
  * - `fail: MESSAGE`: it logs the message and crashes in a loop or, if it runs to completion, exits 1.
- * - `run: 2s`: a pod that runs to completion takes this long.
+ * - `run: 2s`: a pod that runs to completion takes this long. It can be changed meanwhile.
  * - `log: TEXT`: it logs this.
  */
 export type PodSetting = 'start' | 'stop' | 'ready' | 'fail' | 'run' | 'log';
@@ -17,9 +17,10 @@ export type PodSetting = 'start' | 'stop' | 'ready' | 'fail' | 'run' | 'log';
  * A node's behaviour is set by the annotation `sandbox/NAME`.
  *
  * - `upgrade-takes: 2s` (default 0s) and `reboot-takes: 2s` (default 1s).
+ * - `reboot-required`: stands for the file /var/run/reboot-required. A task that reboots removes it, unless it is `always`.
  * - `fault`: `fail` (upgrades and reboots exit 1), `no-effect` (they exit 0 and change nothing) or `never-returns`.
  */
-export type NodeSetting = 'upgrade-takes' | 'reboot-takes' | 'fault';
+export type NodeSetting = 'upgrade-takes' | 'reboot-takes' | 'reboot-required' | 'fault';
 
 export function podSetting(pod: V1Pod, name: PodSetting): string | undefined {
   const variables = pod.spec?.containers.flatMap((container) => container.env ?? []);

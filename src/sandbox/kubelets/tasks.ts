@@ -8,6 +8,7 @@ import type { V1Container } from '@kubernetes/client-node';
  * - `reboot-later`: exits 0, and reboots a second later.
  * - `upgrade-and-reboot`: like `reboot`, and the node returns with the new version.
  * - `power-off`: like `reboot`, and the node never returns.
+ * - `reboot-required`: exits 0 if the node has the setting of that name, and otherwise 1.
  * - `fail` exits 1, `noop` exits 0, and `hang` never ends.
  */
 export const TASK_NAMES = [
@@ -16,6 +17,7 @@ export const TASK_NAMES = [
   'reboot-later',
   'upgrade-and-reboot',
   'power-off',
+  'reboot-required',
   'fail',
   'noop',
   'hang',
