@@ -33,7 +33,7 @@ rbac:
   # Reading nodes, pods and workloads in every namespace, which every plan needs, and the two parts below.
   create: true
   nodes:
-    # Patching nodes and evicting pods.
+    # Patching nodes, evicting pods, and reading about their volumes.
     enabled: true
     # Where Jobs may be created, for upgrades and hooks. The namespaces must exist.
     # A privileged Job is root on its node, so this is as good as cluster-admin. With [], only commands can upgrade nodes.

@@ -1,6 +1,6 @@
 import { environmentForPrograms, secretsIn } from '../adapters/process/environment.js';
 import { runOnce } from '../adapters/process/run-once.js';
-import { type ProcessEnd, type ProcessKey, processState } from '../adapters/process/state.js';
+import { forgetProcess, type ProcessEnd, type ProcessKey, processState } from '../adapters/process/state.js';
 import { lastLines, oneLine } from '../adapters/redaction.js';
 import { formatDuration } from '../protocol/duration.js';
 import { TidegateError } from '../protocol/errors.js';
@@ -14,7 +14,7 @@ export interface Placeholders {
 
 export interface CommandRequest extends Placeholders {
   unit: Pick<Unit, 'ref' | 'unit' | 'ticket'>;
-  /** Which of the unit's commands this is: `before`, `upgrade` or `after`. */
+  /** Which of the unit's commands this is: `when`, `before`, `upgrade` or `after`. */
   purpose: string;
   /** The arguments as the plan wrote them, with placeholders not filled in. */
   argv: readonly string[];
@@ -70,6 +70,14 @@ export async function runCommand(deps: CommandDependencies, request: CommandRequ
 /** Whether this host has started the command, whatever has become of it. */
 export function commandHasBegun(deps: CommandDependencies, request: Pick<CommandRequest, 'unit' | 'purpose'>): boolean {
   return processState(keyOf(deps, request)).state !== 'never-started';
+}
+
+/** For a command that may be run again, whose records would pile up. */
+export function forgetCommand(
+  deps: CommandDependencies,
+  request: Pick<CommandRequest, 'unit' | 'purpose'>,
+): Promise<void> {
+  return forgetProcess(keyOf(deps, request));
 }
 
 export function requireAllowed(deps: Pick<Dependencies, 'allowsCommand'>, argv: readonly string[]): void {

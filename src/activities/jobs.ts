@@ -34,6 +34,7 @@ export interface JobState extends JobFacts {
 /** How a command or a Job ended. `unknown` is what a reboot leaves behind, and only the Node can then tell. */
 export interface ActionEnd {
   outcome: 'succeeded' | 'failed' | 'timed-out' | 'unknown';
+  exitCode?: number;
   /** As in "Job kube-system/x exited with code 3". */
   summary: string;
   /** The last lines of its output, redacted. */
@@ -135,7 +136,7 @@ export class JobRun {
     if (state.outcome !== 'failed') {
       return end('timed-out', `did not end within ${formatDuration(this.request.timeoutMs)}${whyStuck(pod)}`);
     }
-    return end(...failureOf(pod));
+    return { ...end(...failureOf(pod)), exitCode: exitCodeOf(pod) };
   }
 
   private async lastPod(): Promise<ObjectOf<typeof PODS> | undefined> {
@@ -160,8 +161,12 @@ export class JobRun {
   }
 }
 
+function exitCodeOf(pod: ObjectOf<typeof PODS> | undefined): number | undefined {
+  return pod?.status?.containerStatuses?.[0]?.state?.terminated?.exitCode;
+}
+
 function failureOf(pod: ObjectOf<typeof PODS> | undefined): [ActionEnd['outcome'], string] {
-  const code = pod?.status?.containerStatuses?.[0]?.state?.terminated?.exitCode;
+  const code = exitCodeOf(pod);
   if (code !== undefined && !EXITS_OF_THE_KILLED.includes(code)) return ['failed', `exited with code ${code}`];
   const how = code === undefined ? oneLine(pod?.status?.reason ?? 'it is gone') : `exit code ${code}`;
   return ['unknown', `lost its pod (${how})`];

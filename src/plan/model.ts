@@ -161,6 +161,8 @@ export interface NodeRollout {
   doneLabels?: Record<string, string>;
   /** The system-upgrade-controller Plan that this step replaces: its done label is honoured. */
   replacesPlan?: { name: string; hashInputs?: string[] };
+  /** Says whether a node is due: exit code 0 if it is, and 1 if not. */
+  when?: Action;
 }
 
 export type Amount = { count: number } | { percent: number };
@@ -175,6 +177,11 @@ export interface Drain {
   gracePeriodMs?: number;
   podSelector?: string;
   skipWaitForDeleteAfterMs?: number;
+  /** A selector of pods that are left to finish. */
+  waitFor?: string;
+  /** Workloads that the implicit budget does not protect, written as in `health.ignore`. */
+  evictTogether?: string[];
+  volumeDetachTimeoutMs?: number;
 }
 
 export interface Release {

@@ -1,4 +1,5 @@
 import type { NodeStep } from '../plan/model.js';
+import { actionsOf } from '../plan/steps/index.js';
 import { forecastDrains } from '../rules/drain/forecast.js';
 import type { ClusterView, NodeFacts } from '../rules/health/facts.js';
 import { simulateBatches, unclaimed } from '../rules/nodes/batches.js';
@@ -15,18 +16,20 @@ import type { Batch, NodesPreview } from './report.js';
 /** Fills in `preview` as far as it gets. */
 export async function previewNodes(simulated: SimulatedCluster, step: NodeStep, preview: NodesPreview): Promise<void> {
   const { deps, ref, cluster } = simulated;
-  for (const action of [step.before, step.nodes.upgrade, step.after]) {
-    if (action?.kind === 'job') await simulated.attempt(step.name, () => requireNamespace(cluster, action.job));
+  for (const action of actionsOf(step)) {
+    if (action.kind === 'job') await simulated.attempt(step.name, () => requireNamespace(cluster, action.job));
   }
   const snapshot = await simulated.snapshot();
-  const { view } = snapshot;
-  const { pin, rollout, selected, pending, notes } = await draftPin(deps, { ref, step }, view.nodes());
-  const refusal = refusalOf(rollout, { pending, all: view.nodes() }, simulated.kubernetes);
+  const all = await snapshot.evaluate((view) => view.nodes());
+  const { pin, rollout, selected, pending, notes } = await draftPin(deps, { ref, step }, all);
+  const refusal = refusalOf(rollout, { pending, all }, simulated.kubernetes);
   if (refusal) simulated.block({ step: step.name, kind: 'step', message: refusal });
 
   const now = Date.now();
   const hosts = [...(pin.hosts ?? []), workerHost(deps.env)];
-  const { batches, obstacles } = simulateBatches(view, rollout, { pending, hosts, now });
+  const { batches, obstacles } = await snapshot.evaluate((view) =>
+    simulateBatches(view, rollout, { pending, hosts, now }),
+  );
   const named = (progress: string): string[] =>
     selected.filter((node) => progressOf(rollout, node) === progress).map(({ name }) => name);
   Object.assign(preview, {
@@ -35,13 +38,17 @@ export async function previewNodes(simulated: SimulatedCluster, step: NodeStep, 
     batches: batches.map((batch) => describeBatch(batch, hosts)),
     done: named('done'),
     ignored: named('ignored'),
-    notes,
+    notes: step.nodes.when
+      ? [...notes, 'a preview runs nothing, so it shows every node that nodes.when may find due']
+      : notes,
   } satisfies Partial<NodesPreview>);
   simulated.wait(step.name, obstacles);
 
-  const { refusals, delays, leaving } = forecastDrains(view, step, batches.flat(), now);
+  const { refusals, warnings, leaving } = await snapshot.evaluate((view) =>
+    forecastDrains(view, step, batches.flat(), now),
+  );
   for (const message of refusals) simulated.block({ step: step.name, kind: 'drain', message });
-  for (const message of delays) simulated.warn({ step: step.name, kind: 'drain', message });
+  for (const message of warnings) simulated.warn({ step: step.name, kind: 'drain', message });
 
   const target = step.nodes.verify === 'kubelet-version' ? pin.version : undefined;
   const removed = removedBy(rollout, pending, simulated.kubernetes);
@@ -50,7 +57,7 @@ export async function previewNodes(simulated: SimulatedCluster, step: NodeStep, 
     deleted: leaving.filter((pod) => !pod.owner),
   });
   if (target === undefined) return;
-  simulated.kubernetes = apiServerIn(view, simulated.kubernetes);
+  simulated.kubernetes = await snapshot.evaluate((view) => apiServerIn(view, simulated.kubernetes));
   await findRemovedApis(simulated, rollout, removed);
 }
 

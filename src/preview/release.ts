@@ -54,8 +54,9 @@ async function findWaits(
 ): Promise<void> {
   const { namespace, name } = step.release;
   const lock = lockOn(release, state);
-  const view = step.health.strategy === 'cluster' ? (await simulated.snapshot()).view : undefined;
-  const troubles = view ? clusterTroubles(view, step.health, { release: `${namespace}/${name}` }) : [];
+  const snapshot = step.health.strategy === 'cluster' ? await simulated.snapshot() : undefined;
+  const scope = { release: `${namespace}/${name}` };
+  const troubles = (await snapshot?.evaluate((view) => clusterTroubles(view, step.health, scope))) ?? [];
   const suspensions = (await release.deployer?.suspensions()) ?? [];
   simulated.wait(step.name, [...suspensions, ...(lock ? [lock] : []), ...troubles]);
 }

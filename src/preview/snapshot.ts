@@ -6,6 +6,7 @@ import type { BudgetFacts, WorkloadFacts } from '../rules/health/facts.js';
 import { withAbsent } from '../rules/nodes/absence.js';
 import {
   budgetSource,
+  containerIndex,
   HOLDS_ABSENCES,
   nodeSource,
   podsInNamespace,
@@ -13,17 +14,18 @@ import {
   UNAVAILABLE,
   workloadSources,
 } from '../activities/health/informers.js';
+import { Lookups } from '../activities/health/lookups.js';
 
 /** The cluster as the rules see it, read once and in pages: a preview looks at every node, and waits for nothing. */
 export class Snapshot {
   /** Plain functions, so that a rule can lay its own over them. */
-  readonly view: ClusterView;
+  private readonly view: ClusterView;
 
   private constructor(
     private readonly nodes: Indexer<NodeFacts>,
     private readonly pods: Indexer<PodFacts>,
-    budgets: Indexer<BudgetFacts>,
-    workloads: Map<string, Indexer<WorkloadFacts>>,
+    { budgets, workloads }: { budgets: Indexer<BudgetFacts>; workloads: Map<string, Indexer<WorkloadFacts>> },
+    private readonly lookups: Lookups,
   ) {
     this.view = {
       node: (name) => nodes.get(name),
@@ -37,22 +39,31 @@ export class Snapshot {
         const { kind, namespace, name } = partsOf(key);
         return workloads.get(kind)?.get(keyOf({ namespace, name }));
       },
-      replicaSetsOwnedBy: (key) => workloads.get('ReplicaSet')?.byIndex(key) ?? [],
+      podsRunning: (namespace, container) => pods.byIndex(containerIndex(namespace, container)),
+      workloadsOwnedBy: (key, kind) => workloads.get(kind)?.byIndex(key) ?? [],
+      foreignOwner: (owner) => lookups.foreignOwner(owner),
+      volume: (namespace, claim) => lookups.volume(namespace, claim),
       shortWorkloads: () => [...workloads.values()].flatMap((store) => store.byIndex(SHORT)),
       budgetsIn: (namespace) => budgets.byIndex(namespace),
     };
   }
 
   static async take(api: Api): Promise<Snapshot> {
-    // A node's name has no slash, and an owner's key has two, so one store can group by both.
-    const indexFunc = ({ node, owner }: PodFacts): string[] => [node, owner?.key].flatMap((group) => group ?? []);
+    const source = podsInNamespace('');
+    // A node's name has no slash, unlike the other index values.
+    const indexFunc = (pod: PodFacts): string[] => [pod.node ?? [], source.indexFunc?.(pod) ?? []].flat();
     const [nodes, pods, budgets, workloads] = await Promise.all([
       read(api, nodeSource),
-      read(api, { ...podsInNamespace(''), indexFunc }),
+      read(api, { ...source, indexFunc }),
       read(api, budgetSource),
       Promise.all([...workloadSources].map(async ([kind, source]) => [kind, await read(api, source)] as const)),
     ]);
-    return new Snapshot(nodes, pods, budgets, new Map(workloads));
+    return new Snapshot(nodes, pods, { budgets, workloads: new Map(workloads) }, new Lookups(api));
+  }
+
+  /** Runs `rule`, which must be pure, once the owners and volumes that it reads have been fetched. */
+  evaluate<T>(rule: (view: ClusterView) => T): Promise<T> {
+    return this.lookups.evaluate(() => rule(this.view));
   }
 
   /** Records what a step would leave behind, for the steps after it. */

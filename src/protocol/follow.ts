@@ -100,11 +100,11 @@ export interface FollowResult extends FollowHeartbeat {
   events: FollowEvent[];
 }
 
-/** The last step that names a release owns it. Nodes with no version to reach cannot fall behind. */
+/** The last step that names a release owns it. Nodes with no version to reach and no `when` cannot fall behind. */
 export function isFollowed(step: Step, steps: readonly Step[]): boolean {
   switch (step.kind) {
     case 'nodes':
-      return (step.nodes.version ?? step.nodes.channel) !== undefined;
+      return (step.nodes.version ?? step.nodes.channel ?? step.nodes.when) !== undefined;
     case 'release':
       return steps.findLast((other) => other.kind === 'release' && isSameRelease(other, step))?.name === step.name;
   }

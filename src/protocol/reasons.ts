@@ -47,3 +47,8 @@ export function withRemedy<T extends Pick<Reason, 'kind' | 'clear'>>(reason: T, 
   if (reason.clear !== undefined || !OVERRIDABLE_KINDS.includes(reason.kind)) return reason;
   return { ...reason, clear: `tidegate override ${plan} --past ${reason.kind} -m WHY` };
 }
+
+/** Whether the calendar holds the gate shut. */
+export function isAsleep(reasons: readonly Pick<Reason, 'kind'>[]): boolean {
+  return reasons.some(({ kind }) => kind === 'window' || kind === 'freeze');
+}

@@ -1,6 +1,6 @@
 import { formatDuration } from '../protocol/duration.js';
 import type { FoundReason, GateFacts, Verdict } from '../protocol/gate.js';
-import { OVERRIDABLE_KINDS, REASON_KINDS, withRemedy } from '../protocol/reasons.js';
+import { isAsleep, OVERRIDABLE_KINDS, REASON_KINDS, withRemedy } from '../protocol/reasons.js';
 import { inForce, suspensionReason } from '../protocol/suspensions.js';
 import { judgeSchedule } from './schedule/verdict.js';
 
@@ -26,7 +26,7 @@ export function judgeGate(facts: GateFacts, now: number): Verdict {
   return {
     reasons,
     passed: standing.filter(isPassed),
-    asleep: reasons.some(({ kind }) => kind === 'window' || kind === 'freeze'),
+    asleep: isAsleep(reasons),
     window: time.window,
     recheck: earliest([...standing.flatMap(endOf), ...time.changes].filter(({ at }) => at > now)),
   };

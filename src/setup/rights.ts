@@ -24,8 +24,8 @@ interface Need {
   purpose: string;
   rights: Right[];
   grant: string;
-  /** Without a plan, it is not known that anything will ask for this. */
-  isOptional?: boolean;
+  /** For a need that the work may not have, or can do without: the remedy of its warning. */
+  ifOptional?: string;
 }
 
 function rights(verbs: string, resources: string, namespace?: string): Right[] {
@@ -54,6 +54,16 @@ const NODES: Need = {
   grant: 'rbac.nodes.enabled: true',
 };
 
+const VOLUMES: Need = {
+  purpose: 'read volumes',
+  rights: [
+    ...rights('get', 'persistentvolumeclaims persistentvolumes'),
+    ...rights('list watch', 'volumeattachments.storage.k8s.io'),
+  ],
+  grant: NODES.grant,
+  ifOptional: `Drains work without that, but learn of a local volume only once its pod is Pending (in the chart, ${NODES.grant}).`,
+};
+
 const DELETION: Need = {
   purpose: 'delete pods',
   rights: rights('delete', 'pods'),
@@ -73,11 +83,13 @@ function jobsIn(namespace: string): Need {
 
 /** Helm's own records. What a chart creates can be known only by rendering it. */
 function releasesIn(namespace: string | undefined): Need {
+  const grant = `rbac.releases.namespaces: [${namespace ?? 'NAMESPACE'}]`;
+  const remedy = `Release steps need that in their own namespaces (in the chart, ${grant}). To check those: tidegate doctor FILE`;
   return {
     purpose: `keep Helm's records in ${namespace ?? 'every namespace'}`,
     rights: rights('get list watch create update patch delete', 'secrets', namespace),
-    grant: `rbac.releases.namespaces: [${namespace ?? 'NAMESPACE'}]`,
-    isOptional: namespace === undefined,
+    grant,
+    ifOptional: namespace === undefined ? remedy : undefined,
   };
 }
 
@@ -87,29 +99,29 @@ function needsOf(step: Step): Need[] {
     case 'release':
       return [releasesIn(step.release.namespace), ...jobs];
     case 'nodes':
-      return [NODES, ...(step.nodes.drain.disableEviction ? [DELETION] : []), ...jobs];
+      return [NODES, VOLUMES, ...(step.nodes.drain.disableEviction ? [DELETION] : []), ...jobs];
   }
 }
 
 /** Asks the API server what our account may do: for this plan, or else for the usual one. */
 export async function checkRights(api: Api, plan: Plan | undefined): Promise<Finding[]> {
-  const needs = plan ? plan.steps.flatMap(needsOf) : [NODES, jobsIn(DEFAULT_JOB_NAMESPACE), releasesIn(undefined)];
+  const needs = plan
+    ? plan.steps.flatMap(needsOf)
+    : [NODES, VOLUMES, jobsIn(DEFAULT_JOB_NAMESPACE), releasesIn(undefined)];
   const distinct = new Map([HEALTH, ...needs].map((need) => [need.purpose, need]));
   return Promise.all([...distinct.values()].map((need) => checkNeed(api, need)));
 }
 
-async function checkNeed(api: Api, { purpose, rights: wanted, grant, isOptional }: Need): Promise<Finding> {
+async function checkNeed(api: Api, { purpose, rights: wanted, grant, ifOptional }: Need): Promise<Finding> {
   const answers = await Promise.all(wanted.map((right) => isAllowed(api, right)));
   const lacking = wanted.filter((_, index) => !answers[index]).map(({ verb, resource }) => `${verb} ${resource}`);
   if (lacking.length === 0) return { name: 'rbac', status: 'ok', message: `may ${purpose}` };
   const more = lacking.length > NAMED + 1 ? [`and ${lacking.splice(NAMED).length} more`] : [];
   return {
     name: 'rbac',
-    status: isOptional ? 'warning' : 'failed',
+    status: ifOptional ? 'warning' : 'failed',
     message: `may not ${purpose}: it lacks ${[...lacking, ...more].join(', ')}`,
-    remedy: isOptional
-      ? `Release steps need that in their own namespaces (in the chart, ${grant}). To check those: tidegate doctor FILE`
-      : `Grant that to the worker's account (in the chart, ${grant}).`,
+    remedy: ifOptional ?? `Grant that to the worker's account (in the chart, ${grant}).`,
   };
 }
 

@@ -4,8 +4,10 @@ import { networkInterfaces } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
+import { parse } from 'yaml';
 import { deployment, namespace, pdb, secret, statefulSet } from '../../src/sandbox/manifests.js';
 import { serves, trackReadyPods } from '../../src/sandbox/ready-pods.js';
+import { planOf } from '../plan/plans.js';
 import { eventuallyPasses } from '../support/eventually.js';
 import { startTemporal } from '../support/temporal.js';
 import { runCli } from '../support/tidegate.js';
@@ -13,6 +15,7 @@ import { isReady, NODES, programs, startCluster } from './cluster.js';
 import { read } from './host-state.js';
 
 const SUC_PLAN = fileURLToPath(new URL('suc-plan.yaml', import.meta.url));
+const REBOOT_EXAMPLE = fileURLToPath(new URL('../../examples/reboot-required.yaml', import.meta.url));
 const LICENCE = 'correct-horse-battery-staple';
 const NAMES = NODES.map(({ name }) => name);
 const [FROM, TO] = [programs.from.version, programs.to.version];
@@ -170,6 +173,30 @@ test(
       );
       expect(log).toBe(`licence: ${LICENCE}\nkubelets: ${name} goes to ${TO}\n`);
     }
+  }),
+);
+
+test(
+  "the example's `when` finds the one node that has /var/run/reboot-required",
+  explained(async () => {
+    const example = parse(read(REBOOT_EXAMPLE)).spec.steps[0].nodes;
+    const image = 'localhost/server:1';
+    const onHost = (script: string) => ({ image, command: ['chroot', '/host', 'sh', '-ec', script] });
+    const flag = onHost('mkdir -p /var/run; : > /var/run/reboot-required');
+    const when = { job: { ...example.when.job, image } };
+    const steps = [
+      {
+        name: 'flag',
+        nodes: { selector: `kubernetes.io/hostname=${NAMES[1]}`, drain: 'none', job: flag, verify: 'ready' },
+      },
+      {
+        name: 'due',
+        nodes: { when, drain: 'cordon-only', job: onHost('rm /var/run/reboot-required'), verify: 'ready' },
+      },
+    ];
+    const changes = await trackNodes();
+    const { exitCode } = await run(planOf('reboots', { health: { stableFor: '1s' }, steps }));
+    expect([exitCode, changes]).toEqual([0, [`${NAMES[1]} cordoned`, `${NAMES[1]} uncordoned`]]);
   }),
 );
 

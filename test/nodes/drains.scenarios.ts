@@ -158,27 +158,30 @@ test.concurrent('a degraded StatefulSet holds the hosts of its Ready members, an
   await it.succeeds();
 });
 
-test.concurrent("an operator's pods are judged as one workload: one stays Ready, and all must come back", async () => {
-  const it = await scene(stack, 'operator');
-  await stack.sandbox.addNodes({ names: ['operator-spare'], labels: { pool: 'operator' }, version: it.version });
-  await stack.sandbox.apply(configMap({ name: 'pg', namespace: 'operator', data: {} }));
-  const { uid } = (await stack.sandbox.get('ConfigMap', 'operator/pg')).metadata;
-  const member = (name: string, nodeName: string) => {
-    const manifest = pod({ name, namespace: 'operator', podSpec: { nodeName } });
-    manifest.metadata.ownerReferences = [{ apiVersion: 'v1', kind: 'ConfigMap', name: 'pg', uid, controller: true }];
-    return manifest;
-  };
-  await it.deploy(2, member('pg-1', it.nodes[0]), member('pg-2', it.nodes[0]));
-  const members = await trackReadyPods(stack.sandbox, 'operator');
-  await it.start();
-  await it.waitsFor('drain', /waits until ConfigMap operator\/pg has another Ready pod/);
+test.concurrent(
+  "an operator's pods are judged as one workload: they go one at a time, and all must come back",
+  async () => {
+    const it = await scene(stack, 'operator');
+    await stack.sandbox.addNodes({ names: ['operator-spare'], labels: { pool: 'operator' }, version: it.version });
+    await stack.sandbox.apply(configMap({ name: 'pg', namespace: 'operator', data: {} }));
+    const { uid } = (await stack.sandbox.get('ConfigMap', 'operator/pg')).metadata;
+    const member = (name: string, nodeName: string) => {
+      const manifest = pod({ name, namespace: 'operator', podSpec: { nodeName } });
+      manifest.metadata.ownerReferences = [{ apiVersion: 'v1', kind: 'ConfigMap', name: 'pg', uid, controller: true }];
+      return manifest;
+    };
+    await it.deploy(2, member('pg-1', it.nodes[0]), member('pg-2', it.nodes[0]));
+    const members = await trackReadyPods(stack.sandbox, 'operator');
+    await it.start();
+    await it.waitsFor('drain', /waits, as members go one at a time, for ConfigMap operator\/pg: 1 of 2 Ready/);
 
-  await stack.sandbox.apply(member('pg-3', 'operator-spare'));
-  await it.waitsFor('health', /^ConfigMap operator\/pg: 1 of 2 Ready/);
-  await stack.sandbox.apply(member('pg-4', 'operator-spare'));
-  await it.succeeds();
-  expect(members.lowest).toBe(1);
-});
+    await stack.sandbox.apply(member('pg-3', 'operator-spare'));
+    await it.waitsFor('health', /^ConfigMap operator\/pg: 1 of 2 Ready/);
+    await stack.sandbox.apply(member('pg-4', 'operator-spare'));
+    await it.succeeds();
+    expect(members.lowest).toBe(1);
+  },
+);
 
 test.concurrent("a node has not recovered until its own DaemonSet pod has, whatever other nodes' do", async () => {
   const it = await scene(stack, 'daemon', { count: 2 });

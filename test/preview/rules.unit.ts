@@ -66,7 +66,7 @@ test.each([
   const nodes = [node('a'), node('b')];
   const pods = ['1', '2'].map((name) => pod(name, 'a', 'Deployment/ns/web'));
   const found = forecastDrains(viewOf({ nodes, pods, budgets }), stepOf(), nodes, 0);
-  expect([found.delays.length, found.refusals.length]).toEqual([delays, refusals]);
+  expect([found.warnings.length, found.refusals.length]).toEqual([delays, refusals]);
 });
 
 describe('the timeline', () => {

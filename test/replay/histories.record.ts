@@ -75,6 +75,15 @@ const SCENARIOS = {
     await it.succeeds();
   },
 
+  async 'nodes that `when` finds due, and no longer due'() {
+    const it = await scene(stack, 'due', { count: 2, annotations: { 'sandbox/reboot-required': 'yes' } });
+    await it.start({ when: { job: it.job('sandbox/reboot-required') } }, { approval: 'once' });
+    await stack.until('due', ({ steps }) => steps[0].next);
+    await it.annotate(it.nodes[0], { 'sandbox/reboot-required': null });
+    await it.control('approve');
+    await it.succeeds();
+  },
+
   async 'a node that fails, is retried and is skipped'() {
     const it = await scene(stack, 'failing');
     await it.start({ command: ['false'] });

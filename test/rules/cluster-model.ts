@@ -36,7 +36,7 @@ export function workload(key: string, desired: number, more = {}) {
 }
 
 export function budget(app: string, more = {}) {
-  const counts = { allowed: 1, desiredHealthy: 2, expected: 3 };
+  const counts = { allowed: 1, currentHealthy: 3, desiredHealthy: 2, expected: 3 };
   return {
     namespace: 'ns',
     name: app,
@@ -47,7 +47,7 @@ export function budget(app: string, more = {}) {
   };
 }
 
-export function viewOf({ nodes = [], pods = [], workloads = [], budgets = [] }) {
+export function viewOf({ nodes = [], pods = [], workloads = [], budgets = [], owners = {}, volumes = {} }) {
   const podsRead = new Set();
   return {
     podsRead,
@@ -58,7 +58,10 @@ export function viewOf({ nodes = [], pods = [], workloads = [], budgets = [] }) 
     podsOn: (name) => (podsRead.add(name), pods.filter((each) => each.node === name)),
     podsOwnedBy: (key) => pods.filter((each) => each.owner?.key === key),
     workload: (key) => workloads.find((each) => each.key === key),
-    replicaSetsOwnedBy: (key) => workloads.filter((each) => each.owner?.key === key),
+    podsRunning: (_, container) => pods.filter((each) => (each.container ?? '') === container),
+    workloadsOwnedBy: (key, kind) => workloads.filter((each) => each.owner?.key === key && each.key.startsWith(kind)),
+    foreignOwner: ({ key }) => owners[key],
+    volume: (_, claim) => volumes[claim],
     shortWorkloads: () => workloads.filter((each) => each.isStale || each.available < each.desired),
     budgetsIn: () => budgets,
   };

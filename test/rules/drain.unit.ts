@@ -55,9 +55,9 @@ describe('a round of evictions', () => {
     workloads: [workload(owner, 3)],
   });
 
-  test('takes as many as the budget allows, one after another, and names the budget for the rest', () => {
+  test('asks for all under a budget, one after another, and names the budget for those that it will refuse', () => {
     const { evictionGroups, messages } = roundOn('a', { ...three(WEB), budgets: [budget('web', { allowed: 2 })] });
-    expect(evictionGroups).toMatchObject([[{ name: 'x' }, { name: 'y' }]]);
+    expect(evictionGroups).toMatchObject([[{ name: 'x' }, { name: 'y' }, { name: 'z' }]]);
     expect(messages).toEqual(['Pod ns/z is held by PodDisruptionBudget ns/web, which allows no more disruptions']);
   });
 
@@ -66,7 +66,7 @@ describe('a round of evictions', () => {
       ...three(WEB),
       budgets: [budget('web'), budget('web', { name: 'twin' })],
     });
-    expect([going, messages[0]]).toEqual([[], expect.stringContaining('(web and twin)')]);
+    expect([going, messages[0]]).toEqual([['x', 'y', 'z'], expect.stringContaining('(web and twin)')]);
   });
 
   test('tries a refused eviction again as soon as its budget changes, and not before', () => {
@@ -81,7 +81,7 @@ describe('a round of evictions', () => {
 
   test.each([
     ['a StatefulSet loses one member', three(DB), {}, ['x']],
-    ['and no second while the mirror still shows the first', three(DB), { evicted: new Set(['x']) }, []],
+    ['and no second while the cache still shows the first', three(DB), { evicted: new Set(['x']) }, []],
     ['any other workload keeps one pod', three(WEB), {}, ['x', 'y']],
     [
       'unless it has one elsewhere',

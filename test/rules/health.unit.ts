@@ -1,7 +1,7 @@
 import { describe, expect, test } from '@jest/globals';
 import { clusterTroubles } from '../../src/rules/health/cluster.js';
 import { unrecovered } from '../../src/rules/health/recovery.js';
-import { hostedOn } from '../../src/rules/health/workloads.js';
+import { hostedOn } from '../../src/rules/health/hosted.js';
 import { claim, node, pod, stepOf, viewOf, workload } from './cluster-model.js';
 
 const [DB, AGENT, ROLLOUT] = ['StatefulSet/ns/db', 'DaemonSet/ns/agent', 'Rollout/ns/web'];
@@ -64,7 +64,9 @@ describe('recovery', () => {
 
   test('a baseline is not lowered by a second look after the drain has begun', () => {
     const first = hostedOn(viewOf(db(3, true, true, true)), health, 'a');
-    expect(hostedOn(viewOf(db(3, false, true, true)), health, 'a', first)).toEqual([{ key: DB, ready: 3, here: 1 }]);
+    expect(hostedOn(viewOf(db(3, false, true, true)), health, 'a', first)).toEqual([
+      { key: DB, ready: 3, here: 1, group: DB },
+    ]);
   });
 });
 

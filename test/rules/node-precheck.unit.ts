@@ -1,7 +1,7 @@
 import { describe, expect, test } from '@jest/globals';
 import fc from 'fast-check';
 import { condensed, unwaived } from '../../src/rules/health/obstacles.js';
-import { hostedOn } from '../../src/rules/health/workloads.js';
+import { hostedOn } from '../../src/rules/health/hosted.js';
 import { Admission } from '../../src/rules/nodes/admission.js';
 import { budget, claim, node, pod, rolloutFor, stepOf, precheck, TARGET, viewOf, workload } from './cluster-model.js';
 

@@ -5,6 +5,9 @@
 rules:
   - { apiGroups: [''], resources: [nodes], verbs: [patch] }
   - { apiGroups: [''], resources: [pods/eviction], verbs: [create] }
+  # Optional: with these a drain knows which pods a local volume pins, and which volumes are still attached.
+  - { apiGroups: [''], resources: [persistentvolumeclaims, persistentvolumes], verbs: [get] }
+  - { apiGroups: [storage.k8s.io], resources: [volumeattachments], verbs: [list, watch] }
   {{- if $nodes.deletePods }}
   - { apiGroups: [''], resources: [pods], verbs: [delete] }
   {{- end }}

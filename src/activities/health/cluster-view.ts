@@ -1,10 +1,11 @@
 import type { WatchSession, Lister } from '../../adapters/kubernetes/watch-session.js';
 import type { InformerSpec } from '../../adapters/kubernetes/informer.js';
 import { type BudgetFacts, type ClusterView, type NodeFacts, partsOf } from '../../rules/health/facts.js';
-import type { PodFacts, WorkloadFacts } from '../../rules/health/facts.js';
+import type { Owner, OwnerFacts, PodFacts, VolumeFacts, WorkloadFacts } from '../../rules/health/facts.js';
 import { withAbsent } from '../../rules/nodes/absence.js';
-import { budgetSource, nodeSource, podsInNamespace, podsOnNode } from './informers.js';
+import { budgetSource, containerIndex, nodeSource, podsInNamespace, podsOnNode } from './informers.js';
 import { HOLDS_ABSENCES, SHORT, UNAVAILABLE, workloadSources } from './informers.js';
+import { Lookups } from './lookups.js';
 
 /** The greatest cache age for a passing verdict. */
 export const FRESH_MS = 500;
@@ -13,11 +14,18 @@ export const FRESH_MS = 500;
 export class CachedClusterView implements ClusterView {
   private readonly wanted = new Map<string, { source: InformerSpec<unknown>; reader?: Lister<unknown> }>();
   private isPartial = false;
+  private readonly lookups: Lookups;
 
-  constructor(readonly watchSession: WatchSession) {}
+  constructor(readonly watchSession: WatchSession) {
+    this.lookups = new Lookups(watchSession.api);
+  }
 
-  /** Runs `rule`, which must be pure: its result is discarded until all the informers that it read have synced. */
-  async evaluate<T>(rule: (view: ClusterView) => T): Promise<T> {
+  /** Runs `rule`, which must be pure: its result is discarded until all that it read has been loaded. */
+  evaluate<T>(rule: (view: ClusterView) => T): Promise<T> {
+    return this.lookups.evaluate(() => this.evaluateSynced(rule));
+  }
+
+  private async evaluateSynced<T>(rule: (view: ClusterView) => T): Promise<T> {
     for (;;) {
       await Promise.all(
         [...this.wanted.values()].map(async (entry) => {
@@ -61,8 +69,11 @@ export class CachedClusterView implements ClusterView {
   }
 
   podsOwnedBy(key: string): readonly PodFacts[] {
-    const { namespace } = partsOf(key);
-    return this.read(`namespace/${namespace}`, podsInNamespace(namespace))?.byIndex(key) ?? [];
+    return this.podsIn(partsOf(key).namespace)?.byIndex(key) ?? [];
+  }
+
+  podsRunning(namespace: string, container: string): readonly PodFacts[] {
+    return this.podsIn(namespace)?.byIndex(containerIndex(namespace, container)) ?? [];
   }
 
   workload(key: string): WorkloadFacts | undefined {
@@ -70,8 +81,16 @@ export class CachedClusterView implements ClusterView {
     return this.workloads(kind)?.get(`${namespace}/${name}`);
   }
 
-  replicaSetsOwnedBy(key: string): readonly WorkloadFacts[] {
-    return this.workloads('ReplicaSet')?.byIndex(key) ?? [];
+  workloadsOwnedBy(key: string, kind: string): readonly WorkloadFacts[] {
+    return this.workloads(kind)?.byIndex(key) ?? [];
+  }
+
+  foreignOwner(owner: Owner): OwnerFacts | undefined {
+    return this.lookups.foreignOwner(owner);
+  }
+
+  volume(namespace: string, claim: string): VolumeFacts | undefined {
+    return this.lookups.volume(namespace, claim);
   }
 
   shortWorkloads(): readonly WorkloadFacts[] {
@@ -80,6 +99,10 @@ export class CachedClusterView implements ClusterView {
 
   budgetsIn(namespace: string): readonly BudgetFacts[] {
     return this.read('budgets', budgetSource)?.byIndex(namespace) ?? [];
+  }
+
+  private podsIn(namespace: string): Lister<PodFacts> | undefined {
+    return this.read(`namespace/${namespace}`, podsInNamespace(namespace));
   }
 
   private workloads(kind: string): Lister<WorkloadFacts> | undefined {

@@ -1,12 +1,13 @@
 import type { InformerSpec } from '../../adapters/kubernetes/informer.js';
 import { DAEMON_SETS, DEPLOYMENTS, DISRUPTION_BUDGETS, NODES, PODS } from '../../adapters/kubernetes/resources.js';
 import { type KubeObject, type ObjectOf, REPLICA_SETS, STATEFUL_SETS } from '../../adapters/kubernetes/resources.js';
-import { oneLine } from '../../adapters/redaction.js';
 import { fromLabelSelector } from '../../plan/selector.js';
-import type { BudgetFacts, NodeFacts, Owner, PodFacts, WorkloadFacts } from '../../rules/health/facts.js';
+import type { BudgetFacts, NodeFacts, PodFacts, WorkloadFacts } from '../../rules/health/facts.js';
 import { absencesOn } from '../../rules/nodes/absence.js';
 import { CLAIM_ANNOTATION, isOurAnnotation, parseClaim } from '../../rules/nodes/claim.js';
 import { tagOf } from '../../rules/nodes/progress.js';
+import { resourcesIn } from './constraints.js';
+import { containerOf, imageTagOf, ownerOf, podFacts } from './pod-facts.js';
 
 // The informers of health checks, and the transforms that keep a few fields of each object.
 
@@ -23,6 +24,8 @@ type RawWorkload = KubeObject & {
 export const UNAVAILABLE = '#unavailable';
 export const HOLDS_ABSENCES = '#absences';
 export const SHORT = '#short';
+/** The provider IDs that distributions make up where there is no cloud. */
+const NO_CLOUD = /^(k3s|rke2|kind):/;
 
 export const nodeSource: InformerSpec<NodeFacts, RawNode> = {
   name: 'facts',
@@ -37,14 +40,14 @@ export const nodeSource: InformerSpec<NodeFacts, RawNode> = {
 export const budgetSource: InformerSpec<BudgetFacts, RawBudget> = {
   name: 'facts',
   resource: DISRUPTION_BUDGETS,
-  transform: ({ metadata = {}, spec, status }) => ({
+  transform: ({ metadata = {}, spec = {}, status }) => ({
     namespace: metadata.namespace ?? '',
     name: metadata.name ?? '',
     resourceVersion: metadata.resourceVersion ?? '',
-    selector: spec?.selector && fromLabelSelector(spec.selector),
-    allowed: status?.disruptionsAllowed ?? 0,
-    desiredHealthy: status?.desiredHealthy ?? 0,
-    expected: status?.expectedPods ?? 0,
+    selector: spec.selector && fromLabelSelector(spec.selector),
+    ...countsOf(status),
+    alwaysAllowsUnhealthy: spec.unhealthyPodEvictionPolicy === 'AlwaysAllow',
+    isManaged: Boolean(metadata.ownerReferences?.length),
   }),
   indexFunc: (budget) => [budget.namespace],
 };
@@ -69,8 +72,15 @@ export function podsOnNode(node: string): InformerSpec<PodFacts, RawPod> {
 }
 
 export function podsInNamespace(namespace: string): InformerSpec<PodFacts, RawPod> {
-  const indexFunc = ({ owner }: PodFacts): string[] => (owner ? [owner.key] : []);
+  const indexFunc = (pod: PodFacts): string[] => [
+    containerIndex(pod.namespace, pod.container),
+    ...(pod.owner ? [pod.owner.key] : []),
+  ];
   return { name: 'facts', resource: PODS, namespace, transform: podFacts, indexFunc };
+}
+
+export function containerIndex(namespace: string, container = ''): string {
+  return `#container/${namespace}/${container}`;
 }
 
 export function nodeFacts(raw: RawNode, previous?: NodeFacts): NodeFacts {
@@ -90,12 +100,22 @@ export function nodeFacts(raw: RawNode, previous?: NodeFacts): NodeFacts {
     deleting: metadata.deletionTimestamp !== undefined,
     ...kubeletOf(raw),
     ...readinessOf(raw, same),
+    ...machineOf(raw),
     claim: claim === undefined ? undefined : parseClaim(claim),
   };
 }
 
 function kubeletOf({ status }: RawNode): Pick<NodeFacts, 'kubeletVersion' | 'bootId'> {
   return { kubeletVersion: status?.nodeInfo?.kubeletVersion ?? '', bootId: status?.nodeInfo?.bootID ?? '' };
+}
+
+function machineOf({ spec, status = {} }: RawNode): Pick<NodeFacts, 'allocatable' | 'isCloudMachine' | 'volumes'> {
+  const { allocatable, volumesAttached = [], volumesInUse = [] } = status;
+  return {
+    allocatable: resourcesIn([allocatable]),
+    isCloudMachine: Boolean(spec?.providerID) && !NO_CLOUD.test(spec?.providerID ?? ''),
+    volumes: [...new Set([...volumesInUse, ...volumesAttached.map(({ name }) => name)])].sort(),
+  };
 }
 
 function readinessOf(raw: RawNode, previous?: NodeFacts): Pick<NodeFacts, 'ready' | 'everReady' | 'heartbeat'> {
@@ -114,68 +134,20 @@ function hasBeenReady({ metadata, status }: RawNode): boolean {
   return condition.status !== 'False' || !(`${condition.lastTransitionTime}` <= `${metadata?.creationTimestamp}`);
 }
 
-function podFacts(raw: RawPod): PodFacts {
-  const { metadata = {}, spec, status = {} } = raw;
-  const { namespace = '', name = '', uid = '', labels = {}, deletionTimestamp } = metadata;
-  const isReady = status.conditions?.some((each) => each.type === 'Ready' && each.status === 'True') === true;
-  const ready = isReady && !deletionTimestamp;
-  return {
-    namespace,
-    name,
-    uid,
-    labels,
-    node: spec?.nodeName,
-    pinnedTo: pinOf(raw),
-    owner: ownerOf(raw),
-    ...staticPodFacts(raw),
-    runsToEnd: spec?.restartPolicy !== 'Always',
-    phase: status.phase ?? 'Pending',
-    ready,
-    deletedAt: deletionTimestamp ? Date.parse(deletionTimestamp) : undefined,
-    hasEmptyDir: hasEmptyDir(raw),
-    trouble: ready ? undefined : troubleOf(raw),
-  };
+function countsOf(
+  status: RawBudget['status'],
+): Pick<BudgetFacts, 'allowed' | 'currentHealthy' | 'desiredHealthy' | 'expected'> {
+  const { disruptionsAllowed = 0, currentHealthy = 0, desiredHealthy = 0, expectedPods = 0 } = status ?? {};
+  return { allowed: disruptionsAllowed, currentHealthy, desiredHealthy, expected: expectedPods };
 }
 
-function staticPodFacts({ metadata, spec }: RawPod): Pick<PodFacts, 'isStatic' | 'imageTag'> {
-  if (!('kubernetes.io/config.mirror' in (metadata?.annotations ?? {}))) return { isStatic: false };
-  return { isStatic: true, imageTag: imageTagOf(spec) };
-}
-
-function imageTagOf(spec: RawPod['spec']): string | undefined {
-  return /:([\w.-]+)(@|$)/.exec(spec?.containers[0]?.image ?? '')?.[1];
-}
-
-function hasEmptyDir({ spec }: RawPod): boolean {
-  return spec?.volumes?.some((volume) => volume.emptyDir) === true;
-}
-
-function pinOf({ spec }: RawPod): string | undefined {
-  const terms = spec?.affinity?.nodeAffinity?.requiredDuringSchedulingIgnoredDuringExecution?.nodeSelectorTerms;
-  const byName = terms?.length === 1 ? terms[0]?.matchFields?.find(({ operator }) => operator === 'In') : undefined;
-  return byName?.values?.[0] ?? spec?.nodeSelector?.['kubernetes.io/hostname'];
-}
-
-function troubleOf({ metadata, status = {} }: RawPod): string {
-  if (metadata?.deletionTimestamp) return 'Terminating';
-  const unscheduled = status.conditions?.find((each) => each.type === 'PodScheduled' && each.status === 'False');
-  if (unscheduled?.message) return `Pending: ${oneLine(unscheduled.message.split('. ')[0] ?? '', 160)}`;
-  const containers = [status.initContainerStatuses, status.containerStatuses].flatMap((each) => each ?? []);
-  const waiting = containers.find(({ state }) => state?.waiting?.reason)?.state?.waiting?.reason;
-  if (waiting) return oneLine(waiting);
-  return status.phase === 'Running' ? 'Running, not Ready' : (status.phase ?? 'Pending');
-}
-
-function ownerOf({ metadata }: KubeObject): Owner | undefined {
-  const owner = metadata?.ownerReferences?.find((each) => each.controller);
-  if (!owner) return undefined;
-  const key = `${owner.kind}/${metadata?.namespace}/${owner.name}`;
-  return owner.apiVersion === 'apps/v1' ? { key } : { key, foreignApi: owner.apiVersion };
+function releaseOf({ metadata }: RawWorkload): string | undefined {
+  const { 'meta.helm.sh/release-name': release, 'meta.helm.sh/release-namespace': home } = metadata?.annotations ?? {};
+  return release && `${home}/${release}`;
 }
 
 function workloadFacts(kind: string, raw: RawWorkload): WorkloadFacts {
   const { metadata = {}, spec = {}, status = {} } = raw;
-  const { 'meta.helm.sh/release-name': release, 'meta.helm.sh/release-namespace': home } = metadata.annotations ?? {};
   return {
     key: `${kind}/${metadata.namespace}/${metadata.name}`,
     owner: ownerOf(raw),
@@ -183,7 +155,8 @@ function workloadFacts(kind: string, raw: RawWorkload): WorkloadFacts {
     available: status.availableReplicas ?? status.numberAvailable ?? 0,
     isStale: (status.observedGeneration ?? 0) < (metadata.generation ?? 0),
     hasMinReady: Boolean(spec.minReadySeconds),
-    release: release && `${home}/${release}`,
+    container: containerOf(spec.template?.spec),
+    release: releaseOf(raw),
     ...(kind === 'DaemonSet' && { imageTag: imageTagOf(spec.template?.spec) }),
   };
 }

@@ -1,11 +1,12 @@
 import { Context } from '@temporalio/activity';
 import { TidegateError } from '../../protocol/errors.js';
 import type { Obstacle } from '../../protocol/reasons.js';
-import { evicts, filterPods } from '../../rules/drain/filters.js';
+import { evicts } from '../../rules/drain/filters.js';
+import { planDrain } from '../../rules/drain/forecast.js';
 import { clusterTroubles } from '../../rules/health/cluster.js';
 import type { ClusterView, NodeFacts } from '../../rules/health/facts.js';
 import { describeObstacles, unwaived } from '../../rules/health/obstacles.js';
-import { type Hosted, hostedOn } from '../../rules/health/workloads.js';
+import { type Hosted, hostedOn } from '../../rules/health/hosted.js';
 import { Admission, lockOn } from '../../rules/nodes/admission.js';
 import { claiming, cordoning } from '../../rules/nodes/claim.js';
 import { needsNoDisruption, progressOf } from '../../rules/nodes/progress.js';
@@ -102,13 +103,14 @@ async function judgeFresh(context: NodeContext, waived: string[]): Promise<Judge
 }
 
 function judge({ rollout }: NodeContext, view: ClusterView, node: NodeFacts, waived: string[]): Judgement {
-  const { health, nodes } = rollout.step;
+  const { step } = rollout;
+  const { health, nodes } = step;
   const obstacles = [...clusterTroubles(view, health), ...new Admission(view, rollout, waived).obstaclesOn(node)];
   const now = Date.now();
   return {
     obstacles: unwaived(obstacles, waived),
     hosted: hostedOn(view, health, node.name, node.claim?.hosted),
-    refusal: evicts(view, nodes.drain) ? filterPods(view, node.name, nodes.drain, { waived, now }).refusal : undefined,
+    refusal: evicts(view, nodes.drain) ? planDrain(view, { node, step, waived }, now).refusal : undefined,
   };
 }
 

@@ -1,5 +1,5 @@
 import type {
-  LastSeen,
+  Drained,
   NodeOutcome,
   NodeRef,
   NodesPin,
@@ -12,7 +12,7 @@ import type { Dependencies } from '../dependencies.js';
 import { runAction } from '../hooks.js';
 import { claim, confirmClaim, cordon, type Progress } from './claim.js';
 import { lastSeenBy, NodeContext } from './context.js';
-import { NodeDrain } from './drain.js';
+import { drain } from './drain.js';
 import { pinNodes, type PinRequest } from './pin.js';
 import { precheckNodes } from './precheck.js';
 import { finish, recover, recoverWithoutNode } from './recover.js';
@@ -21,6 +21,7 @@ import { taintPendingNodes, type TaintRequest } from './taint.js';
 import { cleanUpAfterUnit, cleanUpNode, type Unclaimed, unclaimNode, type UnclaimRequest } from './unclaim.js';
 import { runUpgrade } from './upgrade.js';
 import { verifyAndUncordon } from './verify.js';
+import { requireWhen } from './when.js';
 
 /** Each observes the Node first and does only what is left, so any of them may be run again. */
 export interface NodeActivities {
@@ -33,10 +34,12 @@ export interface NodeActivities {
   /** The same, tried until it works. */
   cleanUpNode: (request: UnclaimRequest) => Promise<Unclaimed>;
 
+  /** Ends the unit if the step's `when` says that the node is not due. */
+  checkNodeIsDue: (unit: NodeUnit) => Promise<void>;
   /** Needed only when something comes before the cordon: `drainNode` also claims. */
   claimNode: (unit: NodeUnit) => Promise<Progress>;
   prepareNode: (unit: NodeUnit) => Promise<void>;
-  drainNode: (request: { unit: NodeUnit; isUnderWay: boolean }) => Promise<LastSeen | undefined>;
+  drainNode: (request: { unit: NodeUnit; isUnderWay: boolean }) => Promise<Drained | undefined>;
   upgradeAndVerifyNode: (unit: NodeUnit) => Promise<void>;
   /** These three are for a unit whose Node has been deleted. */
   awaitNodeReturn: (unit: NodeUnit) => Promise<NodeRef>;
@@ -57,6 +60,8 @@ export function nodeActivities(deps: Dependencies): NodeActivities {
     releaseNode: (request) => unclaimNode(deps, request),
     cleanUpNode: (request) => cleanUpNode(deps, request),
 
+    checkNodeIsDue: (unit) => NodeContext.make(deps, unit, requireWhen),
+
     claimNode: (unit) =>
       NodeContext.make(deps, unit, async (context) => {
         const progress = await claim(context);
@@ -73,8 +78,8 @@ export function nodeActivities(deps: Dependencies): NodeActivities {
         return found;
       });
       // A new context, so that the drain is not woken by the informers that the claim used.
-      if (progress === 'claimed') await NodeContext.make(deps, unit, (context) => new NodeDrain(context).run());
-      return lastSeenBy(unit);
+      const remarks = progress === 'claimed' ? await NodeContext.make(deps, unit, drain) : [];
+      return { ...(await lastSeenBy(unit)), ...(remarks.length > 0 && { remarks }) };
     },
 
     async upgradeAndVerifyNode(unit) {

@@ -25,6 +25,7 @@ export async function observeNodes(deps: Dependencies, request: NodesResultReque
   const seen = {
     selected: [...selected],
     relabelled,
+    notDue: step.nodes.when && pin && new Set([...selected].filter(({ tag }) => !began.has(tag))),
     absent,
     apiServer,
     total: pin?.total ?? 0,

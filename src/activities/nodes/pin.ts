@@ -3,6 +3,7 @@ import type { Cluster } from '../../adapters/kubernetes/clusters.js';
 import { SECRETS } from '../../adapters/kubernetes/resources.js';
 import type { NodeStep } from '../../plan/model.js';
 import { matchesSelector, parseSelector, type Selector } from '../../plan/selector.js';
+import { actionsOf } from '../../plan/steps/index.js';
 import { TidegateError } from '../../protocol/errors.js';
 import { type NodesPin, nodeUnitName } from '../../protocol/steps/nodes.js';
 import { plural } from '../../protocol/text.js';
@@ -12,7 +13,14 @@ import { isIgnoredNode } from '../../rules/health/workloads.js';
 import { inOrder, isControlPlane } from '../../rules/nodes/order.js';
 import { invalidDoneLabel, packNodeSet, progressOf, type Rollout, rolloutOf } from '../../rules/nodes/progress.js';
 import { sucHash } from '../../rules/nodes/suc.js';
-import { compareToTarget, controlPlaneRefusal, isKubernetesVersion, skewRefusal } from '../../rules/nodes/version.js';
+import {
+  compareToTarget,
+  controlPlaneRefusal,
+  hidesRevision,
+  isKubernetesVersion,
+  skewRefusal,
+} from '../../rules/nodes/version.js';
+import { few } from '../../rules/release/drift.js';
 import { removedBy } from '../../rules/release/removed-apis.js';
 import { requireAllowed } from '../commands.js';
 import type { Dependencies } from '../dependencies.js';
@@ -23,6 +31,7 @@ import { sweepAbsences } from './absence.js';
 import { resolveChannel } from './channel.js';
 import { ownHosts, workerHost } from './own-hosts.js';
 import { sweepClaims } from './sweep.js';
+import { askNodes } from './when.js';
 
 const MAX_NOTES = 5;
 
@@ -36,6 +45,11 @@ export interface PinRequest extends StepRequest {
   /** Nodes that the step has skipped or is to retry, which count even if their Nodes have been deleted. */
   counted?: string[];
   formerNames?: string[];
+  round?: string;
+  /** The step waits for its first window, and so its `when` is not asked yet. */
+  isEarly?: boolean;
+  /** The plan follows, so a node that cannot be asked now is left to a later round. */
+  follows?: boolean;
 }
 
 interface Draft {
@@ -49,9 +63,9 @@ interface Draft {
 /** Finds what would fail the step whatever the steps before it do. Changes nothing. */
 export async function checkNodeStep(deps: Dependencies, { ref, step }: StepRequest): Promise<{ total: number }> {
   const cluster = await deps.clusters.forRun(ref);
-  for (const action of [step.before, step.nodes.upgrade, step.after, ...step.health.checks]) {
-    if (action?.kind === 'command') requireAllowed(deps, action.argv);
-    if (action?.kind === 'job') await requireNamespace(cluster, action.job);
+  for (const action of [...actionsOf(step), ...step.health.checks]) {
+    if (action.kind === 'command') requireAllowed(deps, action.argv);
+    if (action.kind === 'job') await requireNamespace(cluster, action.job);
   }
   return { total: selectedBy(step, await allNodes(cluster)).length };
 }
@@ -61,7 +75,9 @@ export async function pinNodes(deps: Dependencies, request: PinRequest): Promise
   const { ref, step } = request;
   const cluster = await deps.clusters.forRun(ref);
   const nodes = await allNodes(cluster);
-  const { pin, rollout, pending, notes } = await draftPin(deps, request, nodes);
+  const draft = await draftPin(deps, request, nodes);
+  const { pin, rollout, pending, notes } =
+    step.nodes.when && !request.isEarly ? await onlyDue(deps, request, draft) : draft;
   const apiServer = await cluster.serverVersion();
   const refusal = refusalOf(rollout, { pending, all: nodes }, apiServer);
   if (refusal) throw new TidegateError(refusal);
@@ -92,11 +108,30 @@ export async function draftPin(deps: Dependencies, request: PinRequest, nodes: r
     doneHash,
     hosts,
     formerNames: request.formerNames,
+    round: request.round,
     ...packNodeSet(selected),
   } as const;
   const rollout = rolloutOf(ref, step, pin);
   const pending = selected.filter((node) => progressOf(rollout, node) === 'pending');
   return { pin, rollout, selected, pending, notes: notesOn(rollout, selected) };
+}
+
+/** Takes the nodes that are not due out of the node set. They still count for percentages, and as done. */
+async function onlyDue(deps: Dependencies, { ref, follows }: PinRequest, draft: Draft): Promise<Draft> {
+  const { pin, rollout, selected, pending, notes } = draft;
+  const candidates = pending.filter(({ ready, claim }) => !follows || ready || claim?.plan === ref.plan);
+  const { due, notDue, remarks } = await askNodes(deps, rollout, candidates);
+  const left = new Set(pending);
+  for (const node of due) left.delete(node);
+  const names = few(notDue.map(({ name }) => name).sort(), ', ');
+  const note = notDue.length > 0 ? [`not due (nodes.when): ${plural(notDue.length, 'node')} (${names})`] : [];
+  const nodeSet = packNodeSet(selected.filter((node) => !left.has(node)));
+  return {
+    ...draft,
+    pin: { ...pin, ...nodeSet, total: pin.total },
+    pending: due,
+    notes: [...notes, ...note, ...remarks],
+  };
 }
 
 export function allNodes(cluster: Cluster): Promise<readonly NodeFacts[]> {
@@ -162,8 +197,14 @@ export function refusalOf(
 function notesOn({ step, version = '' }: Rollout, selected: NodeFacts[]): string[] {
   const { selector, channel, verify } = step.nodes;
   if (selected.length === 0) return [selector ? `no node matches ${selector}` : 'the cluster has no nodes'];
+  if (verify !== 'kubelet-version') return [];
+  const vague = selected.find((node) => hidesRevision(node.kubeletVersion, version));
+  if (vague) {
+    const fact = `${vague.name} reports ${vague.kubeletVersion}, which counts as ${version}`;
+    return [`${fact}; to roll out a new revision of the same version, use verify: ready`];
+  }
   const newer = selected.filter((node) => compareToTarget(node.kubeletVersion, version) > 0);
-  if (verify !== 'kubelet-version' || !newer[0]) return [];
+  if (!newer[0]) return [];
   const subject = channel === undefined ? version : `the channel's answer, ${version},`;
   const where = `${plural(newer.length, 'node')} (${newer[0].name}: ${newer[0].kubeletVersion})`;
   return [`${subject} is older than what runs on ${where} and is ignored there: nothing is downgraded`];

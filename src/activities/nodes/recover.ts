@@ -1,8 +1,6 @@
-import type { Cluster } from '../../adapters/kubernetes/clusters.js';
-import { type NodeFacts, partsOf } from '../../rules/health/facts.js';
+import type { NodeFacts } from '../../rules/health/facts.js';
 import { notReady } from '../../rules/health/cluster.js';
-import { type ForeignCounts, possiblyHosted, strandedOn, unrecovered } from '../../rules/health/recovery.js';
-import type { Hosted } from '../../rules/health/workloads.js';
+import { possiblyHosted, strandedOn, unrecovered } from '../../rules/health/recovery.js';
 import { absentNode } from '../../rules/nodes/absence.js';
 import { type NodeChange, unclaiming } from '../../rules/nodes/claim.js';
 import { finishing, progressOf } from '../../rules/nodes/progress.js';
@@ -10,19 +8,15 @@ import { awaitRecovery } from '../health/verdicts.js';
 import { patchNode, readNode } from './node-writer.js';
 import type { NodeContext } from './context.js';
 
-const ASK_OWNERS_EVERY_MS = 5000;
-
 export async function recover(context: NodeContext): Promise<string | undefined> {
   const { deps, unit } = context;
   const observed = await context.getLive();
   if (isFinished(context, observed)) return undefined;
-  const counts = foreignCounts(context.cluster, context.claimOn(observed).hosted);
   return awaitRecovery(deps, unit, async (cache) => {
-    const wanted = await counts();
     const obstacles = await cache.evaluate((view) => {
       const node = view.node(observed.name);
       const isAtTarget = node?.uid === observed.uid && !node.deleting;
-      return isAtTarget && unrecovered(view, unit.step.health, { ...node, claim: observed.claim }, wanted);
+      return isAtTarget && unrecovered(view, unit.step.health, { ...node, claim: observed.claim });
     });
     // Reading a Node that has been deleted ends the activity.
     return obstacles || [notReady(await context.getLive())];
@@ -33,17 +27,12 @@ export async function recover(context: NodeContext): Promise<string | undefined>
 export async function recoverWithoutNode({ deps, unit, cluster }: NodeContext): Promise<string | undefined> {
   const { name, uid, deleted: { hosted, labels = {} } = {} } = unit.node;
   const { health } = unit.step;
-  const counts = foreignCounts(cluster, hosted ?? []);
   const gone = { ...absentNode({ name, uid, labels, plan: unit.ref.plan, step: unit.step.name }, ''), deleting: true };
   const relapses = await awaitRecovery(deps, unit, async (cache) => {
-    const wanted = await counts();
     return cache.evaluate((view) => {
       const claim = gone.claim && { ...gone.claim, hosted: hosted ?? possiblyHosted(view) };
       const isReplaced = (view.node(name)?.uid ?? uid) !== uid;
-      return [
-        ...(isReplaced ? [] : strandedOn(view, health, name)),
-        ...unrecovered(view, health, { ...gone, claim }, wanted),
-      ];
+      return [...(isReplaced ? [] : strandedOn(view, health, name)), ...unrecovered(view, health, { ...gone, claim })];
     });
   });
   // A Node with finalizers still exists. It stays cordoned, but our scale-down annotations must not delay its removal.
@@ -54,37 +43,13 @@ export async function recoverWithoutNode({ deps, unit, cluster }: NodeContext): 
   return relapses;
 }
 
-function foreignCounts(cluster: Cluster, hosted: Hosted[]): () => Promise<ForeignCounts> {
-  const foreign = hosted.filter((each) => each.foreignApi);
-  let last = { counts: new Map<string, number>(), at: Date.now() };
-  return async () => {
-    if (Date.now() - last.at >= ASK_OWNERS_EVERY_MS)
-      last = { counts: await wantedByOwners(cluster, foreign), at: Date.now() };
-    return last.counts;
-  };
-}
-
 /** Lifts the claim, after which the node is done. */
 export async function finish(context: NodeContext): Promise<void> {
   if (isFinished(context, await context.getLive())) return;
-  await context.patch((node) => finishing(context.rollout, context.claimOn(node)));
+  await context.patch((node) => finishing(context.rollout, context.claimOn(node), Date.now()));
   context.recordEvent('UpgradeDone', 'upgraded, and what it hosted has recovered');
 }
 
 function isFinished(context: NodeContext, node: NodeFacts): boolean {
   return !context.holds(node) && progressOf(context.rollout, node) === 'done';
-}
-
-/** Other controllers' objects, where we may read them, tell whether their workloads were scaled down or deleted. */
-async function wantedByOwners(cluster: Cluster, hosted: Hosted[]): Promise<Map<string, number>> {
-  const counts = new Map<string, number>();
-  for (const { key, foreignApi = '' } of hosted) {
-    const { kind, ...address } = partsOf(key);
-    const wanted = await cluster.get({ apiVersion: foreignApi, kind }, address).then(
-      (owner) => (owner ? (owner.spec as { replicas?: unknown } | undefined)?.replicas : 0),
-      () => undefined,
-    );
-    if (typeof wanted === 'number') counts.set(key, wanted);
-  }
-  return counts;
 }

@@ -2,7 +2,18 @@ import * as z from 'zod';
 import { UsageError } from '../../protocol/errors.js';
 import { quote } from '../validation.js';
 import type { Action, Job } from '../model.js';
-import { anyMapping, choice, field, flag, matching, text, timeLimit, verbatim, wholeNumber } from './fields.js';
+import {
+  anyMapping,
+  choice,
+  field,
+  type Field,
+  flag,
+  matching,
+  text,
+  timeLimit,
+  verbatim,
+  wholeNumber,
+} from './fields.js';
 import { namespace, objectName } from './names.js';
 import { block, exactlyOne, list, optionalList } from './structure.js';
 
@@ -94,16 +105,22 @@ export function actionOf(written: { command?: string[]; job?: Job; timeout: numb
     : { kind: 'command', argv: written.command ?? [], timeoutMs };
 }
 
-export const hook = block(
-  {
-    command: command.optional().describe('Runs on the worker, without a shell.'),
-    job: job.optional().describe('Runs in the cluster. Instead of `command`.'),
-    timeout: timeLimit.prefault('30m').describe('Then the run halts.'),
-  },
-  (keys) => {
-    exactlyOne(keys, 'command', 'job');
-    if (keys.valid.job?.prepare) keys.complain("prepare belongs to a node's upgrade. Remove it from this job.", 'job');
-  },
-)
-  .meta({ id: 'hook' })
-  .transform(actionOf);
+function action(id: string, timeout: string): Field<Action> {
+  return block(
+    {
+      command: command.optional().describe('Runs on the worker, without a shell.'),
+      job: job.optional().describe('Runs in the cluster. Instead of `command`.'),
+      timeout: timeLimit.prefault(timeout).describe('Then the run halts.'),
+    },
+    (keys) => {
+      exactlyOne(keys, 'command', 'job');
+      if (keys.valid.job?.prepare)
+        keys.complain("prepare belongs to a node's upgrade. Remove it from this job.", 'job');
+    },
+  )
+    .meta({ id })
+    .transform(actionOf);
+}
+
+export const hook = action('hook', '30m');
+export const when = action('when', '2m');

@@ -37,7 +37,7 @@ function kindOf(written: string): string {
   return word;
 }
 
-const ignored = textField('object', (value) => {
+export const objectRef = textField('object', (value) => {
   const [written = '', ...names] = value.split('/');
   const kind = kindOf(written);
   const patterns = kind === 'node' ? [OBJECT_NAME] : [NAMESPACE, OBJECT_NAME];
@@ -119,7 +119,7 @@ export const health = block({
   strategy: choice('none', 'affected', 'cluster').optional().describe('What must be healthy. Default: `affected`.'),
   stableFor: duration.optional().describe('After a unit, health must hold this long without a break. Default: `30s`.'),
   timeout: timeLimit.optional().describe('To recover after a unit; then the run halts. Default: `30m`.'),
-  ignore: optionalList(ignored).describe('Left out of every judgement, as `node/NAME` or `KIND/NAMESPACE/NAME`.'),
+  ignore: optionalList(objectRef).describe('Left out of every judgement, as `node/NAME` or `KIND/NAMESPACE/NAME`.'),
   checks: optionalList(check.meta({ id: 'check' }), LIMITS.checks).describe('Must pass before and after every unit.'),
 })
   .meta({ id: 'health' })

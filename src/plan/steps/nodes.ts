@@ -3,8 +3,9 @@ import { UsageError } from '../../protocol/errors.js';
 import { isMapping } from '../json.js';
 import { LIMITS } from '../limits.js';
 import type { Amount, Drain, NodeRollout, NodeStep } from '../model.js';
-import { actionOf, command, job } from '../schema/actions.js';
+import { actionOf, command, job, when } from '../schema/actions.js';
 import { choice, duration, field, type Field, flag, readText, timeLimit, verbatim } from '../schema/fields.js';
+import { objectRef } from '../schema/health.js';
 import { objectName, selector, url, versionField } from '../schema/names.js';
 import { block, either, exactlyOne, optionalList } from '../schema/structure.js';
 import { isLabelKey, isLabelValue } from '../selector.js';
@@ -32,6 +33,11 @@ const version = versionField('version', (text) => {
   throw new UsageError(`${quote(text)} is not one exact version. Write it as v1.34.3 or v1.34.3+k3s1.`);
 });
 
+const workload = objectRef.refine(
+  (written) => !String(written).startsWith('node/'),
+  'a node is not a workload. Write KIND/NAMESPACE/NAME.',
+);
+
 const drainOptions = block({
   timeout: timeLimit.prefault('15m').describe('Then the node is uncordoned and deferred.'),
   force: flag.prefault(false).describe('Also removes pods that no controller will replace.'),
@@ -44,13 +50,25 @@ const drainOptions = block({
   skipWaitForDeleteTimeout: duration
     .optional()
     .describe('Stops waiting for a pod that has been terminating this long.'),
-}).transform(({ timeout, gracePeriod, skipWaitForDeleteTimeout, podSelector, ...flags }): Drain => ({
+  waitFor: selector.optional().describe('Pods that match are left to finish, within `timeout`, before any is evicted.'),
+  evictTogether: optionalList(workload).describe(
+    'Workloads with no PodDisruptionBudget whose pods on a node may all be down at once, as `statefulset/db/pg`.',
+  ),
+  volumeDetachTimeout: duration
+    .optional()
+    .describe("How long to wait for the evicted pods' volumes to detach. Default: `2m`, or `timeout` if that is less."),
+}).transform((options): Drain => ({
   mode: 'evict',
-  timeoutMs: timeout,
-  ...flags,
-  gracePeriodMs: gracePeriod,
-  podSelector: podSelector || undefined,
-  skipWaitForDeleteAfterMs: skipWaitForDeleteTimeout || undefined,
+  timeoutMs: options.timeout,
+  force: options.force,
+  deleteEmptyDirData: options.deleteEmptyDirData,
+  disableEviction: options.disableEviction,
+  gracePeriodMs: options.gracePeriod,
+  podSelector: options.podSelector || undefined,
+  skipWaitForDeleteAfterMs: options.skipWaitForDeleteTimeout || undefined,
+  waitFor: options.waitFor || undefined,
+  evictTogether: options.evictTogether,
+  volumeDetachTimeoutMs: options.volumeDetachTimeout,
 }));
 
 const drainMode = choice('auto', 'evict', 'cordon-only', 'none').transform((mode): Drain => ({
@@ -76,7 +94,9 @@ const replacesPlan = block({
 export const nodes = block(
   {
     selector: selector.prefault('').describe("Which nodes, in kubectl's `-l` grammar. Default: all."),
-    version: version.optional().describe('The target. Without it or `channel`, each node is done once per run.'),
+    version: version
+      .optional()
+      .describe('The target. Without it or `channel`, each node is done once per run, or as `when` says.'),
     channel: url('http', 'https')
       .optional()
       .describe('A release channel, asked for the version once per run. Instead of `version`.'),
@@ -102,6 +122,9 @@ export const nodes = block(
       .describe('Steers evicted pods away from the nodes still to come, by a PreferNoSchedule taint.'),
     doneLabels: labels.optional().describe('Labels for each node that is done. Values may hold `{{version}}`.'),
     replacesPlan: replacesPlan.optional().describe('The system-upgrade-controller Plan whose done label is honoured.'),
+    when: when
+      .optional()
+      .describe('Asked of each node before its cordon. Exit code 0: it is due; 1: it is left alone.'),
   },
   (keys) => {
     const { has, valid, complain } = keys;
@@ -130,12 +153,13 @@ export const nodesKind: StepKind<NodeStep> = {
   description: 'Upgrades nodes, one unit each.',
   target: ({ nodes: { concurrency, maxUnavailable, drain, upgrade, ...rest } }) => ({
     ...rest,
-    drain: untimed(drain),
+    drain: untimed({ ...drain, volumeDetachTimeoutMs: undefined }),
     upgrade: untimed(upgrade),
+    when: untimed(rest.when),
   }),
   placeholderIssue: (name, written) =>
     name === 'version' && isMapping(written) && written.version === undefined && written.channel === undefined
       ? '{{version}} has no value, because this step has no version or channel. Add one.'
       : undefined,
-  actions: (step) => [step.nodes.upgrade],
+  actions: ({ nodes: { when, upgrade } }) => (when ? [when, upgrade] : [upgrade]),
 };

@@ -12,12 +12,14 @@ export interface NodesPin extends Pin {
   rosterKey: string;
   /** The kubelet versions that are to be replaced, a few at most. */
   from?: string;
-  /** The size of the node set, with those that are done or ignored. */
+  /** The selected nodes: those of the node set, done and ignored ones too, and those that `when` has left out. */
   total: number;
   /** system-upgrade-controller's hash, for a step that replaces one of its Plans. */
   doneHash?: string;
   /** The names that the step had before edits, under which it may have left claims. */
   formerNames?: string[];
+  /** For a step with `when` that following has reopened: what tells this round of work from earlier ones. */
+  round?: string;
   /** The nodes that hosted a worker or Temporal. */
   hosts?: string[];
   /** The unit that would probably come first. */
@@ -40,9 +42,14 @@ export interface LastSeen {
   /** The boot id before the upgrade. */
   bootId?: string;
   /** The workloads that must recover. Where they are not known, all must. */
-  hosted?: { key: string; foreignApi?: string; ready: number; here: number }[];
+  hosted?: { key: string; foreignApi?: string; ready: number; here: number; group?: string }[];
   /** Set if the upgrade may have begun: when, for which attempt id, and how its command or Job ended. */
   upgrade?: { at: number; ticket: string; hasSucceeded?: boolean; summary?: string };
+}
+
+export interface Drained extends LastSeen {
+  /** What the drain had to leave on the node. */
+  remarks?: string[];
 }
 
 /** Whether a deleted Node must return. Only a worker node that something else deleted before its upgrade need not. */
@@ -64,6 +71,8 @@ export interface NodesPrecheck extends Precheck {
   ignored: string[];
   /** `concurrency` as a number. */
   slots: number;
+  /** The pods of `next` that would fit on no other node, in words. */
+  misfits?: string;
   /** The cluster is unreachable: only `obstacles` is valid, and every node counts as pending. */
   isBlind?: boolean;
 }
@@ -76,6 +85,8 @@ export interface NodesPrecheckRequest extends PrecheckRequest<NodeStep> {
   excluded: string[];
   /** Nodes whose units failed and are to be retried. They stay pending even if their Nodes have been deleted. */
   retried?: NodeRef[];
+  /** Nodes that must go last and alone, as our own hosts do. */
+  alone?: string[];
   /** The node that an override names: only it is judged. */
   only?: string;
 }
@@ -83,6 +94,8 @@ export interface NodesPrecheckRequest extends PrecheckRequest<NodeStep> {
 export interface NodeUnit extends Unit<NodeStep> {
   pin: SlimNodesPin;
   node: NodeRef;
+  /** An earlier unit of this node gave way to another drain. */
+  hasYielded?: boolean;
 }
 
 export function nodeUnitName(node: string): string {
@@ -101,6 +114,10 @@ export interface NodeOutcome extends UnitOutcome {
   leftCordoned?: boolean;
   /** Our cordon and claim could not be removed. The plan keeps trying. */
   needsCleanUp?: boolean;
+  /** What its drain had to leave on the node. */
+  remarks?: string[];
+  /** It was requeued because its drain and another waited for each other. */
+  goesAlone?: boolean;
   /** The unit's node, if its Node was deleted or replaced on the way. */
   node?: NodeRef;
 }

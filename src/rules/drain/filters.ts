@@ -26,20 +26,32 @@ export function filterPods(
   view: ClusterView,
   node: string,
   drain: Drain,
-  { waived, now }: { waived: readonly string[]; now: number },
+  { waived, now, isLeft }: { waived: readonly string[]; now: number; isLeft?: (pod: PodFacts) => boolean },
 ): PodDeleteList {
   const selector = parseSelector(drain.podSelector ?? '');
   const leaving = view
     .podsOn(node)
-    .filter((pod) => matchesSelector(selector, pod.labels) && !stays(view, pod, drain, now))
+    .filter((pod) => matchesSelector(selector, pod.labels) && !stays(view, pod, drain, now) && !isLeft?.(pod))
     .filter((pod) => !isWaived({ kind: 'drain', key: drainKey(pod) }, waived));
-  const errors = leaving.flatMap((pod) => blockingError(pod, drain) ?? []);
+  const errors = leaving.filter((pod) => !awaitedBy(pod, drain, now)).flatMap((pod) => blockingError(pod, drain) ?? []);
   if (errors.length === 0) return { leaving };
   const more = errors.length > REFUSALS_NAMED ? `; and ${errors.length - REFUSALS_NAMED} more` : '';
   return {
     leaving,
     refusal: `Node ${node} cannot be drained: ${errors.slice(0, REFUSALS_NAMED).join('; ')}${more}.`,
   };
+}
+
+/** The annotation or setting by which a pod is left to finish, and is not evicted. */
+export function awaitedBy(pod: PodFacts, { waitFor }: Drain, now: number): string | undefined {
+  if (isFinished(pod) || pod.deletedAt !== undefined) return undefined;
+  const { annotation, until = Infinity } = pod.doNotEvict ?? {};
+  if (pod.runsToEnd && annotation && now < until) return annotation;
+  return waitFor && matchesSelector(parseSelector(waitFor), pod.labels) ? 'drain.waitFor' : undefined;
+}
+
+export function podTitle({ namespace, name }: PodFacts): string {
+  return `Pod ${namespace}/${name}`;
 }
 
 function stays(view: ClusterView, pod: PodFacts, { skipWaitForDeleteAfterMs }: Drain, now: number): boolean {
@@ -53,7 +65,7 @@ function stays(view: ClusterView, pod: PodFacts, { skipWaitForDeleteAfterMs }: D
 function blockingError(pod: PodFacts, { force, deleteEmptyDirData }: Drain): string | undefined {
   // Nothing is lost with a pod that has finished, or that someone else is deleting.
   if (isFinished(pod) || pod.deletedAt !== undefined) return undefined;
-  const name = `Pod ${pod.namespace}/${pod.name}`;
+  const name = podTitle(pod);
   if (isDaemon(pod) && !force) return `${name} belongs to a DaemonSet that is gone (delete it, or set drain.force)`;
   if (pod.hasEmptyDir && !deleteEmptyDirData) {
     return `${name} would lose its emptyDir data (move it, or set drain.deleteEmptyDirData)`;

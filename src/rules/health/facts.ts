@@ -11,9 +11,15 @@ export interface ClusterView {
   podsOn(node: string): readonly PodFacts[];
   /** The pods whose direct controller this is. The same array for as long as none of them changes. */
   podsOwnedBy(key: string): readonly PodFacts[];
+  /** The pods whose first container has this name. */
+  podsRunning(namespace: string, container: string): readonly PodFacts[];
   /** A Deployment, StatefulSet, DaemonSet or ReplicaSet. */
   workload(key: string): WorkloadFacts | undefined;
-  replicaSetsOwnedBy(key: string): readonly WorkloadFacts[];
+  workloadsOwnedBy(key: string, kind: string): readonly WorkloadFacts[];
+  /** An owner of any other kind. Like `volume`, it is undefined where we may not read it. */
+  foreignOwner(owner: Owner): OwnerFacts | undefined;
+  /** The PersistentVolume that is bound to a claim. */
+  volume(namespace: string, claim: string): VolumeFacts | undefined;
   /** Those whose status is short of their spec, or behind it. */
   shortWorkloads(): readonly WorkloadFacts[];
   budgetsIn(namespace: string): readonly BudgetFacts[];
@@ -43,6 +49,11 @@ export interface NodeFacts {
   bootId: string;
   /** When the kubelet last posted its Ready condition, by its own clock. */
   heartbeat: string;
+  allocatable?: Resources;
+  /** It is a cloud's machine, so an autoscaler may add others for pods that fit nowhere. */
+  isCloudMachine?: boolean;
+  /** The volumes that are attached or in use, as in `kubernetes.io/csi/DRIVER^HANDLE`. */
+  volumes?: string[];
   claim?: Claim;
   /** There is no such Node: these facts stand for a machine that has not come back. See rules/nodes/absence.ts. */
   absent?: { recordedOn: string };
@@ -52,6 +63,38 @@ export interface Owner {
   key: string;
   /** Set only for a controller that is none of the four in apps/v1, whose workload is judged by its pods. */
   foreignApi?: string;
+}
+
+export interface OwnerFacts {
+  owner?: Owner;
+  /** How many pods it asks for, if its spec says. One that is gone asks for 0. */
+  replicas?: number;
+}
+
+/** Amounts by resource name, in cores, bytes or pieces. */
+export type Resources = Record<string, number>;
+
+/** A node must match one of these. Its name counts as the label `metadata.name`. */
+export type NodeTerms = Selector[];
+
+export interface VolumeFacts {
+  name: string;
+  /** The nodes on which a pod's replacement can mount it. */
+  nodeAffinity?: NodeTerms;
+  /** Its name in a Node's status: empty if it is never attached, and absent if it is not known. */
+  attachedAs?: string;
+}
+
+/** What limits the nodes on which a pod can be scheduled. */
+export interface Constraints {
+  /** Its `nodeSelector`, and its required node affinity. */
+  nodeAffinity?: NodeTerms[];
+  tolerations?: { key?: string; operator?: string; value?: string; effect?: string }[];
+  antiAffinity?: { selector: Selector; topologyKey: string }[];
+  requests?: Resources;
+  /** Pods of a lower priority make room for it. Absent if it never preempts. */
+  preemptsBelow?: number;
+  priority?: number;
 }
 
 export interface PodFacts {
@@ -74,6 +117,17 @@ export interface PodFacts {
   /** When its grace period ends, in epoch milliseconds. */
   deletedAt?: number;
   hasEmptyDir: boolean;
+  /** The name of its first container. */
+  container?: string;
+  /** Its PersistentVolumeClaims. */
+  claims?: string[];
+  constraints?: Constraints;
+  /** It tolerates a cordon, or its creator named its node. */
+  ignoresCordon?: boolean;
+  /** The scheduler has found no node for it, and has passed over a cordoned one. */
+  isBlockedByCordon?: boolean;
+  /** It has an autoscaler's annotation against eviction, which may end at some time, in epoch milliseconds. */
+  doNotEvict?: { annotation: string; until?: number };
   /** Why it is not Ready, as in `Pending: 0/3 nodes are available`. */
   trouble?: string;
 }
@@ -86,6 +140,8 @@ export interface WorkloadFacts {
   /** Its controller has yet to see its latest spec. */
   isStale: boolean;
   hasMinReady: boolean;
+  /** The name of its pods' first container. */
+  container?: string;
   /** `namespace/name` of the Helm release that it belongs to. */
   release?: string;
   /** For a DaemonSet: the tag of its first image, which for kube-proxy is its version. */
@@ -100,8 +156,13 @@ export interface BudgetFacts {
   /** Absent, it selects nothing. */
   selector?: Selector;
   allowed: number;
+  currentHealthy: number;
   desiredHealthy: number;
   expected: number;
+  /** Its `unhealthyPodEvictionPolicy` is `AlwaysAllow`. */
+  alwaysAllowsUnhealthy?: boolean;
+  /** An operator owns it, and may change it during a drain. */
+  isManaged?: boolean;
 }
 
 export function partsOf(key: string): { kind: string; namespace: string; name: string } {

@@ -2,21 +2,16 @@ import type { Health } from '../../plan/model.js';
 import type { Obstacle } from '../../protocol/reasons.js';
 import { notReady } from './cluster.js';
 import { type ClusterView, type NodeFacts, titleOf } from './facts.js';
+import type { Hosted } from './hosted.js';
 import { unhealthy } from './obstacles.js';
-import { describeAvailability, isBoundToNode, isIgnored, isSameOwner, sharesOf, availabilityOf } from './workloads.js';
-import type { Hosted } from './workloads.js';
-
-/** What other controllers' objects ask for, by key, where that could be found out. One that is gone asks for 0. */
-export type ForeignCounts = ReadonlyMap<string, number>;
+import { describeAvailability, isBoundToNode, isListed, isSameOwner, sharesOf, availabilityOf } from './workloads.js';
 
 /** After a node: it is Ready, and each workload that it hosted is back to its earlier availability. */
-export function unrecovered(view: ClusterView, health: Health, node: NodeFacts, foreign: ForeignCounts): Obstacle[] {
+export function unrecovered(view: ClusterView, health: Health, node: NodeFacts): Obstacle[] {
   if (health.strategy === 'none') return [];
-  const hosted = (node.claim?.hosted ?? []).filter(({ key, ready }) => ready > 0 && !isIgnored(health, key));
+  const hosted = (node.claim?.hosted ?? []).filter((each) => each.ready > 0 && !isListed(view, health.ignore, each));
   const workloads = hosted.flatMap((each) => {
-    const lack = isBoundToNode(each)
-      ? shortfallOnNode(view, node, each)
-      : shortfallInCluster(view, health, each, foreign);
+    const lack = isBoundToNode(each) ? shortfallOnNode(view, node, each) : shortfallInCluster(view, health, each);
     return lack === undefined ? [] : [unhealthy(each.key, lack)];
   });
   return node.ready || node.deleting ? workloads : [notReady(node), ...workloads];
@@ -34,20 +29,17 @@ export function strandedOn(view: ClusterView, health: Health, node: string): Obs
 export function possiblyHosted(view: ClusterView): Hosted[] {
   return view
     .shortWorkloads()
-    .filter((workload) => !workload.owner && !isBoundToNode(workload))
+    .filter((workload) => !(workload.owner && workload.key.startsWith('ReplicaSet/')) && !isBoundToNode(workload))
     .map(({ key, desired }) => ({ key, ready: desired, here: 0 }));
 }
 
-function shortfallInCluster(
-  view: ClusterView,
-  health: Health,
-  hosted: Hosted,
-  foreign: ForeignCounts,
-): string | undefined {
+function shortfallInCluster(view: ClusterView, health: Health, hosted: Hosted): string | undefined {
   const standing = availabilityOf(view, health, hosted);
   // Pods alone cannot tell an operator that wants fewer from one that has yet to replace what we evicted.
   const isKnown = !hosted.foreignApi || standing.pods.length > 1;
-  const desired = isKnown ? standing.desired : (foreign.get(hosted.key) ?? Math.max(standing.desired, hosted.ready));
+  const desired = isKnown
+    ? standing.desired
+    : (view.foreignOwner(hosted)?.replicas ?? Math.max(standing.desired, hosted.ready));
   const wanted = Math.min(hosted.ready, desired);
   if (standing.ready < wanted) return describeAvailability(hosted.key, { ...standing, desired });
   const workload = hosted.foreignApi ? undefined : view.workload(hosted.key);

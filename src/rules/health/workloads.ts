@@ -2,16 +2,9 @@ import type { Health } from '../../plan/model.js';
 import { matchesSelector } from '../../plan/selector.js';
 import { isFinished, partsOf, titleOf } from './facts.js';
 import type { BudgetFacts, ClusterView, Owner, PodFacts } from './facts.js';
+import { ownersOf } from './owners.js';
 
 type Ignoring = Pick<Health, 'ignore'>;
-
-/** A workload that had pods on a node when the node was taken. */
-export interface Hosted extends Owner {
-  /** Its Ready pods then: in the whole cluster, or on this node if it is bound to the node. */
-  ready: number;
-  /** Its pods on this node. */
-  here: number;
-}
 
 /** A workload's availability, counted from its pods, since its controller's status may be seconds behind. */
 export interface Availability {
@@ -26,6 +19,11 @@ export function isIgnored({ ignore }: Ignoring, key: string): boolean {
   return ignore.length > 0 && ignore.includes(key.replace(/^[^/]+/, (kind) => kind.toLowerCase()));
 }
 
+/** Whether a list of `KIND/NAMESPACE/NAME` has a workload or one of its owners. */
+export function isListed(view: ClusterView, list: string[], workload: Owner): boolean {
+  return list.length > 0 && [workload, ...ownersOf(view, workload)].some(({ key }) => isIgnored({ ignore: list }, key));
+}
+
 export function isIgnoredNode(health: Ignoring, name: string | undefined): boolean {
   return isIgnored(health, `node/${name}`);
 }
@@ -37,9 +35,9 @@ export function workloadOf(view: ClusterView, pod: PodFacts): Owner | undefined 
   return pod.owner?.key.startsWith('ReplicaSet/') ? (view.workload(pod.owner.key)?.owner ?? pod.owner) : pod.owner;
 }
 
-/** DaemonSets and static pods stay through a drain, and are judged on each node alone. */
-export function isBoundToNode({ key }: Owner): boolean {
-  return key.startsWith('DaemonSet/') || key.startsWith('Pod/');
+/** DaemonSets and static pods stay through a drain, and are judged on each node alone. A pod's own pods do not. */
+export function isBoundToNode({ key, foreignApi }: Owner): boolean {
+  return key.startsWith('DaemonSet/') || (key.startsWith('Pod/') && !foreignApi);
 }
 
 export function isStatefulSet({ key }: Owner): boolean {
@@ -56,7 +54,7 @@ export function sharesOf(view: ClusterView, health: Ignoring, pods: readonly Pod
   const shares = new Map<string, Share>();
   for (const pod of pods) {
     const workload = pod.deletedAt === undefined ? workloadOf(view, pod) : undefined;
-    if (!workload || isIgnored(health, workload.key)) continue;
+    if (!workload || isListed(view, health.ignore, workload)) continue;
     const share = shares.get(workload.key) ?? { workload, pods: [] };
     share.pods.push(pod);
     shares.set(workload.key, share);
@@ -64,28 +62,12 @@ export function sharesOf(view: ClusterView, health: Ignoring, pods: readonly Pod
   return [...shares.values()];
 }
 
-/** The baseline for a node's recovery. What an earlier look recorded is kept, since a drain may have begun since. */
-export function hostedOn(view: ClusterView, health: Health, node: string, earlier: Hosted[] = []): Hosted[] {
-  if (health.strategy === 'none') return earlier;
-  const hosted = new Map(earlier.map((each) => [each.key, each]));
-  for (const { workload, pods } of sharesOf(view, health, view.podsOn(node))) {
-    const ready = isBoundToNode(workload) ? countReady(pods) : availabilityOf(view, health, workload).ready;
-    const known = hosted.get(workload.key) ?? { ready: 0, here: 0 };
-    hosted.set(workload.key, {
-      ...workload,
-      ready: Math.max(ready, known.ready),
-      here: Math.max(pods.length, known.here),
-    });
-  }
-  return [...hosted.values()];
-}
-
 export function countReady(pods: readonly PodFacts[]): number {
   return pods.filter((pod) => pod.ready).length;
 }
 
 export function availabilityOf(view: ClusterView, health: Ignoring, { key, foreignApi }: Owner): Availability {
-  const replicaSets = foreignApi || key.startsWith('Deployment/') ? view.replicaSetsOwnedBy(key) : [];
+  const replicaSets = foreignApi || key.startsWith('Deployment/') ? view.workloadsOwnedBy(key, 'ReplicaSet') : [];
   const pods = [key, ...replicaSets.map((each) => each.key)].map((owner) => view.podsOwnedBy(owner));
   const tallies = pods.map((group) => tallyOf(group, health));
   const sum = (field: 'ready' | 'present' | 'ignored'): number => tallies.reduce((all, each) => all + each[field], 0);

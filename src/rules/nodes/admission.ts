@@ -3,6 +3,8 @@ import type { Obstacle } from '../../protocol/reasons.js';
 import { workloadObstacles, type NodeObstacle, type DisruptedMembers } from '../health/affected.js';
 import { notReady } from '../health/cluster.js';
 import type { ClusterView, NodeFacts, PodFacts } from '../health/facts.js';
+import type { StatefulGroup } from '../health/groups.js';
+import { groupIdOf, type Hosted } from '../health/hosted.js';
 import { isWaived, unhealthy } from '../health/obstacles.js';
 import { isIgnoredNode, isStatefulSet, sharesOf } from '../health/workloads.js';
 import { clearingCommand, isInFlight, isUnverified } from './claim.js';
@@ -44,9 +46,10 @@ export class Admission {
     if (rollout.step.health.strategy === 'none') return;
     const hosted =
       node.claim?.hosted ??
-      sharesOf(view, rollout.step.health, view.podsOn(node.name)).map(({ workload, pods }) => ({
-        ...workload,
-        here: pods.length,
+      sharesOf(view, rollout.step.health, view.podsOn(node.name)).map((share) => ({
+        ...share.workload,
+        here: share.pods.length,
+        group: groupIdOf(view, share),
       }));
     this.countMembers(node.name, hosted, true);
   }
@@ -67,8 +70,10 @@ export class Admission {
 
   /** What holds a node because of these pods of its. */
   obstaclesFromPods(node: NodeFacts, pods: readonly PodFacts[]): NodeObstacle[] {
-    const disruptedMembersOf = (key: string): DisruptedMembers[] =>
-      (this.disrupted.get(key) ?? []).filter((countMembers) => countMembers.node !== node.name);
+    const disruptedMembersOf = ({ id, workload }: StatefulGroup): DisruptedMembers[] =>
+      [...new Set([id, workload.key])]
+        .flatMap((key) => this.disrupted.get(key) ?? [])
+        .filter((other) => other.node !== node.name);
     return workloadObstacles(this.view, this.rollout.step.health, pods, disruptedMembersOf);
   }
 
@@ -98,9 +103,11 @@ export class Admission {
     else this.unavailable.set(node.name, nodeObstacle);
   }
 
-  private countMembers(node: string, hosted: readonly { key: string; here: number }[], isOwn: boolean): void {
-    for (const { key, here } of hosted.filter(isStatefulSet)) {
-      this.disrupted.set(key, [...(this.disrupted.get(key) ?? []), { node, members: here, isOwn }]);
+  private countMembers(node: string, hosted: readonly Omit<Hosted, 'ready'>[], isOwn: boolean): void {
+    for (const workload of hosted) {
+      // A claim of an earlier release names no groups.
+      const id = workload.group ?? (isStatefulSet(workload) ? workload.key : undefined);
+      if (id) this.disrupted.set(id, [...(this.disrupted.get(id) ?? []), { node, members: workload.here, isOwn }]);
     }
   }
 

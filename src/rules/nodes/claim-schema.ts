@@ -36,7 +36,13 @@ export const claimSchema = z.object({
   /** The scale-down annotations that we set, with the values that they had. */
   shields: z.record(z.string(), z.string().nullable()),
   hosted: z.array(
-    z.object({ key: z.string(), foreignApi: z.string().optional(), ready: z.number(), here: z.number() }),
+    z.object({
+      key: z.string(),
+      foreignApi: z.string().optional(),
+      ready: z.number(),
+      here: z.number(),
+      group: z.string().optional(),
+    }),
   ),
   upgrade: upgradeSchema.optional(),
   /** Its unit has ended and left the node unverified or not recovered: it is in flight no more. */

@@ -5,6 +5,7 @@ import { type Claim, claimSchema, type Upgrade } from './claim-schema.js';
 export const CLAIM_ANNOTATION = 'tidegate/claim';
 const DONE_PREFIX = 'done.tidegate/';
 export const ABSENT_PREFIX = 'absent.tidegate/';
+export const WHEN_PREFIX = 'when.tidegate/';
 const PENDING_PREFIX = 'pending.tidegate/';
 /** They keep Cluster Autoscaler and Karpenter from removing a node that we have just emptied. */
 const SCALE_DOWN_ANNOTATIONS = ['cluster-autoscaler.kubernetes.io/scale-down-disabled', 'karpenter.sh/do-not-disrupt'];
@@ -31,8 +32,7 @@ export function parseClaim(text: string): Claim {
 export function isOurAnnotation(key: string): boolean {
   return (
     key === CLAIM_ANNOTATION ||
-    key.startsWith(DONE_PREFIX) ||
-    key.startsWith(ABSENT_PREFIX) ||
+    [DONE_PREFIX, ABSENT_PREFIX, WHEN_PREFIX].some((prefix) => key.startsWith(prefix)) ||
     SCALE_DOWN_ANNOTATIONS.includes(key)
   );
 }

@@ -12,7 +12,7 @@ const UPGRADE_BACKOFF_LIMIT = 2;
 
 export interface JobRequest {
   job: Job;
-  purpose: 'before' | 'prepare' | 'upgrade' | 'after';
+  purpose: 'when' | 'before' | 'prepare' | 'upgrade' | 'after';
   plan: string;
   run: string;
   /** The unit's name and attempt id: together they name the Job, so that it is created only once. */

@@ -9,6 +9,7 @@ import type { Claim, Upgrade } from './claim-schema.js';
 import { doneAnnotation, type NodeChange, recording, tainting, unclaiming } from './claim.js';
 import { imageTagOf, sucDoneLabel } from './suc.js';
 import { hasReached } from './version.js';
+import { isMarkedNotDue, markingUpgraded } from './when.js';
 
 const TAG_LENGTH = 8;
 const MAX_AT_ONCE = 500;
@@ -22,6 +23,8 @@ export interface Rollout {
   selector: Selector;
   slots: number;
   maxUnavailable: number;
+  /** The run and, in a plan that follows, the round of work. A step with no version does each node once in each. */
+  pass: string;
   /** The annotation by which a node shows that it has had this step. */
   mark: { key: string; value: string };
   /** The same in a later run of the same step and version, which can so finish an upgrade that this one began. */
@@ -33,9 +36,10 @@ export interface Rollout {
 export function rolloutOf(
   ref: RunRef,
   step: NodeStep,
-  pin: Pick<NodesPin, 'version' | 'doneHash' | 'total' | 'formerNames'>,
+  pin: Pick<NodesPin, 'version' | 'doneHash' | 'total' | 'formerNames' | 'round'>,
 ): Rollout {
-  const { version, doneHash, total } = pin;
+  const { version, doneHash, total, round } = pin;
+  const pass = `run ${ref.run}${round ? ` round ${round}` : ''}`;
   return {
     ref,
     step,
@@ -44,7 +48,8 @@ export function rolloutOf(
     selector: parseSelector(step.nodes.selector),
     slots: Math.min(countOf(step.nodes.concurrency, total), MAX_AT_ONCE),
     maxUnavailable: countOf(step.nodes.maxUnavailable, total),
-    mark: { key: doneAnnotation(ref.plan, step.name), value: doneHash ?? version ?? `run ${ref.run}` },
+    pass,
+    mark: { key: doneAnnotation(ref.plan, step.name), value: doneHash ?? version ?? pass },
     target: `${step.name}@${doneHash ?? version ?? ''}`,
     names: [step.name, ...(pin.formerNames ?? [])],
   };
@@ -84,7 +89,9 @@ export function progressOf(rollout: Rollout, node: NodeFacts): 'pending' | 'done
     : 'pending';
 }
 
-function hasHad({ step, version = '', mark }: Rollout, node: NodeFacts): boolean {
+function hasHad(rollout: Rollout, node: NodeFacts): boolean {
+  const { step, version = '', mark } = rollout;
+  if (step.nodes.when && isMarkedNotDue(rollout, node)) return true;
   // The kubelet's version overrules our annotation: a node that was rolled back is due again.
   if (step.nodes.verify === 'kubelet-version') return hasReached(node.kubeletVersion, version);
   const had = node.annotations[mark.key];
@@ -129,8 +136,10 @@ export function verifying(rollout: Rollout, node: NodeFacts, claim: Claim & { up
   };
 }
 
-export function finishing(rollout: Rollout, claim: Claim): NodeChange {
-  return { ...unclaiming(claim), labels: doneLabelsOf(rollout) };
+export function finishing(rollout: Rollout, claim: Claim, now: number): NodeChange {
+  const change = unclaiming(claim);
+  const upgraded = rollout.step.nodes.when && markingUpgraded(rollout, now).annotations;
+  return { ...change, annotations: { ...change.annotations, ...upgraded }, labels: doneLabelsOf(rollout) };
 }
 
 function doneLabelsOf({ step, version = '', doneHash }: Rollout): Record<string, string> {

@@ -13,6 +13,8 @@ export interface NodesSeen {
   selected: readonly NodeFacts[];
   /** Nodes that the step began with, but that its selector no longer matches, as after `doneLabels`. */
   relabelled: readonly NodeFacts[];
+  /** Selected nodes that the step's `when` has left out, or never asked. */
+  notDue?: ReadonlySet<NodeFacts>;
   /** Machines of the selector whose Nodes were deleted during an upgrade, by any run, and are not back. */
   absent: readonly NodeFacts[];
   apiServer: string;
@@ -24,13 +26,15 @@ export interface NodesSeen {
 
 /** What a step's nodes run, and where that is not what the step asked for. Skipped nodes are the plan's to tell of. */
 export function resultOfNodes(rollout: Rollout, seen: NodesSeen): StepResult {
-  const { selected, relabelled, absent, total, skipped } = seen;
+  const { selected, relabelled, absent, total, skipped, notDue } = seen;
   const { selector } = rollout.step.nodes;
   const nodes = [...selected, ...relabelled];
   if (total + nodes.length === 0)
     return { caveats: [selector ? `no node matches ${selector}` : 'the cluster has no nodes'] };
 
-  const due = selected.filter((node) => progressOf(rollout, node) === 'pending' && !skipped.includes(node.name));
+  const due = selected.filter(
+    (node) => progressOf(rollout, node) === 'pending' && !skipped.includes(node.name) && !notDue?.has(node),
+  );
   const gone = total - nodes.length - skipped.filter((name) => !nodes.some((node) => node.name === name)).length;
   const caveats = [
     ...naming(due, 'not upgraded'),

@@ -12,6 +12,7 @@ import {
   nodeUnitName,
   nodeWorkflowId,
 } from '../../../protocol/steps/nodes.js';
+import { isAsleep } from '../../../protocol/reasons.js';
 import { plural } from '../../../protocol/text.js';
 import { boundedRetry } from '../../activity-options.js';
 import { BackgroundTask } from '../../background-task.js';
@@ -20,7 +21,7 @@ import { RELIST } from '../../plan/state/fields.js';
 import { INTERNAL } from '../../signals.js';
 import { cleanUpNodeStep, retryCleanUps, setTaint, unclaimNodes } from './clean-up.js';
 import { amendNodeFailure, nodeSkipping, onNodeEnded, retryNode } from './outcomes.js';
-import { nodeCaveats, nodeRemarks } from './remarks.js';
+import { nodeCaveats, nodeRemarks, recordMisfits } from './remarks.js';
 import { nodeNameOf, type NodesProgress, type NodesState, nodeSteps, skippedNodes, withoutNodeSet } from './state.js';
 
 /** A node step: one unit for each node. Units are independent, so several can run at once, and one can be skipped. */
@@ -29,15 +30,26 @@ export const nodesDriver: StepDriver<NodeStep, NodesProgress> = {
   // Selectors may overlap.
   concurrencyKey: () => 'all',
 
-  pin({ ref }, progress, step) {
+  pin({ ref, state }, progress, step) {
     const { pin, repin, observed, round, leftovers = [], formerNames } = progress;
     const version = repin === RELIST ? pin?.version : round && observed?.version;
     const counted = [...namesOf(leftovers), ...skippedNodes(progress)];
-    return boundedRetry(`Pin the nodes of ${step.name}`).pinNodes({ ref, step, version, counted, formerNames });
+    const follows = state.plan.follow !== undefined;
+    // What is not due today may be by the first window, in which the nodes are listed again.
+    const isEarly = !follows && !progress.hasStarted && isAsleep(progress.reasons);
+    const when = step.nodes.when && { round: round?.due?.key, isEarly, follows };
+    return boundedRetry(`Pin the nodes of ${step.name}`).pinNodes({
+      ref,
+      step,
+      version,
+      counted,
+      formerNames,
+      ...when,
+    });
   },
 
   onPinned(progress, { total, version, first }) {
-    progress.pending = undefined;
+    progress.pending = progress.alone = undefined;
     return { summary: `${plural(total, 'node')}${version === undefined ? '' : ` to ${version}`}`, next: first };
   },
 
@@ -60,6 +72,7 @@ export const nodesDriver: StepDriver<NodeStep, NodesProgress> = {
       inFlight: namesOf(active),
       excluded: [...namesOf(deferred), ...skippedNodes(progress)],
       retried: state.isPatched ? leftovers.flatMap(({ node }) => node ?? []) : [],
+      alone: progress.alone,
       only: only && nodeNameOf(only),
     };
     return request && { request, send: (activities, sent: NodesPrecheckRequest) => activities.surveyNodes(sent) };
@@ -67,9 +80,10 @@ export const nodesDriver: StepDriver<NodeStep, NodesProgress> = {
 
   candidates: ({ offers }: NodesPrecheck) => offers.map((node) => ({ unit: nodeUnitName(node.name), data: node })),
 
-  onPrecheck(progress, { isBlind, counts, ignored, slots, next }: NodesPrecheck) {
+  onPrecheck(progress, { isBlind, counts, ignored, slots, next, misfits }: NodesPrecheck) {
     if (isBlind && progress.pending !== undefined) return undefined;
     progress.pending = counts.pending;
+    recordMisfits(progress, next, misfits);
     progress.ignored = { count: counts.ignored, names: ignored };
     // A node is done when its unit is, which is later than its kubelet shows the version.
     const { pin, active, failures, deferred, skipped } = progress;
@@ -81,7 +95,8 @@ export const nodesDriver: StepDriver<NodeStep, NodesProgress> = {
     if (!progress.pin) throw new Error(`Step ${base.step.name} is not pinned.`);
     unit.node = node;
     if (progress.pending) progress.pending -= 1;
-    const input: NodeUnit = { ...base, pin: withoutNodeSet(progress.pin), node };
+    const hasYielded = progress.alone?.includes(node.name);
+    const input: NodeUnit = { ...base, pin: withoutNodeSet(progress.pin), node, hasYielded };
     const ifLost: Partial<NodeOutcome> = { leftCordoned: true };
     const workflowId = nodeWorkflowId(base.ref.cluster, node.name);
     return { workflowType: 'upgradeNode', workflowId, title: unit.unit, input, ifLost };

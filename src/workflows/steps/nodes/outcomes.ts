@@ -14,6 +14,7 @@ import {
 // What the end of a node's unit, a retry and a skip do to the driver's state.
 
 const MAX_SKIPPED = 1000;
+const MAX_ALONE = 500;
 
 type NodeActiveUnit = NodesProgress['active'][number];
 
@@ -29,6 +30,8 @@ export function onNodeEnded(
   if (outcome.needsCleanUp) queueCleanUp(run, cleanUpOf(progress, node, active.ticket));
   trackStillClaimed(progress, active, outcome);
   if (result === 'done') dropNodeNotes(run, node.name);
+  if (outcome.goesAlone) progress.alone = [...new Set([...(progress.alone ?? []), node.name])].slice(-MAX_ALONE);
+  for (const remark of outcome.remarks ?? []) run.note(`${active.unit}: ${remark}`);
   if ((result === 'gave-back' || result === 'cancelled') && progress.pending !== undefined) progress.pending += 1;
   if (result === 'cancelled') (progress.toRelease ??= []).push({ node, uncordon: false });
 }

@@ -2,7 +2,7 @@ import { nodeUnitName } from '../../../protocol/steps/nodes.js';
 import { pluralWas } from '../../../protocol/text.js';
 import { MAY_BE_CORDONED, type NodesProgress, type NodesState, nodeSteps, skippedNodes } from './state.js';
 
-// What the status says of nodes that were skipped, or are left cordoned.
+// What the status says of nodes that were skipped or are left cordoned, and of pods that cannot move.
 
 const MAX_NAMED = 3;
 const MAX_NOTES = 10;
@@ -29,9 +29,26 @@ export function nodeRemarks(state: NodesState): { notes: string[]; caveats: stri
     return `${nodeUnitName(name)} ${MAY_BE_CORDONED}; ${remedy}`;
   });
   return {
-    notes: [...cordons, ...(endedAt === undefined ? nodeSteps(state).flatMap(cordonedAtGate) : [])],
+    notes: [...cordons, ...(endedAt === undefined ? nodeSteps(state).flatMap(stepNotes) : [])],
     caveats: cleanUps.map(({ node }) => `${nodeUnitName(node.name)} ${MAY_BE_CORDONED}`),
   };
+}
+
+/** Keeps what a precheck says of the next node, beside what earlier ones said of the nodes in flight. */
+export function recordMisfits(progress: NodesProgress, next: string | undefined, message: string | undefined): void {
+  const kept = (progress.misfits ?? []).filter(({ node }) => isActive(progress, node)).slice(1 - MAX_NAMED);
+  const all = next && message ? [...kept, { node: next, message }] : kept;
+  progress.misfits = all.length > 0 ? all : undefined;
+}
+
+function isActive({ active }: NodesProgress, node: string): boolean {
+  return active.some(({ unit }) => unit === nodeUnitName(node));
+}
+
+function stepNotes(progress: NodesProgress): string[] {
+  const { misfits = [], next, ended } = progress;
+  const current = ended ? [] : misfits.filter(({ node }) => next === nodeUnitName(node) || isActive(progress, node));
+  return [...cordonedAtGate(progress), ...current.map(({ node, message }) => `${nodeUnitName(node)}: ${message}`)];
 }
 
 function cordonedAtGate({ leftovers = [], active }: NodesProgress): string[] {

@@ -21,6 +21,10 @@ export interface NodesProgress extends StepProgress {
   toRelease?: { node: NodeRef; uncordon: boolean; why?: 'skip' }[];
   /** Whether the nodes that are still to come carry our taint. */
   tainted?: boolean;
+  /** Nodes whose drains have given way to another's, and that now go alone. */
+  alone?: string[];
+  /** By node: the pods that would fit nowhere else, of the next node and of those in flight. */
+  misfits?: { node: string; message: string }[];
   /** The removed steps whose retried nodes it has taken over. */
   formerNames?: string[];
 }

@@ -15,8 +15,10 @@ export function upgradeNode(input: NodeUnit): Promise<NodeOutcome> {
   let unit = input;
   /** What is known of the Node, in case it is deleted. */
   let seen: LastSeen = {};
+  let remarks: string[] | undefined;
 
   async function runbook(): Promise<string | undefined> {
+    if (nodes.when) await activities('Ask whether the node is due').checkNodeIsDue(unit);
     const prepares = nodes.upgrade.kind === 'job' && nodes.upgrade.job.prepare !== undefined;
     const hasPrelude = before !== undefined || prepares;
     if (hasPrelude && (await activities('Claim the node').claimNode(unit)) === 'claimed') {
@@ -24,7 +26,9 @@ export function upgradeNode(input: NodeUnit): Promise<NodeOutcome> {
       if (prepares) await activities('Prepare').prepareNode(unit);
     }
     seen = { isClaimed: hasPrelude };
-    seen = { ...(await activities('Cordon and drain').drainNode({ unit, isUnderWay: hasPrelude })), isClaimed: true };
+    const { remarks: left, ...drained } =
+      (await activities('Cordon and drain').drainNode({ unit, isUnderWay: hasPrelude })) ?? {};
+    [seen, remarks] = [{ ...drained, isClaimed: true }, left];
     stopIfCancelled();
     await CancellationScope.nonCancellable(() => activities('Upgrade, verify and uncordon').upgradeAndVerifyNode(unit));
     return recover();
@@ -62,7 +66,8 @@ export function upgradeNode(input: NodeUnit): Promise<NodeOutcome> {
   }
 
   async function cleanUp(ended: NodeOutcome): Promise<NodeOutcome> {
-    if (ended.result === 'done') return ended;
+    if (ended.result === 'done')
+      return remarks ? { ...ended, remarks, message: [...remarks, ended.message ?? []].flat().join('; ') } : ended;
     if (ended.node) unit = { ...unit, node: ended.node };
     const outcome = unit === input ? ended : { ...ended, node: unit.node };
     return activities('Leave the node')
