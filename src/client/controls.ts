@@ -9,10 +9,13 @@ import type { ActiveStatus, PlanStatus } from '../protocol/status.js';
 import { namesStep } from '../protocol/suspensions.js';
 import { timeOf } from '../temporal/history.js';
 import { ABORTED_UNTOUCHED, lastEventOf, unhandledControls } from './history-tail.js';
-import { ACK_WITHIN_MS, type Answer, answerOf, type PlanWorkflows, type Scope } from './plan-workflows.js';
+import { type AckTimeouts, type Answer, answerOf, type PlanWorkflows, type Scope } from './plan-workflows.js';
 import { readStatus } from './status.js';
 import { memoOf, storedStatus } from './stored-status.js';
 import type { Execution } from './workers.js';
+
+/** Even a busy worker takes a task at once, so someone who suspends a plan with a dead worker hears after one query. */
+const ACK_TIMEOUTS: AckTimeouts = { withinMs: 20_000, takesTaskWithinMs: 2000 };
 
 /** The answer to a control, and what the control reached. */
 export interface ControlResult extends Answer, Pick<PlanStatus, 'temporal' | 'taskQueue' | 'cluster'> {
@@ -40,7 +43,7 @@ export async function controlPlan(
   if (verb === 'abort' && (await abortIfUntouched(plans, execution, sent))) {
     return { outcome: 'accepted', message: 'aborted; no worker had touched it', active: [], ...target };
   }
-  const answer = await plans.ack(name, sent.requestId, ACK_WITHIN_MS);
+  const answer = await plans.ack(name, sent.requestId, ACK_TIMEOUTS);
   const { active } = answer.outcome === 'queued' ? before : await readStatus(plans, await plans.execution(name));
   return { ...answer, active, ...target };
 }

@@ -14,13 +14,19 @@ import { askWorker, type Execution, mayHaveWorker, workerCommand, workerTrouble 
 
 const CALL_WITHIN_MS = 8000;
 export const LONG_CALL_WITHIN_MS = 120_000;
-export const ACK_WITHIN_MS = 5000;
+const QUERY_WITHIN_MS = 5000;
 /** `queued`: Temporal has it, but no worker has judged it yet. A queued `suspend` already holds. */
 export type Outcome = 'accepted' | 'rejected' | 'queued';
 
 export interface Answer {
   outcome: Outcome;
   message: string;
+}
+
+export interface AckTimeouts {
+  withinMs: number;
+  /** How long a workflow task may wait for a worker before none is taken to be there. */
+  takesTaskWithinMs?: number;
 }
 
 export interface Scope {
@@ -68,14 +74,17 @@ export class PlanWorkflows {
     return (await this.unless(WorkflowNotFoundError, () => handle.signal(signal, ...args).then(() => true))) ?? false;
   }
 
-  async ack(name: string, requestId: string, withinMs: number): Promise<Answer> {
+  /** Waits up to `withinMs` for a busy worker, but stops asking once there is evidence that no worker serves the plan. */
+  async ack(name: string, requestId: string, { withinMs, takesTaskWithinMs }: AckTimeouts): Promise<Answer> {
     const execution = await this.execution(name);
     const deadline = Date.now() + withinMs;
-    const query = { query: ackQuery, args: [requestId] as [string], withinMs: ACK_WITHIN_MS };
+    const query = { query: ackQuery, args: [requestId] as [string], withinMs: QUERY_WITHIN_MS };
+    const trouble = async (): Promise<string | undefined> =>
+      workerTrouble(this.client, await this.execution(name), takesTaskWithinMs);
     while (Date.now() < deadline && (await this.hasWorker(execution.taskQueue))) {
       const reply = await askWorker(this.client, execution, query);
       if (reply?.answer) return answerOf(reply.answer);
-      if (!reply && (await this.call(async () => workerTrouble(this.client, await this.execution(name))))) break;
+      if (!reply && (await this.call(trouble))) break;
       await sleep(100);
     }
     const command = workerCommand(execution.taskQueue, this.temporal.embedded);

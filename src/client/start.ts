@@ -50,7 +50,7 @@ export async function startPlan(plans: PlanWorkflows, document: unknown, options
     const edit = { document, by, requestId: requestId ?? randomUUID() } satisfies EditPayload;
     if (!(await plans.signal(name, editSignal, edit))) continue;
     await options.onEditSent?.();
-    const answer = await plans.ack(name, edit.requestId, EDIT_WITHIN_MS);
+    const answer = await plans.ack(name, edit.requestId, { withinMs: EDIT_WITHIN_MS });
     if (answer.message !== RUN_HAS_ENDED) return { name, ...answer };
     options.onAborting?.();
     await untilEnded(plans, name);

@@ -28,10 +28,11 @@ export async function recentPollers(client: Client, taskQueue: string): Promise<
 export async function workerTrouble(
   client: Client,
   { taskQueue, raw }: Pick<WorkflowExecutionDescription, 'taskQueue' | 'raw'>,
+  takesTaskWithinMs = TAKES_TASK_WITHIN_MS,
 ): Promise<string | undefined> {
   const { scheduledTime, startedTime, attempt } = raw.pendingWorkflowTask ?? {};
   const waitedMs = scheduledTime && !startedTime ? Date.now() - Number(scheduledTime.seconds) * 1000 : 0;
-  if (waitedMs > TAKES_TASK_WITHIN_MS || (await recentPollers(client, taskQueue)).length === 0)
+  if (waitedMs > takesTaskWithinMs || (await recentPollers(client, taskQueue)).length === 0)
     return notPolled(taskQueue);
   if ((attempt ?? 0) <= FAILED_TASKS_TOLERATED) return undefined;
   return `the plan's workflow task keeps failing on the workers of task queue ${taskQueue} (their logs say why)`;

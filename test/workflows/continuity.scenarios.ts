@@ -1,4 +1,5 @@
 import { expect, test } from '@jest/globals';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { eventuallyPasses } from '../support/eventually.js';
 import { nodes, release } from './support/bench.js';
 import { historiesOf } from './support/histories.js';
@@ -53,6 +54,19 @@ test.concurrent('with no worker, suspensions are accepted in order, and status s
     }),
   );
   expect(trial.worked).toEqual([]);
+});
+
+test.concurrent("a control waits for a busy worker's verdict, and is not called queued", async () => {
+  const trial = bench.trial('busy');
+  await trial.start(AWAITING);
+  await trial.untilWaiting('approval');
+  // A local activity keeps the workflow task open, for longer than one query may take.
+  trial.isVerdictHeld = true;
+  await trial.handle.signal('suspend', 'to have the gate judged');
+  const answer = bench.tidegate.control('busy', 'retry', { by: 'ops' });
+  await sleep(6000);
+  trial.isVerdictHeld = false;
+  expect(await answer).toMatchObject({ outcome: 'rejected' });
 });
 
 test.concurrent('a worker that is slow to answer is not shown as no worker', async () => {
