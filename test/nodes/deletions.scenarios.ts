@@ -77,3 +77,29 @@ test.concurrent('a node that something else deletes in mid-drain still waits for
   expect((await it.succeeds()).caveats.join()).toMatch('1 of 2 nodes left the cluster without the upgrade');
   expect(it.attempts()).toEqual([second]);
 });
+
+test.concurrent('a deleted machine stays in its pool for other plans after a Terminate and a retry', async () => {
+  const it = await scene(stack, 'forgotten', { count: 2, labels: { zone: 'forgotten' } });
+  const [first, second] = it.nodes;
+  await it.annotate(first, { 'sandbox/upgrade-takes': '1h' });
+  await it.start();
+  await eventually(() => it.attempts().length > 0);
+  await stack.sandbox.removeNode(first);
+  await it.waitsFor('health', /has not come back/);
+  const { workflow } = stack.tidegate.temporal;
+  const [unit] = (await workflow.getHandle('plan/forgotten').describe()).raw.pendingChildren;
+  await workflow.getHandle(unit.workflowId).terminate();
+  await it.halts();
+  await it.control('retry');
+  await it.waitsFor('health', /has not come back/);
+  await it.abort();
+
+  await stack.start('remembering', { steps: [it.step({ selector: 'zone=forgotten', maxUnavailable: 1 })] });
+  await stack.untilReason('remembering', 'budget', /forgotten-1 was deleted/);
+  expect(it.cordons.map(({ node }) => node)).toEqual([first]);
+  const record = (await it.node(second)).metadata.annotations[`absent.tidegate/${first}`];
+  expect(JSON.parse(record).labels).toMatchObject({ pool: 'forgotten', zone: 'forgotten' });
+  await stack.tidegate.control('remembering', 'abort', { by: 'test' });
+  await stack.untilPhase('remembering', 'Aborted');
+  await bringBack(it, first);
+});

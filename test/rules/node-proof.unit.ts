@@ -1,6 +1,7 @@
 import { describe, expect, test } from '@jest/globals';
 import fc from 'fast-check';
-import { absencesOn, holderFor, recordingAbsence, withAbsent } from '../../src/rules/nodes/absence.js';
+import { matchesSelector, parseSelector } from '../../src/plan/selector.js';
+import { absencesOn, holderFor, labelsOfDeleted, recordingAbsence, withAbsent } from '../../src/rules/nodes/absence.js';
 import { resultOfNodes } from '../../src/rules/nodes/result.js';
 import { SkewPolicy } from '../../src/rules/nodes/skew.js';
 import { node, pod, rolloutFor, stepOf, viewOf, workload } from './cluster-model.js';
@@ -145,6 +146,22 @@ test('a deleted Node is recorded on another, and is unavailable until a new one 
     expect(absencesOn(holder)).toEqual([absence]);
     const unavailable = withAbsent([], [holder], (wanted) => nodes.find((it) => it.name === wanted));
     expect(unavailable.map((it) => it.name)).toEqual(back?.uid === 'new' && back.ready ? [] : [name]);
+  });
+  fc.assert(property, { seed: 13, numRuns: 300 });
+});
+
+test("a deleted Node that its unit never saw keeps the labels on record, or else stays in its step's pool", () => {
+  const terms = ['a=1', 'a in (2,1)', 'a notin (2)', 'a', 'b=', 'c!=x', '!d', 'e'];
+  const property = fc.property(fc.subarray(terms), fc.boolean(), (chosen, isControlPlane) => {
+    const [pool, gone] = [parseSelector(chosen.join()), { name: 'gone', uid: 'old', isControlPlane, deleted: {} }];
+    const recordOf = (uid) => {
+      const absence = { name: 'gone', uid, labels: { zone: 'z' }, plan: 'ours', step: 'pool' };
+      return [node('holder', recordingAbsence('gone', absence))];
+    };
+    expect(labelsOfDeleted(gone, recordOf('old'), pool)).toEqual({ zone: 'z' });
+    const implied = labelsOfDeleted(gone, recordOf('older'), pool);
+    expect(matchesSelector(pool, implied)).toBe(true);
+    expect(Object.keys(CONTROL_PLANE)[0] in implied).toBe(isControlPlane);
   });
   fc.assert(property, { seed: 13, numRuns: 300 });
 });

@@ -9,22 +9,22 @@ import {
   absencesOn,
   holderFor,
   isBack,
+  labelsOfDeleted,
   recordingAbsence,
 } from '../../rules/nodes/absence.js';
-import { CONTROL_PLANE_LABELS } from '../../rules/nodes/order.js';
 import { CachedClusterView } from '../health/cluster-view.js';
 import { nodeFacts } from '../health/informers.js';
 import { patchNode } from './node-writer.js';
 
 /** Puts the unit's deleted Node on record, where every plan counts it. On a cluster with no other Node there is no need. */
 export async function recordAbsence(cluster: Cluster, { ref, step, node }: NodeUnit, halted?: true): Promise<void> {
-  const role = node.isControlPlane ? { [CONTROL_PLANE_LABELS[0] ?? '']: '' } : {};
-  const labels = node.deleted?.labels ?? role;
-  const absence: Absence = { name: node.name, uid: node.uid, labels, plan: ref.plan, step: step.name, halted };
   const nodes = await cluster.watching(undefined, (watchSession) =>
     new CachedClusterView(watchSession).evaluateFresh((view) => view.nodes()),
   );
-  const holder = holderFor(absence, nodes, parseSelector(step.nodes.selector));
+  const pool = parseSelector(step.nodes.selector);
+  const labels = labelsOfDeleted(node, nodes, pool);
+  const absence: Absence = { name: node.name, uid: node.uid, labels, plan: ref.plan, step: step.name, halted };
+  const holder = holderFor(absence, nodes, pool);
   const isRecorded = ({ annotations }: NodeFacts): boolean =>
     annotations[absenceAnnotation(node.name)] === JSON.stringify(absence);
   if (holder)

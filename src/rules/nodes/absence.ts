@@ -1,8 +1,9 @@
 import { z } from 'zod';
 import { matchesSelector, type Selector } from '../../plan/selector.js';
+import type { NodeRef } from '../../protocol/steps/nodes.js';
 import type { NodeFacts } from '../health/facts.js';
 import { ABSENT_PREFIX, keyName, type NodeChange } from './claim.js';
-import { isControlPlane } from './order.js';
+import { CONTROL_PLANE_LABELS, isControlPlane } from './order.js';
 
 const absenceSchema = z.object({
   name: z.string(),
@@ -37,6 +38,21 @@ export function absencesOn({ annotations }: NodeFacts): Absence[] {
 /** Without an absence, it removes the record. */
 export function recordingAbsence(node: string, absence?: Absence): NodeChange {
   return { annotations: { [absenceAnnotation(node)]: absence ? JSON.stringify(absence) : null } };
+}
+
+/**
+ * The labels of a deleted Node, which say whose budget it counts against. A unit that follows a terminated one or a dead
+ * worker never saw them: it keeps those on record, or else takes those that its step's selector implies.
+ */
+export function labelsOfDeleted(node: NodeRef, nodes: readonly NodeFacts[], pool: Selector): Absence['labels'] {
+  const known = node.deleted?.labels ?? nodes.flatMap(absencesOn).find(({ uid }) => uid === node.uid)?.labels;
+  if (known) return known;
+  const implied = pool.flatMap(({ key, operator, values }): [string, string][] => {
+    const onKey = pool.filter((requirement) => requirement.key === key);
+    const candidates = operator === 'In' ? values : operator === 'Exists' ? [''] : [];
+    return candidates.filter((value) => matchesSelector(onKey, { [key]: value })).map((value) => [key, value]);
+  });
+  return { ...(node.isControlPlane && { [CONTROL_PLANE_LABELS[0] ?? '']: '' }), ...Object.fromEntries(implied) };
 }
 
 /** The node that is least likely to be deleted next: Ready, unclaimed, and if possible of the same pool and role. */
