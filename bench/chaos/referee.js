@@ -18,12 +18,13 @@ export function judge(events, terms) {
 
 /**
  * Every disruptive act, with the earliest moment at which its permit can honestly have been asked for. The cordon of a
- * machine that its upgrade deleted is none: it finishes an upgrade in flight. A new attempt begins with a claim.
+ * machine that its upgrade deleted is none: it finishes an upgrade in flight, also when a stale cache has it sent again
+ * and refused as a conflict. A new attempt begins with a claim.
  */
 export function* actsIn(events) {
   const stepEnded = new Map();
   const nodeOfPod = new Map();
-  const awaited = new Set();
+  const [awaited, adopted] = [new Set(), new Set()];
   for (const event of events) {
     const { at, type, plan, edge } = event;
     if (type === 'pod' && event.node) nodeOfPod.set(event.name, event.node);
@@ -31,8 +32,10 @@ export function* actsIn(events) {
     const subject = act === 'eviction' ? nodeOfPod.get(event.subject) : event.subject;
     const key = `${plan} ${subject}`;
     if (type === 'node' && event.gone && event.isUpgrading && !event.isVerified) awaited.add(`${plan} ${event.name}`);
-    if (act === 'claim' || (type === 'answer' && event.stage === 'cordon')) awaited.delete(key);
-    if (DISRUPTIVE.includes(act) && !(act === 'cordon' && awaited.has(key))) {
+    if (type === 'answer' && event.stage === 'cordon' && awaited.delete(key)) adopted.add(key);
+    if (act === 'claim') for (const keys of [awaited, adopted]) keys.delete(key);
+    const isAdoption = act === 'cordon' && (awaited.has(key) || (adopted.has(key) && event.code === 409));
+    if (DISRUPTIVE.includes(act) && !isAdoption) {
       yield { at, plan, act, subject: event.subject, askedAfter: Math.max(at - GRACE_MS, stepEnded.get(key) ?? 0) };
     }
     if (type === 'answer' || (edge === 'end' && event.program === 'before')) stepEnded.set(key, at);

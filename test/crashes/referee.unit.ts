@@ -60,6 +60,16 @@ test.each([
     [],
   ],
   [
+    'that cordon sent again, and refused as a conflict',
+    [node(1, 'n1', terminated), shut(2), answer(8000, 'cordon'), { ...request(9000, 'cordon'), code: 409 }],
+    [],
+  ],
+  [
+    'a second cordon of such a machine',
+    [node(1, 'n1', terminated), shut(2), answer(8000, 'cordon'), { ...request(9000, 'cordon'), code: 200 }],
+    ['gate'],
+  ],
+  [
     'a new attempt on such a machine',
     [node(1, 'n1', terminated), shut(2), request(8000, 'claim'), request(9000, 'cordon')],
     ['gate'],
