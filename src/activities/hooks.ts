@@ -9,7 +9,7 @@ import { CachedClusterView } from './health/cluster-view.js';
 import { nodeFacts } from './health/informers.js';
 import { POLL_MS } from './health/verdicts.js';
 import { mayStartHook } from './hook-lock.js';
-import { type ActionEnd, jobRequestOf, JobRun, withLog } from './jobs.js';
+import { type ActionEnd, endOfCommand, jobRequestOf, JobRun, withLog } from './jobs.js';
 
 type Purpose = 'before' | 'prepare' | 'after';
 
@@ -75,7 +75,7 @@ async function byCommand(
     },
     signal: cancellationSignal,
   });
-  return { ...result, summary: `${argv[0]} ${result.summary}`, log: () => Promise.resolve(result.log) };
+  return endOfCommand(argv, result);
 }
 
 /** Undefined when the unit's node has been deleted, which the unit's next activity will find. */

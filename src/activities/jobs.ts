@@ -11,7 +11,7 @@ import type { Unit } from '../protocol/units.js';
 import { isFinished, type NodeFacts, type PodFacts } from '../rules/health/facts.js';
 import { unhealthy } from '../rules/health/obstacles.js';
 import { JOB_LABEL, JOB_TTL_SECONDS, jobManifest, jobName, type JobRequest, secretsOf } from '../rules/nodes/job.js';
-import { fillPlaceholders } from './commands.js';
+import { type CommandResult, fillPlaceholders } from './commands.js';
 import type { Dependencies } from './dependencies.js';
 import type { CachedClusterView } from './health/cluster-view.js';
 
@@ -39,6 +39,10 @@ export interface ActionEnd {
   summary: string;
   /** The last lines of its output, redacted. */
   log: () => Promise<string>;
+}
+
+export function endOfCommand(argv: readonly string[], { outcome, exitCode, summary, log }: CommandResult): ActionEnd {
+  return { outcome, exitCode, summary: `${argv[0]} ${summary}`, log: () => Promise.resolve(log) };
 }
 
 export async function withLog(message: string, end: ActionEnd): Promise<string> {

@@ -1,6 +1,6 @@
 import type { V1NodeSelector, V1PodSpec } from '@kubernetes/client-node';
 import type { Wire } from '../../adapters/kubernetes/resources.js';
-import type { Requirement, Selector } from '../../plan/selector.js';
+import { fromLabelSelector, type Requirement, type Selector } from '../../plan/selector.js';
 import type { Constraints, NodeTerms, Resources } from '../../rules/health/facts.js';
 
 // The scheduling constraints of pods and volumes, in the terms of the rules.
@@ -15,7 +15,10 @@ const DEFAULT_TOLERATIONS = ['node.kubernetes.io/not-ready', 'node.kubernetes.io
 export function constraintsOf(spec: Wire<V1PodSpec>): Constraints {
   const { nodeSelector, affinity, priority = 0, containers, initContainers = [], overhead } = spec;
   const required = affinity?.nodeAffinity?.requiredDuringSchedulingIgnoredDuringExecution;
-  const nodeAffinity = [nodeSelector && [selectorOf(nodeSelector)], required && nodeTermsOf(required)];
+  const nodeAffinity = [
+    nodeSelector && [fromLabelSelector({ matchLabels: nodeSelector })],
+    required && nodeTermsOf(required),
+  ];
   const sidecars = initContainers.filter(({ restartPolicy }) => restartPolicy === 'Always');
   return {
     nodeAffinity: unlessEmpty(nodeAffinity.filter((terms) => terms !== undefined)),
@@ -30,24 +33,19 @@ export function constraintsOf(spec: Wire<V1PodSpec>): Constraints {
 function antiAffinityOf({ affinity }: Wire<V1PodSpec>): Constraints['antiAffinity'] {
   const terms = affinity?.podAntiAffinity?.requiredDuringSchedulingIgnoredDuringExecution;
   return terms?.flatMap(({ labelSelector, topologyKey }) =>
-    labelSelector
-      ? { topologyKey, selector: selectorOf(labelSelector.matchLabels, labelSelector.matchExpressions) }
-      : [],
+    labelSelector ? { topologyKey, selector: fromLabelSelector(labelSelector) } : [],
   );
 }
 
 export function nodeTermsOf({ nodeSelectorTerms }: V1NodeSelector): NodeTerms {
   return nodeSelectorTerms
-    .map(({ matchExpressions = [], matchFields = [] }) => selectorOf({}, [...matchExpressions, ...matchFields]))
+    .map(({ matchExpressions = [], matchFields = [] }) => selectorOf([...matchExpressions, ...matchFields]))
     .filter((selector) => selector.length > 0);
 }
 
-/** The API server has validated them. */
-function selectorOf(labels: Record<string, string> = {}, expressions: Expression[] = []): Selector {
-  return [
-    ...Object.entries(labels).map(([key, value]): Requirement => ({ key, operator: 'In', values: [value] })),
-    ...expressions.map(({ key, operator, values = [] }) => ({ key, operator, values }) as Requirement),
-  ];
+/** A node selector's expressions, which unlike a label selector's may have Gt and Lt. The API server has validated them. */
+function selectorOf(expressions: Expression[]): Selector {
+  return expressions.map(({ key, operator, values = [] }) => ({ key, operator, values }) as Requirement);
 }
 
 /** The sum of resource lists. Undefined if they name no resource. */

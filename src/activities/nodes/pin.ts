@@ -20,7 +20,7 @@ import {
   isKubernetesVersion,
   skewRefusal,
 } from '../../rules/nodes/version.js';
-import { few } from '../../rules/release/drift.js';
+import { countAndName } from '../../rules/release/drift.js';
 import { removedBy } from '../../rules/release/removed-apis.js';
 import { requireAllowed } from '../commands.js';
 import type { Dependencies } from '../dependencies.js';
@@ -123,8 +123,8 @@ async function onlyDue(deps: Dependencies, { ref, follows }: PinRequest, draft: 
   const { due, notDue, remarks } = await askNodes(deps, rollout, candidates);
   const left = new Set(pending);
   for (const node of due) left.delete(node);
-  const names = few(notDue.map(({ name }) => name).sort(), ', ');
-  const note = notDue.length > 0 ? [`not due (nodes.when): ${plural(notDue.length, 'node')} (${names})`] : [];
+  const names = notDue.map(({ name }) => name);
+  const note = notDue.length > 0 ? [`not due (nodes.when): ${countAndName(names, 'node')}`] : [];
   const nodeSet = packNodeSet(selected.filter((node) => !left.has(node)));
   return {
     ...draft,

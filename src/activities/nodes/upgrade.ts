@@ -11,7 +11,7 @@ import { hasRebooted, isProven, isUnderWay, upgradeOf } from '../../rules/nodes/
 import { commandHasBegun, runCommand } from '../commands.js';
 import { FRESH_MS } from '../health/cluster-view.js';
 import { clusterUnreachable, POLL_MS } from '../health/verdicts.js';
-import { type ActionEnd, jobRequestOf, JobRun, type JobState } from '../jobs.js';
+import { type ActionEnd, endOfCommand, jobRequestOf, JobRun, type JobState } from '../jobs.js';
 import { requeue } from '../unit-ending.js';
 import { workerId } from '../worker-id.js';
 import { NodeContext } from './context.js';
@@ -79,8 +79,7 @@ async function byCommand(
   if (result.neverRan) await retract(context, markedAt);
   // ssh ends with 255 when its connection drops, as it does when the node reboots.
   const isCutOff = result.outcome === 'failed' && !result.neverRan && (result.exitCode ?? 255) === 255;
-  const summary = `${argv[0]} ${result.summary}`;
-  return { outcome: isCutOff ? 'unknown' : result.outcome, summary, log: () => Promise.resolve(result.log) };
+  return { ...endOfCommand(argv, result), outcome: isCutOff ? 'unknown' : result.outcome };
 }
 
 async function byJob(

@@ -5,17 +5,16 @@ import type { Cluster } from '../../adapters/kubernetes/clusters.js';
 import type { Action } from '../../plan/model.js';
 import { TidegateError, TransientError } from '../../protocol/errors.js';
 import { type NodeUnit, nodeUnitName } from '../../protocol/steps/nodes.js';
-import { plural } from '../../protocol/text.js';
 import { formatInstant } from '../../protocol/times.js';
 import type { NodeFacts } from '../../rules/health/facts.js';
 import { progressOf, type Rollout } from '../../rules/nodes/progress.js';
 import { heldUntil, markingNotDue, whenKey } from '../../rules/nodes/when.js';
-import { few } from '../../rules/release/drift.js';
+import { countAndName } from '../../rules/release/drift.js';
 import { forgetCommand, runCommand } from '../commands.js';
 import type { Dependencies } from '../dependencies.js';
 import { CachedClusterView } from '../health/cluster-view.js';
 import { POLL_MS } from '../health/verdicts.js';
-import { type ActionEnd, jobRequestOf, JobRun, withLog } from '../jobs.js';
+import { type ActionEnd, endOfCommand, jobRequestOf, JobRun, withLog } from '../jobs.js';
 import { unitEnds } from '../unit-ending.js';
 import type { NodeContext } from './context.js';
 import { patchNode } from './node-writer.js';
@@ -65,15 +64,14 @@ export async function askNodes(deps: Dependencies, rollout: Rollout, nodes: read
 
 /** The same from one cycle to the next, so that following writes no history for them. */
 function remarksOn(held: Map<string, number>, unanswered: string[]): string[] {
-  const listing = (names: string[]): string => `${plural(names.length, 'node')} (${few(names.sort(), ', ')})`;
   const remarks: string[] = [];
   if (held.size > 0) {
     const until = formatInstant(new Date(Math.min(...held.values())).toISOString());
     remarks.push(
-      `the upgrade has left ${listing([...held.keys()])} due, and is not repeated before ${until}; check nodes.when`,
+      `the upgrade has left ${countAndName([...held.keys()], 'node')} due, and is not repeated before ${until}; check nodes.when`,
     );
   }
-  if (unanswered.length > 0) remarks.push(`nodes.when gave no answer on ${listing(unanswered)}`);
+  if (unanswered.length > 0) remarks.push(`nodes.when gave no answer on ${countAndName(unanswered, 'node')}`);
   return remarks;
 }
 
@@ -138,7 +136,7 @@ async function byCommand(
     signal: Context.current().cancellationSignal,
   });
   await forgetCommand(deps, command);
-  return { ...result, summary: `${argv[0]} ${result.summary}`, log: () => Promise.resolve(result.log) };
+  return endOfCommand(argv, result);
 }
 
 function endOf(cluster: Cluster, run: JobRun, deadline: number): Promise<ActionEnd> {

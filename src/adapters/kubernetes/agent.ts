@@ -7,7 +7,7 @@ import { TidegateError } from '../../protocol/errors.js';
 import { systemAuthorities } from '../http/authorities.js';
 import { proxyAddressFor } from '../http/proxy.js';
 import type { Credential } from './auth/credential.js';
-import { pemOf } from './kubeconfig-file.js';
+import { authorityOf } from './kubeconfig-file.js';
 import type { Access } from './kubeconfig.js';
 
 /** All that a connection depends on. Connections are kept for as long as it is the same. */
@@ -30,7 +30,7 @@ export function agentSettings(access: Access, { cert, key }: Credential, env: No
       `The proxy for ${server} is not an http, https or socks5 URL. Correct the kubeconfig's proxy-url, or HTTPS_PROXY.`,
     );
   }
-  const ca = pemOf(cluster['certificate-authority-data'], cluster['certificate-authority']);
+  const ca = authorityOf(cluster);
   const { 'tls-server-name': serverName, 'insecure-skip-tls-verify': insecure } = cluster;
   return { server, proxy, ca, cert, key, serverName, insecure };
 }

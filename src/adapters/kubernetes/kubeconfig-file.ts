@@ -110,3 +110,7 @@ export function pemOf(data: string | undefined, file: string | undefined): strin
   if (data !== undefined) return Buffer.from(data, 'base64').toString();
   return file && readFileSync(file, 'utf8');
 }
+
+export function authorityOf(config: ClusterConfig): string | undefined {
+  return pemOf(config['certificate-authority-data'], config['certificate-authority']);
+}

@@ -1,9 +1,8 @@
-import { plural } from '../../protocol/text.js';
 import { type ClusterView, type PodFacts, titleOf } from '../health/facts.js';
 import { ownersOf } from '../health/owners.js';
-import { availabilityOf, workloadOf } from '../health/workloads.js';
+import { availabilityOf, listEntryOf, workloadOf } from '../health/workloads.js';
 import { isInFlight } from '../nodes/claim.js';
-import { few } from '../release/drift.js';
+import { countAndName, few } from '../release/drift.js';
 import { budgetsConsulted, budgetTitle } from './budgets.js';
 import { type DrainSubject, implicitBudgetOf } from './implicit-budget.js';
 import { isEligible, type Misfit, misfitsAmong } from './placement.js';
@@ -89,9 +88,9 @@ export function observeDeadlock(
 }
 
 function describe({ subject, rule, remedy }: Limit, misfits: Misfit[]): string {
-  const pods = `${plural(misfits.length, 'pod')} (${namesOf(misfits.map(({ pod }) => pod))})`;
+  const names = misfits.map(({ pod }) => pod.name);
   const stuck = `would fit nowhere else (${misfits[0]?.pod.name}: ${misfits[0]?.cause}) and stay Pending behind the cordon`;
-  return `${pods} of ${subject} ${stuck}, but ${rule}; ${remedy}`;
+  return `${countAndName(names, 'pod')} of ${subject} ${stuck}, but ${rule}; ${remedy}`;
 }
 
 function namesOf(pods: PodFacts[]): string {
@@ -132,13 +131,12 @@ function implicitLimit(view: ClusterView, pod: PodFacts, subject: DrainSubject):
   const budget = implicitBudgetOf(view, pod, subject);
   if (!budget) return undefined;
   const { id, key, isStateful, ready, pods } = budget;
-  const listed = key.replace(/^[^/]+/, (kind) => kind.toLowerCase());
   return {
     id,
     subject: titleOf(key),
     most: isStateful ? 1 : Math.max(1, ready - 1),
     rule: isStateful ? 'its members go one at a time' : 'it must keep a Ready pod',
-    remedy: `move one, or add ${listed} to drain.evictTogether to take them together`,
+    remedy: `move one, or add ${listEntryOf(key)} to drain.evictTogether to take them together`,
     isManaged: false,
     siblings: () => pods.flat(),
   };

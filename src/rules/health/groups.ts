@@ -1,5 +1,5 @@
 import type { Health } from '../../plan/model.js';
-import { type ClusterView, isFinished, type Owner, type PodFacts } from './facts.js';
+import { type ClusterView, isFinished, type Owner, partsOf, type PodFacts } from './facts.js';
 import { ownersOf } from './owners.js';
 import { type Availability, availabilityOf, isBoundToNode, isListed, isStatefulSet, workloadOf } from './workloads.js';
 
@@ -81,7 +81,7 @@ export function groupAvailability(
 /** Found by their pods, and by their owner for those that have no pod just now. */
 function workloadsOf(view: ClusterView, { id, top, workload, container }: StatefulGroup): Owner[] {
   if (top === workload) return [workload];
-  const namespace = workload.key.split('/')[1] ?? '';
+  const { namespace } = partsOf(workload.key);
   const byPods = view.podsRunning(namespace, container).flatMap((pod) => {
     const group = groupOf(view, pod);
     return group?.id === id ? [group.workload] : [];

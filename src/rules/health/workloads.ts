@@ -16,7 +16,12 @@ export interface Availability {
 }
 
 export function isIgnored({ ignore }: Ignoring, key: string): boolean {
-  return ignore.length > 0 && ignore.includes(key.replace(/^[^/]+/, (kind) => kind.toLowerCase()));
+  return ignore.length > 0 && ignore.includes(listEntryOf(key));
+}
+
+/** A key as `health.ignore` and `drain.evictTogether` hold it: with its kind in lower case. */
+export function listEntryOf(key: string): string {
+  return key.replace(/^[^/]+/, (kind) => kind.toLowerCase());
 }
 
 /** Whether a list of `KIND/NAMESPACE/NAME` has a workload or one of its owners. */

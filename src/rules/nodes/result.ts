@@ -1,6 +1,6 @@
 import { plural } from '../../protocol/text.js';
 import type { StepResult } from '../../protocol/units.js';
-import { few } from '../release/drift.js';
+import { countAndName } from '../release/drift.js';
 import type { NodeFacts } from '../health/facts.js';
 import { progressOf, type Rollout } from './progress.js';
 import { SkewPolicy } from './skew.js';
@@ -60,10 +60,8 @@ function versionCaveats(rollout: Rollout, { selected, apiServer, isSuperseded }:
 }
 
 function naming(nodes: readonly NodeFacts[], state: string): string[] {
-  const names = few(nodes.map(({ name }) => name).sort(), ', ');
-  return nodes.length > 0
-    ? [`${plural(nodes.length, 'node')} (${names}) ${nodes.length === 1 ? 'is' : 'are'} ${state}`]
-    : [];
+  const names = nodes.map(({ name }) => name);
+  return nodes.length > 0 ? [`${countAndName(names, 'node')} ${nodes.length === 1 ? 'is' : 'are'} ${state}`] : [];
 }
 
 /** As in `v1.34.3`, or `v1.34.3 on 2, v1.33.4 on 1`. */

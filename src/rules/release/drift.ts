@@ -2,6 +2,7 @@ import type { ManifestObject } from '../../adapters/helm/manifest.js';
 import { isMapping, type Mapping, valueAt } from '../../plan/json.js';
 import type { DriftIgnore, ObjectRef } from '../../plan/model.js';
 import { matchesSelector, parseSelector } from '../../plan/selector.js';
+import { plural } from '../../protocol/text.js';
 
 export const WHOLE_OBJECT = '';
 const OPT_OUT = 'helm.toolkit.fluxcd.io/driftDetection';
@@ -99,6 +100,11 @@ export function describeDrift(drifts: readonly Drift[]): string {
 export function few(items: readonly string[], separator: string): string {
   const rest = items.length > MAX_NAMED ? [`and ${items.length - MAX_NAMED} more`] : [];
   return [...items.slice(0, MAX_NAMED), ...rest].join(separator);
+}
+
+/** As in `2 nodes (a, b)`. */
+export function countAndName(names: readonly string[], noun: string): string {
+  return `${plural(names.length, noun)} (${few(names.toSorted(), ', ')})`;
 }
 
 function withoutNulls(value: unknown): unknown {

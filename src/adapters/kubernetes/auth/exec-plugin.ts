@@ -6,7 +6,7 @@ import * as z from 'zod';
 import { formatDuration } from '../../../protocol/duration.js';
 import { environmentForPrograms, secretsIn } from '../../process/environment.js';
 import { oneLine, printable, Redactor } from '../../redaction.js';
-import { type ExecConfig, pemOf } from '../kubeconfig-file.js';
+import { authorityOf, type ExecConfig } from '../kubeconfig-file.js';
 import type { Access } from '../kubeconfig.js';
 import { type Authenticator, bearer, type Credential, hasExpired } from './credential.js';
 
@@ -137,7 +137,7 @@ function kill(pid: number): void {
 }
 
 function clusterInfo({ server, cluster }: Access): object {
-  const ca = pemOf(cluster['certificate-authority-data'], cluster['certificate-authority']);
+  const ca = authorityOf(cluster);
   return {
     server,
     'tls-server-name': cluster['tls-server-name'],
