@@ -1,5 +1,6 @@
 // A command says what it reached, and reaches nothing else.
 import { expect, test } from '@jest/globals';
+import { once } from 'node:events';
 import { connect, createServer } from 'node:net';
 import { join } from 'node:path';
 import { listenOnLoopback } from '../../src/adapters/servers/ports.js';
@@ -110,6 +111,8 @@ test.concurrent('Ctrl-C while run is connecting starts nothing', async () => {
   const run = stack.cli(['run', await stack.planFile('hasty', { steps: IDLE })], { TEMPORAL_ADDRESS });
   await eventually(() => waiting.length > 0);
   run.kill('SIGINT');
+  // A signal is handled asynchronously, so Temporal's answer could overtake it.
+  await once(run.stderr, 'data');
   const temporal = connect(Number(stack.temporal.address.split(':')[1]), '127.0.0.1').on('error', () => undefined);
   waiting[0].pipe(temporal.unref()).pipe(waiting[0]);
 
