@@ -71,6 +71,7 @@ const limits = [
   ['Windows in one list', LIMITS.windows],
   ['Freezes', LIMITS.freezes],
   ['Checks in one list', LIMITS.checks],
+  ['Hooks in one list', LIMITS.hooks],
   ['Entries in any other list, outside `values`', LIMITS.listEntries],
   ['Characters in one value, outside `values`', LIMITS.textLength],
   ['Levels of nesting', LIMITS.nesting],

@@ -1,4 +1,4 @@
-import type { Plan, Step } from '../plan/model.js';
+import type { ObjectRef, Plan, Step } from '../plan/model.js';
 import type { ResultRequest, RunRef, StepResult, Unit } from '../protocol/units.js';
 
 /** What the activities that serve every kind of step need of one kind. */
@@ -18,6 +18,10 @@ export interface StepBackend<S extends Step = Step, U extends Unit = Unit> {
 export interface UnitContext {
   /** The value of `{{version}}`. */
   version?: string;
+  /** The version that the unit leads from, if there is one. */
+  from?: string;
+  /** The Helm release that it works on. */
+  release?: ObjectRef;
   /** The node that it works on, where its Jobs run. */
   node?: { name: string; uid: string; planName: string; doneHash?: string };
   /** Whether the unit has had its first permit before its `before` hook. */

@@ -1,21 +1,19 @@
 import { environmentForPrograms, secretsIn } from '../adapters/process/environment.js';
 import { runOnce } from '../adapters/process/run-once.js';
 import { forgetProcess, type ProcessEnd, type ProcessKey, processState } from '../adapters/process/state.js';
+import { isExecutable, searchPath } from '../adapters/programs/search-path.js';
 import { lastLines, oneLine } from '../adapters/redaction.js';
 import { formatDuration } from '../protocol/duration.js';
 import { TidegateError } from '../protocol/errors.js';
 import type { Unit } from '../protocol/units.js';
 import type { Dependencies } from './dependencies.js';
+import { fillPlaceholders, type Variables } from './variables.js';
 
-export interface Placeholders {
-  node?: string;
-  version?: string;
-}
-
-export interface CommandRequest extends Placeholders {
+export interface CommandRequest {
   unit: Pick<Unit, 'ref' | 'unit' | 'ticket'>;
-  /** Which of the unit's commands this is: `when`, `before`, `upgrade` or `after`. */
+  /** Which of the unit's commands this is, such as `when`, `upgrade` or `before-2`. */
   purpose: string;
+  variables: Variables;
   /** The arguments as the plan wrote them, with placeholders not filled in. */
   argv: readonly string[];
   timeoutMs: number;
@@ -51,7 +49,7 @@ const START_ERRORS: Record<string, string> = {
 
 /** Runs one of a plan's commands, at most once for each attempt id and purpose. */
 export async function runCommand(deps: CommandDependencies, request: CommandRequest): Promise<CommandResult> {
-  const { node, version, timeoutMs, beforeStart, signal } = request;
+  const { variables, timeoutMs, beforeStart, signal } = request;
   const key = keyOf(deps, request);
   const isNew = processState(key).state === 'never-started';
   if (isNew) {
@@ -60,8 +58,8 @@ export async function runCommand(deps: CommandDependencies, request: CommandRequ
       return { outcome: 'unknown', summary: MAY_HAVE_BEGUN, log: '' };
     }
   }
-  const argv = fillPlaceholders(request.argv, request);
-  const env = { ...environmentForPrograms(deps.env), TIDEGATE_NODE: node, TIDEGATE_VERSION: version };
+  const argv = fillPlaceholders(request.argv, variables);
+  const env = { ...environmentForPrograms(deps.env), ...variables };
   const secrets = [...secretsIn(deps.env), ...((isNew && (await request.secrets?.())) || [])];
   const end = await runOnce({ ...key, argv, env, timeoutMs, secrets, beforeStart, signal });
   return resultOf(end, timeoutMs);
@@ -70,6 +68,14 @@ export async function runCommand(deps: CommandDependencies, request: CommandRequ
 /** Whether this host has started the command, whatever has become of it. */
 export function commandHasBegun(deps: CommandDependencies, request: Pick<CommandRequest, 'unit' | 'purpose'>): boolean {
   return processState(keyOf(deps, request)).state !== 'never-started';
+}
+
+/** Waits for a command that this host has started, if it still runs. */
+export async function awaitCommand(
+  deps: CommandDependencies,
+  request: Pick<CommandRequest, 'unit' | 'purpose'>,
+): Promise<void> {
+  if (commandHasBegun(deps, request)) await runOnce({ ...keyOf(deps, request), argv: [], env: {}, timeoutMs: 0 });
 }
 
 /** For a command that may be run again, whose records would pile up. */
@@ -87,18 +93,16 @@ export function requireAllowed(deps: Pick<Dependencies, 'allowsCommand'>, argv: 
   );
 }
 
-/** Fills in `{{node}}` and `{{version}}` in every string of a value, such as an argv or a Job. */
-export function fillPlaceholders<Value>(value: Value, placeholders: Placeholders): Value {
-  return JSON.parse(JSON.stringify(value), (_, part: unknown) => {
-    if (typeof part !== 'string') return part;
-    return part.replace(/\{\{\s*(node|version)\s*\}\}/g, (_, name: keyof Placeholders) => {
-      const filling = placeholders[name];
-      if (filling !== undefined) return filling;
-      throw new TidegateError(
-        `"${oneLine(part)}" uses {{${name}}}, but this step has no ${name}; remove the placeholder`,
-      );
-    });
-  }) as Value;
+/** Why a command could not start on this host. A program that is named by a placeholder cannot be looked for. */
+export function missingProgram(
+  { env }: Pick<Dependencies, 'env'>,
+  [program = '']: readonly string[],
+): string | undefined {
+  const isPath = program.includes('/');
+  if (program.includes('{{') || (isPath ? isExecutable(program) : searchPath(program, env))) return undefined;
+  return isPath
+    ? `the program ${oneLine(program)} does not exist or is not executable; put it on the worker, or correct its path`
+    : `there is no program ${oneLine(program)} on PATH; install it on the worker, or correct its name`;
 }
 
 export function resultOf(end: ProcessEnd, timeoutMs: number): CommandResult {

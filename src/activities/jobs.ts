@@ -11,9 +11,10 @@ import type { Unit } from '../protocol/units.js';
 import { isFinished, type NodeFacts, type PodFacts } from '../rules/health/facts.js';
 import { unhealthy } from '../rules/health/obstacles.js';
 import { JOB_LABEL, JOB_TTL_SECONDS, jobManifest, jobName, type JobRequest, secretsOf } from '../rules/nodes/job.js';
-import { type CommandResult, fillPlaceholders } from './commands.js';
+import type { CommandResult } from './commands.js';
 import type { Dependencies } from './dependencies.js';
 import type { CachedClusterView } from './health/cluster-view.js';
+import { fillPlaceholders, variablesOf } from './variables.js';
 
 const LOG_LINES = 200;
 /** What a shell or a runtime reports for a process that was killed, or whose end it missed. */
@@ -53,13 +54,14 @@ export async function withLog(message: string, end: ActionEnd): Promise<string> 
 export function jobRequestOf(
   deps: Dependencies,
   unit: Unit,
-  action: Pick<JobRequest, 'job' | 'purpose' | 'timeoutMs'>,
+  action: Pick<JobRequest, 'job' | 'purpose' | 'index' | 'timeoutMs'>,
   node?: Pick<NodeFacts, 'name' | 'labels'>,
 ): JobRequest {
   const { version, node: own } = deps.backendOf(unit.step).contextOf(unit);
   const { plan, run } = unit.ref;
-  const job = fillPlaceholders(action.job, { node: node?.name, version });
-  const request = { ...action, job, plan, run, unit: unit.unit, ticket: unit.ticket, version };
+  const variables = variablesOf(deps, unit);
+  const job = fillPlaceholders(action.job, variables);
+  const request = { ...action, job, plan, run, unit: unit.unit, ticket: unit.ticket, version, variables };
   if (!node || !own) return request;
   return { ...request, node: { ...own, isWindows: node.labels['kubernetes.io/os'] === 'windows' } };
 }

@@ -1,9 +1,11 @@
 import { shownUrl } from '../adapters/http/access.js';
 import type { Plan } from '../plan/model.js';
 import { readPlan } from '../plan/read.js';
+import { commandsOf } from '../plan/steps/index.js';
 import { TidegateError } from '../protocol/errors.js';
 import type { ClusterName } from '../protocol/status.js';
 import type { ResultRequest, StepResult } from '../protocol/units.js';
+import { missingProgram, requireAllowed } from './commands.js';
 import type { Dependencies } from './dependencies.js';
 import { gateJudge, type GateRequest, type Judgement } from './gate.js';
 
@@ -33,7 +35,10 @@ export function planActivities(deps: Dependencies, read = readPlan): PlanActivit
       await asFinalError('', () => clusters.forRun(ref));
       const estimates = [];
       for (const step of plan.steps.filter(({ name }) => steps?.includes(name) ?? true)) {
-        const { total } = await asFinalError(`Step ${step.name}: `, () => backendOf(step).check({ ref, step, plan }));
+        const { total } = await asFinalError(`Step ${step.name}: `, () => {
+          for (const argv of commandsOf(step)) requireRunnable(deps, argv);
+          return backendOf(step).check({ ref, step, plan });
+        });
         estimates.push({ name: step.name, total });
       }
       const { context, server } = clusters.get(plan.context);
@@ -44,6 +49,12 @@ export function planActivities(deps: Dependencies, read = readPlan): PlanActivit
 
     observeStep: (request) => backendOf(request.step).observeResult(request),
   };
+}
+
+function requireRunnable(deps: Dependencies, argv: readonly string[]): void {
+  requireAllowed(deps, argv);
+  const missing = missingProgram(deps, argv);
+  if (missing !== undefined) throw new TidegateError(missing);
 }
 
 async function asFinalError<T>(place: string, work: () => Promise<T>): Promise<T> {

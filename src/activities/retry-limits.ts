@@ -1,4 +1,5 @@
 import type { Info } from '@temporalio/activity';
+import { HOOK_POINTS, hooksOf } from '../protocol/hooks.js';
 import type { Unit } from '../protocol/units.js';
 import type { Dependencies } from './dependencies.js';
 
@@ -28,7 +29,8 @@ export class RetryLimits {
   }
 
   private timeoutMs({ step }: Unit, activity: string): number {
-    if (activity === 'runHook') return Math.max(step.before?.timeoutMs ?? 0, step.after?.timeoutMs ?? 0);
+    if (activity === 'runHook')
+      return Math.max(...HOOK_POINTS.flatMap((point) => hooksOf(step, point)).map(({ timeoutMs }) => timeoutMs));
     return this.deps.backendOf(step).timeoutMs(step, activity);
   }
 }

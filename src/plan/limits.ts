@@ -10,6 +10,7 @@ export const LIMITS = {
   windows: 50,
   freezes: 100,
   checks: 50,
+  hooks: 20,
   listEntries: 500,
   textLength: 32_768,
   concurrency: 500,

@@ -50,9 +50,16 @@ interface StepBase {
   health: Health;
   delayMs: number;
   approval: 'never' | 'once' | 'each';
-  before?: Action;
-  after?: Action;
+  before?: Hooks;
+  after?: Hooks;
+  finally?: Hooks;
 }
+
+/** One hook or a list, as it was written. */
+export type Hooks = Hook | Hook[];
+
+/** With `versions`, a range in Helm's grammar, it runs only for units whose version is in that. */
+export type Hook = Action & { versions?: string };
 
 export interface NodeStep extends StepBase {
   kind: 'nodes';
@@ -114,7 +121,7 @@ export interface ResourceQuery {
   selector?: string;
 }
 
-/** A hook, or a node's upgrade. `{{node}}` and `{{version}}` in its strings are filled in when it runs. */
+/** A hook, or a node's upgrade. Placeholders such as `{{version}}` in its strings are filled in when it runs. */
 export type Action = { timeoutMs: number } & ({ kind: 'command'; argv: string[] } | { kind: 'job'; job: Job });
 
 export interface Container {

@@ -1,8 +1,9 @@
 import * as z from 'zod';
+import { HOOK_POINTS } from '../protocol/hooks.js';
 import { tooLarge, unrollSteps } from './groups.js';
 import { digestOf, isDeeperThan, isMapping, sizeOf, valueAt } from './json.js';
 import { LIMITS } from './limits.js';
-import type { Health, Plan, Schedule, Step, Window } from './model.js';
+import type { Health, Hooks, Plan, Schedule, Step, Window } from './model.js';
 import { findNeverOpen } from './never-open.js';
 import { checkPlaceholders } from './placeholders.js';
 import { check } from './schema/check.js';
@@ -110,8 +111,12 @@ function toStep({ windows, health, delay, ...rest }: WrittenStep, spec: WrittenP
     kind,
     [kind]: settings,
   } as unknown as Step;
-  const hooks = { before: untimed(step.before), after: untimed(step.after) };
+  const hooks = Object.fromEntries(HOOK_POINTS.map((point) => [point, untimedHooks(step[point])]));
   return { ...step, targetDigest: digestOf({ ...hooks, ...kinds[step.kind].target(step) }) };
+}
+
+function untimedHooks(hooks: Hooks | undefined): unknown {
+  return Array.isArray(hooks) ? hooks.map(untimed) : untimed(hooks);
 }
 
 function scheduleOf({ windows = [], freezes = [] }: WrittenPlan['spec'], stepWindows: Window[] = []): Schedule {

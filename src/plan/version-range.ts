@@ -87,6 +87,11 @@ export function inRange(range: Range | string, version: SemVer | string): boolea
   );
 }
 
+/** Like `inRange`, but a prerelease also counts as the release that it leads to. */
+export function appliesTo(range: string, version: string): boolean {
+  return [version, version.replace(/-.*/, '')].some((it) => inRange(range, it));
+}
+
 /** The versions that a range names, with zeros for wildcards. */
 export function boundsOf(range: Range): SemVer[] {
   return range.alternatives.flat().map(({ base }) => base);

@@ -1,6 +1,8 @@
+import { missingProgram } from '../activities/commands.js';
 import type { Dependencies } from '../activities/dependencies.js';
 import { createDependencies } from '../activities/index.js';
 import type { Plan, Step } from '../plan/model.js';
+import { commandsOf } from '../plan/steps/index.js';
 import { isFollowed } from '../protocol/follow.js';
 import type { RenderSettings } from './hop-renderer.js';
 import { previewNodes } from './nodes.js';
@@ -40,6 +42,7 @@ async function previewStep(
 ): Promise<StepPreview> {
   const { name } = step;
   settings.onProgress?.(name);
+  findMissingPrograms(simulated, step);
   switch (step.kind) {
     case 'nodes': {
       const { version } = step.nodes;
@@ -65,5 +68,15 @@ async function previewStep(
       );
       return preview;
     }
+  }
+}
+
+/** A script goes with the plan, as its values files do. What is on PATH may differ between this host and the worker. */
+function findMissingPrograms(simulated: SimulatedCluster, step: Step): void {
+  for (const argv of commandsOf(step)) {
+    const message = missingProgram(simulated.deps, argv);
+    if (message === undefined) continue;
+    if (argv[0]?.includes('/')) simulated.block({ step: step.name, kind: 'step', message });
+    else simulated.warn({ step: step.name, kind: 'step', message: `On this host, ${message}` });
   }
 }

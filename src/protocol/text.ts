@@ -1,6 +1,7 @@
 // Control characters, line separators, and the marks that reorder text.
 const UNSAFE = /[\p{Cc}\u2028\u2029\u200e\u200f\u202a-\u202e\u2066-\u2069]/gu;
 const SHORT: Record<string, string> = { '\n': '\\n', '\r': '\\r', '\t': '\\t' };
+const MAX_NAMED = 3;
 
 /** Spells out whatever could move a cursor, start a line or reorder text, so that a message stays one line of text. */
 export function visible(text: string): string {
@@ -26,6 +27,17 @@ export function pluralWas(count: number, noun: string): string {
 
 export function plural(count: number, noun: string): string {
   return `${count} ${noun}${count === 1 ? '' : 's'}`;
+}
+
+/** The first of some items, and how many more there are. */
+export function few(items: readonly string[], separator: string): string {
+  const rest = items.length > MAX_NAMED ? [`and ${items.length - MAX_NAMED} more`] : [];
+  return [...items.slice(0, MAX_NAMED), ...rest].join(separator);
+}
+
+/** As in `2 nodes (a, b)`. */
+export function countAndName(names: readonly string[], noun: string): string {
+  return `${plural(names.length, noun)} (${few(names.toSorted(), ', ')})`;
 }
 
 /** A message's first line, and the last of the log that follows it: the end of a log says why. */

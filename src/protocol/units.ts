@@ -94,6 +94,7 @@ export const STAGES = [
   'test',
   'after',
   'rollback',
+  'finally',
 ] as const;
 export type Stage = (typeof STAGES)[number];
 

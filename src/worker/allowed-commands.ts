@@ -1,13 +1,9 @@
 import type { Dependencies } from '../activities/dependencies.js';
 import type { Plan } from '../plan/model.js';
-import { actionsOf } from '../plan/steps/index.js';
+import { commandsOf } from '../plan/steps/index.js';
 
 /** For an embedded worker: the commands of the file that it was given, whatever anyone else starts on its queue. */
 export function onlyCommandsOf(plan: Plan): Dependencies['allowsCommand'] {
-  const allowed = new Set(
-    plan.steps
-      .flatMap((step) => [...actionsOf(step), ...step.health.checks])
-      .flatMap((action) => (action.kind === 'command' ? [JSON.stringify(action.argv)] : [])),
-  );
+  const allowed = new Set(plan.steps.flatMap(commandsOf).map((argv) => JSON.stringify(argv)));
   return (argv) => allowed.has(JSON.stringify(argv));
 }

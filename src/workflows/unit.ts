@@ -23,25 +23,28 @@ interface UnitOptions {
   /** The versions that the unit leads from and to, for the web UI. */
   versions?: string;
   cleanUp?: (outcome: UnitOutcome) => Promise<UnitOutcome>;
+  hooks?: { owesFinally(outcome: UnitOutcome): boolean; finally(): Promise<void> };
 }
 
 let introduction = '';
 
 /**
  * The frame of every unit workflow. `runbook` does the work, may return a remark, and ends early by throwing. `cleanUp`
- * then runs on every exit, cancellation included, and may amend the outcome. A unit never fails as a workflow: it
- * returns what happened. Call activities through `activities`.
+ * then runs on every exit, cancellation included, and may amend the outcome, as may the `finally` hooks that follow
+ * it. A unit never fails as a workflow: it returns what happened. Call activities through `activities`.
  */
 export async function runUnit(
   unit: Unit,
   runbook: () => Promise<string | undefined>,
-  { versions, cleanUp }: UnitOptions = {},
+  { versions, cleanUp, hooks }: UnitOptions = {},
 ): Promise<UnitOutcome> {
   forwardControls(unit);
   introduction = introductionOf(unit, versions);
   const outcome = await runbook().then((message): UnitOutcome => ({ result: 'done', message }), outcomeOf);
   return CancellationScope.nonCancellable(async () => {
-    const final = cleanUp ? await cleanUp(outcome).catch((error: unknown) => couldNotCleanUp(outcome, error)) : outcome;
+    let final = cleanUp ? await cleanUp(outcome).catch((error: unknown) => couldNotCleanUp(outcome, error)) : outcome;
+    if (hooks?.owesFinally(final))
+      await hooks.finally().catch((error: unknown) => (final = alsoFailed(final, rootFailure(error).message)));
     showDetails(final.result, final.message);
     await condition(allHandlersFinished);
     return final;
@@ -79,8 +82,11 @@ export function outcomeOf(error: unknown): UnitOutcome {
 }
 
 export function couldNotCleanUp(outcome: UnitOutcome, error: unknown): UnitOutcome {
-  const messages = [outcome.message, `could not clean up: ${rootFailure(error).message}`];
-  return { ...outcome, result: 'failed', message: messages.filter(Boolean).join('; ') };
+  return alsoFailed(outcome, `could not clean up: ${rootFailure(error).message}`);
+}
+
+function alsoFailed(outcome: UnitOutcome, message: string): UnitOutcome {
+  return { ...outcome, result: 'failed', message: [outcome.message, message].filter(Boolean).join('; ') };
 }
 
 /** Forwards controls to the plan, since in the web UI people are often looking at a unit when they want to stop. */

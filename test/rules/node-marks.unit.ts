@@ -182,6 +182,7 @@ describe("system-upgrade-controller's contract", () => {
     ticket: 't',
     timeoutMs: 1000,
     version: 'noble',
+    variables: { TIDEGATE_NODE: 'w1', TIDEGATE_VERSION: 'noble', TIDEGATE_RELEASE: undefined },
   };
   const podOf = (more) =>
     jobManifest({ ...order, node: { name: 'w1', planName: 'kernel' }, ...more }).spec.template.spec;

@@ -1,7 +1,8 @@
 import type { RevisionRecord } from '../../adapters/helm/revision.js';
 import { digestOf } from '../../plan/json.js';
 import { type PendingWork, dueKey, type FollowEvent, type Observation } from '../../protocol/follow.js';
-import { describeDrift, few } from '../../rules/release/drift.js';
+import { few } from '../../protocol/text.js';
+import { describeDrift } from '../../rules/release/drift.js';
 import { correctionsPausedUntil, type Finding, isDriftCheckDue, no, unknown, yes } from '../../rules/follow.js';
 import { findDrift } from '../release/drift.js';
 import { type ReleaseSnapshot, undecided } from './gaps.js';

@@ -8,7 +8,7 @@ import {
   type FollowEvent,
   type Observation,
 } from '../../protocol/follow.js';
-import { few } from '../../rules/release/drift.js';
+import { few } from '../../protocol/text.js';
 import { conditionsOf, type Finding, firstDue, no, testedBy, testOutcome } from '../../rules/follow.js';
 import { TESTS_DISABLED, unknown, yes } from '../../rules/follow.js';
 import { LiveRelease, type ReleaseState } from '../release/live-release.js';

@@ -22,8 +22,9 @@ export function nodesBackend(deps: Dependencies): StepBackend<NodeStep, NodeUnit
       return activity === 'claimNode' || activity === 'drainNode' ? nodes.drain.timeoutMs : nodes.upgrade.timeoutMs;
     },
 
-    contextOf: ({ ref, step, pin: { version, doneHash }, node: { name, uid } }) => ({
+    contextOf: ({ ref, step, pin: { version, doneHash }, node: { name, uid, from } }) => ({
       version,
+      from,
       node: { name, uid, doneHash, planName: step.nodes.replacesPlan?.name ?? ref.plan },
       startsBeforeHook: true,
     }),

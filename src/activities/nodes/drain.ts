@@ -13,7 +13,7 @@ import { hostedOn } from '../../rules/health/hosted.js';
 import { condensed, describeObstacles } from '../../rules/health/obstacles.js';
 import { sharesOf } from '../../rules/health/workloads.js';
 import { recording } from '../../rules/nodes/claim.js';
-import { few } from '../../rules/release/drift.js';
+import { few } from '../../protocol/text.js';
 import { FRESH_MS } from '../health/cluster-view.js';
 import { requeue, unitEnds } from '../unit-ending.js';
 import type { NodeContext } from './context.js';

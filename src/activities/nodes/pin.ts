@@ -6,7 +6,7 @@ import { matchesSelector, parseSelector, type Selector } from '../../plan/select
 import { actionsOf } from '../../plan/steps/index.js';
 import { TidegateError } from '../../protocol/errors.js';
 import { type NodesPin, nodeUnitName } from '../../protocol/steps/nodes.js';
-import { plural } from '../../protocol/text.js';
+import { countAndName, plural } from '../../protocol/text.js';
 import type { RunRef } from '../../protocol/units.js';
 import type { NodeFacts } from '../../rules/health/facts.js';
 import { isIgnoredNode } from '../../rules/health/workloads.js';
@@ -20,9 +20,7 @@ import {
   isKubernetesVersion,
   skewRefusal,
 } from '../../rules/nodes/version.js';
-import { countAndName } from '../../rules/release/drift.js';
 import { removedBy } from '../../rules/release/removed-apis.js';
-import { requireAllowed } from '../commands.js';
 import type { Dependencies } from '../dependencies.js';
 import { CachedClusterView } from '../health/cluster-view.js';
 import { requireNamespace } from '../jobs.js';
@@ -63,8 +61,7 @@ interface Draft {
 /** Finds what would fail the step whatever the steps before it do. Changes nothing. */
 export async function checkNodeStep(deps: Dependencies, { ref, step }: StepRequest): Promise<{ total: number }> {
   const cluster = await deps.clusters.forRun(ref);
-  for (const action of [...actionsOf(step), ...step.health.checks]) {
-    if (action.kind === 'command') requireAllowed(deps, action.argv);
+  for (const action of actionsOf(step)) {
     if (action.kind === 'job') await requireNamespace(cluster, action.job);
   }
   return { total: selectedBy(step, await allNodes(cluster)).length };

@@ -43,7 +43,7 @@ function awaitsProof({ unit, rollout }: NodeContext, node: NodeFacts): boolean {
 
 async function takeOver(context: NodeContext, node: NodeFacts, began: number): Promise<NodeRef> {
   const { unit, cluster } = context;
-  const offer = { name: node.name, uid: node.uid, isControlPlane: unit.node.isControlPlane };
+  const offer = { name: node.name, uid: node.uid, isControlPlane: unit.node.isControlPlane, from: unit.node.from };
   const isAwaited = awaitsProof(context, node);
   if (isAwaited && !(await patchNode(cluster, node, (latest) => adopting(context, latest, began)))) {
     throw new TransientError(`Node ${node.name} has been deleted again.`);

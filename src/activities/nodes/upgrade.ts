@@ -12,6 +12,7 @@ import { commandHasBegun, runCommand } from '../commands.js';
 import { FRESH_MS } from '../health/cluster-view.js';
 import { clusterUnreachable, POLL_MS } from '../health/verdicts.js';
 import { type ActionEnd, endOfCommand, jobRequestOf, JobRun, type JobState } from '../jobs.js';
+import { variablesOf } from '../variables.js';
 import { requeue } from '../unit-ending.js';
 import { workerId } from '../worker-id.js';
 import { NodeContext } from './context.js';
@@ -67,8 +68,7 @@ async function byCommand(
   const result = await runCommand(deps, {
     unit: followed ? { ...unit, ref: { ...unit.ref, run: followed.run }, ticket: followed.ticket } : unit,
     purpose: 'upgrade',
-    node: unit.node.name,
-    version: unit.pin.version,
+    variables: variablesOf(deps, unit),
     argv,
     timeoutMs,
     mayHaveBegun: followed !== undefined && !neverStarted,

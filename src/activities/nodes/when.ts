@@ -9,9 +9,10 @@ import { formatInstant } from '../../protocol/times.js';
 import type { NodeFacts } from '../../rules/health/facts.js';
 import { progressOf, type Rollout } from '../../rules/nodes/progress.js';
 import { heldUntil, markingNotDue, whenKey } from '../../rules/nodes/when.js';
-import { countAndName } from '../../rules/release/drift.js';
+import { countAndName } from '../../protocol/text.js';
 import { forgetCommand, runCommand } from '../commands.js';
 import type { Dependencies } from '../dependencies.js';
+import { variablesOf } from '../variables.js';
 import { CachedClusterView } from '../health/cluster-view.js';
 import { POLL_MS } from '../health/verdicts.js';
 import { type ActionEnd, endOfCommand, jobRequestOf, JobRun, withLog } from '../jobs.js';
@@ -97,7 +98,7 @@ async function isDue(deps: Dependencies, rollout: Rollout, node: NodeFacts, when
     judgedAt: '',
     waived: [],
     reportsStages: false,
-    node: { name: node.name, uid: node.uid },
+    node: { name: node.name, uid: node.uid, from: node.kubeletVersion },
     pin: { kind: 'nodes', version, doneHash, rosterKey: '', total: 0, notes: [] },
   };
   if (when.kind === 'command') return answerIn(await byCommand(deps, unit, when));
@@ -130,8 +131,7 @@ async function byCommand(
     ...command,
     argv,
     timeoutMs,
-    node: unit.node.name,
-    version: unit.pin.version,
+    variables: variablesOf(deps, unit),
     secrets: () => deps.backendOf(unit.step).secrets(unit),
     signal: Context.current().cancellationSignal,
   });

@@ -26,7 +26,7 @@ export function releaseBackend(deps: Dependencies): StepBackend<ReleaseStep, Hop
     },
 
     timeoutMs: ({ health, release }, activity) => (activity === 'recoverHop' ? health : release).timeoutMs,
-    contextOf: ({ hop }) => ({ version: hop.version }),
+    contextOf: ({ hop, from, step }) => ({ version: hop.version, from, release: step.release }),
   };
 }
 

@@ -4,6 +4,7 @@ import { TidegateError, UnknownOutcome } from '../../protocol/errors.js';
 import type { HopUnit } from '../../protocol/steps/release.js';
 import { resultOf } from '../commands.js';
 import type { Dependencies } from '../dependencies.js';
+import { requirePermit } from '../hooks.js';
 import { attemptKey } from './attempts.js';
 import { failedHookLog } from './diagnosis.js';
 import { LiveRelease } from './live-release.js';
@@ -36,9 +37,6 @@ async function runTests(release: LiveRelease, unit: HopUnit, key: string): Promi
     command: () => testCommand(release.spec),
     secrets: await secretsOf(release, [newest]),
     // A unit that only runs the tests has not asked for a permit yet.
-    beforeStart:
-      unit.hop.purpose === 'test'
-        ? () => release.deps.permits.require(unit, unit.step.before ? 'continue' : 'start')
-        : undefined,
+    beforeStart: unit.hop.purpose === 'test' ? () => requirePermit(release.deps, unit) : undefined,
   });
 }

@@ -2,7 +2,7 @@ import { byFolder, headersIn, type ManifestObject } from '../../adapters/helm/ma
 import { tolerate } from '../../adapters/kubernetes/api-errors.js';
 import type { Address, Kind } from '../../adapters/kubernetes/resources.js';
 import { Redactor } from '../../adapters/redaction.js';
-import { few } from '../../rules/release/drift.js';
+import { few } from '../../protocol/text.js';
 import { changesBetween, isHook, type ObjectChange } from '../../rules/manifest/changes.js';
 import { hasKeepPolicy, isAccepted, KEEP_ANNOTATION, lossBy, lossWith } from '../../rules/manifest/hazards.js';
 import type { LiveRelease } from './live-release.js';

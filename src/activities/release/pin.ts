@@ -4,7 +4,6 @@ import { TidegateError, TransientError } from '../../protocol/errors.js';
 import type { Hop, PinReleaseRequest, ReleasePin } from '../../protocol/steps/release.js';
 import type { RunRef } from '../../protocol/units.js';
 import { type Ages, planAgedHops } from '../../rules/hops/age.js';
-import { requireAllowed } from '../commands.js';
 import type { Dependencies } from '../dependencies.js';
 import { assertNoDeployer } from '../gitops/index.js';
 import { type HopQuery, listHops, walkBy } from './hops.js';
@@ -32,9 +31,6 @@ export interface CheckRequest extends StepRequest {
 /** What can be known to be wrong with a step before the run changes anything. */
 export async function checkReleaseStep(deps: Dependencies, request: CheckRequest): Promise<{ total: number }> {
   const { ref, step, installedEarlier = false } = request;
-  for (const action of [step.before, step.after, ...step.health.checks]) {
-    if (action?.kind === 'command') requireAllowed(deps, action.argv);
-  }
   const release = await LiveRelease.open(deps, ref, step.release);
   const { via, test, valuesFiles } = step.release;
   if (!via) await assertNoDeployer(release.cluster, step.release);

@@ -5,6 +5,7 @@ import { testOutcome } from '../../rules/follow.js';
 import { changesValues } from '../../rules/values/merge.js';
 import { unitEnds } from '../unit-ending.js';
 import { assertNoDeployer } from '../gitops/index.js';
+import { requirePermit } from '../hooks.js';
 import { isMadeBy } from './attempts.js';
 import { type Drifted, findDrift, restore } from './drift.js';
 import type { LiveRelease, ReleaseState } from './live-release.js';
@@ -58,7 +59,7 @@ export async function correctDrift(release: LiveRelease, unit: HopUnit): Promise
   if (drifts.length > 0) {
     await assertNoDeployer(release.cluster, release.spec);
     await requireStillHealthy(release.deps, unit);
-    await release.deps.permits.require(unit, unit.step.before ? 'continue' : 'start');
+    await requirePermit(release.deps, unit);
     if ((await release.read()).newest?.secret.uid !== state.newest?.secret.uid)
       throw unitEnds({ result: 'gave-back', message: `${release.title} has just been changed` });
   }

@@ -10,6 +10,7 @@ import { valuesFor } from '../../rules/values/merge.js';
 import type { Dependencies } from '../dependencies.js';
 import { unitEnds } from '../unit-ending.js';
 import { assertNoDeployer } from '../gitops/index.js';
+import { requirePermit } from '../hooks.js';
 import { hasBegunHere, type Prepared, runHelmOperation } from './attempts.js';
 import { applyCrds } from './crds.js';
 import { explainFailure } from './diagnosis.js';
@@ -80,8 +81,7 @@ async function prepareUpgrade(release: LiveRelease, unit: HopUnit, state: Releas
   const historyMax = historyLimit(state.revisions, unit.keepRevision, deps.env.HELM_MAX_HISTORY);
   async function permit(): Promise<void> {
     await assertNoDeployer(release.cluster, spec);
-    // `minRemaining` applies only to the start of a unit, and a `before` hook was that start.
-    await release.deps.permits.require(unit, unit.step.before ? 'continue' : 'start');
+    await requirePermit(deps, unit);
   }
 
   await requireStillHealthy(deps, unit);

@@ -8,6 +8,7 @@ import type { Dependencies } from '../dependencies.js';
 import type { Deployer, ReconcileBaseline } from '../gitops/deployer.js';
 import { publisherFor } from '../gitops/index.js';
 import { changedByOthers, type Publisher } from '../gitops/publisher.js';
+import { requirePermit } from '../hooks.js';
 import { requeue } from '../unit-ending.js';
 import { attemptKey } from './attempts.js';
 import { requireNoLossThroughGit } from './keep-data.js';
@@ -105,6 +106,5 @@ async function requireOpenGate({ release: { deps }, deployer }: Via, unit: HopUn
   await requireStillHealthy(deps, unit);
   const suspensions = unwaived(await deployer.suspensions(), unit.waived);
   if (suspensions.length > 0) requeue(describeObstacles(suspensions));
-  // `minRemaining` applies only to the start of a unit, and a `before` hook was that start.
-  await deps.permits.require(unit, unit.step.before ? 'continue' : 'start');
+  await requirePermit(deps, unit);
 }

@@ -1,7 +1,8 @@
 import * as z from 'zod';
 import { UsageError } from '../../protocol/errors.js';
+import { LIMITS } from '../limits.js';
 import { quote } from '../validation.js';
-import type { Action, Job } from '../model.js';
+import type { Action, Hook, Job } from '../model.js';
 import {
   anyMapping,
   choice,
@@ -14,8 +15,8 @@ import {
   verbatim,
   wholeNumber,
 } from './fields.js';
-import { namespace, objectName } from './names.js';
-import { block, exactlyOne, list, optionalList } from './structure.js';
+import { namespace, objectName, versionRange } from './names.js';
+import { block, exactlyOne, type Keys, list, optionalList } from './structure.js';
 
 const NOT_A_LIST =
   'a command is a list, because no shell runs it. Write it as [program, argument], or [sh, -c, "script"].';
@@ -105,22 +106,28 @@ export function actionOf(written: { command?: string[]; job?: Job; timeout: numb
     : { kind: 'command', argv: written.command ?? [], timeoutMs };
 }
 
-function action(id: string, timeout: string): Field<Action> {
-  return block(
-    {
-      command: command.optional().describe('Runs on the worker, without a shell.'),
-      job: job.optional().describe('Runs in the cluster. Instead of `command`.'),
-      timeout: timeLimit.prefault(timeout).describe('Then the run halts.'),
-    },
-    (keys) => {
-      exactlyOne(keys, 'command', 'job');
-      if (keys.valid.job?.prepare)
-        keys.complain("prepare belongs to a node's upgrade. Remove it from this job.", 'job');
-    },
-  )
-    .meta({ id })
-    .transform(actionOf);
+function actionKeys(timeout: string): {
+  command: Field<string[] | undefined>;
+  job: Field<Job | undefined>;
+  timeout: Field<number>;
+} {
+  return {
+    command: command.optional().describe('Runs on the worker, without a shell.'),
+    job: job.optional().describe('Runs in the cluster. Instead of `command`.'),
+    timeout: timeLimit.prefault(timeout).describe('Then the run halts.'),
+  };
 }
 
-export const hook = action('hook', '30m');
-export const when = action('when', '2m');
+function checkAction(keys: Keys<{ command?: string[]; job?: Job }>): void {
+  exactlyOne(keys, 'command', 'job');
+  if (keys.valid.job?.prepare) keys.complain("prepare belongs to a node's upgrade. Remove it from this job.", 'job');
+}
+
+const versions = versionRange.optional().describe('Runs only for units that lead to a version in this range.');
+
+const hook = block({ ...actionKeys('30m'), versions }, checkAction)
+  .meta({ id: 'hook' })
+  .transform((written): Hook => ({ ...actionOf(written), versions: written.versions }));
+
+export const hooks = z.union([hook, list(hook, LIMITS.hooks)]);
+export const when = block(actionKeys('2m'), checkAction).meta({ id: 'when' }).transform(actionOf);

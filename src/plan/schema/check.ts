@@ -1,5 +1,5 @@
 import type * as z from 'zod';
-import { valueAt } from '../json.js';
+import { isMapping, valueAt } from '../json.js';
 import { LIMITS } from '../limits.js';
 import { formatPath, type ValidationIssue, type Path, quote } from '../validation.js';
 import { didYouMean, listOf, nearest, simplify } from '../suggest.js';
@@ -56,8 +56,15 @@ export function check<T>(schema: Field<T>, value: unknown, at: Path, issues: Val
 function flatten(zodIssue: ZodIssue, root: unknown): ZodIssue[] {
   if (zodIssue.code !== 'invalid_union') return [zodIssue];
   const value = valueAt(root, zodIssue.path as Path);
-  const written = zodIssue.errors[typeof value === 'object' && value !== null ? 1 : 0] ?? [];
+  // A union is of a word and a structure, or of a mapping and a list of those.
+  const isSecond = Array.isArray(value) || (isMapping(value) && !takesMapping(zodIssue.errors[0] ?? []));
+  const written = zodIssue.errors[isSecond ? 1 : 0] ?? [];
   return written.flatMap((inner) => flatten({ ...inner, path: [...zodIssue.path, ...inner.path] }, root));
+}
+
+/** A word's field refuses a mapping as a whole, where a block finds fault with its keys. */
+function takesMapping(zodIssues: ZodIssue[]): boolean {
+  return zodIssues.some(({ code, path }) => code === 'unrecognized_keys' || path.length > 0);
 }
 
 function meantKey(key: string, known: string[]): string | undefined {

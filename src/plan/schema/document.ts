@@ -5,7 +5,7 @@ import type { Step } from '../model.js';
 import { STEP_KINDS } from '../steps/index.js';
 import type { StepKinds } from '../steps/kind.js';
 import { quote } from '../validation.js';
-import { hook } from './actions.js';
+import { hooks } from './actions.js';
 import { choice, duration, type Field, matching } from './fields.js';
 import { follow } from './follow.js';
 import { health } from './health.js';
@@ -27,8 +27,9 @@ const common = {
   approval: choice('never', 'once', 'each')
     .prefault('never')
     .describe('Whether the step, or each unit, waits for `tidegate approve`.'),
-  before: hook.optional().describe('Runs before each unit.'),
-  after: hook.optional().describe('Runs after each unit has recovered.'),
+  before: hooks.optional().describe('Runs before each unit.'),
+  after: hooks.optional().describe('Runs after each unit has recovered.'),
+  finally: hooks.optional().describe('Runs at the end of each unit that got as far as `before`, however it ends.'),
 };
 
 /** A step as the schema reads it: the common keys, and its settings under the name of its kind. */

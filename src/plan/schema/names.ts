@@ -3,6 +3,7 @@ import { quote } from '../validation.js';
 import type { ObjectRef } from '../model.js';
 import { formatSelector, parseSelector } from '../selector.js';
 import { listOf } from '../suggest.js';
+import { parseRange } from '../version-range.js';
 import { type Field, field, matching, readText, textField } from './fields.js';
 import { block } from './structure.js';
 import { isMapping } from '../json.js';
@@ -39,6 +40,11 @@ export function versionField<T>(title: string, read: (text: string) => T): Field
     return read(text);
   });
 }
+
+export const versionRange = versionField('range', (value) => {
+  parseRange(value);
+  return value;
+});
 
 export function url(...schemes: string[]): Field<string> {
   const remedy = `Begin it with ${listOf(

@@ -1,3 +1,4 @@
+import { hooksOf } from '../../protocol/hooks.js';
 import type { Action, Step } from '../model.js';
 import type { StepKind, StepKinds } from './kind.js';
 import { nodesKind } from './nodes.js';
@@ -12,5 +13,11 @@ export function kindOf(step: Step): StepKind {
 
 /** Every command and Job of a step's units, in order. */
 export function actionsOf(step: Step): Action[] {
-  return [step.before, ...(kindOf(step).actions?.(step) ?? []), step.after].flatMap((action) => action ?? []);
+  const own = kindOf(step).actions?.(step) ?? [];
+  return [...hooksOf(step, 'before'), ...own, ...hooksOf(step, 'after'), ...hooksOf(step, 'finally')];
+}
+
+/** The commands that a step runs on the worker, those of its checks included. */
+export function commandsOf(step: Step): string[][] {
+  return [...actionsOf(step), ...step.health.checks].flatMap((it) => (it.kind === 'command' ? [it.argv] : []));
 }

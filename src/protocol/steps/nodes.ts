@@ -30,6 +30,8 @@ export interface NodeRef {
   name: string;
   uid: string;
   isControlPlane?: boolean;
+  /** Its kubelet's version when its unit began. */
+  from?: string;
   /** Set once the Node with this UID has been deleted. */
   deleted?: LastSeen;
 }

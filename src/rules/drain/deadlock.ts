@@ -2,7 +2,7 @@ import { type ClusterView, type PodFacts, titleOf } from '../health/facts.js';
 import { ownersOf } from '../health/owners.js';
 import { availabilityOf, listEntryOf, workloadOf } from '../health/workloads.js';
 import { isInFlight } from '../nodes/claim.js';
-import { countAndName, few } from '../release/drift.js';
+import { countAndName, few } from '../../protocol/text.js';
 import { budgetsConsulted, budgetTitle } from './budgets.js';
 import { type DrainSubject, implicitBudgetOf } from './implicit-budget.js';
 import { isEligible, type Misfit, misfitsAmong } from './placement.js';

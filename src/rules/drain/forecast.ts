@@ -1,9 +1,8 @@
 import type { NodeStep } from '../../plan/model.js';
 import { formatDuration } from '../../protocol/duration.js';
-import { plural } from '../../protocol/text.js';
+import { few, plural } from '../../protocol/text.js';
 import type { ClusterView, NodeFacts, PodFacts } from '../health/facts.js';
 import { budgetsOver, isListed, workloadOf } from '../health/workloads.js';
-import { few } from '../release/drift.js';
 import { budgetsConsulted } from './budgets.js';
 import { foreseeDeadlocks } from './deadlock.js';
 import { awaitedBy, evicts, filterPods, type PodDeleteList, podTitle } from './filters.js';

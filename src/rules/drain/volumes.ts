@@ -1,6 +1,6 @@
 import type { Obstacle } from '../../protocol/reasons.js';
 import { type ClusterView, isFinished, type NodeFacts } from '../health/facts.js';
-import { few } from '../release/drift.js';
+import { few } from '../../protocol/text.js';
 
 /**
  * The volumes that are on a drained node for no pod that has stayed there. `attachments` are the PersistentVolumes of its

@@ -12,7 +12,9 @@ const UPGRADE_BACKOFF_LIMIT = 2;
 
 export interface JobRequest {
   job: Job;
-  purpose: 'when' | 'before' | 'prepare' | 'upgrade' | 'after';
+  purpose: 'when' | 'before' | 'prepare' | 'upgrade' | 'after' | 'finally';
+  /** Its place in a list of hooks. */
+  index?: number;
   plan: string;
   run: string;
   /** The unit's name and attempt id: together they name the Job, so that it is created only once. */
@@ -20,15 +22,17 @@ export interface JobRequest {
   ticket: string;
   timeoutMs: number;
   version?: string;
+  /** Environment variables. One without a value is left out. */
+  variables: Record<string, string | undefined>;
   /** With it the Job is privileged and runs on that node, as system-upgrade-controller's do. */
   node?: { name: string; uid: string; isWindows: boolean; planName: string; doneHash?: string };
 }
 
 type Manifest = Record<string, unknown>;
 
-export function jobName({ purpose, plan, run, unit, ticket: attemptId }: JobRequest): string {
+export function jobName({ purpose, index, plan, run, unit, ticket: attemptId }: JobRequest): string {
   const hash = createHash('sha256')
-    .update(JSON.stringify([plan, run, unit, attemptId]))
+    .update(JSON.stringify([plan, run, unit, attemptId, ...(index ? [index] : [])]))
     .digest('hex');
   const subject = unit
     .slice(unit.indexOf('/') + 1)
@@ -127,8 +131,8 @@ function privilegesOf({ node, purpose }: JobRequest): Manifest | undefined {
   return node && purpose !== 'prepare' ? { privileged: true, capabilities: { add: ['CAP_SYS_BOOT'] } } : undefined;
 }
 
-function environmentOf({ node, version }: JobRequest, { env = [] }: Container): Manifest[] {
-  const ours = Object.entries({ TIDEGATE_NODE: node?.name, TIDEGATE_VERSION: version })
+function environmentOf({ node, version, variables }: JobRequest, { env = [] }: Container): Manifest[] {
+  const ours = Object.entries(variables)
     .filter(([, value]) => value !== undefined)
     .map(([name, value]) => ({ name, value }));
   if (!node) return [...ours, ...env];

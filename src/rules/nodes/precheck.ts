@@ -63,7 +63,12 @@ export function precheckOf(view: ClusterView, rollout: Rollout, situation: Situa
 }
 
 function refOf(node: NodeFacts): NodeRef {
-  return { name: node.name, uid: node.uid, ...(isControlPlane(node) && { isControlPlane: true }) };
+  return {
+    name: node.name,
+    uid: node.uid,
+    from: node.kubeletVersion,
+    ...(isControlPlane(node) && { isControlPlane: true }),
+  };
 }
 
 function stepNodesOf(view: ClusterView, rollout: Rollout, situation: Situation): StepNodes {

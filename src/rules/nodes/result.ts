@@ -1,6 +1,5 @@
-import { plural } from '../../protocol/text.js';
+import { countAndName, plural } from '../../protocol/text.js';
 import type { StepResult } from '../../protocol/units.js';
-import { countAndName } from '../release/drift.js';
 import type { NodeFacts } from '../health/facts.js';
 import { progressOf, type Rollout } from './progress.js';
 import { SkewPolicy } from './skew.js';

@@ -2,12 +2,11 @@ import type { ManifestObject } from '../../adapters/helm/manifest.js';
 import { isMapping, type Mapping, valueAt } from '../../plan/json.js';
 import type { DriftIgnore, ObjectRef } from '../../plan/model.js';
 import { matchesSelector, parseSelector } from '../../plan/selector.js';
-import { plural } from '../../protocol/text.js';
+import { few } from '../../protocol/text.js';
 
 export const WHOLE_OBJECT = '';
 const OPT_OUT = 'helm.toolkit.fluxcd.io/driftDetection';
 const BOOKKEEPING = ['/status', '/metadata/managedFields', '/metadata/resourceVersion', '/metadata/generation'];
-const MAX_NAMED = 3;
 
 /** How one object differs from its manifest. It holds no value of either, since any of them may be secret. */
 export interface Drift {
@@ -95,16 +94,6 @@ export function describeDrift(drifts: readonly Drift[]): string {
     return paths.length === 0 ? `${object} is missing` : `${object} differs at ${few(paths, ', ')}${masked}`;
   };
   return few(drifts.map(describe), '; ');
-}
-
-export function few(items: readonly string[], separator: string): string {
-  const rest = items.length > MAX_NAMED ? [`and ${items.length - MAX_NAMED} more`] : [];
-  return [...items.slice(0, MAX_NAMED), ...rest].join(separator);
-}
-
-/** As in `2 nodes (a, b)`. */
-export function countAndName(names: readonly string[], noun: string): string {
-  return `${plural(names.length, noun)} (${few(names.toSorted(), ', ')})`;
 }
 
 function withoutNulls(value: unknown): unknown {

@@ -7,12 +7,14 @@ import {
   type NodeUnit,
 } from '../../../protocol/steps/nodes.js';
 import { rootFailure } from '../../failures.js';
+import { UnitHooks } from '../../unit-hooks.js';
 import { activities, couldNotCleanUp, runUnit, stopIfCancelled } from '../../unit.js';
 
 /** One node. Its progress is kept on the Node, so a retry or a later run goes through the same steps and skips what is done. */
 export function upgradeNode(input: NodeUnit): Promise<NodeOutcome> {
-  const { before, after, nodes } = input.step;
+  const { nodes } = input.step;
   let unit = input;
+  const hooks = new UnitHooks(() => unit);
   /** What is known of the Node, in case it is deleted. */
   let seen: LastSeen = {};
   let remarks: string[] | undefined;
@@ -20,11 +22,10 @@ export function upgradeNode(input: NodeUnit): Promise<NodeOutcome> {
   async function runbook(): Promise<string | undefined> {
     if (nodes.when) await activities('Ask whether the node is due').checkNodeIsDue(unit);
     const prepares = nodes.upgrade.kind === 'job' && nodes.upgrade.job.prepare !== undefined;
-    const hasPrelude = before !== undefined || prepares;
-    if (hasPrelude && (await activities('Claim the node').claimNode(unit)) === 'claimed') {
-      if (before) await activities('Run the before hook').runHook({ unit, hook: 'before', isMarked: true });
-      if (prepares) await activities('Prepare').prepareNode(unit);
-    }
+    const hasPrelude = hooks.has('before') || prepares;
+    const isFresh = hasPrelude && (await activities('Claim the node').claimNode(unit)) === 'claimed';
+    await hooks.before(isFresh);
+    if (isFresh && prepares) await activities('Prepare').prepareNode(unit);
     seen = { isClaimed: hasPrelude };
     const { remarks: left, ...drained } =
       (await activities('Cordon and drain').drainNode({ unit, isUnderWay: hasPrelude })) ?? {};
@@ -36,9 +37,12 @@ export function upgradeNode(input: NodeUnit): Promise<NodeOutcome> {
 
   async function recover(): Promise<string | undefined> {
     seen = { ...seen, upgrade: { at: Date.now(), ticket: unit.ticket, hasSucceeded: true } };
-    const relapses = await activities('Wait for recovery').recoverNode({ unit, thenFinish: !after });
-    if (!after) return relapses;
-    await activities('Run the after hook').runHook({ unit, hook: 'after', isMarked: true });
+    const thenFinish = !hooks.has('after') && !hooks.has('finally');
+    const relapses = await activities('Wait for recovery').recoverNode({ unit, thenFinish });
+    if (thenFinish) return relapses;
+    await hooks.after();
+    // Before the node is marked done, so that a retry runs a `finally` that has failed.
+    await hooks.finally();
     await CancellationScope.nonCancellable(() => activities('Mark the node done').finishNode(unit));
     return relapses;
   }
@@ -78,6 +82,7 @@ export function upgradeNode(input: NodeUnit): Promise<NodeOutcome> {
   return runUnit(input, () => (input.node.deleted ? withoutNode() : runbook().catch(afterDeletion)), {
     versions: input.pin.version,
     cleanUp,
+    hooks,
   });
 }
 

@@ -3,22 +3,23 @@ import type { Deployed } from '../../../activities/release/position.js';
 import type { HopUnit } from '../../../protocol/steps/release.js';
 import type { UnitOutcome } from '../../../protocol/units.js';
 import { rootFailure } from '../../failures.js';
+import { UnitHooks } from '../../unit-hooks.js';
 import { activities, runUnit, stopIfCancelled } from '../../unit.js';
 
 /** One chart version. Helm's own records hold its progress, so a retry or a later run skips what is done. */
 export function upgradeRelease(unit: HopUnit): Promise<UnitOutcome> {
-  const { before, after, release } = unit.step;
+  const { release } = unit.step;
+  const hooks = new UnitHooks(() => unit);
   let hasReachedHelm = false;
 
   async function runbook(): Promise<string | undefined> {
-    if (before && !(await observe(unit)).isDeployed)
-      await activities('Run the before hook').runHook({ unit, hook: 'before', isMarked: true });
+    await hooks.before(hooks.has('before') && !(await observe(unit)).isDeployed);
     stopIfCancelled();
     hasReachedHelm = true;
     const deployed = await (release.via ? deployThroughGit(unit) : deployWithHelm(unit));
     const relapses = deployed.hasRecovered ? undefined : await activities('Wait for recovery').recoverHop(unit);
     if (release.test && deployed.hasTests) await test(unit);
-    if (after) await activities('Run the after hook').runHook({ unit, hook: 'after', isMarked: true });
+    await hooks.after();
     return relapses;
   }
 
@@ -31,7 +32,7 @@ export function upgradeRelease(unit: HopUnit): Promise<UnitOutcome> {
       : rollBack(unit, outcome);
   }
 
-  return runUnit(unit, runbook, { versions: versionsOfHop(unit), cleanUp });
+  return runUnit(unit, runbook, { versions: versionsOfHop(unit), cleanUp, hooks });
 }
 
 export function versionsOfHop({ from, hop }: HopUnit): string {
