@@ -26,6 +26,8 @@ const TEXT_KEYS = new Set<unknown>([
   'acceptMissingMinors',
   'command',
   'args',
+  'postRenderer',
+  'pinnedFrom',
 ]);
 
 /** Reads a plan from a file, or from standard input for `-`. Throws InvalidDocument with the place of every mistake. */
@@ -69,11 +71,12 @@ function dialectAt(path: Path): Dialect {
   return TEXT_KEYS.has(path.findLast((key) => typeof key === 'string')) ? 'text' : 'lossless';
 }
 
-/** A values file, or the program of a command for the worker, unless that is to be found on PATH. */
+/** A values file, a key, or the program of a command for the worker, unless that is to be found on PATH. */
 function isLocalPath(text: string, path: Path): boolean {
   if (text === '' || isAbsolute(text) || path.includes('values') || path.includes('job')) return false;
-  if (path.at(-2) === 'valuesFiles') return true;
-  return path.at(-2) === 'command' && path.at(-1) === 0 && /^(\.\.?\/|[^\s/]+\/)/.test(text);
+  const key = path.at(-2);
+  if (key === 'valuesFiles' || key === 'verify') return true;
+  return (key === 'command' || key === 'postRenderer') && path.at(-1) === 0 && /^(\.\.?\/|[^\s/]+\/)/.test(text);
 }
 
 function byPosition({ position: a }: ValidationIssue, { position: b }: ValidationIssue): number {

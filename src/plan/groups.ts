@@ -26,7 +26,7 @@ export function tooLarge(): InvalidDocument {
 export function unrollSteps(document: unknown, issues: ValidationIssue[], kinds: string[]): UnrolledStep[] {
   const entries = entriesOf(valueAt(document, STEPS));
   refuseOverflow(entries, kinds);
-  findRepeats(entries.map(nameOf), (index) => [...STEPS, index, 'name'], issues);
+  findRepeats(namesOf(entries, kinds), (index) => [...STEPS, index, 'name'], issues);
   return entries.flatMap((written, index) => {
     const path = [...STEPS, index];
     return isGroup(written, kinds) ? unrollGroup(written, path, issues, kinds) : [{ written, path, prefix: '' }];
@@ -39,6 +39,17 @@ function isGroup(entry: unknown, kinds: string[]): boolean {
 
 function nameOf(step: unknown): unknown {
   return valueAt(step, ['name']);
+}
+
+/** Groups may share a name if they share no item, since their steps' names then still differ. */
+function namesOf(entries: unknown[], kinds: string[]): unknown[] {
+  const itemsOf = (entry: unknown): string[] => (isGroup(entry, kinds) ? listAt(entry, 'for').map(String) : []);
+  const areApart = (a: string[], b: string[]): boolean => a.length * b.length > 0 && !a.some((it) => b.includes(it));
+  return entries.map((entry, index) => {
+    const namesakes = entries.slice(0, index).filter((other) => nameOf(other) === nameOf(entry));
+    const isDistinct = namesakes.length > 0 && namesakes.every((other) => areApart(itemsOf(entry), itemsOf(other)));
+    return isDistinct ? undefined : nameOf(entry);
+  });
 }
 
 function listAt(entry: unknown, key: 'for' | 'steps'): unknown[] {

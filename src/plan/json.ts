@@ -42,8 +42,9 @@ export function sizeOf(value: unknown): number {
 
 /** The same for equal values, in whatever order their keys were written. */
 export function digestOf(value: unknown): string {
-  const text = JSON.stringify(value, (_, entry: unknown) =>
-    isMapping(entry) ? Object.fromEntries(Object.entries(entry).sort(([a], [b]) => (a < b ? -1 : 1))) : entry,
-  );
+  const text = JSON.stringify(value, (_, entry: unknown) => {
+    if (typeof entry === 'bigint') return String(entry);
+    return isMapping(entry) ? Object.fromEntries(Object.entries(entry).sort(([a], [b]) => (a < b ? -1 : 1))) : entry;
+  });
   return createHash('sha256').update(text).digest('hex').slice(0, 16);
 }

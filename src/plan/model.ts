@@ -95,7 +95,7 @@ export interface Health {
   strategy: 'none' | 'affected' | 'cluster';
   stableForMs: number;
   timeoutMs: number;
-  /** `node/NAME` or `KIND/NAMESPACE/NAME`, with the kind in lower case and singular. */
+  /** `KIND/NAMESPACE/NAME`, or `KIND/NAME` for what is cluster-scoped, with the kind in lower case and singular. */
   ignore: string[];
   checks: Check[];
 }
@@ -212,15 +212,41 @@ export interface Release {
   valuesFiles: string[];
   valuesFrom: ValuesSource[];
   values: Values;
-  versionValues: { versions: string; values: Values }[];
-  /** Objects that a hop may delete: `KIND/NAME` or `KIND/NAMESPACE/NAME`, with the kind in lower case and singular. */
+  versionValues: VersionValues[];
+  /** Applies changed values also when there is no hop to take. */
+  applyValues?: boolean;
+  /**
+   * Objects whose hazards do not stop the step, and objects that are deleted before a hop that cannot update them:
+   * `KIND/NAME` or `KIND/NAMESPACE/NAME`, in lower case and singular.
+   */
   accept?: string[];
+  recreate?: string[];
+  /** Default: true. */
+  wait?: boolean;
+  forceConflicts?: boolean;
+  postRenderer?: string[];
+  /** The chart's earlier name. */
+  renamedFrom?: string;
+  verify?: Verification;
   /** Each hop is a commit that Flux deploys. */
   via?: { git: GitTarget };
   /** These three are for a plan that follows. Without `drift`, it is `warn`. */
   drift?: 'off' | 'warn' | 'correct';
   driftIgnore?: DriftIgnore[];
   minimumAgeMs?: number;
+}
+
+export interface VersionValues {
+  versions: string;
+  valuesFiles?: string[];
+  valuesFrom?: ValuesSource[];
+  values: Values;
+}
+
+/** Exactly one of these files on the worker. */
+export interface Verification {
+  keyring?: string;
+  cosignKey?: string;
 }
 
 export interface DriftIgnore {
@@ -248,6 +274,9 @@ export interface Route {
   finishMinor: boolean;
   /** Minors, such as `1.12`, that may be absent from the repository; `true` for any. */
   acceptMissingMinors: string[] | boolean;
+  /** Exactly these hops, whatever the rest says, and the version from which they were worked out. */
+  pinned?: { version: string; digest?: string }[];
+  pinnedFrom?: string;
 }
 
 export type Values = Record<string, unknown>;

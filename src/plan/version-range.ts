@@ -64,6 +64,23 @@ export function compareVersions(a: string, b: string): number {
   return requireVersion(a).compare(requireVersion(b));
 }
 
+/** The build metadata of a version, or of a range that is one version: what follows its `+`. */
+export function buildOf(text: string): string {
+  return parseVersion(text.replace(/^=\s*/, ''))?.build.join('.') ?? '';
+}
+
+/** Whether a range is one version with build metadata, and `version` is another build of that. */
+export function namesOtherBuild(range: string, version: string): boolean {
+  return buildOf(range) !== '' && buildOf(range) !== buildOf(version) && inRange(range, version);
+}
+
+/** Orders builds that differ only in their numbers, as `up0.9.1` and `up0.9.4` do. Others, such as commits, tie. */
+export function compareBuilds(a: string, b: string): number {
+  const [first, second] = [buildOf(a), buildOf(b)];
+  const areAlike = first.replace(/\d+/g, '0') === second.replace(/\d+/g, '0');
+  return areAlike ? first.localeCompare(second, 'en', { numeric: true }) : 0;
+}
+
 export function parseRange(text: string): Range {
   if (text.length > MAX_RANGE_LENGTH) {
     throw new UsageError(`the version range ${quoted(text)} is over ${MAX_RANGE_LENGTH} characters long; shorten it`);

@@ -1,6 +1,7 @@
 import { missingProgram } from '../activities/commands.js';
 import type { Dependencies } from '../activities/dependencies.js';
 import { createDependencies } from '../activities/index.js';
+import { earlierSteps } from '../activities/release/pin.js';
 import type { Plan, Step } from '../plan/model.js';
 import { commandsOf } from '../plan/steps/index.js';
 import { isFollowed } from '../protocol/follow.js';
@@ -64,7 +65,11 @@ async function previewStep(
       const preview: ReleasePreview = { name, kind: 'release', release, kubernetes, hops: [], notes: [] };
       const follows = plan.follow !== undefined && isFollowed(step, plan.steps);
       await simulated.attempt(name, () =>
-        previewRelease(simulated, step, preview, { ...settings, isFollowed: follows }),
+        previewRelease(simulated, step, preview, {
+          ...settings,
+          isFollowed: follows,
+          earlier: earlierSteps(step, plan),
+        }),
       );
       return preview;
     }

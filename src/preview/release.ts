@@ -16,13 +16,13 @@ export async function previewRelease(
   simulated: SimulatedCluster,
   step: ReleaseStep,
   preview: ReleasePreview,
-  settings: RenderSettings & { isFollowed: boolean },
+  settings: RenderSettings & { isFollowed: boolean; earlier: ReleaseStep[] },
 ): Promise<void> {
   const { deps, ref } = simulated;
   const release = await LiveRelease.open(deps, ref, step.release);
   const earlier = simulated.releases.get(preview.release);
   // A run checks every step when it starts, against the cluster as it is then.
-  await checkReleaseStep(deps, { ref, step, installedEarlier: earlier !== undefined });
+  await checkReleaseStep(deps, { ref, step, earlier: settings.earlier });
   const live = await release.read();
   const state = earlier ? { ...live, newest: live.current, pending: undefined, deployed: earlier.record } : live;
   const following = settings.isFollowed ? {} : undefined;

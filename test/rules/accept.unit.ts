@@ -43,7 +43,16 @@ test.each([
   ['db', /accept.*Write KIND\/NAME/],
   ['StatefulSet/*', /does not name an object/],
   ['StatefullSet/db', /Did you mean .?StatefulSet/],
-  ['Deployment/web', /no kind whose deletion stops a step/],
+  ['Deploymnet/web', /Did you mean .?Deployment/],
 ])('accept: %s is refused', (entry, message) => {
   expect(() => read(entry)).toThrow(message);
+});
+
+test('any kind may be named, also one that ends in s', () => {
+  expect(read('Ingress/web', 'storageclasses/fast', 'ClusterRole/system:metrics', 'deploy/away/web')).toEqual([
+    'ingress/web',
+    'storageclass/fast',
+    'clusterrole/system:metrics',
+    'deployment/away/web',
+  ]);
 });

@@ -26,12 +26,12 @@ export interface Gap {
 
 export async function versionGap(snapshot: ReleaseSnapshot): Promise<Gap & Omit<AgedHops, 'hops'>> {
   const { pass: cycle, release, state, last } = snapshot;
-  const { version: range, route, minimumAgeMs } = release.spec;
+  const { minimumAgeMs } = release.spec;
   const from = state.deployed?.version;
   try {
     const source = await release.chartSource();
     await cycle.refresh(source);
-    const query = { from, fromAppVersion: state.deployed?.appVersion, range, route, maxAgeMs: Infinity };
+    const query = { ...release.hopQuery(state.deployed), maxAgeMs: Infinity };
     const ages = { minimumAgeMs, firstSeen: last?.firstSeen, now: cycle.clock.now };
     const { hops, ...rest } = await walkBy(cycle.deps.charts, source, query, (request) => planAgedHops(request, ages));
     const target = hops.at(-1)?.version;

@@ -1,18 +1,16 @@
-import type { Plan, ReleaseStep } from '../../plan/model.js';
-import { isSameRelease } from '../../protocol/follow.js';
+import type { ReleaseStep } from '../../plan/model.js';
 import type { HopUnit } from '../../protocol/steps/release.js';
 import type { StepBackend } from '../backend.js';
 import type { Dependencies } from '../dependencies.js';
 import { namedSecrets } from '../named-secrets.js';
 import { LiveRelease } from './live-release.js';
 import { observeRelease } from './observe.js';
-import { checkReleaseStep } from './pin.js';
+import { checkReleaseStep, earlierSteps } from './pin.js';
 import { secretsOf } from './values.js';
 
 export function releaseBackend(deps: Dependencies): StepBackend<ReleaseStep, HopUnit> {
   return {
-    check: ({ ref, step, plan }) =>
-      checkReleaseStep(deps, { ref, step, installedEarlier: isInstalledBefore(step, plan) }),
+    check: ({ ref, step, plan }) => checkReleaseStep(deps, { ref, step, earlier: earlierSteps(step, plan) }),
     observeResult: (request) => observeRelease(deps, request),
 
     async secrets({ ref, step }) {
@@ -28,9 +26,4 @@ export function releaseBackend(deps: Dependencies): StepBackend<ReleaseStep, Hop
     timeoutMs: ({ health, release }, activity) => (activity === 'recoverHop' ? health : release).timeoutMs,
     contextOf: ({ hop, from, step }) => ({ version: hop.version, from, release: step.release }),
   };
-}
-
-function isInstalledBefore(step: ReleaseStep, { steps }: Plan): boolean {
-  const earlier = steps.slice(0, steps.indexOf(step));
-  return earlier.some((other) => other.kind === 'release' && other.release.install && isSameRelease(other, step));
 }

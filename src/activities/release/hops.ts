@@ -3,7 +3,8 @@ import { type ChartSource, describeSource } from '../../adapters/charts/source.j
 import { parseRange, parseVersion, requireVersion } from '../../plan/version-range.js';
 import { TidegateError, UsageError } from '../../protocol/errors.js';
 import type { Hop } from '../../protocol/steps/release.js';
-import { type HopRequest, planHops } from '../../rules/hops/path.js';
+import { planHops } from '../../rules/hops/path.js';
+import type { HopRequest } from '../../rules/hops/request.js';
 
 export type HopQuery = Omit<HopRequest, 'available'> & Freshness;
 
@@ -25,7 +26,8 @@ export async function walkBy<T>(
   if (from !== undefined) requireVersion(from);
 
   const listed = await charts.versions(source, query);
-  const needsAppVersions = route.stopsBy === 'app' && Array.isArray(route.path) && /^\s*oci:/i.test(source.repository);
+  const needsAppVersions =
+    !route.pinned && route.stopsBy === 'app' && Array.isArray(route.path) && /^\s*oci:/i.test(source.repository);
   const available =
     needsAppVersions && from !== undefined ? await withAppVersions(charts, source, listed, from) : listed;
   try {

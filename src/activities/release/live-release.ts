@@ -6,6 +6,7 @@ import type { Cluster } from '../../adapters/kubernetes/clusters.js';
 import type { Release } from '../../plan/model.js';
 import { TidegateError } from '../../protocol/errors.js';
 import type { RunRef } from '../../protocol/units.js';
+import type { HopRequest } from '../../rules/hops/request.js';
 import { type ReleaseStatus, releaseStatusOf } from '../../rules/release/state.js';
 import type { Dependencies } from '../dependencies.js';
 import type { Deployer } from '../gitops/deployer.js';
@@ -21,7 +22,7 @@ export interface ReleaseState extends ReleaseStatus {
 /** A step's release in the cluster of its run. */
 export class LiveRelease {
   readonly storage: ReleaseStorage;
-  /** The branch's name in messages. */
+  /** The release's name in messages. */
   readonly title: string;
 
   constructor(
@@ -58,7 +59,7 @@ export class LiveRelease {
   }
 
   async chartSource(): Promise<ChartSource> {
-    const { repository, chart, plainHttp, credentials } = this.spec;
+    const { repository, chart, plainHttp, credentials, verify } = this.spec;
     const secret = credentials && (await this.cluster.readSecret(credentials));
     if (credentials && !secret) {
       const place = `${credentials.namespace}/${credentials.name}`;
@@ -66,7 +67,19 @@ export class LiveRelease {
         `${this.title}: its \`credentials\` Secret ${place} does not exist; create it, or correct the name`,
       );
     }
-    return { repository, chart, plainHttp, secret };
+    return { repository, chart, plainHttp, secret, verify };
+  }
+
+  /** Whether a revision is of the chart's earlier name. */
+  isRenamedSince(record: RevisionRecord | undefined): boolean {
+    return record !== undefined && record.chart === this.spec.renamedFrom;
+  }
+
+  /** What to ask the repository for, to walk on from a revision. */
+  hopQuery(start: RevisionRecord | undefined): Omit<HopRequest, 'available'> {
+    const { version: range, route } = this.spec;
+    const isRenamed = this.isRenamedSince(start);
+    return { from: start?.version, fromAppVersion: start?.appVersion, range, route, isRenamed };
   }
 
   /** Refuses a release whose version cannot be told, or that is of another chart than the step's. */
@@ -78,9 +91,10 @@ export class LiveRelease {
           `--namespace ${namespace}\`, and \`helm rollback\` to it`,
       );
     }
-    if (deployed && deployed.chart !== chart) {
+    if (deployed && deployed.chart !== chart && !this.isRenamedSince(deployed)) {
       throw new TidegateError(
-        `${this.title} is of the chart ${deployed.chart}, not ${chart}; correct its \`chart\` or \`name\``,
+        `${this.title} is of the chart ${deployed.chart}, not ${chart}; correct its \`chart\` or \`name\`, ` +
+          `or if the chart was renamed, add \`renamedFrom: ${deployed.chart}\``,
       );
     }
   }

@@ -1,6 +1,8 @@
-import { compareVersions, inRange } from '../../plan/version-range.js';
+import { compareVersions } from '../../plan/version-range.js';
 import type { ReleaseResultRequest } from '../../protocol/steps/release.js';
 import type { StepResult } from '../../protocol/units.js';
+import { isSameVersion } from '../../rules/flux/helm-release.js';
+import { isSatisfied } from '../../rules/hops/request.js';
 import type { Dependencies } from '../dependencies.js';
 import { LiveRelease } from './live-release.js';
 
@@ -14,15 +16,17 @@ export async function observeRelease(deps: Dependencies, request: ReleaseResultR
   const { version, appVersion } = deployed;
   const caveats = [
     ...offTarget(request, version).map((how) => `${release.title} is at ${version}, ${how}`),
+    ...(release.isRenamedSince(deployed) ? [`${release.title} is still of the chart ${deployed.chart}`] : []),
     ...unsettled,
   ];
   return { version, appVersion, revision: current?.number, caveats };
 }
 
 function offTarget({ step, target, isSuperseded, wasBeyond }: ReleaseResultRequest, version: string): string[] {
-  if (target !== undefined && compareVersions(version, target) < 0) return [`short of its target ${target}`];
+  const isShort = target !== undefined && !isSameVersion(version, target) && compareVersions(version, target) <= 0;
+  if (isShort) return [`short of its target ${target}`];
   const isBeyond = wasBeyond ?? (target !== undefined && compareVersions(version, target) > 0);
-  return isBeyond && !isSuperseded && !inRange(step.release.version, version)
+  return isBeyond && !isSuperseded && !isSatisfied({ from: version, range: step.release.version })
     ? [`beyond its target ${step.release.version}`]
     : [];
 }

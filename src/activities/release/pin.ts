@@ -1,9 +1,11 @@
-import type { ReleaseStep } from '../../plan/model.js';
-import { inRange } from '../../plan/version-range.js';
+import { readKey } from '../../adapters/charts/signatures.js';
+import type { Plan, ReleaseStep } from '../../plan/model.js';
 import { TidegateError, TransientError } from '../../protocol/errors.js';
+import { isSameRelease } from '../../protocol/follow.js';
 import type { Hop, PinReleaseRequest, ReleasePin } from '../../protocol/steps/release.js';
 import type { RunRef } from '../../protocol/units.js';
 import { type Ages, planAgedHops } from '../../rules/hops/age.js';
+import { isSatisfied } from '../../rules/hops/request.js';
 import type { Dependencies } from '../dependencies.js';
 import { assertNoDeployer } from '../gitops/index.js';
 import { type HopQuery, listHops, walkBy } from './hops.js';
@@ -24,29 +26,39 @@ export interface StepRequest {
 }
 
 export interface CheckRequest extends StepRequest {
-  /** An earlier step of the plan installs the release. */
-  installedEarlier?: boolean;
+  /** The plan's earlier steps for the same release. */
+  earlier: ReleaseStep[];
+}
+
+export function earlierSteps(step: ReleaseStep, { steps }: Plan): ReleaseStep[] {
+  return steps
+    .slice(0, steps.indexOf(step))
+    .filter((other): other is ReleaseStep => other.kind === 'release' && isSameRelease(other, step));
 }
 
 /** What can be known to be wrong with a step before the run changes anything. */
 export async function checkReleaseStep(deps: Dependencies, request: CheckRequest): Promise<{ total: number }> {
-  const { ref, step, installedEarlier = false } = request;
+  const { ref, step, earlier } = request;
   const release = await LiveRelease.open(deps, ref, step.release);
-  const { via, test, valuesFiles } = step.release;
+  const { via, test, valuesFiles, versionValues, verify } = step.release;
   if (!via) await assertNoDeployer(release.cluster, step.release);
   const [state] = await Promise.all([
     release.read(),
     (!via || test) && release.helm(),
-    ...valuesFiles.map(readValuesFile),
+    verify && readKey(verify.keyring ?? verify.cosignKey ?? ''),
+    ...[...valuesFiles, ...versionValues.flatMap((scope) => scope.valuesFiles ?? [])].map(readValuesFile),
   ]);
-  const query = await hopQueryFor(release, state, installedEarlier || step.release.install);
+  const mayBeAbsent = [...earlier, step].some((it) => it.release.install);
+  const query = await hopQueryFor(release, state, mayBeAbsent);
+  // Pinned hops begin where the earlier step ends, and not where the release is now.
+  if (earlier.length > 0 && query.route.pinned) query.from = query.route.pinnedFrom ?? query.from;
   const source = await release.chartSource();
   const hops = await listHops(deps.charts, source, { ...query, maxAgeMs: CHECK_MAX_AGE_MS }).catch((error: unknown) => {
     if (error instanceof TransientError) throw error;
     // A pipeline may have published the version a moment ago: only a fresh list may halt the run.
     return listHops(deps.charts, source, query);
   });
-  if (via) await checkVia(release, { from: query.from, to: hops[0]?.version });
+  if (via) await checkVia(release, { from: state.deployed?.version, to: hops[0]?.version });
   return { total: hops.length };
 }
 
@@ -111,11 +123,13 @@ export async function pinHops(release: LiveRelease, state: ReleaseState, ages?: 
     const { version } = await release.storage.record(newest);
     notes.push(`revision ${newest.number} (${version}) failed, so the release counts as at ${query.from}`);
   }
-  const { values, valuesFiles, valuesFrom, versionValues } = release.spec;
-  if (!ages && hops.length === 0 && [Object.keys(values), valuesFiles, valuesFrom, versionValues].flat().length > 0) {
-    notes.push('there is no hop to take, so its values are not applied');
-  }
-  const isBeyond = hops.length === 0 && !aged.held && query.from !== undefined && !inRange(query.range, query.from);
+  const isBeyond = hops.length === 0 && !aged.held && query.from !== undefined && !isSatisfied(query);
+  const { values, valuesFiles, valuesFrom, versionValues, applyValues } = release.spec;
+  const hasValues = [Object.keys(values), valuesFiles, valuesFrom, versionValues].flat().length > 0;
+  if (!ages && hops.length === 0 && hasValues && (isBeyond || !applyValues))
+    notes.push(
+      `there is no hop to take, so its values are not applied${isBeyond ? '' : '; `applyValues: true` would'}`,
+    );
   return { ...aged, kind: 'release', from: query.from, fromRevision: current?.number, hops, notes, isBeyond };
 }
 
@@ -129,6 +143,5 @@ async function hopQueryFor(release: LiveRelease, state: ReleaseState, mayBeAbsen
     const remedy = release.spec.via ? 'let Flux install it first' : 'set `install: true`';
     throw new TidegateError(`${release.title} ${cause}; check \`helm list --all-namespaces\`, or ${remedy}`);
   }
-  const { version: range, route } = release.spec;
-  return { from: start?.version, fromAppVersion: start?.appVersion, range, route };
+  return release.hopQuery(start);
 }

@@ -1,6 +1,7 @@
 import type { RevisionRecord } from '../../adapters/helm/revision.js';
+import { compareVersions } from '../../plan/version-range.js';
 import type { HopUnit } from '../../protocol/steps/release.js';
-import { positionOf } from '../../rules/release/state.js';
+import { type Position, positionOf } from '../../rules/release/state.js';
 import { unitEnds } from '../unit-ending.js';
 import type { LiveRelease, ReleaseState } from './live-release.js';
 
@@ -15,10 +16,21 @@ export function isAtTarget(
 ): boolean {
   release.requireFit(state);
   const version = state.deployed?.version;
-  const position = positionOf(version, { from, to: hop.version });
+  const position = positionIn(release, { from, hop }, state.deployed);
   if (position === 'beyond') throw unitEnds({ result: 'done', message: `${release.title} is already at ${version}` });
   if (position === 'elsewhere') throw changed(release, version, from);
   return position === 'there';
+}
+
+/** Where a revision is, seen from a hop. One of the chart's earlier name is never at its end, whatever its version. */
+export function positionIn(
+  release: LiveRelease,
+  { from, hop }: Pick<HopUnit, 'from' | 'hop'>,
+  record: RevisionRecord | undefined,
+): Position {
+  if (!record || hop.purpose || !release.isRenamedSince(record))
+    return positionOf(record?.version, { from, to: hop.version });
+  return from !== undefined && compareVersions(record.version, from) === 0 ? 'start' : 'elsewhere';
 }
 
 /** The deployed revision, once the hop has been taken. */

@@ -1,6 +1,5 @@
 import { rollbackCommand } from '../../adapters/helm/commands.js';
 import type { Revision } from '../../adapters/helm/revision.js';
-import { compareVersions } from '../../plan/version-range.js';
 import { TidegateError } from '../../protocol/errors.js';
 import type { HopUnit } from '../../protocol/steps/release.js';
 import { historyLimit } from '../../rules/release/state.js';
@@ -8,6 +7,7 @@ import type { Dependencies } from '../dependencies.js';
 import { assertNoDeployer } from '../gitops/index.js';
 import { attemptKey, isMadeBy, runHelmOperation } from './attempts.js';
 import { LiveRelease, type ReleaseState } from './live-release.js';
+import { positionIn } from './position.js';
 import { secretsOf } from './values.js';
 
 /**
@@ -50,22 +50,22 @@ export async function rollBackHop(deps: Dependencies, unit: HopUnit): Promise<st
  */
 async function hasChanged(release: LiveRelease, unit: HopUnit, { newest }: ReleaseState): Promise<boolean> {
   if (!newest) return false;
-  return unit.hop.purpose ? isMadeBy(unit, newest) : isAt(release, newest, unit.hop.version);
+  return unit.hop.purpose
+    ? isMadeBy(unit, newest)
+    : positionIn(release, unit, await release.storage.record(newest)) === 'there';
 }
 
 async function lastGoodRevision(
   release: LiveRelease,
-  { from }: HopUnit,
+  unit: HopUnit,
   { revisions }: ReleaseState,
   isOurs: (revision: Revision) => boolean,
 ): Promise<Revision | undefined> {
   const good = revisions.filter((revision) => /^(deployed|superseded)$/.test(revision.status) && !isOurs(revision));
+  // A unit with a purpose starts where it ends.
+  const wanted = unit.hop.purpose ? 'there' : 'start';
   for (const revision of good.reverse()) {
-    if (from !== undefined && (await isAt(release, revision, from))) return revision;
+    if (positionIn(release, unit, await release.storage.record(revision)) === wanted) return revision;
   }
   return undefined;
-}
-
-async function isAt({ storage }: LiveRelease, revision: Revision, version: string): Promise<boolean> {
-  return compareVersions((await storage.record(revision)).version, version) === 0;
 }

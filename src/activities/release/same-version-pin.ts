@@ -21,7 +21,7 @@ export interface Pinned {
   toRender: Hop[];
 }
 
-/** A step's units: its hops, or the one at the deployed version that following found due or that a failure left. */
+/** A step's units: its hops, or the one at the deployed version that is asked for, found due, or left by a failure. */
 export async function withSameVersionUnit(
   release: LiveRelease,
   state: ReleaseState,
@@ -43,8 +43,9 @@ export async function withSameVersionUnit(
   if (isUnfinished) return withValues(release, state, pin, { isUnfinished, isFollowed: following !== undefined });
   if (work === 'drift' || work === 'test')
     return { pin: { ...pin, hops: [{ version: deployed.version, purpose: work }] }, toRender: [] };
-  const wantsValues = following !== undefined && work !== 'none' && pin.hops.length === 0;
-  return wantsValues ? withValues(release, state, pin, { isUnfinished, isFollowed: !onlyReads }) : plain;
+  const isAsked = following ? work !== 'none' : release.spec.applyValues && !pin.isBeyond;
+  if (!isAsked || pin.hops.length > 0) return plain;
+  return withValues(release, state, pin, { isUnfinished, isFollowed: following !== undefined && !onlyReads });
 }
 
 function atRest({ deployed, current }: ReleaseState): ReleasePin {

@@ -4,8 +4,8 @@ import type { Revision, RevisionRecord } from '../../adapters/helm/revision.js';
 import { tolerate } from '../../adapters/kubernetes/api-errors.js';
 import { readHelmValues } from '../../plan/helm-yaml.js';
 import { formatSize, LIMITS } from '../../plan/limits.js';
-import type { Values, ValuesSource } from '../../plan/model.js';
-import { inRange } from '../../plan/version-range.js';
+import type { Release, Values, ValuesSource, VersionValues } from '../../plan/model.js';
+import { appliesTo } from '../../plan/version-range.js';
 import { messageOf, TidegateError } from '../../protocol/errors.js';
 import { setAtPath } from '../../rules/values/path.js';
 import { everythingIn, scalarsIn, secretDataIn, suspectsIn } from '../../rules/values/secrecy.js';
@@ -19,21 +19,28 @@ export interface ResolvedValues extends DeclaredValues {
 
 /** Reads a step's files, Secrets and ConfigMaps. The result must not leave the activity. */
 export async function resolveValues(release: LiveRelease): Promise<ResolvedValues> {
-  const { valuesFiles, valuesFrom, values, versionValues, resetValues } = release.spec;
-  let common = (await Promise.all(valuesFiles.map(readValuesFile))).reduce(mergeValues, {});
   const secrets: string[] = [];
-  for (const source of valuesFrom) {
-    const text = await readSource(release, source);
-    if (text === undefined) continue;
-    common = source.targetPath === undefined ? mergeValues(common, lay({}, source, text)) : lay(common, source, text);
-    if (source.kind === 'Secret') secrets.push(...secretsAmong(source, text));
+  async function read({ valuesFiles = [], valuesFrom = [], values }: Omit<VersionValues, 'versions'>): Promise<Values> {
+    let laid = (await Promise.all(valuesFiles.map(readValuesFile))).reduce(mergeValues, {});
+    for (const source of valuesFrom) {
+      const text = await readSource(release, source);
+      if (text === undefined) continue;
+      laid = source.targetPath === undefined ? mergeValues(laid, lay({}, source, text)) : lay(laid, source, text);
+      if (source.kind === 'Secret') secrets.push(...secretsAmong(source, text));
+    }
+    return mergeValues(laid, values);
   }
-  const scoped = versionValues.map((scope) => ({
-    values: scope.values,
-    // A prerelease takes the values of the release that it leads to.
-    appliesTo: (version: string) => [version, version.replace(/-.*/, '')].some((it) => inRange(scope.versions, it)),
+  const common = await read(release.spec);
+  const scoped = release.spec.versionValues.map(async (scope) => ({
+    values: await read(scope),
+    appliesTo: (version: string) => appliesTo(scope.versions, version),
   }));
-  return { reset: resetValues, common: mergeValues(common, values), scoped, secrets };
+  return { reset: release.spec.resetValues, common, scoped: await Promise.all(scoped), secrets };
+}
+
+/** The Secrets and ConfigMaps that a step takes values from, for any version. */
+export function sourcesOf({ valuesFrom, versionValues }: Release): ValuesSource[] {
+  return [...valuesFrom, ...versionValues.flatMap((scope) => scope.valuesFrom ?? [])];
 }
 
 export async function readValuesFile(path: string): Promise<Values> {
@@ -65,15 +72,23 @@ export async function secretsOf(
   // A source that has since become unreadable must not hide the failure that is being reported.
   const sources = resolved ?? (await resolveValues(release).catch(() => undefined));
   const login = credentials && (await release.cluster.readSecret(credentials));
-  const inThePlan = new Set([name, namespace, chart, ...scalarsIn([values, versionValues])]);
-  const suspects = [...suspectsIn(sources?.common), ...records.flatMap(suspectsOf)];
+  const inThePlan = new Set([
+    name,
+    namespace,
+    chart,
+    ...scalarsIn([values, versionValues.map((scope) => scope.values)]),
+  ]);
+  const suspects = [
+    ...suspectsIn([sources?.common, sources?.scoped.map((scope) => scope.values)]),
+    ...records.flatMap(suspectsOf),
+  ];
   const fromSecrets = (resolved && !release.deployer && resolved.secrets) || (await valuesFromSecrets(release));
   return [...fromSecrets, ...scalarsIn(login), ...suspects.filter((text) => !inThePlan.has(text))];
 }
 
 /** Each source by itself, so that one that is missing or malformed does not expose the others. Flux's count too. */
 export async function valuesFromSecrets(release: LiveRelease): Promise<string[]> {
-  const sources = [...release.spec.valuesFrom, ...(release.deployer?.valuesFrom ?? [])].filter(
+  const sources = [...sourcesOf(release.spec), ...(release.deployer?.valuesFrom ?? [])].filter(
     ({ kind }) => kind === 'Secret',
   );
   const found = sources.map(async (source) => {

@@ -13,9 +13,12 @@ export function isDigest(text: string): boolean {
   return /^sha256:[0-9a-f]{64}$/.test(text);
 }
 
-/** Chart archives on disk, named by their digests. */
+/** Chart archives, or a registry's manifests, on disk and named by their digests. */
 export class Archives {
-  constructor(private readonly folder: string) {}
+  constructor(
+    private readonly folder: string,
+    private readonly extension: 'tgz' | 'json',
+  ) {}
 
   /** The path of an archive that is there and still has its digest. */
   async find(digest: string): Promise<string | undefined> {
@@ -54,6 +57,6 @@ export class Archives {
   }
 
   #pathOf(digest: string): string {
-    return join(this.folder, `${digest.replace(':', '-')}.tgz`);
+    return join(this.folder, `${digest.replace(':', '-')}.${this.extension}`);
   }
 }

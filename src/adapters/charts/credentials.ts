@@ -57,6 +57,12 @@ export async function registryAccess(url: URL, secret: Secret, env: NodeJS.Proce
   return { ca };
 }
 
+/** The part of a Secret that may go to any host: logins that name their own hosts, and the authority. */
+export function forOtherHosts(secret: Secret): Secret {
+  const part = Object.entries(secret ?? {}).filter(([key]) => ['.dockerconfigjson', 'ca.crt'].includes(key));
+  return part.length > 0 ? Object.fromEntries(part) : undefined;
+}
+
 export function isDockerHub(host: string): boolean {
   return DOCKER_HUB.test(host);
 }

@@ -4,12 +4,14 @@ import type { HttpClient } from '../http/client.js';
 import type { IndexEntry } from './index-entries.js';
 import { IndexFile } from './index-file.js';
 import { FetchCache } from './fetch-cache.js';
-import { MAX_ARCHIVE_BYTES, LIMITS, refusal, type RemoteChart, unknownChart } from './source.js';
+import { MAX_ARCHIVE_BYTES, LIMITS, type Listing, refusal, type RemoteChart, unknownChart } from './source.js';
 
 interface Fetched {
   file: IndexFile;
   etag?: string;
 }
+
+export type RegistryLookup = (place: { repository: string; chart: string }, tag: string) => Promise<Listing[]>;
 
 const MAX_INDEX = 128 * 2 ** 20;
 
@@ -19,21 +21,22 @@ export class IndexRepositories {
 
   constructor(private readonly http: HttpClient) {}
 
-  remoteChart(url: URL, chart: string, access: Access): RemoteChart {
+  /** `inRegistry` lists what an entry with an `oci://` address points at, as Bitnami's do. */
+  remoteChart(url: URL, chart: string, access: Access, inRegistry: RegistryLookup): RemoteChart {
     return {
       versions: async (maxAgeMs) => {
         const entries = await this.#entries(url, chart, access, maxAgeMs);
         return entries.map(({ version, appVersion, digest }) => ({ version, appVersion, digest }));
       },
       listings: async (version, maxAgeMs) => {
-        const entries = await this.#entries(url, chart, access, maxAgeMs);
-        return entries
-          .filter((entry) => entry.version === version)
-          .map((entry) => ({
-            ...entry,
-            archiveDigest: entry.digest,
-            fetchArchive: () => this.#archive(url, entry, access),
-          }));
+        const entries = (await this.#entries(url, chart, access, maxAgeMs)).filter((it) => it.version === version);
+        const listings = entries.map(async (entry): Promise<Listing[]> => {
+          if (/^oci:/i.test(entry.url) && URL.canParse(entry.url)) return throughRegistry(entry, inRegistry);
+          const fetchArchive = (): Promise<Buffer | undefined> => this.#file(url, entry, access);
+          const fetchProvenance = (): Promise<Buffer | undefined> => this.#file(url, entry, access, '.prov');
+          return [{ ...entry, archiveDigest: entry.digest, fetchArchive, fetchProvenance }];
+        });
+        return (await Promise.all(listings)).flat();
       },
     };
   }
@@ -67,19 +70,14 @@ export class IndexRepositories {
     return { file, etag: response.headers.etag };
   }
 
-  async #archive(repository: URL, entry: IndexEntry, access: Access): Promise<Buffer | undefined> {
+  async #file(repository: URL, entry: IndexEntry, access: Access, suffix = ''): Promise<Buffer | undefined> {
     const url = URL.canParse(entry.url, repository.href) ? resolve(entry.url, repository) : undefined;
-    if (url?.protocol === 'oci:') {
-      const registry = shownUrl(url).replace(/\/[^/]*$/, '');
-      throw new TidegateError(
-        `${shownUrl(repository)} keeps ${entry.version} in a registry; use the repository ${registry}`,
-      );
-    }
     if (!url || !/^https?:$/.test(url.protocol)) {
       throw new TidegateError(
         `${shownUrl(repository)} gives no web address for ${entry.version}; fix its index, or exclude it`,
       );
     }
+    url.pathname += suffix;
     const response = await this.http.sendWithRetry({
       ...LIMITS,
       url,
@@ -91,6 +89,19 @@ export class IndexRepositories {
     if (response.status !== 200) throw refusal(response);
     return response.body;
   }
+}
+
+/** The index's digest may be of the archive or of the manifest. Any other fails the download, as a changed chart does. */
+async function throughRegistry(entry: IndexEntry, inRegistry: RegistryLookup): Promise<Listing[]> {
+  const [, repository = '', chart = '', tag] = /^(.*)\/([^/:@]+)(?::([^/@]+))?(?:@.*)?$/.exec(entry.url) ?? [];
+  const { version, appVersion, digest } = entry;
+  return (await inRegistry({ repository, chart }, tag ?? version)).map((listing) => ({
+    ...listing,
+    version,
+    appVersion: appVersion ?? listing.appVersion,
+    digest: digest ?? listing.digest,
+    archiveDigest: digest === undefined || digest === listing.digest ? listing.archiveDigest : digest,
+  }));
 }
 
 /** As in Helm, a relative URL is below the repository's, and keeps its query. */

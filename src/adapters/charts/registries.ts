@@ -1,9 +1,10 @@
+import { readFile } from 'node:fs/promises';
 import { TidegateError, TransientError, UsageError } from '../../protocol/errors.js';
 import type { Hop } from '../../protocol/steps/release.js';
 import { shownUrl } from '../http/access.js';
 import type { HttpClient, HttpResponse } from '../http/client.js';
 import { oneLine } from '../redaction.js';
-import { digestOf, isDigest } from './archives.js';
+import { type Archives, digestOf, isDigest } from './archives.js';
 import { isDockerHub, type RegistryAccess } from './credentials.js';
 import { FetchCache } from './fetch-cache.js';
 import { fieldsOf, jsonFields, textOf } from './fields.js';
@@ -21,7 +22,8 @@ const NAME = /^[a-z0-9][a-z0-9._-]*(\/[a-z0-9][a-z0-9._-]*)*$/;
 /** Tags such as `1.9` and `latest` float, so only whole versions count. */
 const VERSION_TAG = /^v?\d+\.\d+\.\d+([-_][\w.-]*)?$/;
 const MANIFEST_TYPE = 'application/vnd.oci.image.manifest.v1+json';
-const LAYER_TYPES = ['application/vnd.cncf.helm.chart.content.v1.tar+gzip', 'application/tar+gzip'];
+const PROVENANCE_TYPES = ['application/vnd.cncf.helm.chart.provenance.v1.prov'];
+const CHART_TYPES = ['application/vnd.cncf.helm.chart.content.v1.tar+gzip', 'application/tar+gzip'];
 const MAX_DOCUMENT_BYTES = 8 * 2 ** 20;
 const MAX_PAGES = 1000;
 const MAX_CACHED = 1000;
@@ -32,7 +34,10 @@ export class Registries {
   readonly #tags = new FetchCache<Hop[]>(MAX_CACHED);
   readonly #appVersions = new FetchCache<string | undefined>(10 * MAX_CACHED);
 
-  constructor(private readonly http: HttpClient) {}
+  constructor(
+    private readonly http: HttpClient,
+    private readonly manifests: Archives,
+  ) {}
 
   async remoteChart(url: URL, { chart, plainHttp }: ChartSource, access: RegistryAccess): Promise<RemoteChart> {
     const origin = new URL(
@@ -51,26 +56,49 @@ export class Registries {
   }
 
   async #listings(session: RegistrySession, version: string): Promise<Listing[]> {
-    const tag = encodeURIComponent(version.replaceAll('+', '_'));
-    const response = await session.get(`manifests/${tag}`, {
-      headers: { accept: MANIFEST_TYPE },
-      maxBytes: MAX_DOCUMENT_BYTES,
-    });
-    if (response.status === 404) return [];
-    const { config, layers } = documentIn(response);
-    const layer = (Array.isArray(layers) ? layers : [])
-      .map(fieldsOf)
-      .find(({ mediaType }) => LAYER_TYPES.includes(textOf(mediaType)));
-    const archiveDigest = textOf(layer?.digest);
+    const manifest = await this.#manifest(session, encodeURIComponent(version.replaceAll('+', '_')));
+    if (!manifest) return [];
+    const { config, layers } = jsonFields(manifest);
+    const layerOf = (types: string[]): string =>
+      textOf(
+        (Array.isArray(layers) ? layers : []).map(fieldsOf).find((it) => types.includes(textOf(it.mediaType)))?.digest,
+      );
+    const [archiveDigest, provenanceDigest] = [layerOf(CHART_TYPES), layerOf(PROVENANCE_TYPES)];
     const configDigest = textOf(fieldsOf(config).digest);
+    const { origin, name, access } = session;
     if (!isDigest(archiveDigest) || !isDigest(configDigest)) {
       throw new TidegateError(
-        `${shownUrl(response.url)} is not a Helm chart; check the repository, or exclude ${version}`,
+        `${origin.host}/${name}:${version} is not a Helm chart; check the repository, or exclude ${version}`,
       );
     }
-    const appVersion = await this.#appVersions.get(configDigest, Infinity, () => appVersionIn(session, configDigest));
-    const fetchArchive = (): Promise<Buffer | undefined> => blobIn(session, archiveDigest);
-    return [{ version, appVersion, digest: digestOf(response.body), archiveDigest, fetchArchive }];
+    const digest = digestOf(manifest);
+    return [
+      {
+        version,
+        appVersion: await this.#appVersions.get(configDigest, Infinity, () => appVersionIn(session, configDigest)),
+        digest,
+        archiveDigest,
+        fetchArchive: () => blobIn(session, archiveDigest),
+        fetchProvenance: async () => (isDigest(provenanceDigest) ? blobIn(session, provenanceDigest) : undefined),
+        artifact: { origin, name, digest, access },
+      },
+    ];
+  }
+
+  /**
+   * A tag's manifest. Docker Hub counts each GET of one against its quota, and no HEAD, so the tag is resolved by HEAD
+   * and each manifest is fetched once. They are kept on disk, so that a long walk gets further after each refusal.
+   */
+  async #manifest(session: RegistrySession, tag: string): Promise<Buffer | undefined> {
+    const options = { headers: { accept: MANIFEST_TYPE }, maxBytes: MAX_DOCUMENT_BYTES };
+    const head = await session.get(`manifests/${tag}`, { ...options, method: 'HEAD' });
+    const known = head.status === 200 && (await this.manifests.find(head.headers['docker-content-digest'] ?? ''));
+    if (known) return readFile(known);
+    const response = await session.get(`manifests/${tag}`, options);
+    if (response.status === 404) return undefined;
+    documentIn(response);
+    await this.manifests.keep(response.body);
+    return response.body;
   }
 }
 

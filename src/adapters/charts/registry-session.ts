@@ -8,26 +8,35 @@ import { jsonFields, textOf } from './fields.js';
 import { LIMITS, refusal } from './source.js';
 
 const MAX_TOKEN_ANSWER_BYTES = 2 ** 20;
+/** What the token specification gives a token whose answer has no `expires_in`. */
+const DEFAULT_TOKEN_SECONDS = 60;
+/** The part of a token's life for which it is used, so that it does not expire on its way. */
+const USABLE_PART = 0.8;
+
+type RequestOptions = Pick<HttpRequest, 'method' | 'headers' | 'maxBytes'>;
 
 /** Requests for one repository of a registry, answering its Basic and Bearer challenges. */
 export class RegistrySession {
   #authorization?: string;
+  #renewAt = Infinity;
   #signingIn?: Promise<string | undefined>;
 
   constructor(
     private readonly http: HttpClient,
-    private origin: URL,
+    public origin: URL,
     readonly name: string,
-    private readonly access: RegistryAccess,
+    readonly access: RegistryAccess,
   ) {}
 
   /** `path` is relative to the repository, or a whole URL. */
-  async get(path: string, options: Pick<HttpRequest, 'headers' | 'maxBytes'>): Promise<HttpResponse> {
+  async get(path: string, options: RequestOptions): Promise<HttpResponse> {
+    // Not every registry answers an expired token with a new challenge: ECR Public answers 400.
+    if (Date.now() >= this.#renewAt) [this.#authorization, this.#renewAt] = [undefined, Infinity];
     const used = this.#authorization;
     const response = await this.#send(path, options);
     // A challenge from anywhere else, such as a redirect's storage server, is not the registry's to answer.
     if (response.status !== 401 || !isOwnHost(this.origin, response.url)) return response;
-    if (this.#authorization === used) {
+    if (this.#authorization === used || this.#authorization === undefined) {
       this.#signingIn ??= this.#signIn(response.headers['www-authenticate'] ?? '').finally(() => {
         this.#signingIn = undefined;
       });
@@ -36,7 +45,7 @@ export class RegistrySession {
     return this.#authorization ? this.#send(path, options) : response;
   }
 
-  async #send(path: string, options: Pick<HttpRequest, 'headers' | 'maxBytes'>): Promise<HttpResponse> {
+  async #send(path: string, options: RequestOptions): Promise<HttpResponse> {
     const owner = this.origin;
     const url = new URL(path, new URL(`/v2/${this.name}/`, owner));
     const access = { ...this.access, authorization: this.#authorization };
@@ -76,12 +85,14 @@ export class RegistrySession {
     const form = refreshToken ? new URLSearchParams({ ...grant, refresh_token: refreshToken }) : undefined;
     if (!form) for (const [name, value] of Object.entries(wanted)) url.searchParams.set(name, value);
     const access = isOwnHost(this.origin, url) ? this.access : { authorization, ca };
+    const askedAt = Date.now();
     const response = await this.http.sendWithRetry({ ...LIMITS, url, access, form, maxBytes: MAX_TOKEN_ANSWER_BYTES });
     if (response.status !== 200) throw refusal(response);
     const answer = jsonFields(response.body);
     const token = textOf(answer.token) || textOf(answer.access_token);
     if (!token)
       throw new TidegateError(`${shownUrl(url)} answers without a token; check the registry and its credentials`);
+    this.#renewAt = askedAt + USABLE_PART * 1000 * (Number(answer.expires_in) || DEFAULT_TOKEN_SECONDS);
     return token;
   }
 }

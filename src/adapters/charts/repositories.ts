@@ -4,9 +4,10 @@ import { TransientError } from '../../protocol/errors.js';
 import type { Hop } from '../../protocol/steps/release.js';
 import { HttpClient } from '../http/client.js';
 import { Archives, digestOf } from './archives.js';
-import { registryAccess, repositoryAccess } from './credentials.js';
+import { forOtherHosts, registryAccess, repositoryAccess } from './credentials.js';
 import { IndexRepositories } from './index-repositories.js';
 import { Registries } from './registries.js';
+import { Signatures } from './signatures.js';
 import {
   ChartChanged,
   type ChartSource,
@@ -28,15 +29,17 @@ const CONCURRENCY = 6;
 export class ChartRepositories {
   readonly #env: NodeJS.ProcessEnv;
   readonly #archives: Archives;
+  readonly #signatures: Signatures;
   readonly #indexes: IndexRepositories;
   readonly #registries: Registries;
 
   constructor({ env, home }: { env: NodeJS.ProcessEnv; home: string }) {
     const http = new HttpClient(env);
     this.#env = env;
-    this.#archives = new Archives(join(home, 'charts'));
+    this.#archives = new Archives(join(home, 'charts'), 'tgz');
+    this.#signatures = new Signatures(env);
     this.#indexes = new IndexRepositories(http);
-    this.#registries = new Registries(http);
+    this.#registries = new Registries(http, new Archives(join(home, 'charts'), 'json'));
   }
 
   /** As listed, in no order, and possibly with duplicates. A registry's list has no digests or app versions. */
@@ -53,7 +56,7 @@ export class ChartRepositories {
   }
 
   /**
-   * The path of the hop's archive, its digest verified. Even when that is on disk the repository is asked, so that a
+   * The path of the hop's archive, its digest and any signature verified. Even when that is on disk the repository is asked, so that a
    * chart that was withdrawn or replaced throws ChartChanged.
    */
   async download(source: ChartSource, hop: Hop, { maxAgeMs = 0 }: Freshness = {}): Promise<string> {
@@ -67,6 +70,17 @@ export class ChartRepositories {
       listings.find(({ digest }) => !hop.digest || digest === hop.digest) ?? listings.find(({ digest }) => !digest);
     if (!listing) throw changed(source, hop, listings[0]?.digest);
 
+    const path = await this.#archiveOf(source, hop, listing);
+    if (source.verify) await this.#signatures.require(source, listing, path);
+    return path;
+  }
+
+  /** Stores an archive that comes from no repository, and returns its path. */
+  keep(archive: Buffer): Promise<string> {
+    return this.#archives.keep(archive);
+  }
+
+  async #archiveOf(source: ChartSource, hop: Hop, listing: Listing): Promise<string> {
     const cached = listing.archiveDigest && (await this.#archives.find(listing.archiveDigest));
     if (cached) return cached;
     const archive = await fetchVerified(source, listing);
@@ -89,7 +103,12 @@ export class ChartRepositories {
     if (url.protocol === 'oci:') {
       return this.#registries.remoteChart(url, source, await registryAccess(url, source.secret, this.#env));
     }
-    return this.#indexes.remoteChart(url, source.chart, await repositoryAccess(url, source.secret, this.#env));
+    const access = await repositoryAccess(url, source.secret, this.#env);
+    return this.#indexes.remoteChart(url, source.chart, access, async (place, tag) => {
+      const isOwnHost = repositoryUrl(place).host === url.host;
+      const secret = isOwnHost ? source.secret : forOtherHosts(source.secret);
+      return (await this.#remoteChart({ ...source, ...place, secret })).listings(tag, 0);
+    });
   }
 }
 
@@ -117,7 +136,7 @@ function vanished(source: ChartSource, { version }: Hop): ChartChanged {
 function changed(source: ChartSource, { version, digest }: Hop, now: string | undefined): ChartChanged {
   return new ChartChanged(
     `version ${version} of ${describeSource(source)} has changed since it was pinned (digest ${brief(digest)}, now ` +
-      `${brief(now)}); find out why, and retry to accept it`,
+      `${brief(now)}); find out why, and to accept it retry, or pin the plan again if it is pinned`,
   );
 }
 

@@ -1,3 +1,4 @@
+import type { Verification } from '../../plan/model.js';
 import { didYouMean, nearest } from '../../plan/suggest.js';
 import { TidegateError, UsageError } from '../../protocol/errors.js';
 import type { Hop } from '../../protocol/steps/release.js';
@@ -5,6 +6,7 @@ import { shownUrl } from '../http/access.js';
 import type { HttpResponse } from '../http/client.js';
 import { describeStatus } from '../http/failures.js';
 import { oneLine } from '../redaction.js';
+import type { RegistryAccess } from './credentials.js';
 
 /** A chart's name, repository and credentials. */
 export interface ChartSource {
@@ -14,6 +16,8 @@ export interface ChartSource {
   plainHttp?: boolean;
   /** The decoded data of the plan's credentials Secret. Without it, Helm's and Docker's own settings are used. */
   secret?: Record<string, string>;
+  /** With it, a version is downloaded only if it is signed. */
+  verify?: Verification;
 }
 
 /** A pinned chart is no longer listed, or is no longer the same. */
@@ -29,6 +33,17 @@ export interface Listing extends Hop {
   archiveDigest?: string;
   /** Undefined when the archive is gone. */
   fetchArchive: () => Promise<Buffer | undefined>;
+  /** Helm's provenance file, if there is one. */
+  fetchProvenance: () => Promise<Buffer | undefined>;
+  artifact?: OciArtifact;
+}
+
+/** Where a chart is in a registry. */
+export interface OciArtifact {
+  origin: URL;
+  name: string;
+  digest: string;
+  access: RegistryAccess;
 }
 
 /** One chart in one repository, of either kind. */

@@ -15,6 +15,8 @@ export interface HttpRequest {
   owner?: URL;
   /** A gzipped answer is unpacked only when these ask for one, so that an archive's bytes stay as they are. */
   headers?: Record<string, string>;
+  /** Default: GET, or POST with a body. */
+  method?: 'HEAD';
   /** A form body, sent by POST. */
   form?: URLSearchParams;
   /** A JSON body, sent by POST. */
@@ -119,7 +121,7 @@ export class HttpClient {
     const answer = await this.#connections.to(url, access).request({
       origin: url.origin,
       path: url.pathname + url.search,
-      method: (form ?? json) ? 'POST' : 'GET',
+      method: request.method ?? ((form ?? json) ? 'POST' : 'GET'),
       body: form?.toString() ?? json,
       headers: {
         'user-agent': 'tidegate',

@@ -3,24 +3,35 @@ import { quote } from '../validation.js';
 import { didYouMean, nearest } from '../suggest.js';
 import { textField } from './fields.js';
 
-/** The kinds whose deletion loses data, each with kubectl's short name for it. */
+/** The kinds that charts most often hold, each with kubectl's short name for it. Any other is written in the singular. */
 const KINDS = {
   CustomResourceDefinition: 'crd',
   StatefulSet: 'sts',
   PersistentVolumeClaim: 'pvc',
   PersistentVolume: 'pv',
   Namespace: 'ns',
+  Deployment: 'deploy',
+  DaemonSet: 'ds',
+  Job: 'job',
+  Service: 'svc',
+  ConfigMap: 'cm',
+  Secret: 'secret',
+  StorageClass: 'sc',
 };
 
-export const acceptedObject = textField('object', (value) => {
-  const [written = '', ...names] = value.trim().toLowerCase().split('/');
-  if (names.length < 1 || names.length > 2 || !names.every((name) => /^[a-z0-9][-a-z0-9.]{0,252}$/.test(name))) {
+/** An object of a release, as `accept` and `recreate` name it. */
+export const releaseObject = textField('object', (value) => {
+  const [written = '', ...names] = value.toLowerCase().split('/');
+  const isNamed = names.length > 0 && names.length <= 2 && names.every((name) => /^[a-z0-9][-\w.:]{0,252}$/.test(name));
+  const word = written.replace(/\..*/, '');
+  if (!isNamed || !/^[a-z][a-z0-9]*$/.test(word))
     throw new UsageError(`${quote(value)} does not name an object. Write KIND/NAME, as in StatefulSet/old-db.`);
-  }
-  const word = written.replace(/\..*/, '').replace(/(?<=...)s$/, '');
-  const [kind] = Object.entries(KINDS).find(([long, short]) => [long.toLowerCase(), short].includes(word)) ?? [];
-  if (kind !== undefined) return [kind.toLowerCase(), ...names].join('/');
-  const meant = nearest(value.split('/')[0] ?? '', Object.keys(KINDS));
-  const remedy = meant ? didYouMean(meant) : `Name one of: ${Object.keys(KINDS).join(', ')}.`;
-  throw new UsageError(`${quote(value)} is of no kind whose deletion stops a step. ${remedy}`);
+  const spellingsOf = ([long, short]: [string, string]): string[] =>
+    [long.toLowerCase(), short].flatMap((name) => [name, `${name}s`, `${name}es`]);
+  const [kind] = Object.entries(KINDS).find((known) => spellingsOf(known).includes(word)) ?? [];
+  // Any other kind may be an operator's, so only a slip of about the same length is taken for a mistake.
+  const alike = Object.keys(KINDS).filter(({ length }) => length > 8 && Math.abs(length - word.length) < 2);
+  const meant = kind === undefined && nearest(word, alike);
+  if (meant) throw new UsageError(`${quote(value)} is of no known kind. ${didYouMean(meant)}`);
+  return [kind?.toLowerCase() ?? word, ...names].join('/');
 });

@@ -22,7 +22,12 @@ const KINDS = {
   replicaset: 'rs',
   rollout: 'ro',
   pod: 'po',
+  job: 'job',
+  persistentvolumeclaim: 'pvc',
+  apiservice: 'apiservice',
+  customresourcedefinition: 'crd',
 };
+const CLUSTER_SCOPED = ['node', 'apiservice', 'customresourcedefinition'];
 
 function kindOf(written: string): string {
   const word = written.toLowerCase().replace(/\..*/, '');
@@ -40,11 +45,14 @@ function kindOf(written: string): string {
 export const objectRef = textField('object', (value) => {
   const [written = '', ...names] = value.split('/');
   const kind = kindOf(written);
-  const patterns = kind === 'node' ? [OBJECT_NAME] : [NAMESPACE, OBJECT_NAME];
+  const isClusterScoped = Object.hasOwn(KINDS, kind) ? CLUSTER_SCOPED.includes(kind) : names.length === 1;
+  const patterns = isClusterScoped ? [OBJECT_NAME] : [NAMESPACE, OBJECT_NAME];
   const named =
     names.length === patterns.length && patterns.every((pattern, index) => pattern.test(names[index] ?? ''));
   if (named && /^[a-z][a-z0-9]*$/.test(kind)) return [kind, ...names].join('/');
-  throw new UsageError(`${quote(value)} does not name an object. Write node/NAME or KIND/NAMESPACE/NAME.`);
+  throw new UsageError(
+    `${quote(value)} does not name an object. Write KIND/NAMESPACE/NAME, or KIND/NAME if it is cluster-scoped.`,
+  );
 });
 
 const expression = textField('CEL', (value) => {

@@ -73,6 +73,12 @@ const HELM_KEYS = {
   valuesFrom: [],
   values: {},
   versionValues: [],
+  applyValues: false,
+  recreate: [],
+  forceConflicts: false,
+  wait: true,
+  postRenderer: [],
+  renamedFrom: '',
 };
 type HelmKey = keyof typeof HELM_KEYS;
 

@@ -97,6 +97,8 @@ export class Converter {
 
     const dialect = this.dialectAt(path);
     if (dialect === 'text') return text === '' ? null : text;
+    // A JavaScript number would round it, so its digits are kept as text.
+    if (/^-?[1-9]\d{15,18}$/.test(text) && !Number.isSafeInteger(Number(text))) return text;
     const value = dialect === 'kubernetes' ? kubernetesScalar(text) : losslessScalar(text);
     return Number.isNaN(value) ? this.addIssue(node, path, 'JSON has no infinity or NaN. Put it in quotes.') : value;
   }

@@ -1,3 +1,4 @@
+import type { SemVer } from 'semver';
 import type { FluxCondition, FluxObject, FluxRef } from '../../adapters/flux/objects.js';
 import { digestOf } from '../../plan/json.js';
 import type { ObjectRef } from '../../plan/model.js';
@@ -47,7 +48,12 @@ export function suspensionsOf(objects: readonly FluxObject[]): Obstacle[] {
  */
 export function isSameVersion(a: string | undefined, b: string | undefined): boolean {
   const [first, second] = [a, b].map((text) => parseVersion(text?.replace(/^=\s*/, '').replace('_', '+') ?? ''));
-  return first !== undefined && second !== undefined && first.compare(second) === 0;
+  return first !== undefined && second !== undefined && first.compare(second) === 0 && !areOtherBuilds(first, second);
+}
+
+function areOtherBuilds(...versions: SemVer[]): boolean {
+  const builds = versions.map(({ build }) => build.join('.')).filter((build) => !/^([0-9a-f]{12})?$/.test(build));
+  return new Set(builds).size > 1;
 }
 
 /**

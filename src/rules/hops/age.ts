@@ -1,7 +1,8 @@
 import { compareVersions, inRange, parseVersion } from '../../plan/version-range.js';
 import { TidegateError } from '../../protocol/errors.js';
 import type { Hop } from '../../protocol/steps/release.js';
-import { type HopRequest, planHops } from './path.js';
+import { planHops } from './path.js';
+import type { HopRequest } from './request.js';
 
 /** Keeps a plan's state small. A version past it counts as unseen until there is room. */
 const MAX_FIRST_SEEN = 200;

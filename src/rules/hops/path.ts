@@ -1,8 +1,9 @@
 import type { SemVer } from 'semver';
-import type { Route } from '../../plan/model.js';
 import {
   boundsOf,
+  compareBuilds,
   inRange,
+  namesOtherBuild,
   parseRange,
   parseVersion,
   type Range,
@@ -12,18 +13,8 @@ import {
 import { TidegateError } from '../../protocol/errors.js';
 import type { Hop } from '../../protocol/steps/release.js';
 import { requireNoGaps } from './gaps.js';
-
-export interface HopRequest {
-  /** What the repository lists, in any order. */
-  available: readonly Hop[];
-  /** The deployed chart version. Without one the release is installed, straight at the target. */
-  from?: string;
-  /** The deployed app version, for stops by app version when the repository no longer lists `from`. */
-  fromAppVersion?: string;
-  /** Its newest match is the target. */
-  range: string;
-  route: Route;
-}
+import { pinnedHops } from './pinned.js';
+import { type HopRequest, isAhead, isSatisfied } from './request.js';
 
 interface Candidate {
   hop: Hop;
@@ -43,6 +34,7 @@ interface Walk {
 /** The versions to deploy, in order, without `from`. None when the release is at the target or beyond it. */
 export function planHops(request: HopRequest): Hop[] {
   const { route } = request;
+  if (route.pinned) return pinnedHops(request, route.pinned);
   const range = parseRange(request.range);
   const from = request.from === undefined ? undefined : requireVersion(request.from);
   const exclusions = route.exclude.map(parseRange);
@@ -51,10 +43,10 @@ export function planHops(request: HopRequest): Hop[] {
   const allowed = listed.filter(({ version }) => !isExcluded(version));
 
   const target = allowed.findLast(({ version }) => inRange(range, version));
-  if (!target && from && inRange(range, from)) return [];
+  if (!target && isSatisfied(request)) return [];
   if (!target) throw nothingMatches(range, listed);
   if (!from) return [target.hop];
-  if (target.version.compare(from) <= 0) return [];
+  if (target.version.compare(from) <= 0) return isAhead(request, target.hop.version) ? [target.hop] : [];
 
   const ahead = allowed.filter(({ version }) => version.compare(from) > 0 && version.compare(target.version) <= 0);
   const isWanted = ({ version }: Candidate): boolean => version.prerelease.length === 0 || inRange(range, version);
@@ -81,10 +73,14 @@ function candidatesOf({ available, range }: HopRequest): Candidate[] {
   const byVersion = new Map<string, Candidate>();
   for (const hop of available) {
     const version = parseVersion(hop.version);
-    if (!version) continue;
+    if (!version || (version.build.length > 0 && namesOtherBuild(range, hop.version))) continue;
     const rival = byVersion.get(version.version);
     if (rival?.hop.version === range) continue;
-    if (!rival || hop.version === range || version.compareBuild(rival.version) > 0) {
+    if (
+      !rival ||
+      hop.version === range ||
+      (compareBuilds(hop.version, rival.hop.version) || version.compareBuild(rival.version)) > 0
+    ) {
       byVersion.set(version.version, { hop, version });
     }
   }

@@ -1,6 +1,6 @@
 import type { Revision } from '../../adapters/helm/revision.js';
 import type { ObjectRef } from '../../plan/model.js';
-import { compareVersions } from '../../plan/version-range.js';
+import { buildOf, compareVersions } from '../../plan/version-range.js';
 
 /** Helm's own default. */
 const USUAL_HISTORY = 10;
@@ -38,6 +38,9 @@ export type Position = 'start' | 'there' | 'beyond' | 'elsewhere';
 export function positionOf(deployed: string | undefined, hop: { from?: string; to: string }): Position {
   if (deployed === undefined) return hop.from === undefined ? 'start' : 'elsewhere';
   const order = compareVersions(deployed, hop.to);
+  const isBetweenBuilds = hop.from !== undefined && compareVersions(hop.from, hop.to) === 0 && buildOf(hop.to) !== '';
+  if (order === 0 && isBetweenBuilds && buildOf(deployed) !== buildOf(hop.to))
+    return buildOf(deployed) === buildOf(hop.from ?? '') ? 'start' : 'elsewhere';
   if (order === 0) return 'there';
   if (order > 0) return 'beyond';
   return hop.from !== undefined && compareVersions(deployed, hop.from) === 0 ? 'start' : 'elsewhere';

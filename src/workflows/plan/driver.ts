@@ -50,6 +50,8 @@ export interface StepDriver<S extends Step = Step, P extends StepProgress = Step
   unfinishedWork?(progress: P): string[];
   /** Moves that work to the step that replaces the removed one. */
   takeOver?(successor: P, removed: P): void;
+  /** Whether it has something for `takeOver` although no work is unfinished. */
+  isMidway?(progress: P): boolean;
 
   /** Work beside the units that is due now. It disrupts nothing, so it does not wait for the gate. */
   tasks?(run: RunContext, progress: P, step: S | undefined): DriverTasks;

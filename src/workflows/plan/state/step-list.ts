@@ -47,6 +47,7 @@ export function dropRemovedStep(run: PlanStore, removed: StepProgress): void {
   );
   if (successor && !removed.abandoned) {
     if (unfinished.length + removed.skipped.count > 0) takeOver(run, successor, removed);
+    else if (run.driverFor(removed).isMidway?.(removed)) run.driverFor(removed).takeOver?.(successor, removed);
     return;
   }
   const caveats = [

@@ -23,6 +23,8 @@ interface ReleaseProgress extends StepProgress {
   before?: Seen;
   /** The version of the hop that failed last, until it is done. */
   unfinished?: string;
+  /** The revision from which the walk began. It outlasts a new pin, and ends with the walk's last hop. */
+  firstRevision?: number;
 }
 
 /** A release step: one unit for each hop, each building on the one before. */
@@ -39,6 +41,7 @@ export const releaseDriver: StepDriver<ReleaseStep, ReleaseProgress> = {
   onPinned(progress, pin) {
     const { from: version, fromAppVersion: appVersion, fromRevision: revision } = pin;
     if (progress.done === 0) progress.before = { version, appVersion, revision };
+    progress.firstRevision = pin.hops.length > 0 ? (progress.firstRevision ?? revision) : undefined;
     return { summary: describePin(pin), next: nextHopName(progress) };
   },
 
@@ -55,12 +58,12 @@ export const releaseDriver: StepDriver<ReleaseStep, ReleaseProgress> = {
     return request && { request, send: (activities, sent: ReleasePrecheckRequest) => activities.surveyRelease(sent) };
   },
 
-  startUnit({ pin, unfinished }, _unit, base) {
+  startUnit({ pin, unfinished, firstRevision }, _unit, base) {
     const hop = pin?.hops[0];
     if (!pin || !hop) throw new Error(`Step ${base.step.name} has no hop to start.`);
     const { release } = base.step;
     const isRetry = unfinished === hop.version || undefined;
-    const input: HopUnit = { ...base, hop, from: pin.from, keepRevision: pin.fromRevision, isRetry };
+    const input: HopUnit = { ...base, hop, from: pin.from, keepRevision: firstRevision ?? pin.fromRevision, isRetry };
     const title = `release ${release.namespace}/${release.name}`;
     return { workflowType: 'upgradeRelease', workflowId: releaseWorkflowId(base.ref.cluster, release), title, input };
   },
@@ -73,18 +76,22 @@ export const releaseDriver: StepDriver<ReleaseStep, ReleaseProgress> = {
     dropPinNotes(run, progress);
     progress.unfinished = undefined;
     pin.from = pin.hops.shift()?.version;
+    if (pin.hops.length === 0) progress.firstRevision = undefined;
     return nextHopName(progress);
   },
 
   onAbandoned(progress) {
-    progress.unfinished = undefined;
+    progress.unfinished = progress.firstRevision = undefined;
     return progress.pin?.hops.length;
   },
 
   unfinishedWork: ({ unfinished }) => (unfinished ? [`the hop to ${unfinished}`] : []),
 
+  isMidway: ({ firstRevision }) => firstRevision !== undefined,
+
   takeOver(successor, removed) {
     successor.unfinished ??= removed.unfinished;
+    successor.firstRevision = removed.firstRevision ?? successor.firstRevision;
   },
 
   resultRequest: ({ pin }): Partial<ReleaseResultRequest> => ({ wasBeyond: pin?.isBeyond || undefined }),
