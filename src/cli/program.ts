@@ -11,6 +11,7 @@ import { addFluxCommand } from './commands/flux.js';
 import { addHistoryCommand } from './commands/history.js';
 import { addImportCommand } from './commands/import.js';
 import { addInitCommand } from './commands/init.js';
+import { addPinCommand } from './commands/pin.js';
 import { addPreviewCommand } from './commands/preview.js';
 import { addReportCommand } from './commands/report.js';
 import { addRunCommand } from './commands/run.js';
@@ -46,6 +47,7 @@ export function createProgram(): Command {
   program.commandsGroup('Before a run:');
   addInitCommand(program);
   addValidateCommand(program);
+  addPinCommand(program);
   addPreviewCommand(program);
   addWindowsCommand(program);
   addImportCommand(program);

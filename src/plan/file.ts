@@ -32,10 +32,14 @@ const TEXT_KEYS = new Set<unknown>([
 
 /** Reads a plan from a file, or from standard input for `-`. Throws InvalidDocument with the place of every mistake. */
 export async function loadPlanFile(path: string): Promise<LoadedPlan> {
-  return readPlanText(
-    await readTextFile(path, LIMITS.fileBytes),
-    path === '-' ? process.cwd() : dirname(resolve(path)),
-  );
+  const { source, folder } = await readPlanSource(path);
+  return readPlanText(source, folder);
+}
+
+/** A plan's text, and the folder that its relative paths are taken from. */
+export async function readPlanSource(path: string): Promise<{ source: NamedText; folder: string }> {
+  const source = await readTextFile(path, LIMITS.fileBytes);
+  return { source, folder: path === '-' ? process.cwd() : dirname(resolve(path)) };
 }
 
 /** Relative paths in the plan are taken from `folder`. */

@@ -1,38 +1,57 @@
 import { missingProgram } from '../activities/commands.js';
-import type { Dependencies } from '../activities/dependencies.js';
-import { createDependencies } from '../activities/index.js';
 import { earlierSteps } from '../activities/release/pin.js';
 import type { Plan, Step } from '../plan/model.js';
 import { commandsOf } from '../plan/steps/index.js';
+import { didYouMean, nearest } from '../plan/suggest.js';
+import { UsageError } from '../protocol/errors.js';
 import { isFollowed } from '../protocol/follow.js';
-import type { RenderSettings } from './hop-renderer.js';
+import { few } from '../protocol/text.js';
 import { previewNodes } from './nodes.js';
-import { previewRelease } from './release.js';
+import { previewRelease, type RenderSettings } from './release.js';
 import type { NodesPreview, Preview, ReleasePreview, StepPreview } from './report.js';
-import { SimulatedCluster } from './simulated-cluster.js';
+import { type Host, type SimulatedCluster, simulating } from './simulated-cluster.js';
 import { forecastWindows, type Pace } from './timeline.js';
 
-export type PreviewOptions = Pick<Dependencies, 'env' | 'home'> & Pace & RenderSettings;
+export interface PreviewOptions extends Host, Pace, RenderSettings {
+  /** The step or group to show. */
+  only?: string;
+}
 
 /** Goes through a plan by the rules of a run, and only reads. It needs no Temporal. */
-export async function previewPlan(plan: Plan, options: PreviewOptions): Promise<Preview> {
-  const { env, home } = options;
-  // No command is run. Whether a worker would allow one is for that worker to say.
-  const deps = createDependencies({ env, home, allowsCommand: () => true });
-  const { clusters } = deps;
-  try {
-    const cluster = clusters.get(plan.context);
-    const ref = { plan: plan.name, run: 'preview', context: plan.context, cluster: await cluster.uid() };
-    const kubernetes = await cluster.serverVersion();
-    const simulated = new SimulatedCluster(deps, ref, cluster, kubernetes);
+export function previewPlan(plan: Plan, options: PreviewOptions): Promise<Preview> {
+  const shown = stepsNamed(plan, options.only);
+  const needed = plan.steps.slice(0, plan.steps.findLastIndex(({ name }) => shown.includes(name)) + 1);
+  return simulating(plan, options, async (simulated) => {
+    const { kubernetes, cluster } = simulated;
     const steps: StepPreview[] = [];
-    for (const step of plan.steps) steps.push(await previewStep(simulated, plan, step, options));
-    const forecast = forecastWindows(simulated, plan, steps, options);
-    const { blockers, warnings } = simulated;
-    return { name: plan.name, context: cluster.context, kubernetes, steps, blockers, warnings, ...forecast };
-  } finally {
-    clusters.close();
-  }
+    for (const step of needed) {
+      const diff = options.diff && shown.includes(step.name);
+      steps.push(await previewStep(simulated, plan, step, { ...options, diff }));
+    }
+    const { windows, ...forecast } = forecastWindows(simulated, { ...plan, steps: needed }, steps, options);
+    const isShown = ({ name }: { name: string }): boolean => shown.includes(name);
+    return {
+      name: plan.name,
+      context: cluster.context,
+      kubernetes,
+      steps: steps.filter(isShown),
+      // A blocker of an earlier step keeps the run from ever getting to this one.
+      blockers: simulated.blockers,
+      warnings: simulated.warnings.filter(({ step }) => shown.includes(step)),
+      windows: windows.map((it) => ({ ...it, steps: it.steps.filter(isShown) })).filter((it) => it.steps.length > 0),
+      ...forecast,
+    };
+  });
+}
+
+function stepsNamed({ steps }: Plan, only: string | undefined): string[] {
+  const names = steps.map(({ name }) => name);
+  const found = names.filter((name) => only === undefined || name === only || name.startsWith(`${only}/`));
+  if (found.length > 0) return found;
+  const meant = nearest(only ?? '', names);
+  throw new UsageError(
+    `--step: the plan has no step "${only}". ${meant ? didYouMean(meant) : `Name one of: ${few(names, ', ')}.`}`,
+  );
 }
 
 async function previewStep(
@@ -62,7 +81,16 @@ async function previewStep(
     }
     case 'release': {
       const [release, { kubernetes }] = [`${step.release.namespace}/${step.release.name}`, simulated];
-      const preview: ReleasePreview = { name, kind: 'release', release, kubernetes, hops: [], notes: [] };
+      const preview: ReleasePreview = {
+        name,
+        kind: 'release',
+        release,
+        kubernetes,
+        isPinned: step.release.route.pinned !== undefined,
+        images: [],
+        hops: [],
+        notes: [],
+      };
       const follows = plan.follow !== undefined && isFollowed(step, plan.steps);
       await simulated.attempt(name, () =>
         previewRelease(simulated, step, preview, {

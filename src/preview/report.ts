@@ -1,3 +1,5 @@
+import type { CrdChange } from '../activities/release/preflight/crds.js';
+import type { FindingKind } from '../activities/release/preflight/findings.js';
 import type { Hop } from '../protocol/steps/release.js';
 
 /** What `tidegate preview -o json` prints. Times are ISO instants. It holds no secret. */
@@ -20,7 +22,7 @@ export interface Preview {
 export interface Finding {
   step: string;
   /** `data-loss` is highlighted. */
-  kind: 'step' | 'render' | 'data-loss' | 'immutable' | 'drain' | 'removed-api' | 'wait' | 'window';
+  kind: FindingKind | 'step' | 'drain' | 'wait' | 'window';
   message: string;
 }
 
@@ -35,6 +37,10 @@ export interface ReleasePreview {
   from?: string;
   /** The version that its hops are rendered for. */
   kubernetes: string;
+  /** Whether the plan fixes its hops. If not, a run takes what the repository has by then. */
+  isPinned: boolean;
+  /** Those that it runs before its first hop. */
+  images: string[];
   hops: HopPreview[];
   notes: string[];
 }
@@ -46,12 +52,20 @@ export interface HopPreview extends Hop {
   error?: string;
   added: string[];
   changed: string[];
+  /** Those of `changed` that differ only in version labels. */
+  relabelled: string[];
   removed: string[];
   /** Dropped from the release, but left in the cluster by `helm.sh/resource-policy`. */
   kept: string[];
   /** They differ only in values that the chart generates. */
   regenerated: string[];
-  /** With `--diff`: a unified diff. */
+  /** Deleted just before the hop, because `recreate` names them. */
+  recreated: string[];
+  /** All that the release runs after the hop, but for hooks. */
+  images: string[];
+  /** What its crds/ changes, whether or not that is applied. */
+  crds: CrdChange[];
+  /** With `--diff`: a unified diff, without version labels. */
   diff?: string;
 }
 

@@ -1,35 +1,47 @@
 import type { Dependencies } from '../activities/dependencies.js';
-import { type ApiScan, scanReleases } from '../activities/release/removed-apis.js';
-import type { RevisionRecord } from '../adapters/helm/revision.js';
+import { createDependencies } from '../activities/index.js';
+import type { LiveRelease, ReleaseState } from '../activities/release/live-release.js';
+import { Forecast } from '../activities/release/preflight/forecast.js';
+import type { Position } from '../activities/release/preflight/index.js';
+import { type ApiScan, removalsIn, scanReleases } from '../activities/release/removed-apis.js';
 import type { Cluster } from '../adapters/kubernetes/clusters.js';
-import { Redactor } from '../adapters/redaction.js';
+import type { Plan } from '../plan/model.js';
 import { TidegateError } from '../protocol/errors.js';
 import type { Obstacle } from '../protocol/reasons.js';
 import type { RunRef } from '../protocol/units.js';
 import { condensed } from '../rules/health/obstacles.js';
-import type { Removal } from '../rules/release/removed-apis.js';
+import { isGoneIn } from '../rules/release/removed-apis.js';
 import type { Finding } from './report.js';
 import { Snapshot } from './snapshot.js';
 
-/** A release as an earlier step would leave it. */
-export interface SimulatedRelease {
-  record: RevisionRecord;
-  /** The APIs in its manifest that a later Kubernetes removes. */
-  uses: Removal[];
+export type Host = Pick<Dependencies, 'env' | 'home'>;
+
+/** Runs `work` on a plan's cluster, with this host's kubeconfig. */
+export async function simulating<T>(
+  plan: Plan,
+  { env, home }: Host,
+  work: (simulated: SimulatedCluster) => Promise<T>,
+): Promise<T> {
+  // Whether a worker would allow a command is for that worker to say.
+  const deps = createDependencies({ env, home, allowsCommand: () => true });
+  try {
+    const cluster = deps.clusters.get(plan.context);
+    const ref = { plan: plan.name, run: 'preview', context: plan.context, cluster: await cluster.uid() };
+    return await work(new SimulatedCluster(deps, ref, cluster, await cluster.serverVersion()));
+  } finally {
+    deps.clusters.close();
+  }
 }
 
 /** The cluster as it would be after the steps previewed so far, and what they have found. */
 export class SimulatedCluster {
   readonly blockers: Finding[] = [];
   readonly warnings: Finding[] = [];
-  /** By `namespace/name`. */
-  readonly releases = new Map<string, SimulatedRelease>();
-  /** What the CRDs of earlier steps add to a chart's `.Capabilities`. */
-  readonly apiVersions = new Set<string>();
-  /** What earlier hops add, as `Kind/namespace/name`. */
-  readonly objects = new Set<string>();
-  /** Hides what has been read from Secrets: a release keeps it after its step. */
-  readonly fromSecrets = new Redactor();
+  readonly forecast: Forecast;
+  /** Whether an earlier step takes hops. */
+  followsSteps = false;
+  /** Where earlier steps leave their releases, by `namespace/name`. */
+  readonly #releases = new Map<string, Position & { chartName: string }>();
   #snapshot?: Promise<Snapshot>;
   #scan?: Promise<ApiScan>;
 
@@ -37,9 +49,37 @@ export class SimulatedCluster {
     readonly deps: Dependencies,
     readonly ref: RunRef,
     readonly cluster: Cluster,
-    /** The API server's version. */
-    public kubernetes: string,
-  ) {}
+    /** The API server's version now. */
+    private readonly serverVersion: string,
+  ) {
+    this.forecast = new Forecast(cluster);
+  }
+
+  /** The API server's version by then. */
+  get kubernetes(): string {
+    return this.forecast.kubernetes ?? this.serverVersion;
+  }
+
+  set kubernetes(version: string) {
+    this.forecast.kubernetes = version === this.serverVersion ? undefined : version;
+  }
+
+  /** Undefined if no earlier step moves that release. */
+  positionOf(release: LiveRelease): Position | undefined {
+    return this.#releases.get(keyOf(release));
+  }
+
+  move(release: LiveRelease, position: Position): void {
+    this.#releases.set(keyOf(release), { ...position, chartName: release.spec.chart });
+  }
+
+  /** A release's state by then. */
+  stateOf(release: LiveRelease, live: ReleaseState): ReleaseState {
+    const position = this.#releases.get(keyOf(release));
+    if (!position) return live;
+    const deployed = { ...position, chart: position.chartName, description: '', hooks: [] };
+    return { ...live, newest: live.current, pending: undefined, deployed };
+  }
 
   /** Taken only when a step asks, so that a plan of releases needs no right to list the cluster's pods. */
   snapshot(): Promise<Snapshot> {
@@ -48,7 +88,10 @@ export class SimulatedCluster {
 
   async scan(): Promise<ApiScan> {
     const { uses, failures } = await (this.#scan ??= scanReleases(this.cluster));
-    const changed = [...this.releases].map(([key, release]) => [key, release.uses] as const);
+    const changed = [...this.#releases].map(([key, { manifest }]) => {
+      const used = removalsIn(manifest).filter((removal) => !isGoneIn(this.kubernetes, removal));
+      return [key, used] as const;
+    });
     return { uses: new Map([...uses, ...changed]), failures };
   }
 
@@ -77,4 +120,8 @@ export class SimulatedCluster {
   warn(finding: Finding): void {
     if (!this.warnings.some(({ message }) => message === finding.message)) this.warnings.push(finding);
   }
+}
+
+function keyOf({ spec }: LiveRelease): string {
+  return `${spec.namespace}/${spec.name}`;
 }

@@ -33,6 +33,9 @@ svg .faint { font-size: 11px; fill: var(--faint); } svg .inside { font-size: 11p
 .rule { stroke: var(--rule); } .open { fill: var(--open); } .squeezed { fill: url(#hatch); } .window { fill: var(--good); opacity: .55; }
 .freeze { fill: var(--faint); } .suspension { fill: var(--held); } .unit { fill: var(--wait); } .done { fill: var(--busy); } .failed { fill: var(--bad); }
 .key { display: inline-block; width: 10px; height: 10px; border-radius: 2px; margin: 0 4px 0 12px; } .key:first-child { margin-left: 0; }
+h3 { font-size: 14px; margin: 18px 0 6px; } summary { cursor: pointer; padding: 3px 0; } .stacked td { overflow-wrap: break-word; }
+pre { font: 12px/1.4 ui-monospace, monospace; overflow-x: auto; margin: 4px 0 12px; padding: 8px; border: 1px solid var(--rule); }
+ins, del { text-decoration: none; } ins { color: var(--good); } del { color: var(--bad); }
 @media (max-width: 640px) {
   h1 { font-size: 20px; } :is(.stacked, .audit) tr:first-child { display: none; }
   :is(.stacked, .audit) tr { display: flex; flex-wrap: wrap; gap: 0 14px; padding: 6px 0; border-bottom: 1px solid var(--rule); }
@@ -43,20 +46,12 @@ svg .faint { font-size: 11px; fill: var(--faint); } svg .inside { font-size: 11p
 }
 `);
 
-/** One page that needs nothing else: no script, font or request. */
 export function renderHtml(report: Report): string {
   const { name, phase } = report.status;
   const remarks = remarksOf(report);
   const qualifier = qualifierOf(report.status);
   const releases = releasesTable(report);
-  return markup`<!doctype html>
-<html lang="en">
-<meta charset="utf-8">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
-<title>Upgrade ${name}: ${phase}${qualifier}</title>
-<style>${STYLE}</style>
-<h1>Upgrade ${name}: <span class="${!qualifier && phase}">${phase}${qualifier}</span></h1>
+  const body = markup`<h1>Upgrade ${name}: <span class="${!qualifier && phase}">${phase}${qualifier}</span></h1>
 <p>${summaryOf(report)}</p>
 <dl>${factsOf(report).map(([fact, value]) => markup`<dt>${fact}</dt><dd>${value}</dd>`)}</dl>
 ${remarks.length > 0 && markup`<ul>${remarks.map((remark) => markup`<li>${remark}</li>`)}</ul>`}
@@ -68,7 +63,20 @@ ${remarks.length > 0 && markup`<ul>${remarks.map((remark) => markup`<li>${remark
 <h2>Where the time went</h2>
 <div class="shares">${shares('The run', report.time)}${shares('Within units', report.stages)}</div>
 <h2>Audit trail</h2>
-<div class="audit">${table(auditTable(report))}</div>
+<div class="audit">${table(auditTable(report))}</div>`;
+  return page(`Upgrade ${name}: ${phase}${qualifier}`, body);
+}
+
+/** One page that needs nothing else: no script, font or request. */
+export function page(title: string, body: Markup): string {
+  return markup`<!doctype html>
+<html lang="en">
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
+<title>${title}</title>
+<style>${STYLE}</style>
+${body}
 </html>`.source;
 }
 
@@ -76,7 +84,7 @@ function key(colour: string): Markup {
   return markup`<span class="key" style="background: var(--${colour})"></span>`;
 }
 
-function table({ columns, rows }: Table, lastCells: Markup[] = []): Markup {
+export function table({ columns, rows }: Table, lastCells: Markup[] = []): Markup {
   const cells = (row: string[], index: number): Markup =>
     markup`${row.map((cell, column) => markup`<td data-column="${columns[column]}">${cell}</td>`)}${lastCells[index]}`;
   const head = markup`<tr>${columns.map((column) => markup`<th>${column}</th>`)}${lastCells.length > 0 && markup`<th></th>`}</tr>`;

@@ -37,7 +37,7 @@ export function renderMarkdown(report: Report): string {
   return blocks.filter(Boolean).join('\n\n');
 }
 
-function table({ columns, rows }: Table): string {
+export function table({ columns, rows }: Table): string {
   if (rows.length === 0) return '';
   // A bar ends a cell even inside a code span.
   const cells = rows.map((row) => row.map((cell) => text(cell).replaceAll('|', '\\|')));
@@ -45,6 +45,6 @@ function table({ columns, rows }: Table): string {
 }
 
 /** Words, numbers and times stand as they are. Whatever might be markup, a link or a mention goes in a code span. */
-function text(value: string): string {
+export function text(value: string): string {
   return /^(?![-+]|\d+\. )([A-Za-z\d ,;%()→+-]|[.:](?![A-Za-z/]))*$/.test(value) ? value : markdownLiteral(value);
 }

@@ -90,7 +90,8 @@ async function furnishReleases() {
   charts.publish('broken', '1.4.0', { templates: CONFIG, kubeVersion: `>=${kubernetes(1)}-0` });
   charts.publish('walker', '1.1.0', { templates: CONFIG });
   charts.publish('walker', '1.2.0', { templates: { ...CONFIG, 'a.yaml': needs }, kubeVersion: `>=${kubernetes(2)}-0` });
-  const spec = 'spec: {group: example.com, names: {kind: Widget}, versions: [{name: v1, served: true}]}';
+  const version = '{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}';
+  const spec = `spec: {group: example.com, scope: Namespaced, names: {kind: Widget, plural: widgets}, versions: [${version}]}`;
   const crd = object('apiextensions.k8s.io/v1', 'CustomResourceDefinition', 'widgets.example.com', spec);
   const widget = `{{ if .Capabilities.APIVersions.Has "example.com/v1/Widget" }}\n${object('example.com/v1', 'Widget', 'one')}{{ end }}`;
   charts.publish('operator', '1.0.0', { templates: CONFIG, files: { 'crds/widget.yaml': crd } });

@@ -7,7 +7,7 @@ import { PLAIN } from '../../src/cli/view/style.js';
 import { readPlan } from '../../src/plan/read.js';
 import { forecastDrains } from '../../src/rules/drain/forecast.js';
 import { changesBetween } from '../../src/rules/manifest/changes.js';
-import { immutablesChangedBy } from '../../src/rules/manifest/hazards.js';
+import { immutablesChanged } from '../../src/rules/manifest/recreation.js';
 import { simulateBatches } from '../../src/rules/nodes/batches.js';
 import { describeRemovals, isGoneIn, removalsAmong, survivingIn } from '../../src/rules/release/removed-apis.js';
 import { judgeSchedule } from '../../src/rules/schedule/verdict.js';
@@ -126,7 +126,7 @@ describe('changes', () => {
       'apps/v1',
     );
     const changes = compare(object('StatefulSet', { spec: { serviceName: 'a' } }, 'apps/v1beta2'), moved);
-    expect(changes.map(immutablesChangedBy)).toEqual([['spec.serviceName']]);
+    expect(changes.map(({ before, after }) => immutablesChanged(before, after))).toEqual([['spec.serviceName']]);
   });
 
   test("a Secret's diff tells which keys change, and nothing else", () => {
@@ -169,7 +169,17 @@ test.each([
 
 test("59 hops and 1,000 nodes fit 80 columns and a few screens, and users' text stays text", () => {
   const changed = Array.from({ length: 30 }, (_, index) => `ConfigMap c${index}`);
-  const lists = { added: [], changed, removed: [], kept: [], regenerated: [] };
+  const lists = {
+    added: [],
+    changed,
+    removed: [],
+    kept: [],
+    regenerated: [],
+    relabelled: [],
+    recreated: [],
+    crds: [],
+    images: [],
+  };
   const hops = Array.from({ length: 59 }, (_, index) => ({ version: `1.${index}.0`, rendered: true, ...lists }));
   const nodes = Array.from({ length: 1000 }, (_, index) => `ip-10-0-0-${index}.eu-west-1.compute.internal`);
   const batches = nodes.map((name, index) => ({ nodes: [name], zone: index < 500 ? 'a' : '\u001b[2Jb' }));
@@ -184,7 +194,16 @@ test("59 hops and 1,000 nodes fit 80 columns and a few screens, and users' text 
     name: 'winter',
     kubernetes: 'v1.34.3',
     steps: [
-      { name: 'harbor', kind: 'release', release: 'a/b', from: '0.9.0', kubernetes: 'v1.34.3', hops, notes: [] },
+      {
+        name: 'harbor',
+        kind: 'release',
+        release: 'a/b',
+        from: '0.9.0',
+        kubernetes: 'v1.34.3',
+        images: [],
+        hops,
+        notes: [],
+      },
       { name: 'all', kind: 'nodes', nodes, batches, done: [], ignored: [], notes: [] },
     ],
     blockers: nodes.map((name) => ({ step: 'all', kind: 'drain', message: `Node ${name} \u001b[2J\nis stuck` })),

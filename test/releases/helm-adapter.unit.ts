@@ -3,7 +3,7 @@ import { mkdir, readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { errorIn } from '../../src/adapters/helm/commands.js';
 import { Helm } from '../../src/adapters/helm/helm.js';
-import { crdsIn, objectsIn } from '../../src/adapters/helm/manifest.js';
+import { crdFilesIn, objectsIn } from '../../src/adapters/helm/manifest.js';
 import { targetOf } from '../../src/adapters/helm/target.js';
 import { scratchFolder } from '../../src/adapters/servers/scratch-folder.js';
 
@@ -66,5 +66,9 @@ test("crds/ of the chart and its subcharts are told from templates' own", () => 
     `# Source: app/charts/crds/templates/d.yaml\n${object('X', 'd')}`,
     `# Source: crds/templates/e.yaml\n${object('X', 'e')}`,
   ].join('---\n');
-  expect(crdsIn(rendered).map(({ metadata }) => metadata.name)).toEqual(['a', 'second-in-file', 'b']);
+  expect(
+    crdFilesIn(rendered)
+      .flatMap((text) => objectsIn(text))
+      .map(({ metadata }) => metadata.name),
+  ).toEqual(['a', 'second-in-file', 'b']);
 });

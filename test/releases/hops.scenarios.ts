@@ -166,6 +166,7 @@ describe('values', () => {
     const rejected = `{apiVersion: v1, kind: ConfigMap, metadata: {name: bad, labels: {saw: {{ ${print} | quote }} }}}`;
     const failing = {
       render: withFiles({ 'templates/bad.yaml': `{{ fail ${print} }}` }),
+      preflight: withFiles({ 'templates/bad.yaml': rejected }),
       upgrade: withFiles({ 'templates/bad.yaml': rejected }),
       test: { files: { 'templates/test.yaml': testPodThatLogs(print) } },
     };
@@ -173,13 +174,14 @@ describe('values', () => {
       const app = new Subject(stack, `marker-${stage}`).publish('1.0.0', CONFIG_ONLY).publish('1.1.0', details);
       await app.install('1.0.0', { earlier: stored });
       await app.apply(secret({ name: 'login', data: { 'values.yaml': JSON.stringify({ a: marker }) } }));
-      await app.start({ test: true, valuesFrom: [{ kind: 'Secret', name: 'login' }] });
-      expect(await app.halted()).toContain('saw [redacted]');
+      const accept = stage === 'upgrade' ? ['ConfigMap/bad'] : [];
+      await app.start({ accept, test: true, valuesFrom: [{ kind: 'Secret', name: 'login' }] });
+      expect(await app.halted()).toContain(stage === 'preflight' ? 'metadata.labels: ' : 'saw [redacted]');
       return JSON.stringify([await stack.tidegate.status(app.name), await stack.tidegate.history(app.name)]);
     };
     const statuses = await Promise.all(Object.entries(failing).map(run));
 
-    const histories = await historiesOf(/marker-/, 5);
+    const histories = await historiesOf(/marker-/, 6);
     const everything = [...statuses, ...histories, stack.log, ...(await filesIn(join(stack.home, 'processes')))].join();
     expect(histories.join()).toContain('saw [redacted]');
     expect(everything.match(new RegExp(`.{0,80}(MARKER-7f3a|${btoa(marker)}|${stored}).{0,20}`, 'g'))).toBeNull();
@@ -230,7 +232,7 @@ describe('before anything is changed', () => {
     const ref = { plan: 'fresh', run: 'run', cluster: await clusters.get().uid() };
     function check(version) {
       const [step] = readPlan(planOf('fresh', { steps: [app.step({ version })] })).steps;
-      return checkReleaseStep(deps, { ref, step });
+      return checkReleaseStep(deps, { ref, step, earlier: [] });
     }
     try {
       expect(await check('1.1.0')).toEqual({ total: 1 });
@@ -343,7 +345,7 @@ describe('a hop that fails', () => {
     await app.install();
     await stack.sandbox.patch('ConfigMap', 'edited/edited', { data: { version: 'by hand' } });
     await app.start();
-    expect(await app.halted()).toMatch(/conflict.*--force-conflicts/);
+    expect(await app.halted()).toMatch(/data\.version: conflict with .*forceConflicts: true/);
     expect((await app.configMap()).version).toBe('by hand');
   });
 

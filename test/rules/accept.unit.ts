@@ -1,7 +1,7 @@
 import { expect, test } from '@jest/globals';
 import fc from 'fast-check';
 import { readPlan } from '../../src/plan/read.js';
-import { isAccepted } from '../../src/rules/manifest/hazards.js';
+import { isNamedIn } from '../../src/rules/manifest/hazards.js';
 import { planOf } from '../plan/plans.js';
 
 const KINDS = {
@@ -33,8 +33,8 @@ test('however its kind is spelled, an entry of accept names one object and no ot
   const spellings = [(kind) => kind, (kind) => kind.toUpperCase(), (kind) => `${kind}s.apps`, (kind) => KINDS[kind]];
   const property = fc.property(object, object, fc.constantFrom(...spellings), (named, other, spell) => {
     const accept = read([spell(named.kind), named.namespace, named.name].filter(Boolean).join('/'));
-    expect(isAccepted(accept, named, 'home')).toBe(true);
-    expect(isAccepted(accept, other, 'home')).toBe(JSON.stringify(named) === JSON.stringify(other));
+    expect(isNamedIn(accept, named, 'home')).toBe(true);
+    expect(isNamedIn(accept, other, 'home')).toBe(JSON.stringify(named) === JSON.stringify(other));
   });
   fc.assert(property, { seed: 13, numRuns: 300 });
 });

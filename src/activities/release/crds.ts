@@ -1,35 +1,34 @@
 import { Context } from '@temporalio/activity';
-import { capabilitiesOf } from '../../adapters/helm/capabilities.js';
-import { crdsIn, type ManifestObject } from '../../adapters/helm/manifest.js';
-import type { AnyObject, Kind } from '../../adapters/kubernetes/resources.js';
+import type { ManifestObject } from '../../adapters/helm/manifest.js';
+import { type AnyObject, CRDS, type Kind } from '../../adapters/kubernetes/resources.js';
 import { TidegateError } from '../../protocol/errors.js';
 import { unreadiness } from '../../rules/health/readiness.js';
+import { KEEP_ANNOTATION } from '../../rules/manifest/hazards.js';
 import type { LiveRelease } from './live-release.js';
-import { render, type RenderRequest } from './render.js';
+import type { CheckedHop } from './preflight/index.js';
+import { deleteForRecreation } from './recreate.js';
 
 const ESTABLISHED_WITHIN_MS = 60_000;
 const POLL_MS = 100;
 
-/** `helm upgrade` ignores crds/. This applies those of the chart and its enabled subcharts, and never deletes one. */
-export async function applyCrds(
-  release: LiveRelease,
-  chart: Pick<RenderRequest, 'archive' | 'values' | 'secrets' | 'isUpgrade'>,
-  beforeApply: () => Promise<unknown>,
-): Promise<void> {
-  const { cluster, title } = release;
-  const capabilities = await capabilitiesOf(cluster);
-  const { manifest, error } = await render(release, { ...chart, capabilities, includeCrds: true });
-  if (manifest === undefined) {
-    const cause = error ?? 'the chart renders only once they are there';
-    throw new TidegateError(
-      `${title}: its crds/ cannot be read: ${cause}; correct the values, or apply the CRDs by hand`,
-    );
-  }
-  const crds = crdsIn(manifest);
-  if (crds.length > 0) await beforeApply();
+/** Applies a hop's crds/, which `helm upgrade` ignores. All are tried first, so that a refusal leaves none changed. */
+export async function applyCrds(release: LiveRelease, { crds, recreated }: CheckedHop): Promise<void> {
   // Forced: their fields belong to whoever installed them, which as a rule is helm.
-  for (const crd of crds) await cluster.apply(crd as AnyObject & Kind, { force: true });
+  const apply = (crd: ManifestObject, dryRun: boolean): Promise<unknown> =>
+    release.cluster.apply(crd as AnyObject & Kind, { force: true, dryRun });
+  for (const crd of crds) if (!recreated.includes(crd)) await apply(crd, true);
+  await deleteForRecreation(
+    release,
+    crds.filter((crd) => recreated.includes(crd)),
+  );
+  for (const crd of crds) await apply(crd, false);
   for (const crd of crds) await untilEstablished(release, crd);
+}
+
+/** Keeps the CRDs that a hop moves from templates/ to crds/, and that Helm would delete. */
+export async function keepMovedCrds({ cluster }: LiveRelease, { losses }: CheckedHop): Promise<void> {
+  const patch = { metadata: { annotations: { [KEEP_ANNOTATION]: 'keep' } } };
+  for (const { name, verdict } of losses) if (verdict === 'moved') await cluster.patch(CRDS, { name }, patch);
 }
 
 async function untilEstablished({ cluster, title }: LiveRelease, crd: ManifestObject): Promise<void> {

@@ -14,8 +14,7 @@ const MAX_NAMED = 3;
 const REMEDIES: [RegExp, string][] = [
   [
     /conflicts? (occurred|with ")/,
-    'someone else has set those fields, and Tidegate does not force them back: put their change in the values, or ' +
-      'undo it, or run `helm upgrade --force-conflicts` once; then retry',
+    'someone else has set those fields: put their change in the values, or set `forceConflicts: true`; then retry',
   ],
   [
     /current release manifest/,

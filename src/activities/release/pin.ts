@@ -2,17 +2,15 @@ import { readKey } from '../../adapters/charts/signatures.js';
 import type { Plan, ReleaseStep } from '../../plan/model.js';
 import { TidegateError, TransientError } from '../../protocol/errors.js';
 import { isSameRelease } from '../../protocol/follow.js';
-import type { Hop, PinReleaseRequest, ReleasePin } from '../../protocol/steps/release.js';
+import type { PinReleaseRequest, ReleasePin } from '../../protocol/steps/release.js';
 import type { RunRef } from '../../protocol/units.js';
 import { type Ages, planAgedHops } from '../../rules/hops/age.js';
 import { isSatisfied } from '../../rules/hops/request.js';
 import type { Dependencies } from '../dependencies.js';
 import { assertNoDeployer } from '../gitops/index.js';
 import { type HopQuery, listHops, walkBy } from './hops.js';
-import { lossesThroughGit } from './keep-data.js';
 import { LiveRelease, type ReleaseState } from './live-release.js';
-import { type Loss, LossFinder, lossRefusal } from './losses.js';
-import { renderHops } from './render.js';
+import { preflightStep } from './preflight/in-run.js';
 import { withSameVersionUnit } from './same-version-pin.js';
 import { readValuesFile } from './values.js';
 import { checkVia } from './via.js';
@@ -62,15 +60,13 @@ export async function checkReleaseStep(deps: Dependencies, request: CheckRequest
   return { total: hops.length };
 }
 
-/**
- * Pins a step's hops, and renders every one, so that the last hop's bad values or lost data are found before the first.
- */
+/** Pins a step's hops, and checks every one, so that what would stop the last is found before the first. */
 export async function pinRelease(
   deps: Dependencies,
   request: PinReleaseRequest,
   signal?: AbortSignal,
 ): Promise<ReleasePin> {
-  const { ref, step, following } = request;
+  const { ref, step, following, firstRevision } = request;
   const release = await LiveRelease.open(deps, ref, step.release);
   const state = await release.read();
   const ages = following && {
@@ -79,36 +75,8 @@ export async function pinRelease(
     now: Date.now(),
   };
   const { pin, toRender } = await withSameVersionUnit(release, state, request, () => pinHops(release, state, ages));
-  const { losses, unchecked } = step.release.via
-    ? await lossesThroughGit(release, state, pin.hops)
-    : { losses: await renderAll(release, state, toRender, signal), unchecked: undefined };
-  const refusal = await lossRefusal(release, losses);
-  if (refusal !== undefined) throw new TidegateError(refusal);
-  const notes = [...pin.notes, ...(unchecked === undefined ? [] : [unchecked])];
-  return { ...pin, notes, fromAppVersion: state.deployed?.appVersion };
-}
-
-async function renderAll(
-  release: LiveRelease,
-  state: ReleaseState,
-  hops: Hop[],
-  signal?: AbortSignal,
-): Promise<Loss[]> {
-  const losses: Loss[] = [];
-  if (hops.length === 0) return losses;
-  const finder = new LossFinder(release, state.deployed?.manifest);
-  for await (const { hop, manifest, error } of renderHops(release, state, hops, { signal, includeCrds: true })) {
-    if (error !== undefined) throw new TidegateError(renderRefusal(release, hop, error));
-    if (manifest !== undefined) losses.push(...(await finder.next(hop.version, manifest)));
-  }
-  return losses;
-}
-
-export function renderRefusal({ title }: LiveRelease, { version }: Hop, error: string): string {
-  const remedy = /kubeVersion/.test(error)
-    ? 'upgrade Kubernetes first, or narrow `version`'
-    : 'correct the values (`versionValues` apply to some versions only), or exclude that version';
-  return `${title} cannot take version ${version}: ${error}; ${remedy}`;
+  const { notes, ...passed } = await preflightStep(release, state, toRender, { firstRevision, signal });
+  return { ...pin, ...passed, notes: [...pin.notes, ...notes], fromAppVersion: state.deployed?.appVersion };
 }
 
 /** The hops alone, without rendering them. `ages` is given for a step that is followed. */

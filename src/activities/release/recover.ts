@@ -1,5 +1,7 @@
+import { objectsIn } from '../../adapters/helm/manifest.js';
 import type { RevisionRecord } from '../../adapters/helm/revision.js';
 import type { HopUnit } from '../../protocol/steps/release.js';
+import { ignoresAny } from '../../rules/release/apply-options.js';
 import type { Dependencies } from '../dependencies.js';
 import { awaitRecovery } from '../health/verdicts.js';
 import { LiveRelease } from './live-release.js';
@@ -9,11 +11,12 @@ import { unreadyNow, unreadyObjects } from './workloads.js';
 /** Waits until the release is fully available, and it and the checks have held for `stableFor`. */
 export async function recoverHop(deps: Dependencies, unit: HopUnit): Promise<string | undefined> {
   deps.reports.report(unit, 'recover');
-  const { strategy, ignore } = unit.step.health;
+  const { ignore } = unit.step.health;
   const release = await LiveRelease.open(deps, unit.ref, unit.step.release);
   const record = requireAtTarget(release, unit, await release.read());
+  const isJudged = needsReadiness(unit, record);
   const relapses = await awaitRecovery(deps, unit, async ({ watchSession }) =>
-    strategy === 'none' ? [] : unreadyObjects(release, record, { watchSession, ignore }),
+    isJudged ? unreadyObjects(release, record, { watchSession, ignore }) : [],
   );
   // The release may be healthy because someone has rolled it back.
   requireAtTarget(release, unit, await release.read());
@@ -21,8 +24,18 @@ export async function recoverHop(deps: Dependencies, unit: HopUnit): Promise<str
 }
 
 /** Whether the release has recovered already, which saves the hop an activity. */
-export async function hasRecovered(release: LiveRelease, { step }: HopUnit, record: RevisionRecord): Promise<boolean> {
-  const { strategy, checks, stableForMs } = step.health;
+export async function hasRecovered(release: LiveRelease, unit: HopUnit, record: RevisionRecord): Promise<boolean> {
+  const { strategy, checks, stableForMs, ignore } = unit.step.health;
   if (checks.length > 0 || strategy === 'cluster') return false;
-  return strategy === 'none' || (stableForMs === 0 && (await unreadyNow(release, record)).length === 0);
+  if (!needsReadiness(unit, record)) return true;
+  return stableForMs === 0 && (await unreadyNow(release, record, ignore)).length === 0;
+}
+
+/** Even under the strategy `none`, where it stands in for a wait of Helm's that `health.ignore` has turned off. */
+function needsReadiness({ step }: HopUnit, record: RevisionRecord): boolean {
+  const { health, release } = step;
+  if (health.strategy !== 'none') return true;
+  return (
+    release.wait !== false && !release.via && health.ignore.length > 0 && ignoresAny(step, objectsIn(record.manifest))
+  );
 }

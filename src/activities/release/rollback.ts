@@ -1,13 +1,16 @@
 import { rollbackCommand } from '../../adapters/helm/commands.js';
+import { objectsIn } from '../../adapters/helm/manifest.js';
 import type { Revision } from '../../adapters/helm/revision.js';
 import { TidegateError } from '../../protocol/errors.js';
 import type { HopUnit } from '../../protocol/steps/release.js';
+import { applyOptionsOf } from '../../rules/release/apply-options.js';
 import { historyLimit } from '../../rules/release/state.js';
 import type { Dependencies } from '../dependencies.js';
 import { assertNoDeployer } from '../gitops/index.js';
-import { attemptKey, isMadeBy, runHelmOperation } from './attempts.js';
+import { attemptKey, isMadeBy, type Prepared, runHelmOperation } from './attempts.js';
 import { LiveRelease, type ReleaseState } from './live-release.js';
 import { positionIn } from './position.js';
+import { deleteForRecreation, recreatedByRollback } from './recreate.js';
 import { secretsOf } from './values.js';
 
 /**
@@ -17,7 +20,7 @@ import { secretsOf } from './values.js';
 export async function rollBackHop(deps: Dependencies, unit: HopUnit): Promise<string> {
   deps.reports.report(unit, 'rollback');
   const release = await LiveRelease.open(deps, unit.ref, unit.step.release);
-  const { spec, storage, title } = release;
+  const { title } = release;
   const before = await release.read();
   const isOurs = (revision?: Revision): boolean => !!revision?.mark?.attempt.startsWith(attemptKey(unit, 'rollback'));
   const hasBegun = before.revisions.some(isOurs);
@@ -28,20 +31,35 @@ export async function rollBackHop(deps: Dependencies, unit: HopUnit): Promise<st
   const { failure } = await runHelmOperation(release, unit, {
     name: 'rollback',
     isDone: ({ current }) => isOurs(current),
-    prepare: async ({ revisions, newest }) => ({
-      secrets: await secretsOf(release, [target, newest]),
-      beforeStart: () => assertNoDeployer(release.cluster, spec),
-      async command(mark, revision) {
-        await storage.markRollback(target, mark, revision);
-        const keep = Math.min(unit.keepRevision ?? target.number, target.number);
-        return rollbackCommand(spec, target.number, historyLimit(revisions, keep, deps.env.HELM_MAX_HISTORY));
-      },
-    }),
+    prepare: (state) => prepareRollback(release, unit, state, target),
   });
   const place = `revision ${target.number} (${unit.from})`;
   if (failure !== undefined)
     throw new TidegateError(`${title} failed to roll back to ${place}: ${failure}; see \`helm history\``);
   return `rolled back to ${place}`;
+}
+
+async function prepareRollback(
+  release: LiveRelease,
+  unit: HopUnit,
+  { revisions, newest }: ReleaseState,
+  target: Revision,
+): Promise<Prepared> {
+  const { spec, storage, cluster, deps } = release;
+  const [from, to] = await Promise.all([storage.record(newest ?? target), storage.record(target)]);
+  const isServerSide = (await release.helm()).isServerSide(to);
+  await assertNoDeployer(cluster, spec);
+  await deleteForRecreation(release, await recreatedByRollback(release, { from, to }, isServerSide));
+  return {
+    secrets: await secretsOf(release, [target, newest]),
+    beforeStart: () => assertNoDeployer(cluster, spec),
+    async command(mark, revision) {
+      await storage.markRollback(target, mark, revision);
+      const keep = Math.min(unit.keepRevision ?? target.number, target.number);
+      const options = applyOptionsOf(unit.step, objectsIn(to.manifest), isServerSide);
+      return rollbackCommand(spec, target.number, historyLimit(revisions, keep, deps.env.HELM_MAX_HISTORY), options);
+    },
+  };
 }
 
 /**

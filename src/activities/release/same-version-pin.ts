@@ -17,7 +17,7 @@ interface SameVersionRequest extends PinReleaseRequest {
 
 export interface Pinned {
   pin: ReleasePin;
-  /** Those of its hops that will run helm. */
+  /** Those of its hops that will deploy a chart. */
   toRender: Hop[];
 }
 
@@ -37,15 +37,20 @@ export async function withSameVersionUnit(
   if (!deployed) return plain;
 
   const isUnfinished = unfinished !== undefined && compareVersions(unfinished, deployed.version) === 0;
-  // Through Git the values are Flux's, so there is nothing to apply, and a rendering here would prove nothing.
+  // Through Git the values are Flux's, so there is nothing to apply.
   if (release.spec.via)
-    return { pin: isUnfinished ? { ...pin, hops: [{ version: unfinished }, ...pin.hops] } : pin, toRender: [] };
+    return { pin: isUnfinished ? { ...pin, hops: [{ version: unfinished }, ...pin.hops] } : pin, toRender: pin.hops };
   if (isUnfinished) return withValues(release, state, pin, { isUnfinished, isFollowed: following !== undefined });
   if (work === 'drift' || work === 'test')
     return { pin: { ...pin, hops: [{ version: deployed.version, purpose: work }] }, toRender: [] };
-  const isAsked = following ? work !== 'none' : release.spec.applyValues && !pin.isBeyond;
-  if (!isAsked || pin.hops.length > 0) return plain;
-  return withValues(release, state, pin, { isUnfinished, isFollowed: following !== undefined && !onlyReads });
+  const isFollowed = following !== undefined && !onlyReads;
+  return wantsValues(release, pin, following) ? withValues(release, state, pin, { isUnfinished, isFollowed }) : plain;
+}
+
+/** A step that the release is beyond was written for an older chart, and so were its values. */
+function wantsValues({ spec }: LiveRelease, pin: ReleasePin, following: PinReleaseRequest['following']): boolean {
+  const isAsked = following ? following.work !== 'none' : spec.applyValues === true && !pin.isBeyond;
+  return isAsked && pin.hops.length === 0;
 }
 
 function atRest({ deployed, current }: ReleaseState): ReleasePin {

@@ -5,23 +5,24 @@ import { tolerate } from '../../adapters/kubernetes/api-errors.js';
 import { NAMESPACES } from '../../adapters/kubernetes/resources.js';
 import { TidegateError, TransientError } from '../../protocol/errors.js';
 import type { HopUnit } from '../../protocol/steps/release.js';
+import { applyOptionsOf } from '../../rules/release/apply-options.js';
 import { historyLimit } from '../../rules/release/state.js';
-import { valuesFor } from '../../rules/values/merge.js';
 import type { Dependencies } from '../dependencies.js';
 import { unitEnds } from '../unit-ending.js';
 import { assertNoDeployer } from '../gitops/index.js';
 import { requirePermit } from '../hooks.js';
 import { hasBegunHere, type Prepared, runHelmOperation } from './attempts.js';
-import { applyCrds } from './crds.js';
+import { applyCrds, keepMovedCrds } from './crds.js';
 import { explainFailure } from './diagnosis.js';
-import { markToBeKept, requireNoLoss } from './keep-data.js';
 import { LiveRelease, type ReleaseState } from './live-release.js';
 import { lockOn } from './pending-revision.js';
 import { type Deployed, requireAtTarget } from './position.js';
 import { requireStillHealthy } from './precheck.js';
+import { preflightHop, requireRendered } from './preflight/in-run.js';
 import { hasRecovered } from './recover.js';
+import { deleteForRecreation } from './recreate.js';
 import { correctDrift, isApplied, isNeeded, needsTests } from './same-version.js';
-import { resolveValues, secretsOf } from './values.js';
+import { resolveValues } from './values.js';
 
 /** Observes and pulls ahead of a `before` hook, which is not worth running for a hop that cannot or need not be taken. */
 export async function prepareHop(deps: Dependencies, unit: HopUnit): Promise<{ isDeployed: boolean }> {
@@ -71,12 +72,8 @@ async function deploy(deps: Dependencies, unit: HopUnit): Promise<Deployed> {
 }
 
 async function prepareUpgrade(release: LiveRelease, unit: HopUnit, state: ReleaseState): Promise<Prepared> {
-  const { spec, storage, deps } = release;
-  const began = state.revisions.find(({ number }) => number === unit.keepRevision);
-  const [archive, declared] = await Promise.all([pull(release, unit), resolveValues(release)]);
-  const origin = began && declared.scoped.length > 0 ? await storage.record(began) : undefined;
-  const values = valuesFor(unit.hop.version, declared, state.deployed, origin);
-  const secrets = await secretsOf(release, [state.current, state.newest, origin && began], declared);
+  const { spec, deps } = release;
+  const archive = await pull(release, unit);
   const createNamespace = !state.current && (await lacksNamespace(release));
   const historyMax = historyLimit(state.revisions, unit.keepRevision, deps.env.HELM_MAX_HISTORY);
   async function permit(): Promise<void> {
@@ -84,15 +81,28 @@ async function prepareUpgrade(release: LiveRelease, unit: HopUnit, state: Releas
     await requirePermit(deps, unit);
   }
 
+  let checked = await preflightHop(release, state, unit, archive);
   await requireStillHealthy(deps, unit);
-  if (spec.crds === 'apply') await applyCrds(release, { archive, values, secrets, isUpgrade: !!state.current }, permit);
-  const moved = await requireNoLoss(release, unit, state.deployed?.manifest, { archive, values, secrets });
-  await markToBeKept(release, moved);
+  if (spec.crds === 'apply' && checked.crds.length > 0) {
+    await permit();
+    await applyCrds(release, checked);
+    // Only now can the API server judge the chart's custom resources.
+    if (checked.crdChanges.length > 0) checked = await preflightHop(release, state, unit, archive);
+  }
+  requireRendered(release, state, unit, checked);
+  await keepMovedCrds(release, checked);
+  const { request, objects = [], recreated, isServerSide } = checked;
+  if (recreated.length > 0) {
+    await permit();
+    await deleteForRecreation(release, recreated);
+  }
   return {
-    secrets,
-    beforeStart: permit,
+    secrets: [...request.secrets],
+    // Once an object has been deleted, nothing may keep helm from creating it again.
+    beforeStart: recreated.length > 0 ? undefined : permit,
     command(mark, revision) {
-      const deployment = { archive, values, labels: markLabels(mark, revision) };
+      const options = applyOptionsOf(unit.step, objects, isServerSide);
+      const deployment = { ...options, archive, values: request.values, labels: markLabels(mark, revision) };
       return state.current
         ? upgradeCommand(spec, deployment, historyMax)
         : installCommand(spec, deployment, createNamespace);

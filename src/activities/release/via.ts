@@ -11,10 +11,10 @@ import { changedByOthers, type Publisher } from '../gitops/publisher.js';
 import { requirePermit } from '../hooks.js';
 import { requeue } from '../unit-ending.js';
 import { attemptKey } from './attempts.js';
-import { requireNoLossThroughGit } from './keep-data.js';
 import { LiveRelease } from './live-release.js';
 import type { Deployed } from './position.js';
 import { requireStillHealthy } from './precheck.js';
+import { preflightCommit } from './preflight/in-run.js';
 import { hasRecovered } from './recover.js';
 import { secretsOf } from './values.js';
 
@@ -57,7 +57,7 @@ export async function publishHop(deps: Dependencies, unit: HopUnit): Promise<Rec
     key: attemptKey(unit, 'commit'),
     async beforePublish() {
       await requireOnPath(release, unit);
-      await requireNoLossThroughGit(release, unit);
+      await preflightCommit(release, unit);
       await requireOpenGate(via, unit);
     },
   });

@@ -2,8 +2,15 @@ import { objectsIn } from '../../adapters/helm/manifest.js';
 import type { RevisionRecord } from '../../adapters/helm/revision.js';
 import type { WatchSession } from '../../adapters/kubernetes/watch-session.js';
 import type { InformerSpec } from '../../adapters/kubernetes/informer.js';
-import type { KubeObject, Resource } from '../../adapters/kubernetes/resources.js';
+import {
+  DAEMON_SETS,
+  type KubeObject,
+  type ObjectOf,
+  PODS,
+  type Resource,
+} from '../../adapters/kubernetes/resources.js';
 import type { Obstacle } from '../../protocol/reasons.js';
+import { type DaemonPod, daemonPodOf, withoutPods } from '../../rules/health/daemon-set.js';
 import { unhealthy } from '../../rules/health/obstacles.js';
 import { hasReadiness, type ObjectType, unreadiness } from '../../rules/health/readiness.js';
 import type { LiveRelease } from './live-release.js';
@@ -37,7 +44,11 @@ export async function unreadyObjects(
       const key = namespace ? `${namespace}/${member.name}` : member.name;
       if (ignore.includes(`${member.kind.toLowerCase()}/${key}`)) return [];
       const seen = resource && (await watchSession.open(sourceOf(resource, namespace))).get(key);
-      const lack = seen ? seen.lack : unreadiness(member, undefined);
+      const lack = seen?.daemonSet
+        ? await lackOffIgnoredNodes(watchSession, seen.daemonSet, ignore)
+        : seen
+          ? seen.lack
+          : unreadiness(member, undefined);
       return lack === undefined ? [] : [unhealthy(`${member.kind}/${key}`, `${member.kind} ${key} ${lack}`)];
     }),
   );
@@ -58,6 +69,24 @@ export function unreadyNow(
   });
 }
 
+/** A DaemonSet's counts include its pods on ignored nodes. */
+async function lackOffIgnoredNodes(
+  watchSession: WatchSession,
+  daemonSet: KubeObject,
+  ignore: readonly string[],
+): Promise<string | undefined> {
+  const nodes = ignore.flatMap((entry) => (entry.startsWith('node/') ? [entry.slice('node/'.length)] : []));
+  const sources = nodes.map((node): InformerSpec<DaemonPod, ObjectOf<typeof PODS>> => ({
+    name: 'daemons',
+    resource: PODS,
+    namespace: daemonSet.metadata?.namespace,
+    fieldSelector: `spec.nodeName=${node}`,
+    transform: daemonPodOf,
+  }));
+  const pods = await Promise.all(sources.map(async (source) => (await watchSession.open(source)).all()));
+  return unreadiness(DAEMON_SETS, withoutPods(daemonSet, pods.flat()));
+}
+
 function membersOf(record: RevisionRecord): Member[] {
   const members =
     membersByRecord.get(record) ??
@@ -73,7 +102,10 @@ function membersOf(record: RevisionRecord): Member[] {
   return members;
 }
 
-function sourceOf(resource: Resource, namespace: string | undefined): InformerSpec<{ lack?: string }> {
+function sourceOf(
+  resource: Resource,
+  namespace: string | undefined,
+): InformerSpec<{ lack?: string; daemonSet?: KubeObject }> {
   // Helm puts this label on all that it applies. It is relied on only for the kinds that come in thousands.
   const isNumerous = resource.kind === 'Pod' || !resource.namespaced;
   return {
@@ -81,6 +113,9 @@ function sourceOf(resource: Resource, namespace: string | undefined): InformerSp
     resource,
     namespace,
     labelSelector: isNumerous ? 'app.kubernetes.io/managed-by=Helm' : undefined,
-    transform: (raw: KubeObject) => ({ lack: unreadiness(resource, raw) }),
+    transform(raw: KubeObject) {
+      const lack = unreadiness(resource, raw);
+      return { lack, daemonSet: lack !== undefined && resource.kind === 'DaemonSet' ? raw : undefined };
+    },
   };
 }

@@ -1,7 +1,8 @@
-import { createHash, randomUUID } from 'node:crypto';
-import { mkdir, readdir, readFile, rename, rm, stat, utimes, writeFile } from 'node:fs/promises';
+import { createHash } from 'node:crypto';
+import { readdir, readFile, rm, stat, utimes } from 'node:fs/promises';
 import { join } from 'node:path';
 import { messageOf, TidegateError } from '../../protocol/errors.js';
+import { writePrivateFile } from '../private-file.js';
 
 const KEEP_UNUSED_MS = 30 * 86_400_000;
 
@@ -34,11 +35,8 @@ export class Archives {
 
   async keep(archive: Buffer): Promise<string> {
     const path = this.#pathOf(digestOf(archive));
-    const draft = `${path}.${randomUUID()}`;
     try {
-      await mkdir(this.folder, { recursive: true, mode: 0o700 });
-      await writeFile(draft, archive, { mode: 0o600 });
-      await rename(draft, path);
+      await writePrivateFile(path, archive);
       await this.#prune();
     } catch (error) {
       throw new TidegateError(

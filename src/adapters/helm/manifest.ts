@@ -1,3 +1,5 @@
+import { LRUCache } from 'lru-cache';
+import { createHash } from 'node:crypto';
 import { parseDocument, visit } from 'yaml';
 import { kubernetesScalar } from '../../plan/yaml/scalars.js';
 
@@ -13,6 +15,9 @@ const SOURCE = /^# Source: (.*)$/m;
 /** Big, and of no interest to most readers: a chart's CRDs can be megabytes. */
 const KIND = /^kind: *["']?(\w+)["']?\s*$/m;
 
+/** Parsed specs of CRDs, which nobody may change. Their size is that of their text. */
+const specs = new LRUCache<string, object>({ maxSize: 8 * 2 ** 20, ttl: 300_000, ttlAutopurge: true });
+
 /** The objects of a rendered or stored manifest. Documents of a kind that is not `wanted` are not even parsed. */
 export function objectsIn(manifest: string, wanted: (kind: string) => boolean = () => true): ManifestObject[] {
   return manifest
@@ -21,41 +26,35 @@ export function objectsIn(manifest: string, wanted: (kind: string) => boolean = 
       const kind = KIND.exec(text)?.[1];
       return kind === undefined || kind.endsWith('List') || wanted(kind);
     })
-    .flatMap((text) => flatten(read(text)))
+    .flatMap((text) => flatten(readObject(text)))
     .filter(({ kind }) => wanted(kind));
 }
 
-/** The objects of `helm template --include-crds` that come from a crds/ folder, a subchart's included. */
-export function crdsIn(rendered: string): ManifestObject[] {
-  return objectsIn(byFolder(rendered).crds);
-}
-
-/** Tells the documents of `helm template --include-crds` that come from a crds/ folder from those of templates. */
-export function byFolder(rendered: string): { crds: string; templates: string } {
-  const [crds, templates]: [string[], string[]] = [[], []];
+/** The documents of `helm template --include-crds` that come from a crds/ folder, a subchart's included. */
+export function crdFilesIn(rendered: string): string[] {
   let source = '';
-  for (const text of rendered.split(SEPARATOR)) {
+  return rendered.split(SEPARATOR).filter((text) => {
     // Only the first document of a file names it.
     source = SOURCE.exec(text)?.[1] ?? source;
-    (/^([^/]+\/(charts\/[^/]+\/)*)?crds\/(?!templates\/)/.test(source) ? crds : templates).push(text);
-  }
-  return { crds: crds.join('\n---'), templates: templates.join('\n---') };
+    return /^([^/]+\/(charts\/[^/]+\/)*)?crds\/(?!templates\/)/.test(source);
+  });
 }
 
-/** Like `objectsIn`, for a reader that needs only metadata: a CRD's spec, which is nearly all of it, is not parsed. */
-export function headersIn(manifest: string, wanted: (kind: string) => boolean): ManifestObject[] {
-  const documents = manifest.split(SEPARATOR).map((text) => {
-    if (KIND.exec(text)?.[1] !== 'CustomResourceDefinition') return text;
-    return text
-      .split(/^(?=\w)/m)
-      .filter((field) => !field.startsWith('spec:'))
-      .join('');
-  });
-  return objectsIn(documents.join('\n---'), wanted);
+/** A CRD's spec is nearly all of it, and seldom changes from one version of a chart to the next, so it is parsed once. */
+function readObject(text: string): unknown {
+  const fields = KIND.exec(text)?.[1] === 'CustomResourceDefinition' ? text.split(/^(?=\w)/m) : [];
+  const spec = fields.find((field) => field.startsWith('spec:'));
+  if (spec === undefined) return readYaml(text);
+  const key = createHash('sha256').update(spec).digest('hex');
+  const parsed = specs.get(key) ?? (readYaml(spec) as object | undefined);
+  // It may use an anchor from outside itself.
+  if (!parsed) return readYaml(text);
+  specs.set(key, parsed, { size: spec.length });
+  return { ...(readYaml(fields.filter((field) => field !== spec).join('')) as object), ...parsed };
 }
 
 /** As leniently as Helm, which has accepted it. A parser's error would quote the text, which may be a Secret. */
-function read(text: string): unknown {
+export function readYaml(text: string): unknown {
   try {
     const document = parseDocument(text, { uniqueKeys: false, merge: true, logLevel: 'silent' });
     visit(document, {

@@ -1,3 +1,4 @@
+import { parse as parseLossless, stringify as stringifyLossless } from 'lossless-json';
 import { promisify } from 'node:util';
 import { gunzip, gzip } from 'node:zlib';
 import { z } from 'zod';
@@ -40,9 +41,12 @@ export interface RevisionRecord {
   version: string;
   appVersion?: string;
   description: string;
+  /** A whole number that a JavaScript number would round is a bigint. */
   values: Values;
   manifest: string;
   hooks: Hook[];
+  /** Helm 4 made it by server-side apply, and will make the next one so too. */
+  isServerSide?: boolean;
 }
 
 export function markLabels(mark: AttemptLabels, revision: number): Record<string, string> {
@@ -78,11 +82,25 @@ const storedRelease = z.object({
   config: z.custom<Values>((value) => typeof value === 'object').nullish(),
   manifest: z.string().default(''),
   hooks: z.array(storedHook).nullish(),
+  apply_method: z.string().optional(),
+});
+
+const storedFiles = z.array(z.object({ name: z.string(), data: z.string().nullish() })).nullish();
+
+const storedChart = z.object({
+  chart: z.object({
+    metadata: z.looseObject({ name: z.string(), dependencies: z.array(z.unknown()).nullish() }),
+    values: z.unknown().optional(),
+    schema: z.string().nullish(),
+    templates: storedFiles,
+    files: storedFiles,
+  }),
+  manifest: z.string().default(''),
 });
 
 /** `data` is the Secret's `release` key as the API server sends it. */
 export async function decodeRecord(data: string): Promise<RevisionRecord> {
-  const { chart, info, config, manifest, hooks } = storedRelease.parse(await unpack(data));
+  const { chart, info, config, manifest, hooks, apply_method } = storedRelease.parse(await unpack(data));
   // A rollback copies its target's hooks together with their last runs, which were not this revision's.
   const isInherited = (startedAt = ''): boolean =>
     info.description.startsWith('Rollback') && Date.parse(startedAt) < Date.parse(info.last_deployed ?? '');
@@ -93,6 +111,7 @@ export async function decodeRecord(data: string): Promise<RevisionRecord> {
     description: info.description,
     values: config ?? {},
     manifest,
+    isServerSide: apply_method === 'ssa',
     hooks: (hooks ?? []).map(({ last_run, ...hook }) => ({
       ...hook,
       phase: isInherited(last_run?.started_at) ? undefined : last_run?.phase,
@@ -100,10 +119,23 @@ export async function decodeRecord(data: string): Promise<RevisionRecord> {
   };
 }
 
+/** The files of the chart that a revision was made from. Helm stores no subcharts, so with those it is undefined. */
+export async function decodeChart(data: string): Promise<Map<string, Buffer> | undefined> {
+  const { chart, manifest } = storedChart.parse(await unpack(data));
+  const { metadata, values, schema, templates, files } = chart;
+  if (!templates || metadata.dependencies?.length || /^# Source: [^/]+\/charts\//m.test(manifest)) return undefined;
+  const stored = [...templates, ...(files ?? []), ...(schema ? [{ name: 'values.schema.json', data: schema }] : [])];
+  return new Map([
+    ['Chart.yaml', Buffer.from(JSON.stringify(metadata))],
+    ['values.yaml', Buffer.from(stringifyLossless(values ?? {}) ?? '')],
+    ...stored.map(({ name, data }) => [name, Buffer.from(data ?? '', 'base64')] as const),
+  ]);
+}
+
 /** The same record with the status `failed`, as helm itself leaves it when it is asked to stop. */
 export async function encodeAsFailed(data: string, description: string): Promise<string> {
   const release = (await unpack(data)) as { info?: object };
-  const json = JSON.stringify({ ...release, info: { ...release.info, status: 'failed', description } });
+  const json = stringifyLossless({ ...release, info: { ...release.info, status: 'failed', description } }) ?? '';
   const packed = await promisify(gzip)(json);
   return Buffer.from(packed.toString('base64')).toString('base64');
 }
@@ -113,5 +145,12 @@ async function unpack(data: string): Promise<unknown> {
   const bytes = Buffer.from(Buffer.from(data, 'base64').toString('latin1'), 'base64');
   const zipped = bytes[0] === 0x1f && bytes[1] === 0x8b;
   const json = zipped ? await promisify(gunzip)(bytes, { maxOutputLength: MAX_RECORD_BYTES }) : bytes;
-  return JSON.parse(json.toString());
+  const text = json.toString();
+  // The lossless parser is several times slower, and few records need it.
+  return /[:,[]-?\d{16,19}[,}\]]/.test(text) ? parseLossless(text, undefined, numberOrInt64) : JSON.parse(text);
+}
+
+function numberOrInt64(text: string): number | bigint {
+  const isRounded = /^-?\d+$/.test(text) && !Number.isSafeInteger(Number(text));
+  return isRounded && BigInt.asIntN(64, BigInt(text)) === BigInt(text) ? BigInt(text) : Number(text);
 }

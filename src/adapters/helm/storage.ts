@@ -1,3 +1,4 @@
+import { stringify } from 'lossless-json';
 import { LRUCache } from 'lru-cache';
 import type { ObjectRef } from '../../plan/model.js';
 import { TransientError, TidegateError } from '../../protocol/errors.js';
@@ -6,6 +7,7 @@ import type { Api } from '../kubernetes/api.js';
 import type { InformerSpec } from '../kubernetes/informer.js';
 import { type KubeObject, SECRETS } from '../kubernetes/resources.js';
 import {
+  decodeChart,
   decodeRecord,
   encodeAsFailed,
   type AttemptLabels,
@@ -20,7 +22,7 @@ const MAX_CACHED_CHARACTERS = 32 * 2 ** 20;
 /** By the UID of a revision's Secret. */
 const cache = new LRUCache<string, { resourceVersion: string; record: RevisionRecord }>({
   maxSize: MAX_CACHED_CHARACTERS,
-  sizeCalculation: ({ record }) => JSON.stringify(record).length,
+  sizeCalculation: ({ record }) => (stringify(record) ?? ' ').length,
 });
 
 /** One release's revisions, read from the Secrets in which Helm keeps them: observing costs no helm process. */
@@ -53,6 +55,10 @@ export class ReleaseStorage {
     });
     cache.set(secret.uid, { resourceVersion, record });
     return record;
+  }
+
+  async chartFiles({ secret }: Revision): Promise<Map<string, Buffer> | undefined> {
+    return decodeChart((await this.read(secret.name)).data);
   }
 
   /** Lifts the lock of a helm that is dead. It does nothing if the revision has changed since it was seen. */

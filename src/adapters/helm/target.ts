@@ -1,9 +1,9 @@
-import { createHash, randomUUID } from 'node:crypto';
-import { mkdir, rename, writeFile } from 'node:fs/promises';
-import { delimiter, dirname, join } from 'node:path';
+import { createHash } from 'node:crypto';
+import { delimiter, join } from 'node:path';
 import { TidegateError } from '../../protocol/errors.js';
 import type { Cluster } from '../kubernetes/clusters.js';
 import { SERVICE_ACCOUNT } from '../kubernetes/kubeconfig.js';
+import { writePrivateFile } from '../private-file.js';
 import { environmentForPrograms } from '../process/environment.js';
 
 const IN_CLUSTER = 'in-cluster';
@@ -52,9 +52,6 @@ async function inClusterKubeconfig(server: string, home: string): Promise<string
     contexts: [{ name: IN_CLUSTER, context: { cluster: IN_CLUSTER, user: IN_CLUSTER } }],
   };
   const file = join(home, 'helm', `kubeconfig-${createHash('sha256').update(server).digest('hex').slice(0, 12)}`);
-  const draft = `${file}.${randomUUID()}`;
-  await mkdir(dirname(file), { recursive: true, mode: 0o700 });
-  await writeFile(draft, JSON.stringify(kubeconfig), { mode: 0o600 });
-  await rename(draft, file);
+  await writePrivateFile(file, JSON.stringify(kubeconfig));
   return file;
 }

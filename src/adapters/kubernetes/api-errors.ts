@@ -5,6 +5,8 @@ export interface ApiStatus {
   code: number;
   message: string;
   causes: string[];
+  /** What it found wrong with each field, uncut. It may quote the field's value. */
+  fields?: { field: string; message: string }[];
   retryAfterMs?: number;
 }
 
@@ -14,13 +16,19 @@ export function readApiStatus(code: number, body: string, retryAfter?: string): 
     code,
     message: (status?.message ?? body).replace(/\s+/g, ' ').trim().slice(0, 500) || `HTTP ${code}`,
     causes: status?.details?.causes?.map((cause) => cause.reason ?? '') ?? [],
+    fields: status?.details?.causes?.flatMap(({ field, message = '' }) => (field ? [{ field, message }] : [])),
     retryAfterMs: Number(retryAfter) > 0 ? Number(retryAfter) * 1000 : undefined,
   };
 }
 
-function parseStatus(body: string): { message?: string; details?: { causes?: { reason?: string }[] } } | undefined {
+interface Status {
+  message?: string;
+  details?: { causes?: { reason?: string; field?: string; message?: string }[] };
+}
+
+function parseStatus(body: string): Status | undefined {
   try {
-    return JSON.parse(body) as ReturnType<typeof parseStatus>;
+    return JSON.parse(body) as Status;
   } catch {
     return undefined;
   }

@@ -7,6 +7,14 @@ import type { Transport } from './transport.js';
 export const PAGE_SIZE = 500;
 const METADATA_ONLY = 'application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1';
 const FIELD_MANAGER = 'tidegate';
+const CONTENT_TYPES = {
+  create: 'application/json',
+  apply: 'application/apply-patch+yaml',
+  merge: 'application/merge-patch+json',
+  strategic: 'application/strategic-merge-patch+json',
+};
+
+export type Write = keyof typeof CONTENT_TYPES;
 
 /** One of the constants of resources.ts, or any `{apiVersion, kind}`, which is looked up by discovery. */
 export type Target<T extends KubeObject> = Resource<T> | Kind;
@@ -99,7 +107,7 @@ export class Api {
     return this.transport.json<T>({
       ...(await this.locate('patch', target, address)),
       method: 'PATCH',
-      contentType: 'application/merge-patch+json',
+      contentType: CONTENT_TYPES.merge,
       query: { fieldManager: FIELD_MANAGER },
       body: patch,
     });
@@ -115,19 +123,33 @@ export class Api {
     return this.transport.json<AnyObject>({
       ...(await this.locate('patch', { apiVersion, kind }, metadata ?? {})),
       method: 'PATCH',
-      contentType: 'application/apply-patch+yaml',
+      contentType: CONTENT_TYPES.apply,
       query: { fieldManager, force, dryRun: dryRun ? 'All' : undefined },
       body: object,
     });
   }
 
-  /** Deletes an object with its dependants. One that is gone, or that has another `uid` than the given one, is left. */
+  /** Asks whether a write would be accepted, and changes nothing. It throws the refusal. */
+  async dryRun(write: Write, object: AnyObject & Kind, query: Record<string, string | boolean>): Promise<void> {
+    const { apiVersion, kind, metadata = {} } = object;
+    const isCreate = write === 'create';
+    const address = isCreate ? { namespace: metadata.namespace } : metadata;
+    await this.transport.text({
+      ...(await this.locate(isCreate ? 'create' : 'patch', { apiVersion, kind }, address)),
+      method: isCreate ? 'POST' : 'PATCH',
+      contentType: CONTENT_TYPES[write],
+      query: { ...query, dryRun: 'All' },
+      body: object,
+    });
+  }
+
+  /** Deletes an object, by default with its dependants. One that is gone, or that has another `uid` than the given one, is left. */
   async delete(
     target: Target<KubeObject>,
     address: Address & { uid?: string },
-    options: { gracePeriodSeconds?: number } = {},
+    options: { gracePeriodSeconds?: number; propagationPolicy?: 'Background' | 'Orphan' } = {},
   ): Promise<void> {
-    const body = { ...options, propagationPolicy: 'Background', preconditions: { uid: address.uid } };
+    const body = { propagationPolicy: 'Background', ...options, preconditions: { uid: address.uid } };
     const request = await this.locate('delete', target, address);
     await this.transport.text({ ...request, method: 'DELETE', body }).catch(tolerate(404, 409));
   }

@@ -46,6 +46,7 @@ export const STATEFUL_SETS = resource<Wire<k8s.V1StatefulSet>>('apps/v1', 'State
 export const DAEMON_SETS = resource<Wire<k8s.V1DaemonSet>>('apps/v1', 'DaemonSet');
 export const REPLICA_SETS = resource<Wire<k8s.V1ReplicaSet>>('apps/v1', 'ReplicaSet');
 export const JOBS = resource<Wire<k8s.V1Job>>('batch/v1', 'Job');
+export const CRDS = resource<AnyObject>('apiextensions.k8s.io/v1', 'CustomResourceDefinition', false);
 export const LEASES = resource<Wire<k8s.V1Lease>>('coordination.k8s.io/v1', 'Lease');
 export const DISRUPTION_BUDGETS = resource<Wire<k8s.V1PodDisruptionBudget>>('policy/v1', 'PodDisruptionBudget');
 

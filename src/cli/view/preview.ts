@@ -1,3 +1,4 @@
+import { headingOf, pinningAdvice, verdictOf } from '../../client/preview-wording.js';
 import type { Finding, Preview, WindowPreview } from '../../preview/report.js';
 import { plural } from '../../protocol/text.js';
 import { describeOpening, formatLocal } from './opening.js';
@@ -12,19 +13,20 @@ const MAX_FINDINGS = 10;
 
 /** What matters most comes last, where the eye lands when the output ends. */
 export function previewLines(preview: Preview, page: Page): string[] {
-  const { name, context, kubernetes, blockers, warnings } = preview;
+  const { blockers, warnings } = preview;
   const losses = warnings.filter(({ kind }) => kind === 'data-loss');
   const others = warnings.filter(({ kind }) => kind !== 'data-loss');
-  const verdict = `${blockers.length > 0 ? plural(blockers.length, 'blocker') : 'No blockers'}, ${plural(warnings.length, 'warning')}.`;
+  const advice = blockers.length > 0 ? undefined : pinningAdvice(preview);
   return [
-    ...paragraph(page, '', `Plan ${name}${context === undefined ? '' : ` on ${context}`}, Kubernetes ${kubernetes}`),
+    ...paragraph(page, '', headingOf(preview)),
     ...stepLines(page, preview),
     ...timelineLines(page, preview),
     ...findingLines(page, 'Warnings', others, 'yellow'),
     ...findingLines(page, 'WARNING: DATA MAY BE LOST', losses, 'red'),
     ...findingLines(page, 'Blockers', blockers, 'red'),
     '',
-    page.paint(blockers.length > 0 ? 'red' : 'green', `${verdict} Nothing was changed.`),
+    ...(advice === undefined ? [] : paragraph(page, '', advice, 'dim')),
+    page.paint(blockers.length > 0 ? 'red' : 'green', `${verdictOf(preview)}. Nothing was changed.`),
   ];
 }
 

@@ -30,8 +30,7 @@ export function parseYaml({ name: file, text }: NamedText, dialectAt: (path: Pat
     const { line, col } = lineCounter.linePos(offset);
     return { line: Math.max(line, 1), column: Math.max(col, 1) };
   }
-  // Files that were joined with cat have a byte order mark in the middle.
-  const clean = text.replace(/\r\n?/g, '\n').replace(/^\uFEFF/gm, '');
+  const clean = tidied(text);
   const tokens = tokensOf(
     clean,
     lineCounter,
@@ -77,6 +76,11 @@ export function parseYaml({ name: file, text }: NamedText, dialectAt: (path: Pat
   } catch (error) {
     throw error instanceof Overflow ? new InvalidDocument(conversionIssues().slice(-1)) : error;
   }
+}
+
+/** With Unix line ends, and without byte order marks, which files that were joined with cat have in the middle. */
+export function tidied(text: string): string {
+  return text.replace(/\r\n?/g, '\n').replace(/^\uFEFF/gm, '');
 }
 
 /** Parses piece by piece, to refuse a text that is far past a limit before much time is spent on it. */

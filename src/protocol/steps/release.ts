@@ -11,6 +11,9 @@ export interface Hop {
   purpose?: 'values' | 'drift' | 'test';
 }
 
+/** Which whole numbers in a release's values are integers to helm. By default the large ones are. */
+export type Integers = 'all' | 'none';
+
 /** What a release step pins when it begins. */
 export interface ReleasePin extends Pin {
   kind: 'release';
@@ -21,6 +24,10 @@ export interface ReleasePin extends Pin {
   /** The deployed version is newer than the step's range allows. */
   isBeyond?: boolean;
   hops: Hop[];
+  /** As it took to reproduce the deployed revision. */
+  integers?: Integers;
+  /** What will be true of the release once these hops are taken, and must not pass for a plain success. */
+  caveat?: string;
 }
 
 export interface PinReleaseRequest {
@@ -28,6 +35,8 @@ export interface PinReleaseRequest {
   step: ReleaseStep;
   /** The version of a hop that failed and is to be retried. If it is deployed, it is still to be finished. */
   unfinished?: string;
+  /** The revision from which the walk began, if it is under way. */
+  firstRevision?: number;
   /**
    * Given for a step that is followed. `work` is what a reconcile cycle found due; without it, versions and values are.
    */
@@ -44,6 +53,9 @@ export interface HopUnit extends Unit<ReleaseStep> {
   from?: string;
   /** The revision from which the step began, which must not be pruned. */
   keepRevision?: number;
+  /** The revision that was deployed when the hops were pinned, and that the preflight has reproduced. */
+  pinnedRevision?: number;
+  integers?: Integers;
   /** An earlier unit at this version failed, and its values may have been fixed since. */
   isRetry?: boolean;
 }

@@ -1,3 +1,5 @@
+import { groupOf } from '../manifest/changes.js';
+
 interface Condition {
   type?: string;
   status?: string;
@@ -69,10 +71,6 @@ export function unreadiness(type: ObjectType, object: LiveObject | undefined): s
   const observed = Number(object.status?.observedGeneration ?? (groupOf(type) === 'apps' ? 0 : NaN));
   if (observed < (object.metadata?.generation ?? 0)) return 'has a change that its controller has not seen yet';
   return judgeOf(type)?.(object);
-}
-
-function groupOf({ apiVersion }: ObjectType): string {
-  return apiVersion.slice(0, Math.max(0, apiVersion.indexOf('/')));
 }
 
 function judgeOf(type: ObjectType): Judge | undefined {

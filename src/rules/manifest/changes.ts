@@ -4,13 +4,17 @@ import { entriesOf, isMapping, type Mapping, valueAt } from '../../plan/json.js'
 
 export const GENERATED = '[generated]';
 
-export interface ObjectChange {
-  /** `regenerated`: it differs only in values that the chart makes afresh at every rendering. */
-  change: 'added' | 'changed' | 'removed' | 'regenerated';
+/** An object of a release, as people name it. */
+export interface ObjectName {
   kind: string;
   name: string;
   /** Only where it is not the release's. */
   namespace?: string;
+}
+
+export interface ObjectChange extends ObjectName {
+  /** `regenerated`: it differs only in values that the chart makes afresh at every rendering. */
+  change: 'added' | 'changed' | 'removed' | 'regenerated';
   /** The two sides, with generated values blanked. A Secret's values are all under `data`, decoded. */
   before?: unknown;
   after?: unknown;
@@ -29,14 +33,13 @@ export function changesBetween({ namespace, ...manifests }: Manifests): ObjectCh
   const before = byIdentity(manifests.before, namespace);
   const after = byIdentity(manifests.after, namespace);
   const twins = byIdentity(manifests.twin, namespace);
-  return [...new Map([...before, ...after])].flatMap(([id, { kind, metadata }]) => {
+  return [...new Map([...before, ...after])].flatMap(([id, object]) => {
     const [old, next] = [before.get(id), after.get(id)];
     if (isDeepStrictEqual(old, next)) return [];
     const [left, right] = blanked(old, next, twins.get(id) ?? next);
     const differs = isDeepStrictEqual(left, right) ? 'regenerated' : 'changed';
     const change = !old ? 'added' : !next ? 'removed' : differs;
-    const elsewhere = metadata.namespace && metadata.namespace !== namespace ? String(metadata.namespace) : undefined;
-    return [{ change, kind, name: String(metadata.name), namespace: elsewhere, before: left, after: right }];
+    return [{ change, ...nameOf(object, namespace), before: left, after: right }];
   });
 }
 
@@ -45,15 +48,31 @@ export function isHook(object: ManifestObject): boolean {
   return valueAt(object, ['metadata', 'annotations', 'helm.sh/hook']) !== undefined;
 }
 
-function byIdentity(objects: readonly ManifestObject[], namespace: string): Map<string, ManifestObject> {
-  return new Map(
-    objects.map((object) => {
-      const { apiVersion, kind, metadata } = object;
-      const group = apiVersion.includes('/') ? apiVersion.split('/')[0] : '';
-      const id = JSON.stringify([group, kind, metadata.namespace || namespace, metadata.name]);
-      return [id, kind === 'Secret' ? decoded(object) : object];
-    }),
-  );
+export function runsOn(hook: ManifestObject, operation: 'install' | 'upgrade'): boolean {
+  return String(hook.metadata.annotations?.['helm.sh/hook']).includes(`-${operation}`);
+}
+
+export function nameOf({ kind, metadata }: ManifestObject, home: string): ObjectName {
+  const isElsewhere = metadata.namespace && metadata.namespace !== home;
+  return { kind, name: String(metadata.name), namespace: isElsewhere ? String(metadata.namespace) : undefined };
+}
+
+/** As in `StatefulSet db`. */
+export function titleOf({ kind, namespace, name }: ObjectName): string {
+  return `${kind} ${namespace === undefined ? name : `${namespace}/${name}`}`;
+}
+
+export function groupOf({ apiVersion }: Pick<ManifestObject, 'apiVersion'>): string {
+  return apiVersion.slice(0, Math.max(0, apiVersion.indexOf('/')));
+}
+
+export function idOf(object: ManifestObject, home: string): string {
+  return JSON.stringify([groupOf(object), object.kind, object.metadata.namespace || home, object.metadata.name]);
+}
+
+/** A Secret's values are all under `data`, decoded. */
+export function byIdentity(objects: readonly ManifestObject[], home: string): Map<string, ManifestObject> {
+  return new Map(objects.map((object) => [idOf(object, home), object.kind === 'Secret' ? decoded(object) : object]));
 }
 
 function decoded({ data, stringData, ...secret }: ManifestObject): ManifestObject {

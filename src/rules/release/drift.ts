@@ -88,6 +88,15 @@ export function ownedBy(release: ObjectRef, object: ManifestObject): ManifestObj
   return { ...object, metadata: { ...metadata, ...marks } };
 }
 
+/** The `namespace/name` of the release that those marks give a live object to; empty if they do not. */
+export function ownerOf(live: unknown): string {
+  const annotation = (key: string): unknown =>
+    valueAt(live, ['metadata', 'annotations', `meta.helm.sh/release-${key}`]);
+  const [namespace, name] = ['namespace', 'name'].map(annotation);
+  const isHelms = valueAt(live, ['metadata', 'labels', 'app.kubernetes.io/managed-by']) === 'Helm';
+  return isHelms && typeof namespace === 'string' && typeof name === 'string' ? `${namespace}/${name}` : '';
+}
+
 export function describeDrift(drifts: readonly Drift[]): string {
   const describe = ({ object, paths }: Drift): string => {
     const masked = object.startsWith('Secret ') ? ' (values masked)' : '';

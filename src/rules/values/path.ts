@@ -96,7 +96,7 @@ function typed(text: string): unknown {
   const word = text.toLowerCase();
   if (word === 'null') return null;
   if (word === 'true' || word === 'false') return word === 'true';
-  // Helm makes a float of every number in a values file, and prints 1234567 as 1.234567e+06. Text keeps its digits.
+  // As text a long number keeps its digits, and one from a Secret stays off helm's command line.
   return /^(0|[1-9]\d{0,5}|[+-]\d{1,6})$/.test(text) ? Number(text) : text;
 }
 

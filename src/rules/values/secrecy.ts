@@ -1,5 +1,6 @@
 import type { ManifestObject } from '../../adapters/helm/manifest.js';
 import { isMapping } from '../../plan/json.js';
+import { asGoPrintsIt } from './integers.js';
 
 const SECRET_KEY = /pass|pwd|secret|token|credential|private|key$/i;
 /** Under an innocent key, shorter text is far more likely to be a word of helm's own message than a secret. */
@@ -9,7 +10,7 @@ const MIN_SUSPECT_LENGTH = 8;
 export function scalarsIn(value: unknown): string[] {
   if (typeof value === 'string') return [value];
   // Go prints a large number from a values file with an exponent.
-  if (typeof value === 'number') return [String(value), value.toExponential().replace(/e\+(\d)$/, 'e+0$1')];
+  if (typeof value === 'number' || typeof value === 'bigint') return [String(value), asGoPrintsIt(Number(value))];
   return typeof value === 'object' && value !== null ? Object.values(value).flatMap(scalarsIn) : [];
 }
 

@@ -31,11 +31,11 @@ interface ReleaseProgress extends StepProgress {
 export const releaseDriver: StepDriver<ReleaseStep, ReleaseProgress> = {
   subject: ({ release }) => `${release.namespace}/${release.name}`,
 
-  pin({ ref, state: { plan } }, { unfinished, observed, round }, step) {
+  pin({ ref, state: { plan } }, { unfinished, firstRevision, observed, round }, step) {
     const work = round && (round.due?.work ?? ('none' as const));
     const isWatched = round !== undefined || (plan.follow !== undefined && isFollowed(step, plan.steps));
     const following = isWatched ? { work, firstSeen: observed?.firstSeen } : undefined;
-    return boundedRetry(`Pin the hops of ${step.name}`).pinRelease({ ref, step, unfinished, following });
+    return boundedRetry(`Pin the hops of ${step.name}`).pinRelease({ ref, step, unfinished, firstRevision, following });
   },
 
   onPinned(progress, pin) {
@@ -63,7 +63,9 @@ export const releaseDriver: StepDriver<ReleaseStep, ReleaseProgress> = {
     if (!pin || !hop) throw new Error(`Step ${base.step.name} has no hop to start.`);
     const { release } = base.step;
     const isRetry = unfinished === hop.version || undefined;
-    const input: HopUnit = { ...base, hop, from: pin.from, keepRevision: firstRevision ?? pin.fromRevision, isRetry };
+    const { from, fromRevision: pinnedRevision, integers } = pin;
+    const keepRevision = firstRevision ?? pinnedRevision;
+    const input: HopUnit = { ...base, hop, from, keepRevision, pinnedRevision, integers, isRetry };
     const title = `release ${release.namespace}/${release.name}`;
     return { workflowType: 'upgradeRelease', workflowId: releaseWorkflowId(base.ref.cluster, release), title, input };
   },
@@ -104,7 +106,8 @@ export const releaseDriver: StepDriver<ReleaseStep, ReleaseProgress> = {
 
   caveats({ abandoned, pin, skipped, result }) {
     const reached = result?.version ? `, and the release is at ${result.version}` : '';
-    return abandoned && pin ? [`${pluralWas(skipped.count, 'hop')} skipped${reached}`] : [];
+    if (abandoned && pin) return [`${pluralWas(skipped.count, 'hop')} skipped${reached}`];
+    return pin?.caveat !== undefined && pin.hops.length === 0 ? [pin.caveat] : [];
   },
 };
 

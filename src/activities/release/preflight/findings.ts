@@ -1,0 +1,133 @@
+import type { Redactor } from '../../../adapters/redaction.js';
+import { few, plural } from '../../../protocol/text.js';
+import { type ObjectName, titleOf } from '../../../rules/manifest/changes.js';
+import { isNamedIn } from '../../../rules/manifest/hazards.js';
+import type { LiveRelease } from '../live-release.js';
+
+export type FindingKind =
+  | 'render'
+  | 'unreproducible'
+  | 'data-loss'
+  | 'immutable'
+  | 'conflict'
+  | 'refused'
+  | 'removed-api'
+  | 'crd'
+  | 'images'
+  | 'values'
+  | 'unchecked';
+
+export interface Finding {
+  kind: FindingKind;
+  level: 'blocker' | 'warning' | 'note';
+  message: string;
+}
+
+/** Something about one object that stops its step, unless `accept` names the object. */
+export interface Hazard {
+  kind: FindingKind;
+  object: ObjectName;
+  version: string;
+  /** A sentence without its full stop. */
+  fact: string;
+  /** Likewise. `OBJECTS` stands for all objects with this remedy, as a plan lists them. */
+  remedy: string;
+  /** It cannot be told for sure beforehand, so it only warns. */
+  isUncertain?: boolean;
+}
+
+/** What a preflight has found. An object's hazard is reported at the first hop that has it, and like ones together. */
+export class Findings {
+  private readonly plain: Finding[] = [];
+  private readonly hazards = new Map<string, Hazard>();
+  private readonly renderErrors = new Map<string, { version: string; error: string; more: number }>();
+
+  /** `redactor` hides what came from Secrets, which may be in an object's name. */
+  constructor(
+    private readonly release: LiveRelease,
+    private readonly redactor: Redactor,
+  ) {}
+
+  /** As in `Version 1.2.0 of release shop/shop`. */
+  subject(version: string): string {
+    return `Version ${version} of ${this.release.title}`;
+  }
+
+  add(level: Finding['level'], kind: FindingKind, message: string): void {
+    if (!this.plain.some((other) => other.message === message)) this.plain.push({ kind, level, message });
+  }
+
+  addHazard(hazard: Hazard): void {
+    const key = JSON.stringify([hazard.kind, titleOf(hazard.object), hazard.remedy]);
+    if (!this.hazards.has(key)) this.hazards.set(key, hazard);
+  }
+
+  /** Bad values fail many hops alike, and that is one finding. */
+  addRenderError(version: string, error: string): void {
+    const cause = error.replaceAll(version, '').replace(/:\d+/g, '');
+    const first = this.renderErrors.get(cause);
+    if (first) first.more += 1;
+    else this.renderErrors.set(cause, { version, error, more: 0 });
+  }
+
+  all(): Finding[] {
+    const findings = [...this.ofRenderErrors(), ...this.plain, ...this.ofHazards()];
+    return findings.map((finding) => ({ ...finding, message: this.redactor.redact(finding.message) }));
+  }
+
+  private ofRenderErrors(): Finding[] {
+    const { title, spec } = this.release;
+    return [...this.renderErrors.values()].map(({ version, error, more }) => {
+      const remedy = /kubeVersion/.test(error)
+        ? 'upgrade Kubernetes first, or narrow `version`'
+        : 'correct the values (`versionValues` apply to some versions only), or exclude that version';
+      const others = more > 0 ? ` (${plural(more, 'later hop')} likewise)` : '';
+      const message = `${title} cannot take version ${version}: ${error}; ${remedy}${others}`;
+      // Through Git, Flux may give the chart other values than those that the release holds.
+      return { kind: 'render', level: spec.via ? 'warning' : 'blocker', message };
+    });
+  }
+
+  private ofHazards(): Finding[] {
+    const groups = new Map<string, Hazard[]>();
+    for (const hazard of this.hazards.values()) {
+      const key = JSON.stringify([hazard.kind, hazard.remedy, this.verdictOn(hazard)]);
+      groups.set(key, [...(groups.get(key) ?? []), hazard]);
+    }
+    return [...groups.values()].flatMap(([first, ...others]) => (first ? [this.describe(first, others)] : []));
+  }
+
+  private describe(first: Hazard, others: Hazard[]): Finding {
+    const verdict = this.verdictOn(first);
+    const entries = [first, ...others].map(({ object }) => titleOf(object).replace(' ', '/')).join(', ');
+    const named = others.map(
+      ({ object, version }) => `${titleOf(object)}${version === first.version ? '' : ` (${version})`}`,
+    );
+    const remedy = `${first.remedy.replace('OBJECTS', () => entries)}.`;
+    const endings = {
+      stops: `${remedy} To go on regardless: accept: [${entries}]`,
+      uncertain: remedy,
+      accepted: 'The plan accepts that.',
+      'through-git': 'Flux will meet that too, unless its HelmRelease provides for it.',
+    };
+    const message = `${first.fact}.${others.length > 0 ? ` Likewise: ${few(named, ', ')}.` : ''} ${endings[verdict]}`;
+    return { kind: first.kind, level: verdict === 'stops' ? 'blocker' : 'warning', message };
+  }
+
+  private verdictOn({ object, isUncertain }: Hazard): 'stops' | 'uncertain' | 'accepted' | 'through-git' {
+    const { accept, namespace, via } = this.release.spec;
+    if (isNamedIn(accept, object, namespace)) return 'accepted';
+    return via ? 'through-git' : isUncertain ? 'uncertain' : 'stops';
+  }
+}
+
+/** One line for each blocker; undefined if there is none. */
+export function refusalIn(findings: readonly Finding[]): string | undefined {
+  const blockers = findings.filter(({ level }) => level === 'blocker');
+  return blockers.length > 0
+    ? few(
+        blockers.map(({ message }) => message),
+        '\n',
+      )
+    : undefined;
+}

@@ -1,0 +1,85 @@
+import {
+  type Document,
+  isAlias,
+  isMap,
+  isNode,
+  isScalar,
+  isSeq,
+  parseAllDocuments,
+  visit,
+  type YAMLMap,
+  YAMLSeq,
+} from 'yaml';
+import type { Step } from './model.js';
+import { tidied } from './yaml/parse.js';
+
+/** Keys to set in the settings of one step. One that is undefined is removed. */
+export interface StepEdit {
+  kind: Step['kind'];
+  keys: Record<string, unknown>;
+}
+
+/**
+ * The text of a valid plan, with one edit for each of its unrolled steps. Comments, spelling and relative paths stay.
+ * What steps shared is written out for each: aliases, and a group, which becomes one group for each item.
+ */
+export function rewriteSteps(text: string, edits: readonly StepEdit[]): string {
+  const options = { schema: 'failsafe', resolveKnownTags: false, uniqueKeys: false };
+  const document = [...parseAllDocuments(tidied(text), options)].find(({ contents }) => isMap(contents)) as Document;
+  expandAliases(document);
+  const steps = entryOf(entryOf(document.contents, 'spec'), 'steps') as YAMLSeq;
+  const left = [...edits];
+  steps.items = steps.items.flatMap((entry) => {
+    const items = entryOf(entry, 'for');
+    if (!isSeq(items)) return [edited(document, entry, left.shift())];
+    return items.items.map((item, index) => {
+      const group = (entry as YAMLMap).clone() as YAMLMap;
+      if (index > 0) group.commentBefore = undefined;
+      group.set('for', Object.assign(new YAMLSeq(), { items: [item], flow: true }));
+      for (const step of (entryOf(group, 'steps') as YAMLSeq).items) edited(document, step, left.shift());
+      return group;
+    });
+  });
+  return document.toString({ lineWidth: 0 });
+}
+
+function edited(document: Document, step: unknown, edit: StepEdit | undefined): unknown {
+  const settings = entryOf(step, edit?.kind ?? '') as YAMLMap;
+  for (const [key, value] of Object.entries(edit?.keys ?? {})) {
+    const [old, node] = [entryOf(settings, key), document.createNode(value)];
+    visit(node, {
+      Map: (_, map) => void (map.flow = true),
+      Scalar: (role, scalar) => void (scalar.type = role === 'key' ? undefined : 'QUOTE_SINGLE'),
+    });
+    node.comment = isNode(old) ? old.comment : undefined;
+    if (value === undefined) settings.delete(key);
+    else settings.set(key, node);
+  }
+  return step;
+}
+
+function expandAliases(document: Document): void {
+  visit(document, { Node: (_, node) => (isAlias(node) ? withoutAnchors(node.resolve(document)?.clone()) : undefined) });
+  withoutAnchors(document.contents);
+}
+
+function withoutAnchors<T>(root: T): Extract<T, YAMLMap> | undefined {
+  if (isNode(root)) visit(root, { Value: (_, node) => void (node.anchor = undefined) });
+  return root as Extract<T, YAMLMap> | undefined;
+}
+
+/** A mapping's entry. Merge keys of that mapping are written out first, so that the entry can be changed. */
+function entryOf(map: unknown, key: string): unknown {
+  if (!isMap(map)) return undefined;
+  const isMerge = ({ key: name }: { key: unknown }): boolean =>
+    isScalar(name) && name.value === '<<' && name.type === 'PLAIN';
+  for (let merge = map.items.find(isMerge); merge; merge = map.items.find(isMerge)) {
+    const sources = (isSeq(merge.value) ? merge.value.items : [merge.value]) as YAMLMap[];
+    map.items.splice(map.items.indexOf(merge), 1);
+    for (const source of sources) {
+      entryOf(source, key);
+      map.items.push(...source.items.filter((pair) => !map.has(pair.key)));
+    }
+  }
+  return map.get(key, true);
+}

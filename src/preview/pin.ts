@@ -1,0 +1,40 @@
+import { resolveChannel } from '../activities/nodes/channel.js';
+import { LiveRelease } from '../activities/release/live-release.js';
+import { pinHops } from '../activities/release/pin.js';
+import type { NodeStep, Plan, ReleaseStep } from '../plan/model.js';
+import type { StepEdit } from '../plan/rewrite.js';
+import { TidegateError } from '../protocol/errors.js';
+import { type Host, type SimulatedCluster, simulating } from './simulated-cluster.js';
+
+/** For each of a plan's steps, the keys that leave it no choice of versions. It only reads. */
+export function pinPlan(plan: Plan, host: Host): Promise<StepEdit[]> {
+  return simulating(plan, host, async (simulated) => {
+    const edits: StepEdit[] = [];
+    for (const step of plan.steps) {
+      const pinning = step.kind === 'release' ? pinRelease(simulated, step) : pinNodes(simulated, step);
+      const keys = await pinning.catch((error: unknown) => {
+        throw error instanceof TidegateError ? new TidegateError(`Step ${step.name}: ${error.message}`) : error;
+      });
+      edits.push({ kind: step.kind, keys });
+    }
+    return edits;
+  });
+}
+
+async function pinRelease(simulated: SimulatedCluster, step: ReleaseStep): Promise<StepEdit['keys']> {
+  const release = await LiveRelease.open(simulated.deps, simulated.ref, step.release);
+  const { from, hops, isBeyond } = await pinHops(release, simulated.stateOf(release, await release.read()));
+  const last = hops.at(-1);
+  if (last) simulated.move(release, { ...last, values: {}, manifest: '' });
+  return {
+    // A release that is beyond its range keeps the range, so that the run still says so.
+    version: last?.version ?? (isBeyond ? step.release.version : from),
+    pinnedFrom: from,
+    pinned: hops.map(({ version, digest }) => ({ version, digest })),
+  };
+}
+
+async function pinNodes({ deps, ref }: SimulatedCluster, { nodes: { channel } }: NodeStep): Promise<StepEdit['keys']> {
+  if (channel === undefined) return {};
+  return { channel: undefined, version: await resolveChannel(deps.env, channel, ref.cluster) };
+}
