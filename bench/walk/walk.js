@@ -83,7 +83,7 @@ function fix(release, { kind, message }) {
     (release[key] = [...(release[key] ?? []), ...(pattern.exec(message)?.[1].split(', ') ?? [])]);
   if (message.includes('set `crds: apply`')) release.crds = 'apply';
   if (kind === 'conflict') release.forceConflicts = true;
-  if (kind === 'immutable') add('recreate', /recreate: \[(.*?)\]/);
+  if (message.includes('recreate: [')) add('recreate', /recreate: \[(.*?)\]/);
   if (kind === 'data-loss') add('accept', /accept: \[(.*?)\]/);
   for (const key of message.includes('both `recreate` and `accept`') ? ['recreate', 'accept'] : [])
     add(key, /as (crd\/[^,]+)/);

@@ -3,6 +3,11 @@ import { plural } from '../protocol/text.js';
 
 // The words for a preview, the same in the terminal and on a page.
 
+const MEANINGS = {
+  regenerated: 'a regenerated object differs only in values that the chart makes up each time, such as passwords',
+  relabelled: 'a relabelled object differs only in version labels; in a pod template they restart its pods',
+};
+
 export function verdictOf({ blockers, warnings }: Preview): string {
   return `${blockers.length > 0 ? plural(blockers.length, 'blocker') : 'No blockers'}, ${plural(warnings.length, 'warning')}`;
 }
@@ -52,9 +57,9 @@ export function crdChangesOf({ crds }: HopPreview): { change: string; names: str
 }
 
 export function notesOf(step: StepPreview): string[] {
-  const regenerates = step.kind === 'release' && step.hops.some(({ regenerated }) => regenerated.length > 0);
-  const meaning = 'a regenerated object differs only in values that the chart makes up each time, such as passwords';
-  return regenerates ? [...step.notes, meaning] : step.notes;
+  const hops = step.kind === 'release' ? step.hops : [];
+  const used = (['regenerated', 'relabelled'] as const).filter((word) => hops.some((hop) => hop[word].length > 0));
+  return [...step.notes, ...used.map((word) => MEANINGS[word])];
 }
 
 export function placeOf({ controlPlane, zone, hostsTidegate }: Batch): string {

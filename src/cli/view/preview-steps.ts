@@ -16,7 +16,6 @@ import type { Colour } from './style.js';
 /** Above this many hops, only added and removed objects are named. */
 const MAX_HOPS_IN_FULL = 6;
 const MAX_OBJECTS = 12;
-const MAX_CRDS = 5;
 const MAX_BATCHES = 20;
 const MAX_NODES = 12;
 const DIFF_COLOURS: Record<string, Colour> = { '+': 'green', '-': 'red', '@': 'cyan' };
@@ -45,12 +44,20 @@ function hopLines(page: Page, step: ReleasePreview): string[] {
       ...list('Recreated:', hop.recreated, 'yellow'),
       ...list('Left in place:', hop.kept),
       ...(isInFull ? [...list('~', changedIn(hop)), ...list('Regenerated:', hop.regenerated, 'dim')] : []),
-      ...crdChangesOf(hop).flatMap(({ change, names }) =>
-        paragraph(page, '    crds/: ', `${change}: ${abridged(names, MAX_CRDS)}`),
-      ),
+      ...crdLines(page, hop, isInFull),
       ...(hop.diff ? ['', ...hop.diff.split('\n').map((line) => diffLine(page, line)), ''] : []),
     ];
   });
+}
+
+/** In a long walk only the CRDs whose served versions change are named. */
+function crdLines(page: Page, hop: HopPreview, isInFull: boolean): string[] {
+  const parts = crdChangesOf(hop).map(({ change, names }) =>
+    isInFull || /^(adds|drops) /.test(change)
+      ? `${abridged(names, MAX_OBJECTS)} (${change})`
+      : `${names.length} ${change}`,
+  );
+  return parts.length === 0 ? [] : paragraph(page, '    crds/: ', parts.join('; '));
 }
 
 function imageLines(page: Page, step: ReleasePreview, hop: HopPreview): string[] {

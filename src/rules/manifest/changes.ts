@@ -52,6 +52,10 @@ export function runsOn(hook: ManifestObject, operation: 'install' | 'upgrade'): 
   return String(hook.metadata.annotations?.['helm.sh/hook']).includes(`-${operation}`);
 }
 
+export function outlivesItsRun(hook: ManifestObject): boolean {
+  return !String(hook.metadata.annotations?.['helm.sh/hook-delete-policy']).includes('hook-succeeded');
+}
+
 export function nameOf({ kind, metadata }: ManifestObject, home: string): ObjectName {
   const isElsewhere = metadata.namespace && metadata.namespace !== home;
   return { kind, name: String(metadata.name), namespace: isElsewhere ? String(metadata.namespace) : undefined };

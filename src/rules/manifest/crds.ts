@@ -53,7 +53,7 @@ export function describeCrdChange(before: Crd | undefined, after: Crd): string |
   const added = after.served.filter((version) => !before.served.includes(version));
   const dropped = before.served.filter((version) => !after.served.includes(version));
   const parts = [added.length > 0 && `adds ${added.join(', ')}`, dropped.length > 0 && `drops ${dropped.join(', ')}`];
-  return parts.filter(Boolean).join('; ') || 'schema changed';
+  return parts.filter(Boolean).join(', ') || 'changed';
 }
 
 /** The API server refuses a CRD that lacks a version in which objects may still be stored. */

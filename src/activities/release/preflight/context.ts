@@ -4,7 +4,7 @@ import { isNamedIn } from '../../../rules/manifest/hazards.js';
 import { lossByRecreating } from '../../../rules/manifest/recreation.js';
 import type { LiveRelease } from '../live-release.js';
 import type { DryRun, Refusal } from './dry-run.js';
-import type { Findings } from './findings.js';
+import type { Findings, Hazard } from './findings.js';
 import type { Forecast } from './forecast.js';
 
 /** What the checks of one preflight share. */
@@ -25,40 +25,59 @@ export interface Change {
   object: ManifestObject;
 }
 
-const REMEDIES = {
-  immutable:
-    "Read the chart's upgrade notes; to delete it just before that hop, add to the release: recreate: [OBJECTS]",
-  conflict: 'To keep those fields, put them in the values; to overwrite them, add to the release: forceConflicts: true',
-  refused: 'Correct the values (`versionValues` apply to some versions only), or exclude that version',
-  forbidden: "Grant that to the worker's account",
-  'no-namespace': 'Create the namespace',
+const INVALID = {
+  kind: 'refused',
+  fact: (title: string, why: string) => `has ${title}, which the API server refuses: ${why}`,
+  remedy: 'Correct the values (`versionValues` apply to some versions only), or exclude that version',
+} as const;
+
+const FOREIGN = {
+  kind: 'refused',
+  fact: (title: string, why: string) => `adds ${title}, which exists by then and belongs to ${why}, so Helm refuses it`,
+  remedy:
+    'To hand it over, set its label app.kubernetes.io/managed-by=Helm and its annotations meta.helm.sh/release-name ' +
+    'and meta.helm.sh/release-namespace',
+} as const;
+
+const RECREATE = 'to delete it just before that hop, add to the release: recreate: [OBJECTS]';
+
+const WORDING: Record<
+  Refusal['cause'],
+  Pick<Hazard, 'kind' | 'remedy'> & { fact(title: string, why: string): string }
+> = {
+  invalid: INVALID,
+  denied: INVALID,
+  forbidden: { ...INVALID, remedy: "Grant that to the worker's account" },
+  'no-namespace': { ...INVALID, remedy: 'Create the namespace' },
+  foreign: FOREIGN,
+  unowned: { ...FOREIGN, remedy: `${FOREIGN.remedy}; ${RECREATE}` },
+  immutable: {
+    kind: 'immutable',
+    fact: (title, why) => `cannot update ${title}: ${why}`,
+    remedy: `Read the chart's upgrade notes; ${RECREATE}`,
+  },
+  conflict: {
+    kind: 'conflict',
+    fact: (title, why) => `changes fields of ${title} that others have set: ${why}`,
+    remedy: 'To keep those fields, put them in the values; to overwrite them, add to the release: forceConflicts: true',
+  },
+  unknown: {
+    kind: 'unchecked',
+    fact: (title, why) => `could not be tried on ${title}: ${why}`,
+    remedy: 'A refusal would show only when the hop is taken',
+  },
 };
 
-/** Reports the API server's refusal of an object. */
 export function reportRefusal(checks: Checks, change: Change, { cause, why }: Refusal, isUncertain = false): void {
   const { findings, release, isPreview } = checks;
   const { version, name: object } = change;
-  const [subject, title] = [findings.subject(version), titleOf(object)];
-  if (cause === 'unknown' || (cause === 'forbidden' && (isPreview || isUncertain || release.spec.via))) {
-    const fact = `${subject} could not be tried on ${title}: ${why}`;
-    const remedy = 'A refusal would show only when the hop is taken';
-    // Through Git the worker is not meant to have the right.
-    if (!release.spec.via) findings.addHazard({ kind: 'unchecked', object, version, fact, remedy, isUncertain: true });
-  } else if (cause === 'immutable' || cause === 'conflict') {
-    const what = cause === 'conflict' ? `changes fields of ${title} that others have set` : `cannot update ${title}`;
-    findings.addHazard({
-      kind: cause,
-      object,
-      version,
-      fact: `${subject} ${what}: ${why}`,
-      remedy: REMEDIES[cause],
-      isUncertain,
-    });
-  } else {
-    const remedy = REMEDIES[cause === 'forbidden' || cause === 'no-namespace' ? cause : 'refused'];
-    const fact = `${subject} has ${title}, which the API server refuses: ${why}`;
-    findings.addHazard({ kind: 'refused', object, version, fact, remedy, isUncertain });
-  }
+  const { via } = release.spec;
+  const isUntried = cause === 'unknown' || (cause === 'forbidden' && (isPreview || isUncertain || via !== undefined));
+  // Through Git the worker is not meant to have the rights.
+  if (isUntried && via) return;
+  const wording = WORDING[isUntried ? 'unknown' : cause];
+  const fact = `${findings.subject(version)} ${wording.fact(titleOf(object), why)}`;
+  findings.addHazard({ ...wording, object, version, fact, isUncertain: isUncertain || isUntried });
 }
 
 /** Whether the plan has an object deleted and created anew. That is reported, as a hazard if it loses data. */

@@ -33,7 +33,7 @@ export class CrdCheck {
       return change === undefined ? [] : [{ name: crd.name, change }];
     });
     const gone = [...(shipped?.keys() ?? [])].filter((name) => !this.shipped?.has(name));
-    return [...(await Promise.all(changes)).flat(), ...gone.map((name) => ({ name, change: 'no longer in crds/' }))];
+    return [...(await Promise.all(changes)).flat(), ...gone.map((name) => ({ name, change: 'no longer shipped' }))];
   }
 
   /** Tries the CRDs that a hop will apply, and returns those that are to be deleted first. */

@@ -14,8 +14,11 @@ const MAX_COMPLAINT_LENGTH = 240;
 const NO_FAULT = /already allocated|^status\.storedVersions/;
 
 export interface Refusal {
-  /** `immutable`: the object is valid, but the one that exists cannot be changed into it. */
-  cause: RefusalCause | 'immutable';
+  /**
+   * - immutable: the object is valid, but the one that exists cannot be changed into it.
+   * - unowned, foreign: Helm itself refuses, since the one that exists is of no release, or of another.
+   */
+  cause: RefusalCause | 'immutable' | 'unowned' | 'foreign';
   /** The API server's words, redacted. */
   why: string;
 }

@@ -104,8 +104,9 @@ export class Findings {
       ({ object, version }) => `${titleOf(object)}${version === first.version ? '' : ` (${version})`}`,
     );
     const remedy = `${first.remedy.replace('OBJECTS', () => entries)}.`;
+    const isLoss = first.kind === 'unreproducible' || first.kind === 'data-loss';
     const endings = {
-      stops: `${remedy} To go on regardless: accept: [${entries}]`,
+      stops: `${remedy} ${isLoss ? 'To let it go' : 'If a `before` hook sees to it'}: accept: [${entries}]`,
       uncertain: remedy,
       accepted: 'The plan accepts that.',
       'through-git': 'Flux will meet that too, unless its HelmRelease provides for it.',

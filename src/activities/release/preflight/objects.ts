@@ -4,7 +4,7 @@ import type { Chart } from '../../../adapters/charts/contents.js';
 import type { ManifestObject } from '../../../adapters/helm/manifest.js';
 import { apiStatusOf } from '../../../adapters/kubernetes/api-errors.js';
 import type { AnyObject } from '../../../adapters/kubernetes/resources.js';
-import { idOf, isHook, nameOf, titleOf } from '../../../rules/manifest/changes.js';
+import { idOf, isHook, nameOf, outlivesItsRun } from '../../../rules/manifest/changes.js';
 import { CRD, crdOf } from '../../../rules/manifest/crds.js';
 import { hasKeepPolicy } from '../../../rules/manifest/hazards.js';
 import { immutablesChanged } from '../../../rules/manifest/recreation.js';
@@ -57,6 +57,9 @@ export class ObjectCheck {
     }
     for (const hook of hooks.values()) await this.checkHook(hop, hook);
     for (const [id, object] of before) if (!after.has(id) && !hasKeepPolicy(object)) forecast.plan(object, null);
+    // A hook's object belongs to no release, which matters once a later version makes an ordinary object of it.
+    for (const [id, hook] of hooks)
+      if (!after.has(id)) forecast.plan(hook, outlivesItsRun(hook) ? ownerOf(hook) : null);
     this.isFirst = false;
     return recreated;
   }
@@ -78,8 +81,8 @@ export class ObjectCheck {
       return { cause: 'forbidden', why: status.message };
     });
     if (!refusal || (refusal.cause === 'no-namespace' && this.willHaveNamespace(object))) return false;
-    if (refusal.cause === 'immutable') {
-      const replaced = forecast.ownerOf(object) ? was.before : await this.liveOf(object);
+    if (refusal.cause === 'immutable' || refusal.cause === 'unowned') {
+      const replaced = forecast.ownerOf(object) === undefined ? await this.liveOf(object) : was.before;
       forecast.plan(object, this.owner);
       if (isRecreated(this.checks, change, replaced)) return true;
     }
@@ -92,7 +95,8 @@ export class ObjectCheck {
     const { object } = change;
     const planned = forecast.ownerOf(object);
     const live = planned === undefined ? await this.liveOf(object) : undefined;
-    if (!was.before) this.checkOwner(change, planned ?? (live && ownerOf(live)));
+    const foreign = was.before ? undefined : this.foreignOwner(planned ?? (live && ownerOf(live)));
+    if (foreign) return foreign;
     if (live) return dryRun.update(object, live, was.stored);
     forecast.plan(object, this.owner);
     const fields = planned && was.before ? immutablesChanged(was.before, object) : [];
@@ -130,16 +134,9 @@ export class ObjectCheck {
   }
 
   /** Helm adopts an object that exists only if that is marked as its release's. Flux adopts any. */
-  private checkOwner({ version, name, object }: Change, owner: string | null | undefined): void {
-    const { findings, release } = this.checks;
-    if (typeof owner !== 'string' || owner === this.owner || release.spec.via) return;
-    const whose = owner === '' ? 'no release' : `release ${owner}`;
-    const fact = `${findings.subject(version)} adds ${titleOf(name)}, which exists and belongs to ${whose}, so Helm refuses it`;
-    const { name: releaseName, namespace } = release.spec;
-    const remedy =
-      'To hand it over, give it the label app.kubernetes.io/managed-by=Helm and the annotations ' +
-      `meta.helm.sh/release-name=${releaseName} and meta.helm.sh/release-namespace=${namespace}`;
-    findings.addHazard({ kind: 'refused', object: nameOf(object, namespace), version, fact, remedy });
+  private foreignOwner(owner: string | null | undefined): Refusal | undefined {
+    if (typeof owner !== 'string' || owner === this.owner || this.checks.release.spec.via) return undefined;
+    return owner === '' ? { cause: 'unowned', why: 'no release' } : { cause: 'foreign', why: `release ${owner}` };
   }
 
   private liveOf(object: ManifestObject): Promise<AnyObject | undefined> {
