@@ -1,5 +1,8 @@
 # yaml-language-server: $schema=../docs/plan.schema.json
 # Walks Harbor through the newest patch of each minor, so that no database migration is skipped.
+# Each hop has downtime, and replaces a TLS certificate that the chart generated: to keep yours, use certSource: secret.
+# With ReadWriteOnce volumes, the release needs updateStrategy.type: Recreate.
+# https://github.com/goharbor/harbor-helm/blob/main/docs/Upgrade.md
 apiVersion: tidegate/v1
 kind: UpgradePlan
 metadata:
@@ -15,16 +18,10 @@ spec:
   steps:
     - name: harbor
       delay: 10m
-      # Harbor cannot be rolled back across a migration, so each hop begins with a dump. Needs --allow-commands.
+      # Harbor cannot be rolled back across a migration, so each hop begins with a dump.
+      # The worker needs --allow-commands, kubectl, and this directory on a persistent volume.
       before:
-        command:
-          - kubectl
-          - --namespace=harbor
-          - exec
-          - harbor-database-0
-          - --
-          - pg_dumpall
-          - --file=/var/lib/postgresql/data/before-{{version}}.sql
+        command: [./harbor-dump.sh, /var/backups/harbor, '{{from}}']
       release:
         name: harbor
         namespace: harbor
