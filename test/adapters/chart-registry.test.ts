@@ -1,12 +1,12 @@
-import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
+import { afterAll, beforeAll, describe, expect, jest, test } from '@jest/globals';
 import { execa } from 'execa';
 import { sign, X509Certificate } from 'node:crypto';
-import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { join } from 'node:path';
+import { delimiter, dirname, join } from 'node:path';
 import { listHops } from '../../src/activities/release/hops.js';
 import { ChartRepositories } from '../../src/adapters/charts/repositories.js';
-import { findProgram } from '../../src/adapters/programs/index.js';
+import { findProgram, pinnedProgram } from '../../src/adapters/programs/index.js';
 import { packageChart } from '../../src/sandbox/charts/chart.js';
 import { findRegistry, startRegistry } from '../support/registry.js';
 import { makeCertificate, useWebServers } from '../support/web-server.js';
@@ -132,6 +132,95 @@ const versionsOf = (hops) => hops.map(({ version }) => version);
     await expect(charts.download(source, hop)).rejects.toThrow('has disappeared');
   });
 
+  test('a manifest is fetched once, however often its tag is resolved, and also by a later process', async () => {
+    const proxy = await servers.start(async ({ url, headers }, { req: { method } }) => {
+      proxy.requests.at(-1).method = method;
+      const answer = await fetch(`http://${open.host}${url}`, { method, headers: { accept: headers.accept ?? '*/*' } });
+      const body = Buffer.from(await answer.arrayBuffer());
+      return { status: answer.status, headers: Object.fromEntries(answer.headers), body };
+    });
+    const [home, source] = [mkdtempSync(join(root, 'home-')), sourceAt(proxy, { plainHttp: true })];
+    for (let start = 0; start < 2; start++) {
+      const charts = new ChartRepositories({ env: { HOME: home }, home });
+      for (const hop of await walk(charts, source)) await charts.download(source, hop);
+    }
+    expect(proxy.requests.filter(({ method, url }) => method === 'GET' && url.includes('/manifests/'))).toHaveLength(3);
+  });
+
+  test("an index may point at the registry, which does not get the index's password", async () => {
+    const indexOf = (host) => {
+      const entryOf = (version) => ({ version, urls: [`oci://${host}/charts/app:${version}`] });
+      return JSON.stringify({ apiVersion: 'v1', entries: { app: ['1.0.0', 'v1.1.0', '1.2.0'].map(entryOf) } });
+    };
+    const [charts, index] = [client(), await servers.start(() => indexOf(open.host))];
+    const source = { repository: index.url, chart: 'app' };
+    const hops = await walk(charts, source);
+    expect(versionsOf(hops)).toEqual(['v1.1.0', '1.2.0']);
+    expect(readFileSync(await charts.download(source, hops[1])).equals(pushed['1.2.0'].archive)).toBe(true);
+
+    const { url: repository } = await servers.start(() => indexOf(bearer.host));
+    const secret = { username: 'robot', password: 'hunter2' };
+    await expect(walk(client(), { repository, chart: 'app', secret })).rejects.toThrow('401');
+  });
+
+  describe('verify', () => {
+    const folder = mkdtempSync(join(root, 'keys-'));
+    const env = { HOME: folder, KUBECONFIG: '/dev/null', COSIGN_PASSWORD: '', PATH: process.env.PATH };
+    const run = (program, ...args) => execa(program, args, { cwd: folder, env, extendEnv: false });
+    const secret = { username: 'robot', password: 'hunter2' };
+    let helm, cosign;
+    beforeAll(async () => ([helm, cosign] = await Promise.all([findProgram('helm'), pinnedProgram('cosign')])));
+    afterAll(() => run('gpgconf', '--kill', 'gpg-agent'));
+
+    function download(source, version, verify) {
+      const home = mkdtempSync(join(root, 'home-'));
+      const PATH = [helm, cosign].map(dirname).join(delimiter);
+      return new ChartRepositories({ env: { HOME: home, PATH }, home }).download({ ...source, verify }, { version });
+    }
+
+    test("by Helm's provenance, in an index and in a registry", async () => {
+      for (const name of ['maker', 'stranger']) {
+        await run('gpg', '--batch', '--passphrase=', '--quick-generate-key', name, 'rsa2048', 'sign', 'never');
+        await run('gpg', `--output=${name}.gpg`, '--export', name);
+      }
+      await run('gpg', '--output=secret.gpg', '--export-secret-keys', 'maker');
+      await run(helm, 'create', 'signed');
+      await run(helm, 'package', 'signed', '--version=1.0.0', '--sign', '--key=maker', '--keyring=secret.gpg');
+      for (const version of ['1.1.0', '1.2.0']) await run(helm, 'package', 'signed', `--version=${version}`);
+      await run(helm, 'repo', 'index', '.');
+      for (const version of ['1.0.0', '1.1.0'])
+        await run(helm, 'push', `signed-${version}.tgz`, `oci://${open.host}/charts`, '--plain-http');
+      const index = await servers.start(({ url }) => {
+        // Version 1.2.0 passes the signature of another version off as its own.
+        const file = join(folder, url.replace('1.2.0.tgz.prov', '1.0.0.tgz.prov'));
+        return existsSync(file) ? readFileSync(file) : { status: 404 };
+      });
+
+      const [own, other] = ['maker', 'stranger'].map((name) => ({ keyring: join(folder, `${name}.gpg`) }));
+      const sources = [{ repository: index.url, chart: 'signed' }, sourceAt(open, { chart: 'signed' })];
+      for (const source of sources) {
+        expect(readFileSync(await download(source, '1.0.0', own))).toEqual(readFileSync(`${folder}/signed-1.0.0.tgz`));
+        await expect(download(source, '1.0.0', other)).rejects.toThrow(/not verified by .*stranger.*unknown entity/);
+        await expect(download(source, '1.1.0', own)).rejects.toThrow('has no provenance file');
+      }
+      await expect(download(sources[0], '1.2.0', own)).rejects.toThrow('is not verified');
+      await expect(download(sources[0], '1.0.0', { keyring: '/no/such.gpg' })).rejects.toThrow('cannot read the key');
+    });
+
+    test('by a cosign key, with the password of the registry', async () => {
+      for (const name of ['maker', 'stranger']) await run(cosign, 'generate-key-pair', `--output-key-prefix=${name}`);
+      const offline = ['--use-signing-config=false', '--tlog-upload=false', '--allow-http-registry'];
+      const image = `${open.host}/charts/app@${pushed['1.2.0'].digest}`;
+      await run(cosign, 'sign', '--key=maker.key', '--yes', ...offline, image);
+
+      const [own, other] = ['maker', 'stranger'].map((name) => ({ cosignKey: join(folder, `${name}.pub`) }));
+      const source = sourceAt(bearer, { secret });
+      expect(readFileSync(await download(source, '1.2.0', own)).equals(pushed['1.2.0'].archive)).toBe(true);
+      await expect(download(source, '1.2.0', other)).rejects.toThrow(/is not verified by .*stranger\.pub/);
+      await expect(download(source, '1.0.0', own)).rejects.toThrow(/is not verified by .*no signatures/);
+    });
+  });
+
   test('Basic over TLS, with the password and the authority from a Secret', async () => {
     const secret = { username: 'docker', password, 'ca.crt': tls.cert };
     expect(await walk(client(), sourceAt(basic, { secret }))).toHaveLength(3);
@@ -190,6 +279,31 @@ test('tags are followed to the last page, with a new token when one lapses, and 
     return { headers: page < 2 ? { link } : {}, body: JSON.stringify({ tags: pages[page] }) };
   });
   expect(versionsOf(await client().versions(sourceAt(registry)))).toEqual(['1.0.0', '1.1.0', '1.2.0+a']);
+});
+
+test.each([
+  [{ expires_in: 43_200 }, 3600, 43_200],
+  [{}, 30, 60],
+])('a token (%j) is renewed before it expires, since ECR Public answers 400 after', async (life, early, late) => {
+  const start = Date.now();
+  const clock = jest.spyOn(Date, 'now').mockReturnValue(start);
+  const registry = await servers.start(({ url, headers }) => {
+    if (url.startsWith('/token')) return JSON.stringify({ token: String(Date.now() + late * 1000), ...life });
+    const challenge = { 'www-authenticate': `Bearer realm="${registry.url}/token"` };
+    if (!headers.authorization) return { status: 401, headers: challenge };
+    return Date.now() < Number(headers.authorization.split(' ')[1]) ? '{"tags": ["1.0.0"]}' : { status: 400 };
+  });
+  const [charts, tokensIssued] = [client(), []];
+  try {
+    for (const seconds of [0, early, late]) {
+      clock.mockReturnValue(start + seconds * 1000);
+      expect(versionsOf(await charts.versions(sourceAt(registry)))).toEqual(['1.0.0']);
+      tokensIssued.push(registry.requests.filter(({ url }) => url.startsWith('/token')).length);
+    }
+  } finally {
+    clock.mockRestore();
+  }
+  expect(tokensIssued).toEqual([1, 1, 2]);
 });
 
 test('a host that a registry redirects to gets no credentials, even when it asks for them', async () => {

@@ -1,8 +1,8 @@
 import { expect, test } from '@jest/globals';
 import { parse } from 'yaml';
-import { CONFIG_ONLY } from '../releases/fixture.js';
+import { CONFIG_ONLY, having } from '../releases/fixture.js';
 import { eventually, eventuallyPasses } from '../support/eventually.js';
-import { DEFAULT_TEMPLATES, namespace } from '../support/sandbox.js';
+import { DEFAULT_TEMPLATES, namespace, statefulSet } from '../support/sandbox.js';
 import { PLAIN_GIT } from './repository.js';
 import { FILE, fluxObject } from './stand-in.js';
 import { MESSAGE, managed, stack } from './fixture.js';
@@ -184,4 +184,14 @@ test.concurrent('flux suspend, status and resume keep flag and message as one re
   expect((await all()).map(({ spec, metadata }) => [spec, metadata.annotations ?? {}])).toEqual(
     kinds.map(() => [{}, {}]),
   );
+});
+
+test.concurrent('hops through Git are rendered: the preview has their changes, and data loss stops them', async () => {
+  const database = statefulSet({ name: 'db', namespace: 'rendered', replicas: 0 });
+  const it = await managed('rendered', ['1.0.0', '1.1.0'], having('templates', database)).deploy();
+  it.publish('1.2.0', CONFIG_ONLY);
+  const { steps } = await it.preview(it.via(), {}, [], PLAIN_GIT);
+  expect(steps[0].hops).toMatchObject([{ changed: ['ConfigMap rendered'] }, { removed: ['StatefulSet db'] }]);
+  await it.start(it.via());
+  expect([await it.halted(), await it.committed()]).toEqual([expect.stringContaining('deletes StatefulSet db'), []]);
 });

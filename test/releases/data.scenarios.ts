@@ -2,23 +2,12 @@
 import { expect, test } from '@jest/globals';
 import { eventually } from '../support/eventually.js';
 import { statefulSet } from '../support/sandbox.js';
-import { CONFIG_ONLY, Subject } from './fixture.js';
+import { CONFIG_ONLY, crdOf, having, object, Subject } from './fixture.js';
 import { stack } from './stack.js';
 
-const having = (folder, ...objects) => ({
-  ...CONFIG_ONLY,
-  files: { [`${folder}/data.yaml`]: objects.map((object) => JSON.stringify(object)).join('\n---\n') },
-});
-const object = (kind, name, spec = undefined, apiVersion = 'v1') => ({ apiVersion, kind, metadata: { name }, spec });
 const storage = { accessModes: ['ReadWriteOnce'], storageClassName: 'none' };
 const claim = (name) => object('PersistentVolumeClaim', name, { ...storage, resources: { requests: { storage: 1 } } });
 const database = (namespace) => statefulSet({ name: 'db', namespace, replicas: 0 });
-
-function crdOf(group) {
-  const versions = [{ name: 'v1', served: true, storage: true, schema: { openAPIV3Schema: { type: 'object' } } }];
-  const spec = { group, scope: 'Cluster', names: { kind: 'Widget', plural: 'widgets' }, versions };
-  return object('CustomResourceDefinition', `widgets.${group}`, spec, 'apiextensions.k8s.io/v1');
-}
 
 async function addWidget(group) {
   const widget = JSON.stringify(object('Widget', 'precious', undefined, `${group}/v1`));

@@ -1,3 +1,4 @@
+import { expect } from '@jest/globals';
 import { mkdir, readdir, readFile, rm, writeFile } from 'node:fs/promises';
 import { delimiter, join } from 'node:path';
 import { gunzipSync, gzipSync } from 'node:zlib';
@@ -10,6 +11,24 @@ export const HELM_3 = '3.19.0';
 
 /** For scenarios that need no pods, and so run faster. */
 export const CONFIG_ONLY = { templates: { 'configmap.yaml': DEFAULT_TEMPLATES['configmap.yaml'] } };
+
+/** Such a chart with more objects in one of its folders. An object may be a template's text. */
+export function having(folder: string, ...objects) {
+  const texts = objects.map((object) => (typeof object === 'string' ? object : JSON.stringify(object)));
+  return { ...CONFIG_ONLY, files: { [`${folder}/data.yaml`]: texts.join('\n---\n') } };
+}
+
+export function object(kind: string, name: string, spec = undefined, apiVersion = 'v1') {
+  return { apiVersion, kind, metadata: { name }, spec };
+}
+
+/** The CRD of the cluster-scoped Widget. The last of its versions is the stored one. */
+export function crdOf(group: string, names = ['v1']) {
+  const schema = { openAPIV3Schema: { type: 'object' } };
+  const versions = names.map((name) => ({ name, served: true, storage: name === names.at(-1), schema }));
+  const spec = { group, scope: 'Cluster', names: { kind: 'Widget', plural: 'widgets' }, versions };
+  return object('CustomResourceDefinition', `widgets.${group}`, spec, 'apiextensions.k8s.io/v1');
+}
 
 /** A chart, a namespace, a release and a plan, all called `name`. */
 export class Subject {
@@ -41,6 +60,33 @@ export class Subject {
 
   start(release = {}, step = {}) {
     return this.stack.start(this.name, { steps: [this.step(release, step)] }, { taskQueue: this.taskQueue });
+  }
+
+  /** What `preview -o json` says, with the helm of this subject's worker. */
+  async preview(release = {}, step = {}, flags = [], env = {}) {
+    const file = await this.stack.planFile(this.name, { steps: [this.step(release, step)] });
+    const PATH = join(this.stack.home, this.taskQueue) + delimiter + this.stack.env.PATH;
+    const { stdout, exitCode } = await this.stack.cli(['preview', file, '-o', 'json', ...flags], { PATH, ...env });
+    return { ...JSON.parse(stdout), exitCode };
+  }
+
+  /** The one blocker that `preview` names. The run must halt at it, in the same words, and before any hop. */
+  async blocker(release = {}, step = {}) {
+    const [before, { blockers, exitCode }] = [await this.history(), await this.preview(release, step)];
+    expect([blockers, exitCode]).toEqual([[expect.anything()], 1]);
+    await this.start(release, step);
+    expect([await this.halted(), await this.history()]).toEqual([blockers[0].message, before]);
+    return blockers[0];
+  }
+
+  /** Runs a step to its end. */
+  async walk(release = {}, step = {}) {
+    await this.start(release, step);
+    return this.succeeded();
+  }
+
+  get(kind: string, name = this.name) {
+    return this.stack.sandbox.get(kind, `${this.name}/${name}`);
   }
 
   succeeded() {

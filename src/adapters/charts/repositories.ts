@@ -56,8 +56,8 @@ export class ChartRepositories {
   }
 
   /**
-   * The path of the hop's archive, its digest and any signature verified. Even when that is on disk the repository is asked, so that a
-   * chart that was withdrawn or replaced throws ChartChanged.
+   * The path of the hop's archive, its digest and any signature verified. Even when that is on disk the repository is
+   * asked, so that a chart that was withdrawn or replaced throws ChartChanged.
    */
   async download(source: ChartSource, hop: Hop, { maxAgeMs = 0 }: Freshness = {}): Promise<string> {
     const listings = await this.#remoteChart(source)

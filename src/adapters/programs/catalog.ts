@@ -10,6 +10,7 @@ export const PINNED_VERSIONS = {
   kubelet: '1.34.3',
   prometheus: '2.34.0',
   'docker-compose': '5.5.1',
+  cosign: '3.0.4',
 };
 
 export type ProgramName = keyof typeof PINNED_VERSIONS;
@@ -37,6 +38,7 @@ export const CONDA_PACKAGES: Record<ProgramName, string> = {
   kubelet: 'kubernetes-node',
   prometheus: 'prometheus',
   'docker-compose': 'docker-compose',
+  cosign: 'cosign',
 };
 
 /** Where the program's makers publish it for this machine. */
@@ -68,6 +70,10 @@ export function downloadOf({ name, version }: Program): Download {
       const machine = arch === 'amd64' ? 'x86_64' : 'aarch64';
       const url = `${githubRelease('docker/compose', version)}/docker-compose-${os}-${machine}`;
       return { url, checksumsUrl: `${url}.sha256` };
+    }
+    case 'cosign': {
+      const release = githubRelease('sigstore/cosign', version);
+      return { url: `${release}/cosign-${os}-${arch}`, checksumsUrl: `${release}/cosign_checksums.txt` };
     }
     default: {
       const url = `https://dl.k8s.io/release/v${version}/bin/${os}/${arch}/${name}`;

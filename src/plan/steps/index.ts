@@ -13,7 +13,8 @@ export function kindOf(step: Step): StepKind {
 
 /** Every command and Job of a step's units, in order. */
 export function actionsOf(step: Step): Action[] {
-  const own = kindOf(step).actions?.(step) ?? [];
+  // A kind that is registered elsewhere has its hooks only.
+  const own = step.kind in STEP_KINDS ? (kindOf(step).actions?.(step) ?? []) : [];
   return [...hooksOf(step, 'before'), ...own, ...hooksOf(step, 'after'), ...hooksOf(step, 'finally')];
 }
 
