@@ -35,7 +35,8 @@ test.each([
   const rewritten = rewriteSteps(text, EDITS);
   const expected = stepsOf(text).map((step, index) => {
     const [{ release }, { version, pinned }] = [step, EDITS[index].keys];
-    return { ...step, release: { ...release, version, route: { ...release.route, pinned } } };
+    const route = { ...release.route, pinned };
+    return { ...step, targetDigest: expect.any(String), release: { ...release, version, route } };
   });
   expect(stepsOf(rewritten)).toEqual(expected);
   for (const kept of ['# Ticket CHG-1', '# The last before the new API.', './values.yaml'])

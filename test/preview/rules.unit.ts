@@ -129,6 +129,15 @@ describe('changes', () => {
     expect(changes.map(({ before, after }) => immutablesChanged(before, after))).toEqual([['spec.serviceName']]);
   });
 
+  test('a claim template that spells out its type and defaults has not changed', () => {
+    const claiming = (claim) => object('StatefulSet', { spec: { volumeClaimTemplates: [claim] } });
+    const bare = { metadata: { name: 'data' }, spec: { storageClassName: 'fast' } };
+    const typed = { ...bare, apiVersion: 'v1', kind: 'PersistentVolumeClaim', status: { phase: 'Pending' } };
+    const changesTo = (volumeMode) =>
+      immutablesChanged(claiming(bare), claiming({ ...typed, spec: { ...bare.spec, volumeMode } }));
+    expect([changesTo('Filesystem'), changesTo('Block')]).toEqual([[], ['spec.volumeClaimTemplates']]);
+  });
+
   test("a Secret's diff tells which keys change, and nothing else", () => {
     const [change] = compare(
       object('Secret', { data: { a: btoa('1'), b: btoa('2') } }),

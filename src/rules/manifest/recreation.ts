@@ -1,17 +1,18 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { ManifestObject } from '../../adapters/helm/manifest.js';
-import { entriesOf, valueAt } from '../../plan/json.js';
+import { entriesOf, isMapping, valueAt } from '../../plan/json.js';
 import { lossWith } from './hazards.js';
 import { withoutEmpty } from './normal-form.js';
 
 const WORKLOAD = ['spec.selector'];
 const BINDING = ['roleRef'];
+const CLAIMS = 'spec.volumeClaimTemplates';
 
 /** The API server can be asked only about an object that exists. These are for one that an earlier hop will create. */
 const IMMUTABLE = new Map([
   ['Deployment', WORKLOAD],
   ['DaemonSet', WORKLOAD],
-  ['StatefulSet', [...WORKLOAD, 'spec.serviceName', 'spec.volumeClaimTemplates']],
+  ['StatefulSet', [...WORKLOAD, 'spec.serviceName', CLAIMS]],
   ['Job', ['spec.template']],
   ['RoleBinding', BINDING],
   ['ClusterRoleBinding', BINDING],
@@ -39,6 +40,15 @@ export function lossByRecreating(before: unknown, after: ManifestObject): string
 }
 
 function differsAt(field: string, ...sides: [unknown, unknown]): boolean {
-  const [before, after] = sides.map((side) => withoutEmpty(valueAt(side, field.split('.'))));
+  const [before, after] = sides.map((side) => {
+    const value = valueAt(side, field.split('.'));
+    return withoutEmpty(field === CLAIMS ? entriesOf(value).map(asCompared) : value);
+  });
   return !isDeepStrictEqual(before, after);
+}
+
+/** A claim template as the API server compares it: without its type, and with its defaults. */
+function asCompared(claim: unknown): unknown {
+  const spec = valueAt(claim, ['spec']);
+  return { metadata: valueAt(claim, ['metadata']), spec: { volumeMode: 'Filesystem', ...(isMapping(spec) && spec) } };
 }

@@ -54,6 +54,14 @@ export class CrdCheck {
     return recreated;
   }
 
+  /** Whether the cluster will lack an API that the last hop's crds/ define. */
+  async lacksApis(): Promise<boolean> {
+    const { apiVersions } = await this.checks.forecast.capabilities();
+    return [...(this.shipped?.values() ?? [])].some(({ group, served }) =>
+      served.some((version) => !apiVersions.includes(`${group}/${version}`)),
+    );
+  }
+
   /** After the last hop: warns of the CRDs that the cluster will have otherwise than that version ships them. */
   async warnOfThoseLeftBehind(version: string): Promise<void> {
     const { forecast, findings } = this.checks;

@@ -36,11 +36,18 @@ export interface Hazard {
   isUncertain?: boolean;
 }
 
+interface RenderError {
+  version: string;
+  error: string;
+  /** The chart asks what the cluster has, and ships CRDs that it will not get. */
+  mayNeedCrds: boolean;
+}
+
 /** What a preflight has found. An object's hazard is reported at the first hop that has it, and like ones together. */
 export class Findings {
   private readonly plain: Finding[] = [];
   private readonly hazards = new Map<string, Hazard>();
-  private readonly renderErrors = new Map<string, { version: string; error: string; more: number }>();
+  private readonly renderErrors = new Map<string, RenderError & { more: number }>();
 
   /** `redactor` hides what came from Secrets, which may be in an object's name. */
   constructor(
@@ -63,11 +70,11 @@ export class Findings {
   }
 
   /** Bad values fail many hops alike, and that is one finding. */
-  addRenderError(version: string, error: string): void {
-    const cause = error.replaceAll(version, '').replace(/:\d+/g, '');
+  addRenderError(failure: RenderError): void {
+    const cause = failure.error.replaceAll(failure.version, '').replace(/:\d+/g, '');
     const first = this.renderErrors.get(cause);
     if (first) first.more += 1;
-    else this.renderErrors.set(cause, { version, error, more: 0 });
+    else this.renderErrors.set(cause, { ...failure, more: 0 });
   }
 
   all(): Finding[] {
@@ -77,10 +84,11 @@ export class Findings {
 
   private ofRenderErrors(): Finding[] {
     const { title, spec } = this.release;
-    return [...this.renderErrors.values()].map(({ version, error, more }) => {
+    return [...this.renderErrors.values()].map(({ version, error, mayNeedCrds, more }) => {
+      const crds = mayNeedCrds ? 'if it asks for the CRDs in its crds/, set `crds: apply`; otherwise ' : '';
       const remedy = /kubeVersion/.test(error)
         ? 'upgrade Kubernetes first, or narrow `version`'
-        : 'correct the values (`versionValues` apply to some versions only), or exclude that version';
+        : `${crds}correct the values (\`versionValues\` apply to some versions only), or exclude that version`;
       const others = more > 0 ? ` (${plural(more, 'later hop')} likewise)` : '';
       const message = `${title} cannot take version ${version}: ${error}; ${remedy}${others}`;
       // Through Git, Flux may give the chart other values than those that the release holds.

@@ -148,8 +148,10 @@ export class Preflight {
       losses: [],
       recreated,
     };
-    if (rendering.error !== undefined) findings.addRenderError(version, rendering.error);
-    else if (rendering.manifest === undefined) {
+    if (rendering.error !== undefined) {
+      const mayNeedCrds = chart.readsCluster && (await this.crdCheck.lacksApis());
+      findings.addRenderError({ version, error: rendering.error, mayNeedCrds });
+    } else if (rendering.manifest === undefined) {
       findings.add(
         'warning',
         'render',
