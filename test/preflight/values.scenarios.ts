@@ -65,7 +65,7 @@ test.concurrent('a renamed chart is refused, unless `renamedFrom` has its earlie
   stack.sandbox.charts.publish('successor', ['1.0.0', '1.1.0'], CONFIG_ONLY);
   await app.start({ chart: 'successor' });
   expect(await app.halted()).toContain('renamedFrom');
-  await app.walk({ chart: 'successor', renamedFrom: 'renamed' });
+  for (const version of ['1.0.0', '*']) await app.walk({ chart: 'successor', renamedFrom: 'renamed', version });
   const charts = (await app.revisions()).map(({ chart: { metadata } }) => `${metadata.name} ${metadata.version}`);
   expect(charts).toEqual(['renamed 3.0.0', 'successor 1.0.0', 'successor 1.1.0']);
 });

@@ -20,7 +20,7 @@ describe.each(['tidegate', 'helm3'])('waits (%s)', (queue) => {
     await app.start({ wait: false });
     await eventually(async () => (await app.get('Job', 'migrate'))?.status.succeeded === 1);
     await app.untilRevision('1.1.0 deployed');
-    await stack.until(app.name, ({ active }) => JSON.stringify(active).includes(`eployment`));
+    await stack.untilReason(app.name, 'health', /Deployment/);
     await app.letPodStart('1.1.0');
     await app.succeeded();
     expect((await app.get('Deployment')).status).toMatchObject({ updatedReplicas: 1, availableReplicas: 1 });
@@ -44,11 +44,15 @@ test.concurrent('`health.ignore` takes a cluster-scoped object', async () => {
   const status = { conditions: [{ type: 'Ready', status: 'False', message: 'no vault' }] };
   const { files, ...chart } = having('templates', { ...object('Store', 'vault', {}, 'ignored.example/v1'), status });
   const app = new Subject(stack, 'scopeless');
-  await app.publish(['1.0.0', '1.1.0'], { ...chart, files: { ...files, ...having('crds', crd).files } }).install();
-  await app.start();
+  await app
+    .publish(['1.0.0', '1.1.0', '1.2.0'], { ...chart, files: { ...files, ...having('crds', crd).files } })
+    .install();
+  await app.start({ wait: false });
   await stack.untilReason(app.name, 'health', /vault/);
+  await app.control('abort');
+  await stack.untilPhase(app.name, 'Aborted');
   await app.walk({ timeout: '1m' }, { health: { ignore: ['Store/vault'] } });
-  expect(await app.history()).toEqual(['1.0.0 superseded', '1.1.0 deployed']);
+  expect(await app.history()).toEqual(['1.0.0 superseded', '1.1.0 superseded', '1.2.0 deployed']);
 });
 
 test.concurrent("nothing waits for a DaemonSet's pod on an ignored node", async () => {
