@@ -84,6 +84,22 @@ const SCENARIOS = {
     await it.succeeds();
   },
 
+  async 'lists of hooks, and a `finally` that fails, for nodes and hops'() {
+    const [passes, fails] = [{ command: ['true'] }, { command: ['false'] }];
+    const hooks = { before: [passes, { ...fails, versions: '>=9' }], after: [passes, passes] };
+    const [it, app] = [await scene(stack, 'listed-nodes'), await installed('listed-hops')];
+    await it.start({}, { ...hooks, finally: [fails, passes] });
+    await it.halts();
+    await it.start({}, { ...hooks, finally: passes });
+    await it.control('retry');
+    await it.succeeds();
+    await app.start({}, { before: fails, finally: [fails, passes] });
+    await app.halted();
+    await app.start({}, { ...hooks, finally: passes });
+    await app.control('retry');
+    await app.succeeded();
+  },
+
   async 'a node that fails, is retried and is skipped'() {
     const it = await scene(stack, 'failing');
     await it.start({ command: ['false'] });

@@ -54,12 +54,13 @@ export class CrdCheck {
     return recreated;
   }
 
-  /** Whether the cluster will lack an API that the last hop's crds/ define. */
-  async lacksApis(): Promise<boolean> {
+  /** Whether a template's error speaks of a CRD in the last hop's crds/ that the cluster will not serve in full. */
+  async explains(error: string): Promise<boolean> {
     const { apiVersions } = await this.checks.forecast.capabilities();
-    return [...(this.shipped?.values() ?? [])].some(({ group, served }) =>
+    const lacking = [...(this.shipped?.values() ?? [])].filter(({ group, served }) =>
       served.some((version) => !apiVersions.includes(`${group}/${version}`)),
     );
+    return speaksOf(error, lacking);
   }
 
   /** After the last hop: warns of the CRDs that the cluster will have otherwise than that version ships them. */
@@ -102,9 +103,11 @@ export function awaitingCrds(
 ): Rendering {
   const groups = forecast.changedGroups();
   const pending = crds.map(crdOf).filter(({ group }) => groups.includes(group));
-  const words = pending.flatMap(({ group, kind }) => [group, kind, 'CRD', CRD]);
-  const isAwaited = chart.usesLookup && words.some((word) => rendering.error?.includes(word));
-  return isAwaited ? {} : rendering;
+  return chart.usesLookup && speaksOf(rendering.error ?? '', pending) ? {} : rendering;
+}
+
+function speaksOf(error: string, crds: readonly Crd[]): boolean {
+  return crds.some(({ group, kind }) => [group, kind, 'CRD', CRD].some((word) => error.includes(word)));
 }
 
 /** The objects in the crds/ of a chart and of its enabled subcharts. */

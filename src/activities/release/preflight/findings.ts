@@ -39,7 +39,7 @@ export interface Hazard {
 interface RenderError {
   version: string;
   error: string;
-  /** The chart asks what the cluster has, and ships CRDs that it will not get. */
+  /** The error speaks of CRDs that the chart ships, and the cluster will not get. */
   mayNeedCrds: boolean;
 }
 
@@ -71,7 +71,9 @@ export class Findings {
 
   /** Bad values fail many hops alike, and that is one finding. */
   addRenderError(failure: RenderError): void {
-    const cause = failure.error.replaceAll(failure.version, '').replace(/:\d+/g, '');
+    // Helm lists the faults against a values schema in no fixed order.
+    const faults = failure.error.replaceAll(failure.version, '').replace(/:\d+/g, '').split(' - ');
+    const cause = faults.sort().join();
     const first = this.renderErrors.get(cause);
     if (first) first.more += 1;
     else this.renderErrors.set(cause, { ...failure, more: 0 });
@@ -90,7 +92,7 @@ export class Findings {
         ? 'upgrade Kubernetes first, or narrow `version`'
         : `${crds}correct the values (\`versionValues\` apply to some versions only), or exclude that version`;
       const others = more > 0 ? ` (${plural(more, 'later hop')} likewise)` : '';
-      const message = `${title} cannot take version ${version}: ${error}; ${remedy}${others}`;
+      const message = `${title} cannot take version ${version}: ${error.replace(/\.$/, '')}; ${remedy}${others}`;
       // Through Git, Flux may give the chart other values than those that the release holds.
       return { kind: 'render', level: spec.via ? 'warning' : 'blocker', message };
     });

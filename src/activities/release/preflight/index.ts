@@ -149,7 +149,7 @@ export class Preflight {
       recreated,
     };
     if (rendering.error !== undefined) {
-      const mayNeedCrds = chart.readsCluster && (await this.crdCheck.lacksApis());
+      const mayNeedCrds = chart.readsCluster && (await this.crdCheck.explains(rendering.error));
       findings.addRenderError({ version, error: rendering.error, mayNeedCrds });
     } else if (rendering.manifest === undefined) {
       findings.add(
