@@ -51,6 +51,8 @@ function edited(document: Document, step: unknown, edit: StepEdit | undefined): 
       Map: (_, map) => void (map.flow = true),
       Scalar: (role, scalar) => void (scalar.type = role === 'key' ? undefined : 'QUOTE_SINGLE'),
     });
+    // In flow style a long list would be one line.
+    if (isSeq(node) && node.items.length > 1) settings.flow = (step as YAMLMap).flow = false;
     node.comment = isNode(old) ? old.comment : undefined;
     if (value === undefined) settings.delete(key);
     else settings.set(key, node);

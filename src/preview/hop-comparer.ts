@@ -53,11 +53,11 @@ export class HopComparer {
     const { namespace } = this.release.spec;
     const { manifest = '' } = await render(this.release, request, likeness);
     const twin = objectsIn(manifest, (kind) => kind !== CRD);
-    const changes = changesBetween({ before: this.objects, after, twin, namespace });
+    const changes = byImportance(changesBetween({ before: this.objects, after, twin, namespace }));
     const versions = { before: this.versions, after: [hop.version, hop.appVersion] };
     [this.objects, this.versions] = [after, versions.after];
 
-    const relevant = byImportance(changes.flatMap((change) => withoutVersions(change, versions) ?? []));
+    const relevant = changes.flatMap((change) => withoutVersions(change, versions) ?? []);
     const titles = (change: ObjectChange['change'], kept = false): string[] =>
       changes.filter((it) => it.change === change && isLeftInPlace(checked, it) === kept).map((it) => this.titleOf(it));
     const shown = relevant.filter(({ change }) => change !== 'regenerated');

@@ -13,7 +13,8 @@ import {
 } from 'node:fs';
 import { hostname, tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { fillPlaceholders, runCommand } from '../../src/activities/commands.js';
+import { runCommand } from '../../src/activities/commands.js';
+import { fillPlaceholders } from '../../src/activities/variables.js';
 import { identify, isAlive } from '../../src/adapters/process/identity.js';
 import { runOnce } from '../../src/adapters/process/run-once.js';
 import { processState, pruneRecords, recordOf } from '../../src/adapters/process/state.js';
@@ -182,7 +183,8 @@ function command(argv, env = {}) {
     allowsCommand: () => true,
   };
   const unit = { ref: { plan: 'p', run: 'r' }, unit: 'node/w1', ticket: 't1' };
-  return { deps, request: { unit, purpose: 'upgrade', argv, timeoutMs: 100_000, node: 'w1', version: 'v1.2.3' } };
+  const variables = { TIDEGATE_NODE: 'w1', TIDEGATE_VERSION: 'v1.2.3' };
+  return { deps, request: { unit, purpose: 'upgrade', argv, timeoutMs: 100_000, variables } };
 }
 
 test.concurrent("a command gets its node and version, no shell, and none of the worker's own secrets", async () => {
@@ -232,10 +234,10 @@ test.concurrent.each([
 
 test('placeholders are filled once, at any depth, and one without a value is refused', () => {
   const job = { args: ['{{node}}', '{{.Other}}'], env: [{ value: '{{version}}' }], limit: 2 };
-  expect(fillPlaceholders(job, { node: '$&{{version}}', version: '"1"' })).toEqual({
+  expect(fillPlaceholders(job, { TIDEGATE_NODE: '$&{{version}}', TIDEGATE_VERSION: '"1"' })).toEqual({
     args: ['$&{{version}}', '{{.Other}}'],
     env: [{ value: '"1"' }],
     limit: 2,
   });
-  expect(() => fillPlaceholders(job, { node: 'w1' })).toThrow('this step has no version');
+  expect(() => fillPlaceholders(job, { TIDEGATE_NODE: 'w1' })).toThrow('this step has no version');
 });

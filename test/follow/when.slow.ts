@@ -3,7 +3,7 @@ import { expect, test } from '@jest/globals';
 import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { scene, shutWindow } from '../nodes/fixture.js';
+import { CANNOT_START, scene, shutWindow } from '../nodes/fixture.js';
 import { eventually } from '../support/eventually.js';
 import { useStack } from '../support/tidegate.js';
 
@@ -75,7 +75,7 @@ test.concurrent.each([
     { command: ['sh', '-c', 'echo no route to host; exit 255'] },
     /sh exited with code 255.*\n.*no route to host/,
   ],
-  ['missing', { command: ['no-such-program'] }, /no-such-program could not start/],
+  ['missing', { command: [CANNOT_START] }, /no-interpreter could not start/],
   ['slow', { job: { image: 'sandbox/hang', namespace: 'slow' }, timeout: '2s' }, /did not end within 2s/],
 ])('no answer is neither yes nor no: %s', async (name, when, cause) => {
   const it = await scene(stack, name);

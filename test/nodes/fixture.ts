@@ -1,4 +1,5 @@
 import { expect } from '@jest/globals';
+import { fileURLToPath } from 'node:url';
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { eventually } from '../support/eventually.js';
@@ -129,3 +130,6 @@ export function shutWindow() {
   const hour = (offset: number) => `${String((new Date().getUTCHours() + offset) % 24).padStart(2, '0')}:00`;
   return { from: hour(6), to: hour(7) };
 }
+
+/** A program that exists, and so passes the check at the start of a run, but cannot start. */
+export const CANNOT_START = fileURLToPath(new URL('no-interpreter', import.meta.url));

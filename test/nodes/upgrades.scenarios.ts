@@ -2,7 +2,7 @@ import { expect, test } from '@jest/globals';
 import { workerId } from '../../src/activities/worker-id.js';
 import { eventually, eventuallyPasses } from '../support/eventually.js';
 import { deployment, pdb, secret } from '../support/sandbox.js';
-import { CLAIM, pinnedTo, scene } from './fixture.js';
+import { CANNOT_START, CLAIM, pinnedTo, scene } from './fixture.js';
 import { stack } from './stack.js';
 
 const label = (node: string, labels) => stack.sandbox.patch('Node', node, { metadata: { labels } });
@@ -67,8 +67,8 @@ test.concurrent(
     await it.expectClean();
 
     await it.abort();
-    await it.start({ command: ['./no-such-program'] });
-    expect(await it.halts()).toMatch('./no-such-program could not start');
+    await it.start({ command: [CANNOT_START] });
+    expect(await it.halts()).toMatch('no-interpreter could not start');
     await it.expectClean();
     await it.abort();
   },

@@ -291,7 +291,10 @@ test.concurrent(
       ),
       expect.stringMatching(/^ancient: Helm cannot upgrade release default\/ancient .*batch\/v1beta1 CronJob/),
     ]);
-    expect(messages(found.warnings)).toEqual([expect.stringMatching(/default\/ancient uses batch\/v1beta1 CronJob/)]);
+    expect(messages(found.warnings)).toEqual([
+      expect.stringMatching(/default\/ancient uses batch\/v1beta1 CronJob/),
+      expect.stringMatching(/was not compared with its chart: its repository no longer has 1\.0\.0/),
+    ]);
   },
 );
 

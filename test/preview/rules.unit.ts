@@ -130,7 +130,7 @@ describe('changes', () => {
   });
 
   test('a claim template that spells out its type and defaults has not changed', () => {
-    const claiming = (claim) => object('StatefulSet', { spec: { volumeClaimTemplates: [claim] } });
+    const claiming = (claim) => object('StatefulSet', { spec: { volumeClaimTemplates: [claim] } })[0];
     const bare = { metadata: { name: 'data' }, spec: { storageClassName: 'fast' } };
     const typed = { ...bare, apiVersion: 'v1', kind: 'PersistentVolumeClaim', status: { phase: 'Pending' } };
     const changesTo = (volumeMode) =>
