@@ -22,17 +22,19 @@ export async function walkChart(repository, chart) {
     // First as someone would write it who knows nothing of the chart, then with what the preview has asked for.
     const first = await preview(rig, step);
     let last = first;
+    const named = new Set(messagesOf(first.blockers));
     Object.assign(release, given);
     for (let round = 0; round < MAX_ROUNDS && (round === 0 || last.blockers.length > 0); round++) {
       if (round > 0) for (const blocker of last.blockers) fix(release, blocker);
       last = await preview(rig, step);
+      for (const { message } of last.blockers) named.add(message);
     }
     const halts = last.blockers.length > 0 ? [] : await run(rig, step);
     const { version: to, revision } = JSON.parse(
       await helm(rig.sandbox, chart, 'get', 'metadata', chart, '--output=json'),
     );
-    const [blockers, warnings, unfixed] = [first.blockers, first.warnings, last.blockers].map(messagesOf);
-    return { from, to, hops: revision - 1, blockers, warnings, halts, unfixed };
+    const [warnings, unfixed] = [first.warnings, last.blockers].map(messagesOf);
+    return { from, to, hops: revision - 1, blockers: [...named], warnings, halts, unfixed };
   } finally {
     await rig.stop();
   }

@@ -1,6 +1,7 @@
 import { resolveChannel } from '../activities/nodes/channel.js';
 import { LiveRelease } from '../activities/release/live-release.js';
 import { pinHops } from '../activities/release/pin.js';
+import { deployedHop } from '../activities/release/same-version-pin.js';
 import type { NodeStep, Plan, ReleaseStep } from '../plan/model.js';
 import type { StepEdit } from '../plan/rewrite.js';
 import { TidegateError } from '../protocol/errors.js';
@@ -26,11 +27,13 @@ async function pinRelease(simulated: SimulatedCluster, step: ReleaseStep): Promi
   const { from, hops, isBeyond } = await pinHops(release, simulated.stateOf(release, await release.read()));
   const last = hops.at(-1);
   if (last) simulated.move(release, { ...last, values: {}, manifest: '' });
+  const appliesValues = step.release.applyValues && !last && !isBeyond && from !== undefined;
+  const charts = appliesValues ? [await deployedHop(release, from)] : hops;
   return {
     // A release that is beyond its range keeps the range, so that the run still says so.
     version: last?.version ?? (isBeyond ? step.release.version : from),
     pinnedFrom: from,
-    pinned: hops.map(({ version, digest }) => ({ version, digest })),
+    pinned: charts.map(({ version, digest }) => ({ version, digest })),
   };
 }
 

@@ -3,7 +3,7 @@ import { execa } from 'execa';
 import { sign, X509Certificate } from 'node:crypto';
 import { existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { delimiter, dirname, join } from 'node:path';
+import { basename, delimiter, dirname, join } from 'node:path';
 import { listHops } from '../../src/activities/release/hops.js';
 import { ChartRepositories } from '../../src/adapters/charts/repositories.js';
 import { findProgram, pinnedProgram } from '../../src/adapters/programs/index.js';
@@ -161,6 +161,18 @@ const versionsOf = (hops) => hops.map(({ version }) => version);
     const { url: repository } = await servers.start(() => indexOf(bearer.host));
     const secret = { username: 'robot', password: 'hunter2' };
     await expect(walk(client(), { repository, chart: 'app', secret })).rejects.toThrow('401');
+  });
+
+  test("an index's digest cannot put another archive in the place of the manifest's", async () => {
+    const charts = client();
+    const other = basename(await charts.keep(pushed['1.0.0'].archive), '.tgz');
+    const entry = { version: '1.2.0', digest: other, urls: [`oci://${open.host}/charts/app:1.2.0`] };
+    const { url: repository } = await servers.start(() =>
+      JSON.stringify({ apiVersion: 'v1', entries: { app: [entry] } }),
+    );
+    const [hop] = await walk(charts, { repository, chart: 'app' });
+    expect(hop.digest).toBe(`sha256:${other}`);
+    await expect(charts.download({ repository, chart: 'app' }, hop)).rejects.toThrow('has changed');
   });
 
   describe('verify', () => {

@@ -46,6 +46,16 @@ test.concurrent('a pinned version that is published again stops the step before 
   ]);
 });
 
+test.concurrent('the chart to which `applyValues` applies them is pinned too', async () => {
+  const app = await installed('revalued', ['1.0.0']);
+  const { spec } = await pinned('revalued', app.step({ values: { size: 'large' }, applyValues: true }));
+  await app.publish('1.0.0', { ...CONFIG_ONLY, values: { replicas: 2 } }).start(spec.steps[0].release);
+  expect([await app.halted(), await app.history()]).toEqual([
+    expect.stringContaining('has changed since it was pinned'),
+    ['1.0.0 deployed'],
+  ]);
+});
+
 test.concurrent('a step that had nothing to do when it was pinned does nothing', async () => {
   const app = await installed('current', ['1.0.0']);
   const { spec } = await pinned('current', app.step());

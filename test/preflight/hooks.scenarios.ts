@@ -86,9 +86,12 @@ test.concurrent('nodes have lists, {{from}} and `finally` too, also when their u
   const before = [note('from', '{{from}}'), { versions: '1.20.*', ...note('never') }];
   await it.start({}, { before, after: note('after'), finally: note('finally') });
   await it.halts();
+  await it.control('retry');
+  await it.halts();
   await it.abort();
   expect(it.notes()).toEqual([
     ...['from v1.33.1 finally-1', 'after finally-1', 'finally finally-1'],
+    ...['from v1.33.1 finally-2', 'finally finally-2'],
     ...['from v1.33.1 finally-2', 'finally finally-2'],
   ]);
 });

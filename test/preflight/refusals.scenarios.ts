@@ -69,7 +69,7 @@ test.concurrent('an immutable field of an object that only an earlier hop create
 
 test.concurrent("a recreated StatefulSet's pods keep running", async () => {
   const database = (podManagementPolicy) => {
-    const set = statefulSet({ name: 'db', namespace: 'orphans' });
+    const set = statefulSet({ name: 'db', namespace: 'orphans', replicas: 1 });
     return having('templates', { ...set, spec: { ...set.spec, podManagementPolicy } });
   };
   const app = new Subject(stack, 'orphans').publish('1.0.0', database('OrderedReady'));

@@ -6,7 +6,9 @@ import { join } from 'node:path';
 import { pinnedProgram } from '../../src/adapters/programs/index.js';
 import { CONFIG_ONLY, having, HELM_3, Subject } from '../releases/fixture.js';
 import { stack } from '../releases/stack.js';
+import { useWebServers } from '../support/web-server.js';
 
+const servers = useWebServers();
 const VERSIONS = ['1.0.0', '1.1.0', '1.2.0'];
 const settings = (data) => `{apiVersion: v1, kind: ConfigMap, metadata: {name: settings}, data: {${data}}}`;
 
@@ -92,4 +94,16 @@ test.concurrent("a version that the repository has lost is rendered from Helm's 
   expect(await app.preview()).toMatchObject({ blockers: [], warnings: [] });
   await app.amendRecord(1, (record) => (record.manifest = record.manifest.replace('plain', 'strict')));
   expect((await app.blocker()).kind).toBe('unreproducible');
+});
+
+test.concurrent('so is one whose archive is on a host that stays down', async () => {
+  const app = new Subject(stack, 'moved-host').publish(VERSIONS, CONFIG_ONLY);
+  await app.install();
+  const down = await servers.start(() => ({ status: 503 }));
+  const entryOf = (version) => ({ version, urls: [version === '1.0.0' ? down.url : app.archiveUrl(version)] });
+  const index = await servers.start(() =>
+    JSON.stringify({ apiVersion: 'v1', entries: { [app.name]: VERSIONS.map(entryOf) } }),
+  );
+  await app.walk({ repository: index.url });
+  expect((await app.history()).at(-1)).toBe('1.2.0 deployed');
 });

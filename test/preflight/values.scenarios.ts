@@ -77,6 +77,17 @@ test.concurrent('a version that differs only in its build metadata is a hop', as
   expect(await app.history()).toEqual(['2.0.1+up0.9.1 superseded', '2.0.1+up0.9.4 deployed']);
 });
 
+test.concurrent('after a failed hop between builds, new values are not laid on the old build', async () => {
+  const app = new Subject(stack, 'rebuilt').publish(['2.0.1+up1', '2.0.1+up2']);
+  await app.install('2.0.1+up1');
+  await app.start({ values: { ready: false }, timeout: '3s' });
+  await app.halted();
+  await app.start({ values: { ready: true } });
+  await app.control('retry');
+  await app.succeeded();
+  expect(await app.history()).toEqual(['2.0.1+up1 superseded', '2.0.1+up2 failed', '2.0.1+up2 deployed']);
+});
+
 test.concurrent('an edit in mid-walk does not prune the revision from which the walk began', async () => {
   const versions = ['1.0.0', '1.1.0', '1.2.0', '1.3.0', '1.4.0', '1.5.0'];
   const app = new Subject(stack, 'edited', 'helm3').publish(versions, CONFIG_ONLY);

@@ -56,6 +56,11 @@ describe('whole numbers', () => {
     expect([values, integerFlags(values)]).toEqual([{ pin: 12_345_678 }, []]);
   });
 
+  test('nor does one under the key of a credential', () => {
+    const values = { auth: { password: 84_213_907, apiKey: 84_213_908, tokenTtl: 86_400_000 } };
+    expect(integerFlags(withIntegers(values, { secrets: [] }))).toEqual(['--set=auth.tokenTtl=86400000']);
+  });
+
   test("a key's punctuation is escaped for --set", () => {
     expect(integerFlags({ 'a.b,c=d[0]': 1n })).toEqual([String.raw`--set=a\.b\,c\=d\[0]=1`]);
   });
@@ -185,6 +190,12 @@ describe('hops', () => {
   test('pinned ones are refused for a release that is older than they were pinned from', () => {
     const route = { ...ROUTE, pinned: listed(['2.0.0']), pinnedFrom: '1.2.0' };
     expect(() => planHops({ available: listed(ALL), from: '1.0.0', range: '2.0.0', route })).toThrow('tidegate pin');
+  });
+
+  test('one that was pinned for an install is no way from an older release', () => {
+    const request = { available: listed(ALL), range: '2.0.0', route: { ...ROUTE, pinned: listed(['2.0.0']) } };
+    expect([planHops(request), planHops({ ...request, from: '2.0.0' })]).toEqual([listed(['2.0.0']), []]);
+    expect(() => planHops({ ...request, from: '1.0.0' })).toThrow('pinned for an install');
   });
 
   test.each([

@@ -28,7 +28,7 @@ export interface Operation {
   prepare(state: ReleaseState): Promise<Prepared>;
 }
 
-export interface Prepared extends Pick<HelmRun, 'secrets' | 'beforeStart'> {
+export interface Prepared extends Pick<HelmRun, 'secrets' | 'beforeStart' | 'atStart'> {
   /** The helm command. The attempt labels must end up on the revision of that number. */
   command(mark: AttemptLabels, revision: number): Command | Promise<Command>;
 }

@@ -8,6 +8,7 @@ import { TidegateError } from '../../protocol/errors.js';
 import type { RunRef } from '../../protocol/units.js';
 import type { HopRequest } from '../../rules/hops/request.js';
 import { type ReleaseStatus, releaseStatusOf } from '../../rules/release/state.js';
+import { requireAllowed } from '../commands.js';
 import type { Dependencies } from '../dependencies.js';
 import type { Deployer } from '../gitops/deployer.js';
 import { findDeployer } from '../gitops/index.js';
@@ -54,7 +55,8 @@ export class LiveRelease {
     return { ...standing, revisions, deployed: standing.current && (await this.storage.record(standing.current)) };
   }
 
-  helm(): Promise<Helm> {
+  async helm(): Promise<Helm> {
+    if (this.spec.postRenderer) requireAllowed(this.deps, this.spec.postRenderer);
     return Helm.find(this.deps, this.cluster, this.spec);
   }
 

@@ -30,6 +30,8 @@ export interface HelmRun {
   secrets: string[];
   /** The last check before helm starts. If it throws, helm is not started. */
   beforeStart?: () => Promise<unknown>;
+  /** What only helm can undo, and so comes under the lock and after every check. */
+  atStart?: () => Promise<unknown>;
 }
 
 /** Helm's --timeout holds for each of its phases apart (hooks, the wait, hooks again), and Helm 4 can overrun it. */
@@ -54,6 +56,10 @@ export async function runUnderLock(release: LiveRelease, unit: HopUnit, run: Hel
   const mark = { attempt: key, deadline: takenAt + timeoutMs + GRACE_MS };
   const signal = Context.current().cancellationSignal;
   let mayBeRunning = false;
+  function requireInTime(): void {
+    if (Date.now() - takenAt > MAX_START_DELAY_MS)
+      throw new TransientError('the last checks before helm took too long');
+  }
   async function beforeStart(): Promise<void> {
     // Preparing can take long, and helm would work on whatever it finds.
     const now = (await release.storage.revisions()).at(-1);
@@ -61,8 +67,9 @@ export async function runUnderLock(release: LiveRelease, unit: HopUnit, run: Hel
     if (now?.secret[sameness] !== newest?.secret[sameness])
       throw new TransientError(`${release.title} has just been changed`);
     await run.beforeStart?.();
-    if (Date.now() - takenAt > MAX_START_DELAY_MS)
-      throw new TransientError('the last checks before helm took too long');
+    requireInTime();
+    await run.atStart?.();
+    requireInTime();
     mayBeRunning = !signal.aborted;
   }
 

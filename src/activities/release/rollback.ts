@@ -48,11 +48,11 @@ async function prepareRollback(
   const { spec, storage, cluster, deps } = release;
   const [from, to] = await Promise.all([storage.record(newest ?? target), storage.record(target)]);
   const isServerSide = (await release.helm()).isServerSide(to);
-  await assertNoDeployer(cluster, spec);
-  await deleteForRecreation(release, await recreatedByRollback(release, { from, to }, isServerSide));
+  const recreated = await recreatedByRollback(release, { from, to }, isServerSide);
   return {
     secrets: await secretsOf(release, [target, newest]),
     beforeStart: () => assertNoDeployer(cluster, spec),
+    atStart: () => deleteForRecreation(release, recreated),
     async command(mark, revision) {
       await storage.markRollback(target, mark, revision);
       const keep = Math.min(unit.keepRevision ?? target.number, target.number);

@@ -1,4 +1,4 @@
-import { compareVersions, parseVersion } from '../../plan/version-range.js';
+import { compareVersions, namesOtherBuild, parseVersion } from '../../plan/version-range.js';
 import { TidegateError } from '../../protocol/errors.js';
 import { dueKey } from '../../protocol/follow.js';
 import type { Hop, PinReleaseRequest, ReleasePin } from '../../protocol/steps/release.js';
@@ -36,7 +36,7 @@ export async function withSameVersionUnit(
   const plain = { pin, toRender: pin.hops };
   if (!deployed) return plain;
 
-  const isUnfinished = unfinished !== undefined && compareVersions(unfinished, deployed.version) === 0;
+  const isUnfinished = unfinished !== undefined && standsFor(unfinished, deployed.version);
   // Through Git the values are Flux's, so there is nothing to apply.
   if (release.spec.via)
     return { pin: isUnfinished ? { ...pin, hops: [{ version: unfinished }, ...pin.hops] } : pin, toRender: pin.hops };
@@ -68,7 +68,7 @@ async function withValues(
   const differs = deployed !== undefined && changesValues(declared, deployed);
   if (!deployed || !(differs || isUnfinished)) return { pin, toRender: pin.hops };
   const runsHelm = differs || newest !== current;
-  const chart = runsHelm ? await deployedChart(release, deployed.version) : { version: deployed.version };
+  const chart = runsHelm ? await deployedHop(release, deployed.version) : { version: deployed.version };
   const hops: Hop[] = [{ ...chart, purpose: 'values' }, ...pin.hops];
   const keys = isFollowed ? [dueKey('values', await checksumOf(release, declared, deployed.version))] : [];
   // What pinHops has to say of values that are not applied no longer holds.
@@ -76,13 +76,18 @@ async function withValues(
   return { pin: { ...pin, hops, notes, keys: [...keys, ...(pin.keys ?? [])] }, toRender: runsHelm ? hops : pin.hops };
 }
 
-async function deployedChart(release: LiveRelease, version: string): Promise<Hop> {
+/** Whether a repository's version is the deployed one, to which Flux may have added build metadata. */
+function standsFor(listed: string, deployed: string): boolean {
+  return !!parseVersion(listed) && compareVersions(listed, deployed) === 0 && !namesOtherBuild(listed, deployed);
+}
+
+/** The deployed version as a hop, with the digest that the plan pins it to, or else the repository's. */
+export async function deployedHop(release: LiveRelease, version: string): Promise<Hop> {
   const [{ charts }, source] = [release.deps, await release.chartSource()];
   const listed = await charts.versions(source, { maxAgeMs: LIST_MAX_AGE_MS });
-  const same =
-    listed.find((hop) => hop.version === version) ??
-    listed.find((hop) => parseVersion(hop.version) && compareVersions(hop.version, version) === 0);
-  const [pinned] = await charts.pin(source, same ? [same] : []);
+  const same = listed.find((hop) => hop.version === version) ?? listed.find((hop) => standsFor(hop.version, version));
+  const digest = release.spec.route.pinned?.find((hop) => hop.version === same?.version)?.digest ?? same?.digest;
+  const [pinned] = await charts.pin(source, same ? [{ ...same, digest }] : []);
   if (pinned) return pinned;
   throw new TidegateError(
     `${release.title} cannot take new values: its repository does not list ${version}; restore that, or widen \`version\``,

@@ -1,4 +1,4 @@
-import { compareVersions } from '../../plan/version-range.js';
+import { buildOf, compareVersions } from '../../plan/version-range.js';
 import { TidegateError } from '../../protocol/errors.js';
 import type { HopUnit } from '../../protocol/steps/release.js';
 import { testOutcome } from '../../rules/follow.js';
@@ -42,7 +42,10 @@ async function failedLaterVersion(release: LiveRelease, state: ReleaseState): Pr
   if (!current || !deployed) return undefined;
   const failed = revisions.filter(({ number, status }) => number > current.number && status === 'failed');
   const records = await Promise.all(failed.map((revision) => release.storage.record(revision)));
-  return records.find(({ version }) => compareVersions(version, deployed.version) > 0)?.version;
+  // Builds need not have an order, so any other one counts as later.
+  const isLater = (version: string): boolean =>
+    (compareVersions(version, deployed.version) || Number(buildOf(version) !== buildOf(deployed.version))) > 0;
+  return records.find(({ version }) => isLater(version))?.version;
 }
 
 /** Whether a unit has anything to do, and so is worth its `before` hook. */

@@ -92,14 +92,10 @@ async function prepareUpgrade(release: LiveRelease, unit: HopUnit, state: Releas
   requireRendered(release, state, unit, checked);
   await keepMovedCrds(release, checked);
   const { request, objects = [], recreated, isServerSide } = checked;
-  if (recreated.length > 0) {
-    await permit();
-    await deleteForRecreation(release, recreated);
-  }
   return {
     secrets: [...request.secrets],
-    // Once an object has been deleted, nothing may keep helm from creating it again.
-    beforeStart: recreated.length > 0 ? undefined : permit,
+    beforeStart: permit,
+    atStart: () => deleteForRecreation(release, recreated),
     command(mark, revision) {
       const options = applyOptionsOf(unit.step, objects, isServerSide);
       const deployment = { ...options, archive, values: request.values, labels: markLabels(mark, revision) };

@@ -99,8 +99,7 @@ async function throughRegistry(entry: IndexEntry, inRegistry: RegistryLookup): P
     ...listing,
     version,
     appVersion: appVersion ?? listing.appVersion,
-    digest: digest ?? listing.digest,
-    archiveDigest: digest === undefined || digest === listing.digest ? listing.archiveDigest : digest,
+    digest: digest !== undefined && digest === listing.archiveDigest ? digest : listing.digest,
   }));
 }
 

@@ -4,6 +4,8 @@ import { messageOf, TransientError, TidegateError } from '../../protocol/errors.
 export interface ApiStatus {
   code: number;
   message: string;
+  /** The message as it came, for redaction, which cannot recognise a secret that has been cut. */
+  uncut?: string;
   causes: string[];
   /** What it found wrong with each field, uncut. It may quote the field's value. */
   fields?: { field: string; message: string }[];
@@ -15,6 +17,7 @@ export function readApiStatus(code: number, body: string, retryAfter?: string): 
   return {
     code,
     message: (status?.message ?? body).replace(/\s+/g, ' ').trim().slice(0, 500) || `HTTP ${code}`,
+    uncut: status?.message,
     causes: status?.details?.causes?.map((cause) => cause.reason ?? '') ?? [],
     fields: status?.details?.causes?.flatMap(({ field, message = '' }) => (field ? [{ field, message }] : [])),
     retryAfterMs: Number(retryAfter) > 0 ? Number(retryAfter) * 1000 : undefined,

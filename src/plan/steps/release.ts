@@ -82,7 +82,9 @@ export const release = block(
       .prefault(false)
       .describe('Minors that may be absent from the repository; `true` for any.'),
     pinned: pinned.describe('Exactly these hops. `tidegate pin` writes them.'),
-    pinnedFrom: exactVersion.optional().describe('The version that `pinned` leads from. An older release halts.'),
+    pinnedFrom: exactVersion
+      .optional()
+      .describe('The version that `pinned` leads from, unless it is for an install. An older release halts.'),
     verify: verify.optional().describe('Takes only charts that are signed with this key.'),
     credentials: credentials('`username` and `password`, or `token`, or `.dockerconfigjson`'),
     plainHttp: flag.prefault(false).describe('Speaks HTTP to an OCI registry.'),

@@ -4,12 +4,16 @@ import type { Integers } from '../../protocol/steps/release.js';
 
 /** From here on Go prints a float with an exponent. */
 const FIRST_WITH_EXPONENT = 1e6;
+const CREDENTIAL_KEY = /(pass(word|wd)?|pwd|secret|token|key)$/i;
 
 export interface IntegerChoice {
   integers?: Integers;
   /** The deployed revision's manifest. */
   manifest?: string;
-  /** What came from Secrets. An integer reaches helm on its command line, so none of these becomes one. */
+  /**
+   * What came from Secrets. An integer reaches helm on its command line, so none of these becomes one, nor does a
+   * number under a key such as `password`.
+   */
   secrets: readonly string[];
 }
 
@@ -24,13 +28,14 @@ export function withIntegers(values: Values, { integers, manifest = '', secrets 
     if (Math.abs(Number(number)) < FIRST_WITH_EXPONENT) return integers === 'all';
     return !manifest.includes(asGoPrintsIt(Number(number)));
   }
-  function convert(value: unknown): unknown {
-    if (Array.isArray(value)) return value.map(convert);
-    if (isMapping(value)) return Object.fromEntries(Object.entries(value).map(([key, it]) => [key, convert(it)]));
+  function convert(value: unknown, key: string): unknown {
+    if (Array.isArray(value)) return value.map((entry) => convert(entry, key));
+    if (isMapping(value))
+      return Object.fromEntries(Object.entries(value).map(([name, it]) => [name, convert(it, name)]));
     if (typeof value !== 'bigint' && (typeof value !== 'number' || !Number.isSafeInteger(value))) return value;
-    return isInteger(value) ? BigInt(value) : Number(value);
+    return isInteger(value) && !CREDENTIAL_KEY.test(key) ? BigInt(value) : Number(value);
   }
-  return convert(values) as Values;
+  return convert(values, '') as Values;
 }
 
 /** A large float, as in `1.234567e+06`. */

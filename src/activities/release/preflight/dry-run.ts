@@ -12,11 +12,13 @@ import type { LiveRelease } from '../live-release.js';
 const MAX_COMPLAINT_LENGTH = 240;
 /** What the object that exists now holds, and what the CRD's own rule judges by its future. */
 const NO_FAULT = /already allocated|^status\.storedVersions/;
+const IMMUTABLE = /immutable|(cannot|can't|may not|must not) (be )?(change|modif)/i;
 
 export interface Refusal {
   /**
    * - immutable: the object is valid, but the one that exists cannot be changed into it.
-   * - unowned, foreign: Helm itself refuses, since the one that exists is of no release, or of another.
+   * - unowned, foreign: Helm itself refuses, since the one that exists is not the release's. Only an unowned one, which
+   *   is of no release, may be recreated.
    */
   cause: RefusalCause | 'immutable' | 'unowned' | 'foreign';
   /** The API server's words, redacted. */
@@ -45,9 +47,18 @@ export class DryRun {
   ): Promise<Refusal | undefined> {
     const sent = this.asSent(object);
     const refusal = this.isServerSide ? await this.send('apply', sent) : await this.patch(sent, live, stored);
-    if (refusal?.cause !== 'invalid' && refusal?.cause !== 'denied') return refusal;
-    const anew = await this.create(object);
-    return anew?.cause === 'invalid' || anew?.cause === 'denied' ? refusal : { ...refusal, cause: 'immutable' };
+    // A webhook may deny updates for other reasons, such as a change freeze.
+    const isAboutFields = refusal?.cause === 'invalid' || (refusal?.cause === 'denied' && IMMUTABLE.test(refusal.why));
+    if (!isAboutFields) return refusal;
+    const anew = await this.recreate(object);
+    if (!anew) return { ...refusal, cause: 'immutable' };
+    return anew.cause === 'forbidden' ? anew : refusal;
+  }
+
+  /** Whether it could be created once the one that exists, which still counts against quotas, has been deleted. */
+  async recreate(object: ManifestObject): Promise<Refusal | undefined> {
+    const refusal = await this.create(object);
+    return refusal?.why.includes('exceeded quota') ? undefined : refusal;
   }
 
   /** A CRD from crds/, which Tidegate applies itself. */
@@ -105,7 +116,8 @@ export class DryRun {
     const complaints = all.filter((complaint) => !NO_FAULT.test(complaint));
     if ((status.code === 409 && cause !== 'conflict') || (all.length > 0 && complaints.length === 0)) return undefined;
     // Without a field to go by, the message may quote a Secret's data in any form.
-    const whole = kind === 'Secret' && cause === 'invalid' ? `HTTP ${status.code}` : redact(status.message);
+    const whole =
+      kind === 'Secret' && cause === 'invalid' ? `HTTP ${status.code}` : redact(status.uncut ?? status.message);
     const lines = (complaints.length > 0 ? complaints : [whole]).map((line) => oneLine(line, MAX_COMPLAINT_LENGTH));
     return { cause, why: few(lines, '; ').replace(/\.$/, '') };
   }

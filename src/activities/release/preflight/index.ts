@@ -191,7 +191,7 @@ export class Preflight {
     if (this.position && revision && record && !earlier && !reproduced) {
       const chart = (this.position.chart = await deployedChart(release, revision));
       if (chart && !release.spec.via) {
-        const [request, { secrets }] = [await this.requestFor(chart, {}), this.inputs.declared];
+        const [request, secrets] = [await this.requestFor(chart, {}), this.knownSecrets()];
         this.position.integers = await reproduce(this.checks, { revision, record, request, secrets });
       } else if (!release.spec.via) {
         const cause = `its repository no longer has ${record.version}, and Helm's record lacks part of it`;
@@ -243,13 +243,18 @@ export class Preflight {
     const { current, pending } = this.state;
     return {
       chart,
-      values: withIntegers(values, { integers, manifest, secrets: this.inputs.declared.secrets }),
+      values: withIntegers(values, { integers, manifest, secrets: this.knownSecrets() }),
       secrets: this.redactor.secrets,
       capabilities: await forecast.capabilities(),
       isUpgrade: this.position !== undefined,
       isUpgradable: current !== undefined && !pending && !release.spec.via,
       signal: this.options.signal,
     };
+  }
+
+  /** What this step reads from Secrets, and in a preview the steps before it. */
+  private knownSecrets(): string[] {
+    return [...this.inputs.declared.secrets, ...this.checks.forecast.fromSecrets.secrets];
   }
 
   private async pull(hop: Hop): Promise<string> {

@@ -81,12 +81,21 @@ export class ObjectCheck {
       return { cause: 'forbidden', why: status.message };
     });
     if (!refusal || (refusal.cause === 'no-namespace' && this.willHaveNamespace(object))) return false;
-    if (refusal.cause === 'immutable' || refusal.cause === 'unowned') {
+    return this.judge(hop, change, was, refusal);
+  }
+
+  /** Reports a refusal, unless `recreate` gets past it. Returns whether it does. */
+  private async judge(hop: RenderedHop, change: Change, was: Versions, refusal: Refusal): Promise<boolean> {
+    const { forecast, dryRun } = this.checks;
+    const { object } = change;
+    // Client-side, Helm writes an object that has not changed only if the live one has drifted.
+    const mayStay = !dryRun.isServerSide && isDeepStrictEqual(was.stored, object);
+    if (!mayStay && (refusal.cause === 'immutable' || refusal.cause === 'unowned')) {
       const replaced = forecast.ownerOf(object) === undefined ? await this.liveOf(object) : was.before;
       forecast.plan(object, this.owner);
       if (isRecreated(this.checks, change, replaced)) return true;
     }
-    reportRefusal(this.checks, change, refusal, this.isUncertain(hop, object, refusal, was));
+    reportRefusal(this.checks, change, refusal, mayStay || this.isUncertain(hop, object, refusal));
     return false;
   }
 
@@ -96,7 +105,8 @@ export class ObjectCheck {
     const planned = forecast.ownerOf(object);
     const live = planned === undefined ? await this.liveOf(object) : undefined;
     const foreign = was.before ? undefined : this.foreignOwner(planned ?? (live && ownerOf(live)));
-    if (foreign) return foreign;
+    // `recreate` is no remedy where the new object could not be created.
+    if (foreign) return (await dryRun.recreate(object)) ? { ...foreign, cause: 'foreign' } : foreign;
     if (live) return dryRun.update(object, live, was.stored);
     forecast.plan(object, this.owner);
     const fields = planned && was.before ? immutablesChanged(was.before, object) : [];
@@ -111,15 +121,14 @@ export class ObjectCheck {
     );
   }
 
-  private isUncertain(hop: RenderedHop, object: ManifestObject, { cause, why }: Refusal, was: Versions): boolean {
-    const { forecast, dryRun } = this.checks;
+  private isUncertain(hop: RenderedHop, object: ManifestObject, { cause, why }: Refusal): boolean {
+    const { forecast } = this.checks;
     // The chart's own webhook, and the API server, may be of another version by then.
     if (/admission webhook/.test(why)) return !this.isFirst && hop.objects.some(({ kind }) => /Webhook/.test(kind));
     if (cause === 'invalid' && forecast.kubernetes !== undefined && MAY_BE_NEW.test(why)) return true;
     // A pod is admitted only once its service account is there, and so on.
     if (cause === 'denied') return !/denied request|violates PodSecurity/.test(why);
-    // Client-side, Helm does not write what has not changed.
-    if (cause === 'forbidden') return !dryRun.isServerSide && isDeepStrictEqual(was.stored, object);
+    if (cause === 'forbidden') return false;
     return object.kind === 'Secret' && hop.chart.usesLookup && !hop.isOnline;
   }
 
@@ -130,7 +139,7 @@ export class ObjectCheck {
     const refusal = forecast.changesSchemaOf(object) ? undefined : await dryRun.create(object);
     const change = { version: hop.version, name: nameOf(object, release.spec.namespace), object };
     if (refusal?.cause === 'invalid')
-      reportRefusal(this.checks, change, refusal, this.isUncertain(hop, object, refusal, {}));
+      reportRefusal(this.checks, change, refusal, this.isUncertain(hop, object, refusal));
   }
 
   /** Helm adopts an object that exists only if that is marked as its release's. Flux adopts any. */

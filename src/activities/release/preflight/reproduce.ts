@@ -44,15 +44,23 @@ export async function deployedChart(release: LiveRelease, revision: Revision): P
   const { chart, version } = await release.storage.record(revision);
   const source = { ...(await release.chartSource()), chart, verify: undefined };
   const subject = `version ${version} of chart ${chart}`;
-  try {
-    const listed = await charts.versions(source, { maxAgeMs: LIST_MAX_AGE_MS });
-    const same = listed.find((it) => it.version === version) ?? listed.find((it) => isSameVersion(it.version, version));
-    if (same) return await Chart.read(await charts.download(source, same, { maxAgeMs: LIST_MAX_AGE_MS }), subject);
-  } catch (error) {
-    if (!(error instanceof TidegateError) || error instanceof TransientError) throw error;
-  }
+  const listed = await charts.versions(source, { maxAgeMs: LIST_MAX_AGE_MS }).catch((error: unknown) => {
+    if (error instanceof TransientError) throw error;
+    return ifKnown(error) ?? [];
+  });
+  const same = listed.find((it) => it.version === version) ?? listed.find((it) => isSameVersion(it.version, version));
+  // An old version's archive may be on a host that is gone for good, which must not hold up the new ones.
+  const archive = same && (await charts.download(source, same, { maxAgeMs: LIST_MAX_AGE_MS }).catch(ifKnown));
+  const published = archive && (await Chart.read(archive, subject).catch(ifKnown));
+  if (published) return published;
   const files = await release.storage.chartFiles(revision);
   return files && Chart.read(await charts.keep(await packChart(files)), subject);
+}
+
+/** For `.catch`: turns an error of ours into undefined. */
+function ifKnown(error: unknown): undefined {
+  if (error instanceof TidegateError) return undefined;
+  throw error;
 }
 
 /**
