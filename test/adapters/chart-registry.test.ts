@@ -170,7 +170,7 @@ const versionsOf = (hops) => hops.map(({ version }) => version);
     const { url: repository } = await servers.start(() =>
       JSON.stringify({ apiVersion: 'v1', entries: { app: [entry] } }),
     );
-    const [hop] = await walk(charts, { repository, chart: 'app' });
+    const [hop] = await charts.versions({ repository, chart: 'app' });
     expect(hop.digest).toBe(`sha256:${other}`);
     await expect(charts.download({ repository, chart: 'app' }, hop)).rejects.toThrow('has changed');
   });
