@@ -36,11 +36,13 @@ function growth(before, after) {
 export class Rig {
   #undo = [];
   #profile;
+  #flags;
   #worker;
 
-  static async start({ profile }) {
+  static async start({ profile, flags = [] }) {
     const rig = new Rig();
     rig.#profile = profile;
+    rig.#flags = flags;
     await rig.#up().catch(async (error) => {
       await rig.stop();
       throw error;
@@ -133,7 +135,7 @@ export class Rig {
 
   async #startWorker() {
     const profiling = this.#profile ? ['--cpu-prof', `--cpu-prof-dir=${this.#profile}`] : [];
-    const worker = fork(CLI, ['worker', '--log-level', 'warn'], {
+    const worker = fork(CLI, ['worker', '--log-level', 'warn', ...this.#flags], {
       env: this.env,
       execArgv: ['--import', import.meta.resolve('./probe.js'), ...profiling],
       stdio: ['ignore', process.stderr, process.stderr, 'ipc'],

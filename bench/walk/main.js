@@ -11,7 +11,7 @@ Installs the oldest usable version of each chart that is packaged anywhere under
 newest, fixes what the preview names, runs the walk, and counts the halts.
 
   FOLDER/CHART.values.yaml   optional: the values that it is installed with
-  FOLDER/CHART.step.yaml     optional: keys of its step, for what only a person can fix
+  FOLDER/CHART.step.yaml     optional: keys of its step, for what only a person can fix; its hooks are run
   --helm VERSION             the helm that installs and upgrades (default: the sandbox's)
   --verbose                  print each blocker and warning
 

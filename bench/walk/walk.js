@@ -10,7 +10,7 @@ const MAX_ROUNDS = 5;
 
 /** Walks one chart on a cluster of its own. */
 export async function walkChart(repository, chart) {
-  const rig = await Rig.start({});
+  const rig = await Rig.start({ flags: ['--allow-commands'] });
   try {
     await furnish(rig.sandbox);
     const from = await installOldest(rig.sandbox, repository, chart);

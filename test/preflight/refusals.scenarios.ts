@@ -1,6 +1,6 @@
 // What the API server, or Helm, would refuse.
 import { describe, expect, test } from '@jest/globals';
-import { CONFIG_ONLY, having, object, Subject } from '../releases/fixture.js';
+import { CONFIG_ONLY, crdOf, having, object, Subject } from '../releases/fixture.js';
 import { stack } from '../releases/stack.js';
 import { configMap, deployment, statefulSet, untilReady } from '../support/sandbox.js';
 
@@ -96,6 +96,15 @@ test.concurrent('an object that exists, and is of no release, is a blocker', asy
   await app.publish('1.2.0', having('templates', extra)).install();
   await app.apply(extra);
   expect((await app.blocker()).message).toMatch(/adds ConfigMap extra, which exists by then and belongs to no release/);
+});
+
+test.concurrent('CRDs that move from crds/ to templates/ are to be handed over, and are named in order', async () => {
+  const crds = ['c', 'a', 'b'].map((letter) => crdOf(`${letter}.adopted.example`));
+  const app = new Subject(stack, 'adopted').publish('1.0.0', having('crds', ...crds));
+  await app.publish('1.1.0', having('templates', ...crds)).install();
+  const { message } = await app.blocker();
+  expect(message).toMatch(/widgets\.a\.adopted.* Likewise: \w+ widgets\.b\..* widgets\.c\..* To hand it over/);
+  expect(message).not.toContain('recreate');
 });
 
 test.concurrent("a hook's object that a later version makes an ordinary one is a blocker", async () => {

@@ -1,6 +1,6 @@
 import type { ManifestObject } from '../../../adapters/helm/manifest.js';
 import { type ObjectName, titleOf } from '../../../rules/manifest/changes.js';
-import { isNamedIn } from '../../../rules/manifest/hazards.js';
+import { isNamedIn, lossWith } from '../../../rules/manifest/hazards.js';
 import { lossByRecreating } from '../../../rules/manifest/recreation.js';
 import type { LiveRelease } from '../live-release.js';
 import type { DryRun, Refusal } from './dry-run.js';
@@ -75,7 +75,9 @@ export function reportRefusal(checks: Checks, change: Change, { cause, why }: Re
   const isUntried = cause === 'unknown' || (cause === 'forbidden' && (isPreview || isUncertain || via !== undefined));
   // Through Git the worker is not meant to have the rights.
   if (isUntried && via) return;
-  const wording = WORDING[isUntried ? 'unknown' : cause];
+  // What holds data can be handed over, so deleting it is not suggested.
+  const holdsData = cause === 'unowned' && lossWith(object.kind) !== undefined;
+  const wording = holdsData ? FOREIGN : WORDING[isUntried ? 'unknown' : cause];
   const fact = `${findings.subject(version)} ${wording.fact(titleOf(object), why)}`;
   findings.addHazard({ ...wording, object, version, fact, isUncertain: isUncertain || isUntried });
 }

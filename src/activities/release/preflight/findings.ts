@@ -100,7 +100,7 @@ export class Findings {
 
   private ofHazards(): Finding[] {
     const groups = new Map<string, Hazard[]>();
-    for (const hazard of this.hazards.values()) {
+    for (const hazard of inOrder([...this.hazards.values()])) {
       const key = JSON.stringify([hazard.kind, hazard.remedy, this.verdictOn(hazard)]);
       groups.set(key, [...(groups.get(key) ?? []), hazard]);
     }
@@ -130,6 +130,16 @@ export class Findings {
     if (isNamedIn(accept, object, namespace)) return 'accepted';
     return via ? 'through-git' : isUncertain ? 'uncertain' : 'stops';
   }
+}
+
+/** By hop, then by name, since a hop's objects are tried at once and their answers come in any order. */
+function inOrder(hazards: Hazard[]): Hazard[] {
+  const versions = hazards.map(({ version }) => version);
+  return hazards.toSorted(
+    (a, b) =>
+      versions.indexOf(a.version) - versions.indexOf(b.version) ||
+      titleOf(a.object).localeCompare(titleOf(b.object), 'en'),
+  );
 }
 
 /** One line for each blocker; undefined if there is none. */
