@@ -6,6 +6,9 @@ import type { Hop } from '../../protocol/steps/release.js';
 import { planHops } from '../../rules/hops/path.js';
 import type { HopRequest } from '../../rules/hops/request.js';
 
+/** How old an index may be once a step's hops are resolved: the reconcile cycle or the pin has just fetched it. */
+export const LIST_MAX_AGE_MS = 300_000;
+
 export type HopQuery = Omit<HopRequest, 'available'> & Freshness;
 
 /** The hops from the deployed version to the range's newest match, without the requests that pinning may take. */

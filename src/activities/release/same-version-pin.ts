@@ -4,11 +4,9 @@ import { dueKey } from '../../protocol/follow.js';
 import type { Hop, PinReleaseRequest, ReleasePin } from '../../protocol/steps/release.js';
 import { changesValues } from '../../rules/values/merge.js';
 import { checksumOf } from './checksum.js';
+import { LIST_MAX_AGE_MS } from './hops.js';
 import type { LiveRelease, ReleaseState } from './live-release.js';
 import { resolveValues } from './values.js';
-
-/** How old an index may be: the reconcile cycle or the pin has just fetched it. */
-const LIST_MAX_AGE_MS = 300_000;
 
 interface SameVersionRequest extends PinReleaseRequest {
   /** For a preview, which needs no checksum: the first one creates a Secret. */

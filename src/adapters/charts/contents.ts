@@ -1,4 +1,5 @@
 import { readFile } from 'node:fs/promises';
+import { buffer } from 'node:stream/consumers';
 import { promisify } from 'node:util';
 import { gunzip, gzip } from 'node:zlib';
 import { extract, pack } from 'tar-stream';
@@ -85,7 +86,7 @@ export async function packChart(files: Files): Promise<Buffer> {
   const tar = pack();
   for (const [name, content] of files) tar.entry({ name: `chart/${name}`, mtime: new Date(0) }, content);
   tar.finalize();
-  return promisify(gzip)(await bytesOf(tar));
+  return promisify(gzip)(await buffer(tar));
 }
 
 async function unpack(archive: Buffer, room: { bytes: number }, depth: number, folder = ''): Promise<Files> {
@@ -98,7 +99,7 @@ async function unpack(archive: Buffer, room: { bytes: number }, depth: number, f
     const { name } = entry.header;
     // An archive's top folder is the chart's name, which stays in a subchart's path.
     const path = depth === 0 ? name.slice(name.indexOf('/') + 1) : folder + name;
-    const content = await bytesOf(entry);
+    const content = await buffer(entry);
     const isPacked = depth < MAX_SUBCHART_DEPTH && PACKED_SUBCHART.test(path);
     const found = isPacked
       ? await unpack(content, room, depth + 1, path.replace(/[^/]*$/, ''))
@@ -106,10 +107,4 @@ async function unpack(archive: Buffer, room: { bytes: number }, depth: number, f
     for (const [place, file] of found) files.set(place, file);
   }
   return files;
-}
-
-async function bytesOf(stream: AsyncIterable<unknown>): Promise<Buffer> {
-  const chunks: Buffer[] = [];
-  for await (const chunk of stream) chunks.push(chunk as Buffer);
-  return Buffer.concat(chunks);
 }

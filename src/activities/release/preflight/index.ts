@@ -11,6 +11,7 @@ import { imagesIn } from '../../../rules/manifest/images.js';
 import { withIntegers } from '../../../rules/values/integers.js';
 import { type HeldValues, valuesFor } from '../../../rules/values/merge.js';
 import { secretDataIn } from '../../../rules/values/secrecy.js';
+import { LIST_MAX_AGE_MS } from '../hops.js';
 import type { LiveRelease, ReleaseState } from '../live-release.js';
 import { type Likeness, render, type Rendering, type RenderRequest } from '../render.js';
 import { type ResolvedValues, resolveValues, secretsOf, valuesFromSecrets } from '../values.js';
@@ -21,7 +22,7 @@ import { type Finding, Findings } from './findings.js';
 import { Forecast } from './forecast.js';
 import { type Loss, LossFinder } from './losses.js';
 import { ObjectCheck } from './objects.js';
-import { deployedChart, LIST_MAX_AGE_MS, reproduce } from './reproduce.js';
+import { deployedChart, reproduce } from './reproduce.js';
 import { checkServedApis, checkStoredApis } from './served-apis.js';
 import { ValuesCheck } from './values.js';
 

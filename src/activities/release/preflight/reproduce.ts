@@ -11,12 +11,11 @@ import { isSameVersion } from '../../../rules/flux/helm-release.js';
 import { titleOf } from '../../../rules/manifest/changes.js';
 import { type Difference, unreproduced } from '../../../rules/manifest/reproduction.js';
 import { withIntegers } from '../../../rules/values/integers.js';
+import { LIST_MAX_AGE_MS } from '../hops.js';
 import type { LiveRelease } from '../live-release.js';
 import { type Rendering, renderOffline, renderOnline, type RenderRequest } from '../render.js';
 import type { Checks } from './context.js';
 
-/** The hops were resolved from the repository's list a moment ago. */
-export const LIST_MAX_AGE_MS = 300_000;
 /** 26 hours apart, so that even a bare date differs between two renderings. */
 const TIME_ZONES = ['Etc/GMT-14', 'Etc/GMT+12'];
 const EARLIER_MINORS = [0, 1, 2, 4, 8, 12];

@@ -5,7 +5,7 @@ import { type ChartSources, droppedKeys } from '../../../rules/values/dropped.js
 import type { Findings } from './findings.js';
 
 /** A release at one version, as far as it is known. */
-export interface Stop extends Partial<Running> {
+export interface ReleaseVersion extends Partial<Running> {
   version: string;
   chart?: ChartSources;
   values: Values;
@@ -15,19 +15,19 @@ export interface Stop extends Partial<Running> {
 export class ValuesCheck {
   private readonly dropped = new Set<string>();
   private hasWarnedOfImages = false;
-  private previous?: Stop;
+  private previous?: ReleaseVersion;
 
   constructor(
     private readonly findings: Findings,
-    private readonly start: Stop | undefined,
+    private readonly start: ReleaseVersion | undefined,
   ) {
     this.previous = start;
   }
 
   /** Hops must come in order. */
-  next(stop: Stop): void {
+  next(current: ReleaseVersion): void {
     const { previous, findings } = this;
-    const keys = previous?.chart && stop.chart ? droppedKeys(stop.values, previous.chart, stop.chart) : [];
+    const keys = previous?.chart && current.chart ? droppedKeys(current.values, previous.chart, current.chart) : [];
     const fresh = keys.filter((key) => !this.dropped.has(key));
     for (const key of fresh) this.dropped.add(key);
     if (fresh.length > 0) {
@@ -35,21 +35,21 @@ export class ValuesCheck {
       findings.add(
         'warning',
         'values',
-        `${findings.subject(stop.version)} no longer reads values that the release sets: ${fresh.join(', ')}. ${remedy}.`,
+        `${findings.subject(current.version)} no longer reads values that the release sets: ${fresh.join(', ')}. ${remedy}.`,
       );
     }
-    const stale = this.hasWarnedOfImages ? [] : leftBehind(previous, stop);
+    const stale = this.hasWarnedOfImages ? [] : leftBehind(previous, current);
     if (stale.length > 0) {
       this.hasWarnedOfImages = true;
-      const set = imageKeysIn(stop.values);
+      const set = imageKeysIn(current.values);
       const remedy =
         set.length > 0
           ? `The release sets ${few(set, ', ')}: raise that in \`versionValues\`, or drop it with \`resetValues\``
           : "See whether the release's values hold it";
-      const move = `moves the app from ${previous?.appVersion} to ${stop.appVersion}, but not its image: ${few(stale, ', ')}`;
-      findings.add('warning', 'images', `${findings.subject(stop.version)} ${move}. ${remedy}.`);
+      const move = `moves the app from ${previous?.appVersion} to ${current.appVersion}, but not its image: ${few(stale, ', ')}`;
+      findings.add('warning', 'images', `${findings.subject(current.version)} ${move}. ${remedy}.`);
     }
-    this.previous = stop;
+    this.previous = current;
   }
 
   /** What the whole walk leaves running, if that is not what its app version says. */
@@ -62,6 +62,6 @@ export class ValuesCheck {
   }
 }
 
-function leftBehind(before: Stop | undefined, { appVersion, images }: Stop): string[] {
+function leftBehind(before: ReleaseVersion | undefined, { appVersion, images }: ReleaseVersion): string[] {
   return before?.images && images ? imagesLeftBehind({ ...before, images: before.images }, { appVersion, images }) : [];
 }
