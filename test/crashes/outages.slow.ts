@@ -51,6 +51,7 @@ test.concurrent('a webhook that is down halts the run at its timeout, notifies, 
   await it.expectClean();
 
   await fix();
+  await stack.start('webhook', { notify, steps: [it.step()] });
   await it.control('retry');
   await it.succeeds();
   expect(await it.versions()).toEqual([it.version]);

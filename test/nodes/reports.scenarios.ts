@@ -164,7 +164,8 @@ test.concurrent('a recovery that times out halts the run, and a retry resumes at
   const it = await scene(stack, 'timeout', { count: 2 });
   await it.deploy(1, deployment({ name: 'web', namespace: 'timeout', ...pinnedTo(it.nodes[0]) }));
   const latch = it.latch(stack.sandbox.command());
-  await it.start({ command: latch.command }, { health: { timeout: '1s' }, before: { command: it.noting('{{node}}') } });
+  const before = { command: it.noting('{{node}}') };
+  await it.start({ command: latch.command }, { health: { timeout: '1s' }, before });
   await latch.reached();
   const taint = (taints) => stack.sandbox.patch('Node', it.nodes[0], { spec: { taints } });
   await taint([{ key: 'full', effect: 'NoSchedule' }]);
@@ -176,7 +177,7 @@ test.concurrent('a recovery that times out halts the run, and a retry resumes at
   expect(it.attempts()).toEqual([it.nodes[0]]);
 
   await taint(null);
-  await untilReady(stack.sandbox, 'timeout', 1);
+  await it.start({ command: latch.command }, { before });
   await it.control('retry');
   await it.succeeds();
   expect([it.attempts(), it.notes()]).toEqual([it.nodes, it.nodes]);

@@ -101,6 +101,7 @@ test.concurrent(
     await it.halts();
 
     await stack.sandbox.node('proof-1').upgrade(it.version);
+    await it.start({ command: it.noting('ran') });
     await it.control('retry');
     await it.succeeds();
     expect([it.notes(), it.cordons.length]).toEqual([['ran', 'ran'], 1]);

@@ -467,6 +467,8 @@ test.concurrent(
     await it.expectClean();
 
     await stack.sandbox.kubectl(['delete', 'job', '-n', 'endless', 'train']);
+    // The short limit was for the halt: on a busy machine an eviction takes longer.
+    await it.start();
     await it.control('retry');
     await it.succeeds();
   },
