@@ -9,7 +9,7 @@ import { hooks } from './actions.js';
 import { choice, duration, type Field, matching } from './fields.js';
 import { follow } from './follow.js';
 import { health } from './health.js';
-import { planName, stepName, versionField } from './names.js';
+import { context, planName, stepName, versionField } from './names.js';
 import { notify } from './notify.js';
 import { freezes, windows } from './schedule.js';
 import { block, exactlyOne, list } from './structure.js';
@@ -87,7 +87,7 @@ export function documentOf<T>(entry: Field<T>): Field<WrittenPlan> {
       name: planName.describe('Names the plan in every command. Its workflow is `plan/NAME`.'),
     }).describe('Identifies the plan.'),
     spec: block({
-      context: matching('context', /^\P{C}{1,253}$/u, 'Give the name of a kubeconfig context.')
+      context: context
         .optional()
         .describe('A kubeconfig context on the worker. Default: its current one, or the cluster that it runs in.'),
       taskQueue: matching('task queue', /^[^\p{C}\s]{1,200}$/u, 'Give the name that its workers have as --task-queue.')

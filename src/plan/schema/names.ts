@@ -23,6 +23,8 @@ export const stepName = matching(
 export const namespace = matching('namespace', NAMESPACE, `Use up to 63 lower-case letters, digits and "-", ${ENDS}`);
 export const objectName = matching('name', OBJECT_NAME, `Use lower-case letters, digits, "-" and ".", ${ENDS}`);
 
+export const context = matching('context', /^\P{C}{1,253}$/u, 'Give the name of a kubeconfig context.');
+
 export const selector = field({ title: 'selector', type: 'string' }, (value) => {
   if (isMapping(value))
     throw new UsageError('a selector is text, as for kubectl -l. Write it as "pool=web,zone in (a,b)".');

@@ -1,0 +1,24 @@
+import type { ClusterApiTarget } from '../providers.js';
+import type { Field } from './fields.js';
+import { context, namespace, objectName } from './names.js';
+import { block } from './structure.js';
+
+const keys = {
+  context: context
+    .optional()
+    .describe("The management cluster's kubeconfig context on the worker. Default: the plan's own cluster."),
+  namespace: namespace.prefault('default').describe('Where the Cluster object is.'),
+  cluster: objectName.describe("The Cluster's name."),
+};
+
+export const clusterApiControlPlane: Field<ClusterApiTarget> = block(keys).transform((written) => ({
+  kind: 'clusterApi',
+  ...written,
+}));
+
+export const clusterApiPool: Field<ClusterApiTarget> = block({
+  ...keys,
+  machineDeployment: objectName.describe(
+    "The MachineDeployment's name or, with a ClusterClass, its name in the topology.",
+  ),
+}).transform((written) => ({ kind: 'clusterApi', ...written }));
