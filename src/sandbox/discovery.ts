@@ -1,6 +1,9 @@
 import type { Transport } from './transport.js';
 
-const AGGREGATED = { accept: 'application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList' };
+// Kubernetes 1.29 serves only v2beta1, which has the same fields.
+const AGGREGATED = {
+  accept: ['v2', 'v2beta1'].map((v) => `application/json;g=apidiscovery.k8s.io;v=${v};as=APIGroupDiscoveryList`).join(),
+};
 
 interface Group {
   metadata: { name?: string };

@@ -4,15 +4,21 @@ import { type ScratchFolder, scratchFolder } from '../adapters/servers/scratch-f
 import { Api } from './api.js';
 import { ChartRepository } from './charts/repository.js';
 import { linkClientTools } from './client-tools.js';
+import { performCommand } from './commands/actions.js';
+import { serveCommands } from './commands/server.js';
 import { ControlPlane } from './control-plane.js';
 import { Kubelets } from './kubelets/kubelets.js';
 import { installSandboxPrograms } from './programs.js';
+import { createProvider } from './provider/provider.js';
 import { type NodeOptions, Sandbox } from './sandbox.js';
 import { Transport } from './transport.js';
+import { releaseOf } from './versions.js';
 
 export type { Sandbox };
 
 export interface SandboxOptions {
+  /** The control plane's version, from `1.29` to `1.34`. Default: that of the programs on PATH, else 1.34. */
+  kubernetes?: string;
   /** Nodes to begin with, as a count or as `addNodes` takes them. Default: none. */
   nodes?: number | NodeOptions;
   /** A folder that does not exist yet. Default: a temporary one. */
@@ -22,8 +28,10 @@ export interface SandboxOptions {
 }
 
 /** Starts a real control plane, with simulated kubelets and a chart repository. None of it outlives this process. */
-export async function startSandbox({ nodes, folder, env = process.env }: SandboxOptions = {}): Promise<Sandbox> {
-  await installSandboxPrograms(env);
+export async function startSandbox(options: SandboxOptions = {}): Promise<Sandbox> {
+  const { kubernetes, nodes, folder, env = process.env } = options;
+  const release = kubernetes === undefined ? undefined : releaseOf(kubernetes);
+  await installSandboxPrograms(env, release);
   const home = folder ? await ownFolder(folder) : await scratchFolder('sandbox');
   const undo: (() => unknown)[] = [() => home.remove()];
   async function stop(): Promise<void> {
@@ -31,7 +39,7 @@ export async function startSandbox({ nodes, folder, env = process.env }: Sandbox
   }
 
   try {
-    const controlPlane = await ControlPlane.start(home.path, env);
+    const controlPlane = await ControlPlane.start(home.path, env, release);
     undo.push(() => controlPlane.stop());
     const credentials = await controlPlane.credentials();
     // The kubelets have connections of their own, so that a caller's requests never queue behind theirs.
@@ -40,12 +48,14 @@ export async function startSandbox({ nodes, folder, env = process.env }: Sandbox
     const tls = { cert: credentials.ca, key: await readFile(join(home.path, 'apiserver.key'), 'utf8') };
     const kubelets = await Kubelets.start(new Api(kubeletTransport), tls);
     undo.push(() => kubelets.stop());
+    const provider = createProvider(controlPlane, kubelets);
+    const commands = await serveCommands((request) => performCommand(provider, kubelets.simulation, request));
+    undo.push(() => commands.close());
     const charts = await ChartRepository.start();
     undo.push(() => charts.stop());
 
     const tools = await linkClientTools(home.path, controlPlane.kubeconfig, env);
-    const versions = await versionsOf(transport);
-    const sandbox = new Sandbox({ transport, controlPlane, kubelets, charts, tools, versions, stop });
+    const sandbox = new Sandbox({ transport, controlPlane, kubelets, provider, commands, charts, tools, stop });
     if (nodes) await sandbox.addNodes(typeof nodes === 'number' ? { count: nodes } : nodes);
     return sandbox;
   } catch (error) {
@@ -57,10 +67,4 @@ export async function startSandbox({ nodes, folder, env = process.env }: Sandbox
 async function ownFolder(path: string): Promise<ScratchFolder> {
   await mkdir(path, { mode: 0o700 });
   return { path, remove: () => rm(path, { recursive: true, force: true }) };
-}
-
-async function versionsOf(transport: Transport): Promise<Sandbox['versions']> {
-  const { gitVersion } = await transport.json<{ gitVersion: string }>('GET', '/version');
-  const [, minor, patch] = /^v1\.(\d+)\.(\d+)/.exec(gitVersion) ?? [];
-  return { server: `v1.${minor}.${patch}`, nodes: `v1.${Number(minor) - 1}.4` };
 }

@@ -5,13 +5,18 @@ import { builtFile } from '../built-file.js';
 import { Api } from './api.js';
 import type { ChartRepository } from './charts/repository.js';
 import { type ClientTools, withoutUserTargets } from './client-tools.js';
+import type { CommandRequest } from './commands/client.js';
+import type { CommandServer } from './commands/server.js';
 import type { ControlPlane } from './control-plane.js';
 import type { Kubelets } from './kubelets/kubelets.js';
 import type { NodeTemplate, SimulatedNode } from './kubelets/node.js';
 import type { NodeEvent } from './kubelets/simulation.js';
 import type { TaskName } from './kubelets/tasks.js';
+import type { ControlPlaneEvent } from './provider/control-plane-upgrades.js';
+import type { Provider } from './provider/provider.js';
 import { serves } from './ready-pods.js';
 import type { Transport } from './transport.js';
+import { minorOf, withPatch } from './versions.js';
 
 export interface NodeOptions extends NodeTemplate {
   /** Either the names, or how many to call PREFIX-1, PREFIX-2 and so on, after those that have the prefix already. */
@@ -20,6 +25,14 @@ export interface NodeOptions extends NodeTemplate {
   prefix?: string;
   /** Default: `sandbox.versions.nodes`. */
   version?: string;
+}
+
+export interface MachineOptions {
+  labels?: Record<string, string>;
+  /** The machine is called PREFIX-N. Default: `node`. */
+  prefix?: string;
+  /** How long it takes to boot: a duration such as `2s`, or milliseconds. Default: no time. */
+  joinsAfter?: string | number;
 }
 
 export interface InstallOptions {
@@ -37,7 +50,8 @@ export interface Parts {
   kubelets: Kubelets;
   charts: ChartRepository;
   tools: ClientTools;
-  versions: Sandbox['versions'];
+  provider: Provider;
+  commands: CommandServer;
   stop: () => Promise<void>;
 }
 
@@ -50,10 +64,14 @@ export class Sandbox extends Api {
   readonly env: Record<string, string>;
   readonly bin: string;
   readonly charts: ChartRepository;
-  /** The API server's version, and that of new nodes, which is one minor below: v1.34.3 and v1.33.4. */
-  readonly versions: { server: string; nodes: string };
+  /** The API server's version now, and that of new nodes, which is one minor below its first: v1.34.3 and v1.33.4. */
+  readonly versions: { readonly server: string; readonly nodes: string };
+  /** Every request to upgrade the control plane, oldest first, with the no-ops and the refusals. */
+  readonly controlPlaneEvents: readonly ControlPlaneEvent[];
+  /** Where `sendCommand` reaches this sandbox. */
+  readonly commandUrl: string;
+  readonly etcdUrl: string;
   readonly #parts: Parts;
-  readonly #numbered = new Map<string, number>();
 
   constructor(parts: Parts) {
     super(parts.transport);
@@ -63,7 +81,15 @@ export class Sandbox extends Api {
     this.env = parts.tools.env;
     this.bin = parts.tools.bin;
     this.charts = parts.charts;
-    this.versions = parts.versions;
+    this.versions = {
+      get server() {
+        return parts.controlPlane.version;
+      },
+      nodes: withPatch(`1.${minorOf(parts.controlPlane.version) - 1}`),
+    };
+    this.controlPlaneEvents = parts.provider.upgrades.events;
+    this.commandUrl = parts.commands.url;
+    this.etcdUrl = parts.controlPlane.etcdUrl;
   }
 
   /** Returns stdout, and throws on failure. A subprocess costs far more CPU than `get` or `apply`. */
@@ -84,8 +110,8 @@ export class Sandbox extends Api {
   /** Adds nodes that are Ready and schedulable at once, and returns their names. */
   async addNodes(options: NodeOptions): Promise<string[]> {
     const { count = 1, prefix = 'node', version = this.versions.nodes } = options;
-    const names = options.names ?? Array.from({ length: count }, () => this.#nextName(prefix));
-    await this.#parts.kubelets.add(names, version, options);
+    const names = options.names ?? Array.from({ length: count }, () => this.#parts.kubelets.freshName(prefix));
+    await this.#parts.kubelets.add(names, withPatch(version), options);
     return names;
   }
 
@@ -109,8 +135,50 @@ export class Sandbox extends Api {
 
   /** A plan's `command` that does to a node what the image `sandbox/TASK` does. It reads TIDEGATE_VERSION. */
   command(task: TaskName = 'upgrade'): string[] {
-    const script = builtFile('sandbox/kubelets/node-command.js');
-    return [process.execPath, script, this.#parts.kubelets.endpoints.commandUrl, task, '{{node}}'];
+    return this.#command(task, '{{node}}');
+  }
+
+  /**
+   * Replaces the API server, controller manager and scheduler with those of the next minor, and resolves when they are
+   * ready. The API server is away meanwhile. The same minor is a no-op, any other is refused, and calls take turns.
+   */
+  async upgradeControlPlane(version: string): Promise<void> {
+    await this.#parts.provider.upgrades.request(version).done;
+  }
+
+  /** A plan's `command` that begins `upgradeControlPlane(TIDEGATE_VERSION)` and returns. A refusal exits 1. */
+  controlPlaneCommand(): string[] {
+    return this.#command('control-plane');
+  }
+
+  /** A plan's `command` that asks for a machine at TIDEGATE_VERSION, and does not wait for it to boot. */
+  addMachineCommand({ labels = {}, prefix, joinsAfter }: MachineOptions = {}): string[] {
+    const delay = typeof joinsAfter === 'number' ? `${joinsAfter}ms` : joinsAfter;
+    return this.#command(
+      'add-machine',
+      ...(prefix ? [`--prefix=${prefix}`] : []),
+      ...Object.entries(labels).map(([key, value]) => `--label=${key}=${value}`),
+      ...(delay ? [`--joins-after=${delay}`] : []),
+    );
+  }
+
+  /**
+   * A plan's `command` that deletes a machine and its Node, and exits 1 if there is none. With `replace`, one like it
+   * then joins at TIDEGATE_VERSION, as in an auto scaling group.
+   */
+  removeMachineCommand({ replace = false }: { replace?: boolean } = {}): string[] {
+    return this.#command('remove-machine', '{{node}}', ...(replace ? ['--replace'] : []));
+  }
+
+  /** Replaces each selected node that is not at the version, one after another, and resolves after the last. */
+  async rollPool(selector: string, version: string): Promise<void> {
+    const { done } = await this.#parts.provider.pools.roll(selector, version);
+    await done;
+  }
+
+  /** A plan's `command` that begins `rollPool(selector, TIDEGATE_VERSION)` and returns. */
+  rollPoolCommand(selector: string): string[] {
+    return this.#command('roll-pool', `--selector=${selector}`);
   }
 
   /** The pods that are Ready and not terminating. */
@@ -136,10 +204,8 @@ export class Sandbox extends Api {
     return this.#parts.stop();
   }
 
-  #nextName(prefix: string): string {
-    const number = (this.#numbered.get(prefix) ?? 0) + 1;
-    this.#numbered.set(prefix, number);
-    return `${prefix}-${number}`;
+  #command(action: CommandRequest['action'], ...args: string[]): string[] {
+    return [process.execPath, builtFile('sandbox/commands/main.js'), this.commandUrl, action, ...args];
   }
 
   async #run(program: string, args: string[], input = ''): Promise<string> {

@@ -1,5 +1,4 @@
 import { expect, test } from '@jest/globals';
-import { execa } from 'execa';
 import { existsSync } from 'node:fs';
 import { eventually, eventuallyPasses } from '../support/eventually.js';
 import { processesIn } from '../support/processes.js';
@@ -9,7 +8,9 @@ import {
   isReady,
   job,
   pinnedStatefulSet,
+  pdb,
   pod,
+  runCommand,
   type Sandbox,
   useSandbox,
   trackReadyPods,
@@ -28,11 +29,6 @@ async function finishedPod(namespace) {
     expect(found?.status.phase).toMatch(/Succeeded|Failed/);
     return found;
   });
-}
-
-function runCommand(task, node, env = {}) {
-  const [program, ...args] = sandbox.command(task).map((word) => word.replace('{{node}}', node));
-  return execa(program, args, { env, reject: false });
 }
 
 test.concurrent('a pinned member that is evicted waits for its own node', async () => {
@@ -111,7 +107,7 @@ test.concurrent('a command upgrades a node, fails on a faulty one and loses one 
   const [faulty] = await sandbox.addNodes({ names: ['faulty'], annotations: { 'sandbox/fault': 'fail' } });
   const [doomed] = await sandbox.addNodes({ names: ['doomed'], annotations: { 'sandbox/fault': 'never-returns' } });
   const results = await Promise.all(
-    [good, faulty, doomed].map((node) => runCommand('upgrade', node, { TIDEGATE_VERSION: 'v1.34.3' })),
+    [good, faulty, doomed].map((node) => runCommand(sandbox.command('upgrade'), { node, version: '1.34' })),
   );
   expect(results.map(({ exitCode }) => exitCode)).toEqual([0, 1, 255]);
   expect((await nodeInfo(good)).kubeletVersion).toBe('v1.34.3');
@@ -133,6 +129,67 @@ test.concurrent('helm installs, upgrades and tests generated charts, and shows a
   await expect(sandbox.helm(['test', 'shop', '-n', namespace, '--logs'])).rejects.toThrow('checkout is broken');
 });
 
+async function pool(selector) {
+  const nodes = await sandbox.list('Node', { labels: selector });
+  return nodes.map(({ metadata, status }) => `${metadata.name} ${status.nodeInfo.kubeletVersion}`);
+}
+
+function machineEvents(prefix) {
+  const events = sandbox.nodeEvents().filter(({ node }) => node.startsWith(`${prefix}-`));
+  return events.map(({ event, node }) => `${event} ${node}`);
+}
+
+test.concurrent('machines join under fresh names, at once or after their delay', async () => {
+  await sandbox.addNodes({ names: ['grow-1'] });
+  const add = (joinsAfter, version) =>
+    runCommand(sandbox.addMachineCommand({ labels: { pool: 'grow' }, prefix: 'grow', joinsAfter }), { version });
+  expect(await add(undefined, '1.32')).toMatchObject({ exitCode: 0, stdout: 'Added the machine grow-2 at 1.32.' });
+  await add('1h', '1.32');
+  await add(100, 'v1.33.1');
+  expect(await add(undefined, 'latest')).toMatchObject({ exitCode: 1, stderr: expect.stringMatching(/cannot run/) });
+  await eventuallyPasses(async () => expect(await pool('pool=grow')).toEqual(['grow-2 v1.32.3', 'grow-4 v1.33.1']));
+  expect(machineEvents('grow')).toEqual(['add grow-2', 'add grow-3', 'add grow-4']);
+});
+
+test.concurrent('a machine is removed or replaced once, and a second request is recorded and fails', async () => {
+  const { nodes, selector } = await isolate(sandbox, 'group', { count: 2 });
+  const replace = (version) => runCommand(sandbox.removeMachineCommand({ replace: true }), { node: nodes[1], version });
+  expect((await runCommand(sandbox.removeMachineCommand(), { node: nodes[0] })).exitCode).toBe(0);
+  expect((await replace('')).stderr).toMatch(/got no version/);
+  expect((await replace('1.34')).exitCode).toBe(0);
+  expect(await replace('1.34')).toMatchObject({ exitCode: 1, stderr: expect.stringMatching(/no machine "group-2"/) });
+  expect(await pool(`${selector},kubernetes.io/hostname=group-3`)).toEqual(['group-3 v1.34.3']);
+  expect(await pool(selector)).toHaveLength(1);
+  expect(machineEvents('group')).toEqual(['remove group-1', 'remove group-2', 'add group-3', 'remove group-2']);
+});
+
+test.concurrent('a pool rolls its old nodes one after another, within the disruption budgets', async () => {
+  const { namespace, nodeSelector, selector } = await isolate(sandbox, 'roll', { count: 2 });
+  const web = { name: 'web', namespace };
+  await sandbox.apply(deployment({ ...web, nodeSelector, replicas: 2, onePerNode: true, start: '300ms' }));
+  await sandbox.apply(pdb({ ...web, minAvailable: 2 }));
+  await untilReady(sandbox, namespace, 2);
+  await sandbox.addNodes({ prefix: 'roll', labels: nodeSelector, version: '1.34' });
+  const tracker = await trackReadyPods(sandbox, namespace);
+
+  expect((await runCommand(sandbox.rollPoolCommand(selector), { version: '1.34' })).exitCode).toBe(0);
+  await eventually(async () => (await sandbox.get('Node', 'roll-1')).spec.unschedulable);
+  expect([machineEvents('roll'), tracker.lowest]).toEqual([['add roll-4'], 2]);
+  await sandbox.apply(pdb({ ...web, minAvailable: 1 }));
+  await sandbox.rollPool(selector, '1.34');
+  expect(await pool(selector)).toEqual(['roll-3 v1.34.3', 'roll-4 v1.34.3', 'roll-5 v1.34.3']);
+  expect(machineEvents('roll')).toEqual(['add roll-4', 'remove roll-1', 'add roll-5', 'remove roll-2']);
+  expect(tracker.lowest).toBe(1);
+  await expect(sandbox.rollPool('pool in', '1.34')).rejects.toThrow(/selector "pool in" is invalid/);
+});
+
+test.concurrent('the control plane command exits 1 with the cause of a refusal, and 0 for the same minor', async () => {
+  const ask = (version) => runCommand(sandbox.controlPlaneCommand(), { version });
+  expect(await ask('1.29')).toMatchObject({ exitCode: 1, stderr: expect.stringMatching(/cannot be downgraded/) });
+  expect((await ask(sandbox.versions.server)).exitCode).toBe(0);
+  expect(sandbox.controlPlaneEvents.map(({ event }) => event)).toEqual(['refused', 'no-op']);
+});
+
 test('kubelets and watches carry on after an outage of the API server', async () => {
   const { namespace, nodes } = await isolate(sandbox, 'outage');
   const seen = [];
@@ -140,8 +197,11 @@ test('kubelets and watches carry on after an outage of the API server', async ()
   await sandbox.stopApiServer();
   await expect(sandbox.list('Node')).rejects.toThrow(/ECONN|hang up/);
   const upgraded = sandbox.node(nodes[0]).upgrade('v1.34.3');
+  const added = await runCommand(sandbox.addMachineCommand({ prefix: 'meanwhile' }), { version: '1.34' });
+  expect(added.exitCode).toBe(0);
   await sandbox.startApiServer();
   await upgraded;
+  await eventually(() => sandbox.get('Node', 'meanwhile-1'));
   await eventually(() => seen.includes('v1.34.3'));
 
   await sandbox.apply(pod({ name: 'late', namespace, podSpec: { nodeName: nodes[0] } }));

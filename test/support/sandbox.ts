@@ -6,7 +6,8 @@
 //     await sandbox.apply(pinnedStatefulSet({ name: 'db', namespace, nodes, start: '1s' }));
 //     await untilReady(sandbox, namespace, 3);
 import { afterAll, beforeAll } from '@jest/globals';
-import { startSandbox } from '../../src/sandbox/index.js';
+import { execa } from 'execa';
+import { type SandboxOptions, startSandbox } from '../../src/sandbox/index.js';
 import { namespace } from '../../src/sandbox/manifests.js';
 import type { NodeOptions, Sandbox } from '../../src/sandbox/sandbox.js';
 import { eventually } from './eventually.js';
@@ -19,9 +20,9 @@ export { isReady } from '../../src/sandbox/kubelets/pod-status.js';
 export { trackReadyPods } from '../../src/sandbox/ready-pods.js';
 
 /** A cluster with no Temporal, which is up for all the tests of a file. */
-export function useSandbox(onStarted: (sandbox: Sandbox) => unknown): void {
+export function useSandbox(onStarted: (sandbox: Sandbox) => unknown, options?: SandboxOptions): void {
   let sandbox: Sandbox;
-  beforeAll(async () => void onStarted((sandbox = await startSandbox())));
+  beforeAll(async () => void onStarted((sandbox = await startSandbox(options))));
   afterAll(() => sandbox?.stop());
 }
 
@@ -34,6 +35,12 @@ export async function isolate(sandbox: Sandbox, name: string, options: NodeOptio
   await sandbox.apply(namespace(name));
   const nodes = await sandbox.addNodes({ prefix: name, ...options, labels: { ...nodeSelector, ...options.labels } });
   return { namespace: name, nodes, nodeSelector, selector: `pool=${name}` };
+}
+
+/** Runs one of the sandbox's commands as a plan would, and does not throw when it fails. */
+export function runCommand(command: string[], { node = '', version = '' } = {}) {
+  const [program, ...args] = command.map((word) => word.replace('{{node}}', node));
+  return execa(program, args, { env: { TIDEGATE_VERSION: version }, reject: false });
 }
 
 /** Waits until exactly `count` pods of the namespace are Ready, and returns them. */

@@ -28,16 +28,23 @@ export class SimulatedNode {
   constructor(
     readonly name: string,
     private version: string,
+    readonly template: NodeTemplate,
     private readonly simulation: Simulation<unknown, { key: string; sync(): void; restart(): void }>,
   ) {}
 
-  async register({ labels, annotations, taints }: NodeTemplate): Promise<void> {
+  async register(): Promise<void> {
+    const { labels, annotations, taints } = this.template;
     const { name } = this;
     const standard = { 'kubernetes.io/hostname': name, 'kubernetes.io/os': 'linux', 'kubernetes.io/arch': 'amd64' };
     const metadata = { name, labels: { ...standard, ...labels }, annotations };
     const node = { metadata, spec: { taints }, status: this.#status() };
     const created = await this.simulation.api.transport.json<V1Node>('POST', '/api/v1/nodes', node);
     this.#uid = created.metadata?.uid;
+  }
+
+  /** Takes over the Node of its name, as a kubelet does when it finds one. */
+  async adopt(): Promise<void> {
+    this.#uid = (await this.#read())?.metadata?.uid;
   }
 
   async heartbeat(): Promise<void> {

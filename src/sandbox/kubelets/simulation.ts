@@ -4,10 +4,13 @@ import type { TaskName } from './tasks.js';
 
 const RETRY_MS = 250;
 
-/** `task`: a Job or command began. `upgrade`: a version was installed. `down`, then `reboot`: it booted again. */
+/**
+ * `task`: a Job or command began. `upgrade`: a version was installed. `down`, then `reboot`: it booted again. `add` and
+ * `remove`: a command or a pool's roll asked for that; `addNodes` and `removeNode`, which set a test up, leave no event.
+ */
 export interface NodeEvent {
   node: string;
-  event: 'task' | 'upgrade' | 'down' | 'reboot';
+  event: 'task' | 'upgrade' | 'down' | 'reboot' | 'add' | 'remove';
   task?: TaskName;
   version?: string;
   /** Milliseconds since the epoch. */

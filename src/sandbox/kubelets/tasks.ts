@@ -1,4 +1,5 @@
 import type { V1Container } from '@kubernetes/client-node';
+import { withPatch } from '../versions.js';
 
 /**
  * What a container with the image `sandbox/NAME`, or the command `sandbox.command(NAME)`, does to its node.
@@ -50,5 +51,7 @@ export function taskOf({ image = '', args = [], env = [] }: V1Container): Task |
 
 /** A version as a kubelet reports it. Image tags cannot hold a `+`, so they spell `v1.34.3+k3s1` with a `-`. */
 export function kubeletVersion(version: string): string {
-  return version.replace(/^v?/, 'v').replace(/-(k3s\d+|rke2r\d+)$/, '+$1');
+  return withPatch(version)
+    .replace(/^v?/, 'v')
+    .replace(/-(k3s\d+|rke2r\d+)$/, '+$1');
 }
