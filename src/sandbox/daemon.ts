@@ -1,11 +1,13 @@
-// The process behind `tidegate sandbox up`: daemon.js CLUSTER_FOLDER OUTCOME_FILE
+// The process behind `tidegate sandbox up`: daemon.js CLUSTER_FOLDER OUTCOME_FILE [KUBERNETES_VERSION]
 import { rename, writeFile } from 'node:fs/promises';
 import { messageOf } from '../protocol/errors.js';
+import { writeClusterPlan } from './cluster-plan.js';
 import type { Outcome } from './control.js';
 import { startSandbox } from './index.js';
 import { seed, writePlan } from './practice.js';
+import { hasNextMinor } from './versions.js';
 
-const [folder, outcomeFile = ''] = process.argv.slice(2);
+const [folder, outcomeFile = '', kubernetes] = process.argv.slice(2);
 
 async function publish(outcome: Outcome): Promise<void> {
   await writeFile(`${outcomeFile}.draft`, JSON.stringify(outcome));
@@ -13,11 +15,22 @@ async function publish(outcome: Outcome): Promise<void> {
 }
 
 try {
-  const sandbox = await startSandbox({ folder });
+  const sandbox = await startSandbox({ folder, kubernetes });
   process.once('SIGTERM', () => void sandbox.stop().finally(() => process.exit(0)));
-  await seed(sandbox);
-  const { kubeconfig, bin, charts } = sandbox;
-  await publish({ kubeconfig, repository: charts.url, plan: await writePlan(sandbox), bin });
+  const replaceable = kubernetes !== undefined && hasNextMinor(kubernetes);
+  await seed(sandbox, { replaceable });
+  const { kubeconfig, bin, charts, commandUrl, versions } = sandbox;
+  const plan = await writePlan(sandbox);
+  const clusterPlan = replaceable ? await writeClusterPlan(sandbox) : undefined;
+  await publish({
+    kubeconfig,
+    repository: charts.url,
+    plan,
+    clusterPlan,
+    bin,
+    commandUrl,
+    firstVersion: versions.server,
+  });
 } catch (error) {
   await publish({ error: messageOf(error) });
   process.exit(1);

@@ -2,22 +2,33 @@ import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { TidegateError } from '../protocol/errors.js';
-import { namespace, pinnedStatefulSet } from './manifests.js';
+import { namespace, pinnedStatefulSet, statefulSet } from './manifests.js';
 import type { Sandbox } from './sandbox.js';
 
 export const RELEASE = { name: 'shop', namespace: 'shop', installed: '1.7.5' };
 export const DATABASE = { name: 'db', namespace: 'db', start: '4s' };
 export const PLAN_NAME = 'practice';
+export const WORKERS = { pool: 'workers' };
 
 const LATER_VERSIONS = ['1.8.0', '1.8.1', '1.8.2', '1.8.3', '1.9.0'];
 const NODES = 3;
 const REPLICAS = 2;
 const READY_LIMIT_MS = 120_000;
 
-/** Gives an empty sandbox something to upgrade: three nodes, a slow database that spans them, and an old release. */
-export async function seed(sandbox: Sandbox): Promise<void> {
-  const nodes = await sandbox.addNodes({ count: NODES, annotations: { 'sandbox/upgrade-takes': '1s' } });
-  await sandbox.apply(namespace(DATABASE.namespace), pinnedStatefulSet({ ...DATABASE, nodes }));
+/**
+ * Gives an empty sandbox something to upgrade: three nodes, a slow database that spans them, and an old release.
+ * `replaceable` nodes are WORKERS at the API server's version, and no member of the database is pinned to one.
+ */
+export async function seed(sandbox: Sandbox, { replaceable = false } = {}): Promise<void> {
+  const nodes = await sandbox.addNodes({
+    count: NODES,
+    annotations: { 'sandbox/upgrade-takes': '1s' },
+    ...(replaceable && { labels: WORKERS, version: sandbox.versions.server }),
+  });
+  const database = replaceable
+    ? statefulSet({ ...DATABASE, replicas: NODES })
+    : pinnedStatefulSet({ ...DATABASE, nodes });
+  await sandbox.apply(namespace(DATABASE.namespace), database);
   sandbox.charts.publish(RELEASE.name, [RELEASE.installed, ...LATER_VERSIONS]);
   await sandbox.install({ ...RELEASE, version: RELEASE.installed, values: { replicas: REPLICAS, start: '300ms' } });
 

@@ -8,7 +8,12 @@ export function minorOf(version: string): number {
   return Number(/^v?1\.(\d+)(?:\.\d+(?:[-+][\w.+-]+)?)?$/.exec(version)?.[1]);
 }
 
-export function findRelease(minor: number): string | undefined {
+/** Whether the sandbox has a release of the minor after this version's. */
+export function hasNextMinor(version: string): boolean {
+  return findRelease(minorOf(version) + 1) !== undefined;
+}
+
+function findRelease(minor: number): string | undefined {
   return RELEASES.find((release) => minorOf(release) === minor);
 }
 

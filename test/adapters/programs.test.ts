@@ -44,12 +44,13 @@ function release(name, version, checksumsFor = (sum, file) => `${'0'.repeat(64)}
   files.set(url, body).set(checksumsUrl, checksumsFor(sha256(body), url.split('/').at(-1)));
 }
 
-function find(name, env = { TIDEGATE_MIRROR: mirrorUrl }) {
+function find(name, env = { TIDEGATE_MIRROR: mirrorUrl }, version = '') {
   const script = `
-    const { findProgram } = await import(process.argv[1]);
-    console.log(await findProgram(process.argv[2]).catch((error) => error.message));`;
+    const [, module, name, version] = process.argv;
+    const { findProgram, pinnedProgram } = await import(module);
+    console.log(await (version ? pinnedProgram(name, version) : findProgram(name)).catch((error) => error.message));`;
   const module = pathToFileURL(builtFile('adapters/programs/index.js')).href;
-  return execa(process.execPath, ['--input-type=module', '-e', script, module, name], {
+  return execa(process.execPath, ['--input-type=module', '-e', script, module, name, version], {
     env: { PATH: join(root, 'path'), TIDEGATE_CACHE: join(root, 'cache'), ...env },
     extendEnv: false,
   });
@@ -59,6 +60,14 @@ test('a program on PATH is used, and nothing is installed', async () => {
   writeFileSync(join(root, 'path', 'helm'), PROGRAM, { mode: 0o755 });
   expect((await find('helm')).stdout).toBe(join(root, 'path', 'helm'));
   expect(existsSync(join(root, 'cache'))).toBe(false);
+});
+
+test('PATH neither counts nor is the remedy when a version is asked for', async () => {
+  writeFileSync(join(root, 'path', 'kube-apiserver'), PROGRAM, { mode: 0o755 });
+  const pinned = async () => (await find('kube-apiserver', undefined, '1.31.4')).stdout;
+  expect(await pinned()).toMatch(/^Cannot install kube-apiserver 1\.31\.4: .* Install micromamba, or check/);
+  release('kube-apiserver', '1.31.4');
+  expect(await pinned()).toBe(join(root, 'cache/programs/kubernetes-server-1.31.4/bin/kube-apiserver'));
 });
 
 test('processes that need a program at once download it once', async () => {

@@ -3,6 +3,7 @@ export const PINNED_VERSIONS = {
   temporal: '1.7.0',
   helm: '4.2.0',
   etcd: '3.4.16',
+  etcdctl: '3.4.16',
   'kube-apiserver': '1.34.3',
   'kube-controller-manager': '1.34.3',
   'kube-scheduler': '1.34.3',
@@ -31,6 +32,7 @@ export const CONDA_PACKAGES: Record<ProgramName, string> = {
   temporal: 'temporalio-cli',
   helm: 'kubernetes-helm',
   etcd: 'etcd',
+  etcdctl: 'etcd',
   'kube-apiserver': 'kubernetes-server',
   'kube-controller-manager': 'kubernetes-server',
   'kube-scheduler': 'kubernetes-server',
@@ -55,10 +57,11 @@ export function downloadOf({ name, version }: Program): Download {
       const url = `https://get.helm.sh/helm-v${version}-${os}-${arch}.tar.gz`;
       return { url, checksumsUrl: `${url}.sha256sum`, member: `${os}-${arch}/helm` };
     }
-    case 'etcd': {
+    case 'etcd':
+    case 'etcdctl': {
       const release = githubRelease('etcd-io/etcd', version);
       const folder = `etcd-v${version}-${os}-${arch}`;
-      return { url: `${release}/${folder}.tar.gz`, checksumsUrl: `${release}/SHA256SUMS`, member: `${folder}/etcd` };
+      return { url: `${release}/${folder}.tar.gz`, checksumsUrl: `${release}/SHA256SUMS`, member: `${folder}/${name}` };
     }
     case 'prometheus': {
       const release = githubRelease('prometheus/prometheus', version);

@@ -9,7 +9,7 @@ import { type Progress, showProgress } from './progress.js';
 import { isExecutable } from './search-path.js';
 
 /** Puts a program into `folder`, whole or not at all. Processes that share a cache take turns. */
-export async function install(program: Program, folder: string, env: NodeJS.ProcessEnv): Promise<void> {
+export async function install(program: Program, folder: string, env: NodeJS.ProcessEnv, remedy: string): Promise<void> {
   const programs = join(folder, '..', '..');
   const draft = join(programs, '.draft');
   try {
@@ -26,8 +26,8 @@ export async function install(program: Program, folder: string, env: NodeJS.Proc
       await rm(draft, { recursive: true, force: true }).finally(() => lock.close());
     }
   } catch (error) {
-    const remedy = `Put ${program.name} on PATH, or check TIDEGATE_MIRROR and TIDEGATE_CACHE.`;
-    throw new TidegateError(`Cannot install ${program.name} ${program.version}: ${messageOf(error)}. ${remedy}`);
+    const remedies = `${remedy}, or check TIDEGATE_MIRROR and TIDEGATE_CACHE.`;
+    throw new TidegateError(`Cannot install ${program.name} ${program.version}: ${messageOf(error)}. ${remedies}`);
   }
 }
 
