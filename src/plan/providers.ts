@@ -6,6 +6,8 @@ export interface EksTarget {
   cluster: string;
   region: string;
   nodeGroup?: string;
+  /** For a node group: the version of its launch template that holds the new AMI. */
+  launchTemplateVersion?: number;
 }
 
 /** A Cluster of Cluster API, or with `machineDeployment` one of its pools. */
@@ -16,4 +18,6 @@ export interface ClusterApiTarget {
   namespace: string;
   cluster: string;
   machineDeployment?: string;
+  /** Without a ClusterClass: the infrastructure machine template that is set along with the version. */
+  machineTemplate?: string;
 }

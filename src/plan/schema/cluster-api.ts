@@ -9,6 +9,9 @@ const keys = {
     .describe("The management cluster's kubeconfig context on the worker. Default: the plan's own cluster."),
   namespace: namespace.prefault('default').describe('Where the Cluster object is.'),
   cluster: objectName.describe("The Cluster's name."),
+  machineTemplate: objectName
+    .optional()
+    .describe('Without a ClusterClass: the infrastructure machine template to switch to, along with the version.'),
 };
 
 export const clusterApiControlPlane: Field<ClusterApiTarget> = block(keys).transform((written) => ({

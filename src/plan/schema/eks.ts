@@ -1,5 +1,5 @@
 import type { EksTarget } from '../providers.js';
-import { type Field, matching } from './fields.js';
+import { type Field, matching, wholeNumber } from './fields.js';
 import { block } from './structure.js';
 
 const name = matching('name', /^[\da-z][-\w]{0,99}$/i, 'Use up to 100 letters, digits, "-" and "_".');
@@ -14,4 +14,7 @@ export const eksCluster: Field<EksTarget> = block(keys).transform((written) => (
 export const eksNodeGroup: Field<EksTarget> = block({
   ...keys,
   nodeGroup: name.describe("The managed node group's name."),
+  launchTemplateVersion: wholeNumber(1, 1_000_000)
+    .optional()
+    .describe("The version of the group's launch template to roll to. A group with a custom AMI needs it."),
 }).transform((written) => ({ kind: 'eks', ...written }));
