@@ -34,8 +34,13 @@ export interface Workers {
   machinePools?: TopologyPool[];
 }
 
+export interface Topology {
+  version: string;
+  workers?: Workers;
+}
+
 export interface CapiCluster extends KubeObject {
-  spec?: { paused?: boolean; controlPlaneRef?: Reference; topology?: { version: string; workers?: Workers } };
+  spec?: { paused?: boolean; controlPlaneRef?: Reference; topology?: Topology };
   status?: { observedGeneration?: number; conditions?: Condition[] };
 }
 

@@ -1,5 +1,5 @@
 import type { ProviderState } from '../../activities/providers/provider.js';
-import type { CapiCluster, MachineOwner } from '../../adapters/cluster-api/objects.js';
+import type { CapiCluster, MachineOwner, Topology } from '../../adapters/cluster-api/objects.js';
 import type { KubeObject } from '../../adapters/kubernetes/resources.js';
 import { TidegateError } from '../../protocol/errors.js';
 import { countAndName, few } from '../../protocol/text.js';
@@ -70,7 +70,7 @@ export function decide(observed: Observed, goal: Goal): Decision {
 
 function decideControlPlane(observed: Observed, goal: Goal): Decision {
   const { title, cluster, owner, pools } = observed;
-  const { version = '', workers } = cluster.spec?.topology ?? {};
+  const { version, workers } = topologyOf(cluster);
   const order = compareToTarget(version, goal.version);
   if (!hasReached(specVersionOf(owner), version)) {
     return order === 0 ? awaitingTopology(observed) : busy(`${title} is being upgraded to ${version}`);
@@ -92,7 +92,8 @@ function decideControlPlane(observed: Observed, goal: Goal): Decision {
 
 function decidePool(observed: Observed, name: string, goal: Goal): Decision {
   const { title, cluster, owner } = observed;
-  const { version = '', workers: { machineDeployments: entries = [] } = {} } = cluster.spec?.topology ?? {};
+  const { version, workers } = topologyOf(cluster);
+  const entries = workers?.machineDeployments ?? [];
   const isAsked = hasReached(specVersionOf(owner), goal.version);
   const isStepsVersion = compareToTarget(version, goal.version) === 0;
   if (!isAsked && !isStepsVersion) throw otherVersion(`Pool ${name} of ${title}`, version, goal);
@@ -129,6 +130,10 @@ function awaitingTopology({ title, cluster, owner }: Observed): Decision {
   const condition = cluster.status?.conditions?.find(({ type }) => type === 'TopologyReconciled');
   const why = condition?.status === 'False' && condition.reason ? ` (${condition.reason})` : '';
   return { state: 'upgrading', message: `${title} has not yet passed its version to ${nameOf(owner)}${why}` };
+}
+
+function topologyOf({ spec }: CapiCluster): Topology {
+  return spec?.topology ?? { version: '' };
 }
 
 function isPaused({ metadata, spec }: CapiCluster | MachineOwner): boolean {
