@@ -30,18 +30,23 @@ serviceAccount:
   annotations: {}
 
 rbac:
-  # Reading nodes, pods and workloads in every namespace, which every plan needs, and the two parts below.
+  # Reading nodes, pods and workloads in every namespace, which every plan needs, and the parts below.
   create: true
   nodes:
     # Patching nodes, evicting pods, and reading about their volumes.
     enabled: true
-    # Where Jobs may be created, for upgrades and hooks. The namespaces must exist.
+    # Where Jobs may be created, for upgrades, hooks and `run` steps. The namespaces must exist.
     # A privileged Job is root on its node, so this is as good as cluster-admin. With [], only commands can upgrade nodes.
     jobNamespaces: [kube-system]
     # The Secrets that Jobs use in those namespaces. They are read to redact the Jobs' logs.
     jobSecrets: []
     # For `drain.disableEviction`.
     deletePods: false
+  controlPlane:
+    # Reading every Secret, since Helm keeps releases in Secrets. The preflight then finds those that use removed APIs.
+    readReleases: false
+  # Deleting NodeClaims, and holding the drift of NodePools, for `replace: karpenter`.
+  karpenter: false
   releases:
     # Helm needs every right that a chart's objects need, and the Secrets in which it keeps releases.
     # These namespaces, which must exist, get `clusterRole`: enough for a chart that stays inside its namespace.

@@ -24,6 +24,8 @@ export interface UnitContext {
   release?: ObjectRef;
   /** The node that it works on, where its Jobs run. */
   node?: { name: string; uid: string; planName: string; doneHash?: string };
+  /** The node that `node` has taken the place of. It stays the value of `{{node}}`. */
+  replaced?: string;
   /** Whether the unit has had its first permit before its `before` hook. */
   startsBeforeHook?: boolean;
 }

@@ -5,18 +5,30 @@ import type { StepBackend } from './backend.js';
 import type { Dependencies, WorkerSettings } from './dependencies.js';
 import { followActivities, type FollowActivities } from './follow/index.js';
 import { hookActivities, type HookActivities } from './hooks.js';
+import { driftActivities, type DriftActivities } from './karpenter/drift.js';
 import { nodesBackend } from './nodes/backend.js';
 import { nodeActivities, type NodeActivities } from './nodes/index.js';
 import { NodeSetCache } from './nodes/node-set-cache.js';
+import { replacementActivities, type ReplacementActivities } from './nodes/replace/index.js';
 import { notificationActivities, type NotificationActivities } from './notifications.js';
 import { Permits } from './permits.js';
 import { planActivities, type PlanActivities } from './plan.js';
 import { ProgressReports } from './progress-reports.js';
+import { providerActivities, type ProviderActivities, providerBackend } from './provider-steps/index.js';
 import { releaseBackend } from './release/backend.js';
 import { releaseActivities, type ReleaseActivities } from './release/index.js';
+import { runActivities, type RunActivities, runBackend } from './run.js';
+import { silenceActivities, type SilenceActivities } from './silences.js';
 
 /** The kinds of step that a worker serves. */
-export const BACKENDS = { nodes: nodesBackend, release: releaseBackend } satisfies Backends;
+export const BACKENDS = {
+  nodes: nodesBackend,
+  release: releaseBackend,
+  controlPlane: providerBackend,
+  nodePool: providerBackend,
+  run: runBackend,
+  wait: runBackend,
+} satisfies Backends;
 
 type Backends = Record<Step['kind'], (deps: Dependencies) => StepBackend>;
 
@@ -38,7 +50,12 @@ export type Activities = PlanActivities &
   FollowActivities &
   NotificationActivities &
   NodeActivities &
-  ReleaseActivities;
+  ReleaseActivities &
+  ProviderActivities &
+  ReplacementActivities &
+  DriftActivities &
+  RunActivities &
+  SilenceActivities;
 
 export function createActivities(deps: Dependencies): Activities {
   return {
@@ -48,5 +65,10 @@ export function createActivities(deps: Dependencies): Activities {
     ...notificationActivities(deps),
     ...nodeActivities(deps),
     ...releaseActivities(deps),
+    ...providerActivities(deps),
+    ...replacementActivities(deps),
+    ...driftActivities(deps),
+    ...runActivities(deps),
+    ...silenceActivities(deps),
   };
 }

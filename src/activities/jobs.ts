@@ -3,7 +3,8 @@ import type { Cluster } from '../adapters/kubernetes/clusters.js';
 import type { InformerSpec } from '../adapters/kubernetes/informer.js';
 import { JOBS, NAMESPACES, type ObjectOf, PODS } from '../adapters/kubernetes/resources.js';
 import { lastLines, oneLine, Redactor } from '../adapters/redaction.js';
-import type { Job } from '../plan/model.js';
+import type { Job, Step } from '../plan/model.js';
+import { actionsOf } from '../plan/steps/index.js';
 import { formatDuration } from '../protocol/duration.js';
 import { messageOf, TidegateError } from '../protocol/errors.js';
 import type { Obstacle } from '../protocol/reasons.js';
@@ -64,6 +65,10 @@ export function jobRequestOf(
   const request = { ...action, job, plan, run, unit: unit.unit, ticket: unit.ticket, version, variables };
   if (!node || !own) return request;
   return { ...request, node: { ...own, isWindows: node.labels['kubernetes.io/os'] === 'windows' } };
+}
+
+export async function requireJobNamespaces(cluster: Cluster, step: Step): Promise<void> {
+  for (const action of actionsOf(step)) if (action.kind === 'job') await requireNamespace(cluster, action.job);
 }
 
 export async function requireNamespace(cluster: Cluster, { namespace }: Job): Promise<void> {

@@ -7,9 +7,10 @@ import type { Dependencies } from './dependencies.js';
 export type Variables = Record<`TIDEGATE_${string}`, string | undefined>;
 
 export function variablesOf(deps: Pick<Dependencies, 'backendOf'>, unit: Unit): Variables {
-  const { node, version, from = '', release } = deps.backendOf(unit.step).contextOf(unit);
+  const { node, version, from = '', release, replaced } = deps.backendOf(unit.step).contextOf(unit);
   return {
-    TIDEGATE_NODE: node?.name,
+    TIDEGATE_NODE: replaced ?? node?.name,
+    TIDEGATE_NEW_NODE: replaced && node?.name,
     TIDEGATE_VERSION: version,
     TIDEGATE_FROM: from,
     TIDEGATE_PLAN: unit.ref.plan,

@@ -23,7 +23,8 @@ export function pinningAdvice({ steps }: Preview): string | undefined {
 }
 
 export function summaryOf(step: StepPreview, { kubernetes, blockers }: Preview): string {
-  const summary = step.kind === 'release' ? releaseSummary(step, kubernetes) : nodesSummary(step);
+  const summary =
+    'summary' in step ? step.summary : step.kind === 'release' ? releaseSummary(step, kubernetes) : nodesSummary(step);
   return blockers.some((blocker) => blocker.step === step.name) ? `${summary} (blocked)` : summary;
 }
 
@@ -75,10 +76,11 @@ function releaseSummary({ release, from, hops, kubernetes }: ReleasePreview, now
   return `release ${release}, ${walk}${kubernetes === now ? '' : `, by then on Kubernetes ${kubernetes}`}`;
 }
 
-function nodesSummary({ version, nodes, batches, done, ignored }: NodesPreview): string {
+function nodesSummary({ version, replaces, nodes, batches, done, ignored }: NodesPreview): string {
   const rounds = batches.length === 1 ? '1 batch' : `${batches.length} batches`;
   return [
     `${plural(nodes.length, 'node')}${version === undefined ? '' : ` to ${version}`}${nodes.length > 1 ? ` in ${rounds}` : ''}`,
+    ...(replaces && nodes.length > 0 ? ['by new machines'] : []),
     ...(done.length > 0 ? [`${done.length} done already`] : []),
     ...(ignored.length > 0 ? [`${ignored.length} ignored`] : []),
   ].join(', ');

@@ -11,6 +11,8 @@ export const LIMITS = {
   freezes: 100,
   checks: 50,
   hooks: 20,
+  silences: 10,
+  matchers: 20,
   listEntries: 500,
   textLength: 32_768,
   concurrency: 500,

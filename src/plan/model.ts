@@ -1,4 +1,10 @@
 import type { NotificationEvent } from '../protocol/notification-events.js';
+import type { ObjectRef } from './object-ref.js';
+import type { ClusterApiTarget, EksTarget } from './providers.js';
+import type { Release } from './release-model.js';
+
+export type { ObjectRef };
+export type * from './release-model.js';
 
 /**
  * A plan after reading: defaults filled in, groups unrolled, durations in milliseconds. It is plain JSON, because it
@@ -38,7 +44,7 @@ export interface Follow {
   driftIntervalMs: number;
 }
 
-export type Step = NodeStep | ReleaseStep;
+export type Step = NodeStep | ReleaseStep | ControlPlaneStep | NodePoolStep | RunStep | WaitStep;
 
 interface StepBase {
   /** Unique in the plan. A step of a group is called `group/item/step`. */
@@ -53,6 +59,24 @@ interface StepBase {
   before?: Hooks;
   after?: Hooks;
   finally?: Hooks;
+  /** The step's own silences, or else the plan's. */
+  silence?: Silence[];
+}
+
+/** An Alertmanager silence that is held while a unit is in flight. */
+export interface Silence {
+  url: string;
+  /** Their values may hold placeholders. */
+  matchers: Matcher[];
+  leaseMs: number;
+  credentials?: ObjectRef;
+}
+
+export interface Matcher {
+  name: string;
+  value: string;
+  isEqual: boolean;
+  isRegex: boolean;
 }
 
 /** One hook or a list, as it was written. */
@@ -70,6 +94,39 @@ export interface ReleaseStep extends StepBase {
   kind: 'release';
   release: Release;
 }
+
+export interface ControlPlaneStep extends StepBase {
+  kind: 'controlPlane';
+  controlPlane: ProviderUpgrade;
+}
+
+export interface NodePoolStep extends StepBase {
+  kind: 'nodePool';
+  nodePool: ProviderUpgrade & { selector: string };
+}
+
+export interface RunStep extends StepBase {
+  kind: 'run';
+  run: Action;
+}
+
+export interface WaitStep extends StepBase {
+  kind: 'wait';
+  wait: { durationMs: number };
+}
+
+/** An upgrade that a provider carries out. */
+export interface ProviderUpgrade {
+  /** As it was written. A bare minor, such as `1.34`, means any patch of it. */
+  version: string;
+  provider: Action | EksTarget | ClusterApiTarget;
+  /** From the request to the proof. */
+  timeoutMs: number;
+  accept?: Accepted;
+}
+
+/** Objects whose hazards do not stop a step: `release/NAMESPACE/NAME`, or `persistentvolumeclaim/NAMESPACE/NAME`. */
+export type Accepted = string[];
 
 export interface Schedule {
   /** The plan's windows, then the step's. Each set is a union, and the sets intersect. No sets: always open. */
@@ -98,11 +155,6 @@ export interface Health {
   /** `KIND/NAMESPACE/NAME`, or `KIND/NAME` for what is cluster-scoped, with the kind in lower case and singular. */
   ignore: string[];
   checks: Check[];
-}
-
-export interface ObjectRef {
-  namespace: string;
-  name: string;
 }
 
 /** `credentials` names a Secret with `token`, or `username` and `password`, and optionally `ca.crt`. */
@@ -160,7 +212,7 @@ export interface NodeRollout {
   maxUnavailable: Amount;
   drain: Drain;
   /** Its `timeoutMs` covers the upgrade and its verification. */
-  upgrade: Action;
+  upgrade: Action | Replacement;
   verify: 'kubelet-version' | 'reboot' | 'ready';
   /** Puts a PreferNoSchedule taint on the nodes that are still to come. */
   taintPending: boolean;
@@ -170,6 +222,18 @@ export interface NodeRollout {
   replacesPlan?: { name: string; hashInputs?: string[] };
   /** Says whether a node is due: exit code 0 if it is, and 1 if not. */
   when?: Action;
+  /** Lets a worker node skip minors in place, as a replaced one always may. */
+  skipMinors?: boolean;
+  accept?: Accepted;
+}
+
+/** The upgrade of a node by a new machine. `timeoutMs` is for each machine to come or go. */
+export interface Replacement {
+  kind: 'replace';
+  timeoutMs: number;
+  /** The surge, before the cordon. */
+  add?: Action;
+  remove: Action | { kind: 'karpenter' };
 }
 
 export type Amount = { count: number } | { percent: number };
@@ -189,101 +253,4 @@ export interface Drain {
   /** Workloads that the implicit budget does not protect, written as in `health.ignore`. */
   evictTogether?: string[];
   volumeDetachTimeoutMs?: number;
-}
-
-export interface Release {
-  name: string;
-  namespace: string;
-  repository: string;
-  chart: string;
-  /** A range in Helm's grammar. */
-  version: string;
-  route: Route;
-  /** A Secret with `username` and `password`, or `token`, or `.dockerconfigjson`, and optionally `ca.crt`. */
-  credentials?: ObjectRef;
-  plainHttp: boolean;
-  install: boolean;
-  crds: 'skip' | 'apply';
-  test: boolean;
-  timeoutMs: number;
-  onFailure: 'halt' | 'rollback';
-  resetValues: boolean;
-  /** Later ones win: `valuesFiles`, `valuesFrom`, `values`, then the `versionValues` whose range holds the hop. */
-  valuesFiles: string[];
-  valuesFrom: ValuesSource[];
-  values: Values;
-  versionValues: VersionValues[];
-  /** Applies changed values also when there is no hop to take. */
-  applyValues?: boolean;
-  /**
-   * Objects whose hazards do not stop the step, and objects that are deleted before a hop that cannot update them:
-   * `KIND/NAME` or `KIND/NAMESPACE/NAME`, in lower case and singular.
-   */
-  accept?: string[];
-  recreate?: string[];
-  /** Default: true. */
-  wait?: boolean;
-  forceConflicts?: boolean;
-  postRenderer?: string[];
-  /** The chart's earlier name. */
-  renamedFrom?: string;
-  verify?: Verification;
-  /** Each hop is a commit that Flux deploys. */
-  via?: { git: GitTarget };
-  /** These three are for a plan that follows. Without `drift`, it is `warn`. */
-  drift?: 'off' | 'warn' | 'correct';
-  driftIgnore?: DriftIgnore[];
-  minimumAgeMs?: number;
-}
-
-export interface VersionValues {
-  versions: string;
-  valuesFiles?: string[];
-  valuesFrom?: ValuesSource[];
-  values: Values;
-}
-
-/** Exactly one of these files on the worker. */
-export interface Verification {
-  keyring?: string;
-  cosignKey?: string;
-}
-
-export interface DriftIgnore {
-  /** JSON pointers. */
-  paths: string[];
-  target?: { kind?: string; name?: string; namespace?: string; labelSelector?: string };
-}
-
-export interface GitTarget {
-  url: string;
-  /** Default: the repository's own default. */
-  branch?: string;
-  /** From the repository's root. */
-  file: string;
-  /** Keys joined by dots. Default: the field that Flux goes by. */
-  field?: string;
-  credentials?: ObjectRef;
-}
-
-export interface Route {
-  path: 'every-version' | 'every-minor' | 'every-major' | 'direct' | string[];
-  /** What the ranges of a list of stops are matched against. */
-  stopsBy: 'chart' | 'app';
-  exclude: string[];
-  finishMinor: boolean;
-  /** Minors, such as `1.12`, that may be absent from the repository; `true` for any. */
-  acceptMissingMinors: string[] | boolean;
-  /** Exactly these hops, whatever the rest says, and the version from which they were worked out. */
-  pinned?: { version: string; digest?: string }[];
-  pinnedFrom?: string;
-}
-
-export type Values = Record<string, unknown>;
-
-export interface ValuesSource extends ObjectRef {
-  kind: 'Secret' | 'ConfigMap';
-  valuesKey: string;
-  targetPath?: string;
-  optional: boolean;
 }

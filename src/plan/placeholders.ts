@@ -6,6 +6,8 @@ import type { Path, ValidationIssue } from './validation.js';
 
 const PLACEHOLDER = /\{\{\s*([A-Za-z_][\w-]*)\s*\}\}/g;
 const OURS = ['node', 'version', 'item', 'from'];
+/** The keys under which placeholders are filled in, beside `job`. */
+const FILLED_IN = ['command', 'doneLabels', 'matchers'];
 const NO_VERSION = 'this step has no version to match. Add a version or channel, or remove versions.';
 /** Words that stand alone in a Go template, as in kubectl's `-o go-template`. */
 const TEMPLATE_WORDS = ['end', 'else', 'break', 'continue', 'nil', 'true', 'false', 'print', 'println'];
@@ -38,7 +40,7 @@ function issueWith(name: string, path: Path, step: unknown, kinds: StepKinds): s
   if (path.includes('postRenderer') && OURS.includes(name))
     return `{{${name}}} has no value in postRenderer. Remove it.`;
   if (path.includes('doneLabels') && name === 'from') return '{{from}} has no value in doneLabels. Remove it.';
-  if (!inJob && !path.includes('command') && !path.includes('doneLabels')) return undefined;
+  if (!inJob && !FILLED_IN.some((key) => path.includes(key))) return undefined;
   if (OURS.includes(name)) return unavailable(name, path, step, kinds);
 
   const meant = nearest(name, OURS);
@@ -48,6 +50,7 @@ function issueWith(name: string, path: Path, step: unknown, kinds: StepKinds): s
 }
 
 function unavailable(name: string, path: Path, step: unknown, kinds: StepKinds): string | undefined {
+  if (path[0] === 'silence') return undefined;
   if (path[0] === 'health')
     return `{{${name}}} has no value in a health check, which belongs to no unit. Use a before or after hook.`;
   const written = Object.entries(kinds).filter(([key]) => valueAt(step, [key]));

@@ -39,7 +39,8 @@ function readDocument(document: unknown, kinds: StepKinds, stepSchema: Field<Wri
   refuseOutright(document);
   const issues: ValidationIssue[] = [];
   const written = check(outline, document, [], issues);
-  checkPlaceholders({ health: valueAt(document, ['spec', 'health']) }, ['spec'], issues, kinds);
+  const [health, silence] = ['health', 'silence'].map((key) => valueAt(document, ['spec', key]));
+  checkPlaceholders({ health, silence }, ['spec'], issues, kinds);
 
   const unrolled = unrollSteps(document, issues, Object.keys(kinds));
   const placed = unrolled.flatMap(({ written: entry, path, prefix }) => {
@@ -103,9 +104,12 @@ function toStep({ windows, health, delay, ...rest }: WrittenStep, spec: WrittenP
   const kind = (Object.keys(kinds) as Step['kind'][]).find((name) => rest[name] !== undefined) as Step['kind'];
   // Steps are compared as JSON with those that earlier releases stored, so the order of the keys must not change.
   const { [kind]: settings, ...common } = rest;
+  const onlyWatches = kinds[kind].onlyWatches && !HOOK_POINTS.some((point) => rest[point]);
+  const silence = rest.silence ?? spec.silence;
   const step = {
     ...common,
-    schedule: scheduleOf(spec, windows),
+    silence: onlyWatches || !silence?.length ? undefined : silence,
+    schedule: scheduleOf(onlyWatches && !windows ? {} : spec, windows),
     health: layHealth(layHealth(DEFAULT_HEALTH, spec.health), health),
     delayMs: delay,
     kind,

@@ -7,6 +7,7 @@ import { UsageError } from '../protocol/errors.js';
 import { isFollowed } from '../protocol/follow.js';
 import { few } from '../protocol/text.js';
 import { previewNodes } from './nodes.js';
+import { previewOneUnit } from './one-unit.js';
 import { previewRelease, type RenderSettings } from './release.js';
 import type { NodesPreview, Preview, ReleasePreview, StepPreview } from './report.js';
 import { type Host, type SimulatedCluster, simulating } from './simulated-cluster.js';
@@ -70,6 +71,7 @@ async function previewStep(
         name,
         kind: 'nodes',
         version,
+        replaces: step.nodes.upgrade.kind === 'replace' || undefined,
         nodes: [],
         batches: [],
         done: [],
@@ -101,6 +103,11 @@ async function previewStep(
       );
       return preview;
     }
+    case 'controlPlane':
+    case 'nodePool':
+    case 'run':
+    case 'wait':
+      return previewOneUnit(simulated, plan, step);
   }
 }
 

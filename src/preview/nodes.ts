@@ -4,12 +4,13 @@ import { forecastDrains } from '../rules/drain/forecast.js';
 import type { ClusterView, NodeFacts } from '../rules/health/facts.js';
 import { simulateBatches, unclaimed } from '../rules/nodes/batches.js';
 import { type Hosts, isControlPlane, zoneOf } from '../rules/nodes/order.js';
-import { progressOf, type Rollout } from '../rules/nodes/progress.js';
-import { compareToTarget, hasReached } from '../rules/nodes/version.js';
-import { describeRemovals, isGoneIn, type Removal, removedBy } from '../rules/release/removed-apis.js';
+import { progressOf } from '../rules/nodes/progress.js';
+import { compareToTarget, hasReached, lowestOf } from '../rules/nodes/version.js';
+import { moveHazards } from '../activities/control-plane/preflight.js';
 import { requireNamespace } from '../activities/jobs.js';
 import { workerHost } from '../activities/nodes/own-hosts.js';
-import { draftPin, refusalOf } from '../activities/nodes/pin.js';
+import { draftPin } from '../activities/nodes/pin.js';
+import { movedFrom, nodeHazards } from '../activities/nodes/preflight.js';
 import type { SimulatedCluster } from './simulated-cluster.js';
 import type { Batch, NodesPreview } from './report.js';
 
@@ -22,8 +23,10 @@ export async function previewNodes(simulated: SimulatedCluster, step: NodeStep, 
   const snapshot = await simulated.snapshot();
   const all = await snapshot.evaluate((view) => view.nodes());
   const { pin, rollout, selected, pending, notes } = await draftPin(deps, { ref, step }, all);
-  const refusal = refusalOf(rollout, { pending, all }, simulated.kubernetes);
-  if (refusal) simulated.block({ step: step.name, kind: 'step', message: refusal });
+  const facts = await simulated.facts();
+  await simulated.attempt(step.name, async () =>
+    simulated.record(step.name, await nodeHazards(facts, rollout, pending)),
+  );
 
   const now = Date.now();
   const hosts = [...(pin.hosts ?? []), workerHost(deps.env)];
@@ -50,15 +53,17 @@ export async function previewNodes(simulated: SimulatedCluster, step: NodeStep, 
   for (const message of refusals) simulated.block({ step: step.name, kind: 'drain', message });
   for (const message of warnings) simulated.warn({ step: step.name, kind: 'drain', message });
 
-  const target = step.nodes.verify === 'kubelet-version' ? pin.version : undefined;
-  const removed = removedBy(rollout, pending, simulated.kubernetes);
+  const target =
+    step.nodes.verify === 'kubelet-version' && pin.version !== undefined ? lowestOf(pin.version) : undefined;
   snapshot.suppose({
     nodes: pending.map((node) => upgraded(node, target)),
     deleted: leaving.filter((pod) => !pod.owner),
   });
   if (target === undefined) return;
   simulated.kubernetes = await snapshot.evaluate((view) => apiServerIn(view, simulated.kubernetes));
-  await findRemovedApis(simulated, rollout, removed);
+  // A step that leaves the control plane where it is still shows the releases that are broken already.
+  if (movedFrom(rollout, pending, facts.apiServer) === undefined)
+    simulated.record(step.name, await moveHazards(facts, { from: facts.apiServer, to: facts.apiServer }));
 }
 
 function describeBatch(nodes: NodeFacts[], hosts: Hosts): Batch {
@@ -80,33 +85,4 @@ function apiServerIn(view: ClusterView, before: string): string {
   const versions = view.nodes().flatMap((node) => (isControlPlane(node) && !node.deleting ? node.kubeletVersion : []));
   const [oldest] = versions.sort(compareToTarget);
   return oldest !== undefined && compareToTarget(oldest, before) > 0 ? oldest : before;
-}
-
-/** What this step would break is a blocker. What is broken already is old trouble, and blocks nothing. */
-async function findRemovedApis(
-  simulated: SimulatedCluster,
-  { step, version = '' }: Rollout,
-  removed: Removal[],
-): Promise<void> {
-  const { uses, failures } = await simulated.scan();
-  const place = { step: step.name, kind: 'removed-api' } as const;
-  for (const cause of failures) {
-    simulated.warn({ ...place, message: `Not every release was checked for removed APIs: ${cause}` });
-  }
-  for (const [release, used] of uses) {
-    const gone = used.filter((removal) => isGoneIn(version, removal));
-    if (gone.length === 0) continue;
-    const found = `The stored manifest of release ${release} uses ${describeRemovals(gone)}`;
-    if (gone.some((removal) => removed.includes(removal))) {
-      simulated.block({
-        ...place,
-        message: `${found}, so Helm could not upgrade it afterwards. Upgrade its chart first.`,
-      });
-    } else if (!simulated.blockers.some(({ message }) => message.startsWith(found))) {
-      simulated.warn({
-        ...place,
-        message: `${found}, so Helm cannot upgrade it. The helm-mapkubeapis plugin fixes that.`,
-      });
-    }
-  }
 }

@@ -2,7 +2,7 @@ import { resolveChannel } from '../activities/nodes/channel.js';
 import { LiveRelease } from '../activities/release/live-release.js';
 import { pinHops } from '../activities/release/pin.js';
 import { deployedHop } from '../activities/release/same-version-pin.js';
-import type { NodeStep, Plan, ReleaseStep } from '../plan/model.js';
+import type { NodeStep, Plan, ReleaseStep, Step } from '../plan/model.js';
 import type { StepEdit } from '../plan/rewrite.js';
 import { TidegateError } from '../protocol/errors.js';
 import { type Host, type SimulatedCluster, simulating } from './simulated-cluster.js';
@@ -12,14 +12,18 @@ export function pinPlan(plan: Plan, host: Host): Promise<StepEdit[]> {
   return simulating(plan, host, async (simulated) => {
     const edits: StepEdit[] = [];
     for (const step of plan.steps) {
-      const pinning = step.kind === 'release' ? pinRelease(simulated, step) : pinNodes(simulated, step);
-      const keys = await pinning.catch((error: unknown) => {
+      const keys = await pinStep(simulated, step).catch((error: unknown) => {
         throw error instanceof TidegateError ? new TidegateError(`Step ${step.name}: ${error.message}`) : error;
       });
       edits.push({ kind: step.kind, keys });
     }
     return edits;
   });
+}
+
+async function pinStep(simulated: SimulatedCluster, step: Step): Promise<StepEdit['keys']> {
+  if (step.kind === 'release') return pinRelease(simulated, step);
+  return step.kind === 'nodes' ? pinNodes(simulated, step) : {};
 }
 
 async function pinRelease(simulated: SimulatedCluster, step: ReleaseStep): Promise<StepEdit['keys']> {

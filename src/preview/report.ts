@@ -1,5 +1,6 @@
 import type { CrdChange } from '../activities/release/preflight/crds.js';
 import type { FindingKind } from '../activities/release/preflight/findings.js';
+import type { OneUnitStep } from '../protocol/steps/one-unit.js';
 import type { Hop } from '../protocol/steps/release.js';
 
 /** What `tidegate preview -o json` prints. Times are ISO instants. It holds no secret. */
@@ -26,7 +27,22 @@ export interface Finding {
   message: string;
 }
 
-export type StepPreview = ReleasePreview | NodesPreview;
+export type StepPreview = ReleasePreview | NodesPreview | OneUnitPreview;
+
+/** A `controlPlane`, `nodePool`, `run` or `wait` step. */
+export interface OneUnitPreview {
+  name: string;
+  kind: OneUnitStep['kind'];
+  /** What it does, in words. */
+  summary: string;
+  /** False if there is nothing left for it to do. */
+  isDue: boolean;
+  from?: string;
+  version?: string;
+  /** For a pool: the nodes that are still to do. */
+  nodes?: string[];
+  notes: string[];
+}
 
 export interface ReleasePreview {
   name: string;
@@ -73,6 +89,8 @@ export interface NodesPreview {
   name: string;
   kind: 'nodes';
   version?: string;
+  /** Whether its nodes are replaced by new machines. */
+  replaces?: boolean;
   /** Those still to do, in order. */
   nodes: string[];
   batches: Batch[];

@@ -1,3 +1,4 @@
+import type { ClusterFacts } from '../activities/control-plane/preflight.js';
 import type { Dependencies } from '../activities/dependencies.js';
 import { createDependencies } from '../activities/index.js';
 import type { LiveRelease, ReleaseState } from '../activities/release/live-release.js';
@@ -9,6 +10,7 @@ import type { Plan } from '../plan/model.js';
 import { TidegateError } from '../protocol/errors.js';
 import type { Obstacle } from '../protocol/reasons.js';
 import type { RunRef } from '../protocol/units.js';
+import type { Hazard } from '../rules/hazard.js';
 import { condensed } from '../rules/health/obstacles.js';
 import { isGoneIn } from '../rules/release/removed-apis.js';
 import type { Finding } from './report.js';
@@ -88,11 +90,27 @@ export class SimulatedCluster {
 
   async scan(): Promise<ApiScan> {
     const { uses, failures } = await (this.#scan ??= scanReleases(this.cluster));
-    const changed = [...this.#releases].map(([key, { manifest }]) => {
-      const used = removalsIn(manifest).filter((removal) => !isGoneIn(this.kubernetes, removal));
-      return [key, used] as const;
+    const changed = [...this.#releases].map(([key, { manifest, chart }]) => {
+      const removals = removalsIn(manifest).filter((removal) => !isGoneIn(this.kubernetes, removal));
+      return [key, { removals, kubeVersion: chart?.kubeVersion }] as const;
     });
     return { uses: new Map([...uses, ...changed]), failures };
+  }
+
+  /** For a step's preflight. */
+  async facts(): Promise<ClusterFacts> {
+    const nodes = await (await this.snapshot()).evaluate((view) => view.nodes());
+    return { api: this.cluster, apiServer: this.kubernetes, nodes, scan: () => this.scan() };
+  }
+
+  /** A later step finds as old trouble what an earlier one is blocked on, and that is not said twice. */
+  record(step: string, hazards: readonly Hazard[]): void {
+    const factOf = (message: string): string | undefined => message.split(', so ')[0];
+    for (const { kind, message, blocks } of hazards) {
+      if (blocks) this.block({ step, kind, message });
+      else if (!this.blockers.some((other) => factOf(other.message) === factOf(message)))
+        this.warn({ step, kind, message });
+    }
   }
 
   /** What would halt a run is a blocker here, and the preview goes on. */

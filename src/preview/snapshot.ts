@@ -32,7 +32,10 @@ export class Snapshot {
       nodes: () => nodes.byIndex(EVERYTHING),
       nodeCount: () => nodes.size,
       unavailableNodes: () =>
-        withAbsent(nodes.byIndex(UNAVAILABLE), nodes.byIndex(HOLDS_ABSENCES), (name) => nodes.get(name)),
+        withAbsent(nodes.byIndex(UNAVAILABLE), nodes.byIndex(HOLDS_ABSENCES), {
+          get: (name) => nodes.get(name),
+          all: () => nodes.byIndex(EVERYTHING),
+        }),
       podsOn: (node) => pods.byIndex(node),
       podsOwnedBy: (key) => pods.byIndex(key),
       workload(key) {

@@ -1,6 +1,7 @@
 import type { Plan, Step } from '../plan/model.js';
 import { formatDuration } from '../protocol/duration.js';
 import { nodeUnitName } from '../protocol/steps/nodes.js';
+import { unitNameOf } from '../protocol/steps/one-unit.js';
 import { hopUnitName } from '../protocol/steps/release.js';
 import { timelineOf, type Work } from '../rules/schedule/timeline.js';
 import { timeZoneOf } from '../rules/schedule/verdict.js';
@@ -53,6 +54,14 @@ function workOf(step: Step, preview: StepPreview | undefined, { hopMs, nodeMs }:
       const batches = preview?.kind === 'nodes' ? preview.batches : [];
       return { step, rounds: batches.map(({ nodes }) => nodes.map(nodeUnitName)), roundMs: nodeMs + stableForMs };
     }
+    default: {
+      const { isDue = false, nodes = [] } = preview && 'isDue' in preview ? preview : {};
+      const roundMs =
+        step.kind === 'wait'
+          ? step.wait.durationMs
+          : stableForMs + { run: hopMs, controlPlane: nodeMs * 2, nodePool: nodeMs * nodes.length }[step.kind];
+      return { step, rounds: isDue ? [[unitNameOf(step)]] : [], roundMs };
+    }
   }
 }
 
@@ -61,6 +70,9 @@ function assumptionsOf(plan: Plan, busy: Step[], { hopMs, nodeMs }: Pace): strin
   return [
     has('release') && `A hop takes ${formatDuration(hopMs)} (--hop-time).`,
     has('nodes') && `A batch of nodes takes ${formatDuration(nodeMs)} (--node-time).`,
+    has('run') && `A run step takes ${formatDuration(hopMs)} (--hop-time).`,
+    has('controlPlane') && `A control plane takes ${formatDuration(2 * nodeMs)} (twice --node-time).`,
+    has('nodePool') && `A pool takes ${formatDuration(nodeMs)} for each node (--node-time).`,
     busy.length > 0 && 'That includes hooks; health.stableFor and delays are added.',
     busy.some(({ approval }) => approval !== 'never') && 'Every approval is given at once.',
     busy.length > 0 && 'Nothing fails, nobody suspends the run, and health and checks never hold it.',

@@ -107,6 +107,11 @@ export function isFollowed(step: Step, steps: readonly Step[]): boolean {
       return (step.nodes.version ?? step.nodes.channel ?? step.nodes.when) !== undefined;
     case 'release':
       return steps.findLast((other) => other.kind === 'release' && isSameRelease(other, step))?.name === step.name;
+    case 'controlPlane':
+    case 'nodePool':
+    case 'run':
+    case 'wait':
+      return false;
   }
 }
 

@@ -15,6 +15,7 @@ export interface GateFacts {
   /** The approval that is wanted and has not been given. */
   approval?: { step: string; unit?: string };
   delay?: { after: string; since: string; until: string };
+  soak?: { step: string; since: string; until: string };
   failures?: Reason[];
   obstacles?: Obstacle[];
 }
@@ -44,3 +45,9 @@ export interface Resume {
   by: string;
   message?: string;
 }
+
+/** What the key of a soak's reason begins with. */
+export const SOAK_KEY = 'delay:soak/';
+
+/** A soak's precheck reports at least this often. After twice as long without one, health has not been watched. */
+export const SOAK_REPORTS_MS = 300_000;

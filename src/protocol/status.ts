@@ -3,7 +3,7 @@ import type { SkippedUnit } from './controls.js';
 import type { Condition } from './follow.js';
 import type { Reason, ReasonKind } from './reasons.js';
 import type { Suspension } from './suspensions.js';
-import type { Seen, Stage } from './units.js';
+import type { Output, Seen, Stage } from './units.js';
 
 export const PHASES = ['Running', 'Waiting', 'Suspended', 'Halted', 'Following', 'Succeeded', 'Aborted'] as const;
 export type Phase = (typeof PHASES)[number];
@@ -140,6 +140,7 @@ export interface AuditEntry {
     | 'unit-ended'
     | 'waiting'
     | 'lapsed'
+    | 'soak-broken'
     | 'stalled'
     | 'unstalled'
     | 'cleaned-up'
@@ -172,6 +173,8 @@ export interface AuditEntry {
   result?: string;
   /** unit-ended: milliseconds by stage. */
   stages?: Partial<Record<Stage, number>>;
+  /** unit-ended: what its commands and Jobs printed. */
+  outputs?: Output[];
   /** waiting: the kinds of reason that stand from now on. */
   kinds?: ReasonKind[];
 }

@@ -85,9 +85,13 @@ export const STAGES = [
   'starting',
   'before',
   'prepare',
+  'run',
+  'request',
+  'add',
   'cordon',
   'drain',
   'upgrade',
+  'remove',
   'verify',
   'uncordon',
   'recover',
@@ -110,6 +114,18 @@ export interface UnitOutcome {
   stalePin?: boolean;
   /** Nothing was seen to fail: what became of the work is not known, so nothing is rolled back. */
   isUnknown?: boolean;
+  /** Why it is requeued, if only another try can show that this has cleared. It stands as a reason until then. */
+  obstacle?: Obstacle;
+  outputs?: Output[];
+  /** For the run's status. */
+  notes?: string[];
+}
+
+/** The redacted end of what a command or Job printed. */
+export interface Output {
+  /** As in `run`, `before` or `after-2`. */
+  of: string;
+  text: string;
 }
 
 /** The type of the non-retryable failure by which an activity ends its unit. Its one detail is a UnitOutcome. */

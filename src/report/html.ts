@@ -4,6 +4,7 @@ import type { Report, Share } from './report.js';
 import {
   auditTable,
   factsOf,
+  outputsOf,
   releasesTable,
   remarksOf,
   sharesTable,
@@ -51,12 +52,14 @@ export function renderHtml(report: Report): string {
   const remarks = remarksOf(report);
   const qualifier = qualifierOf(report.status);
   const releases = releasesTable(report);
+  const outputs = outputsOf(report);
   const body = markup`<h1>Upgrade ${name}: <span class="${!qualifier && phase}">${phase}${qualifier}</span></h1>
 <p>${summaryOf(report)}</p>
 <dl>${factsOf(report).map(([fact, value]) => markup`<dt>${fact}</dt><dd>${value}</dd>`)}</dl>
 ${remarks.length > 0 && markup`<ul>${remarks.map((remark) => markup`<li>${remark}</li>`)}</ul>`}
 <h2>Versions</h2>
 <div class="stacked">${table(versionsTable(report))}${releases.rows.length > 0 && table(releases)}</div>
+${outputs.length > 0 && markup`<h2>Output</h2>${outputs.map(({ title, text }) => markup`<p>${title}</p><pre>${text}</pre>`)}`}
 <h2>Timeline</h2>
 <div class="scroll">${timelineOf(report)}</div>
 <p>${key('busy')}done${key('bad')}failed${key('wait')}requeued, deferred or running. Hatched stretches are drawn shorter than they were. Times are UTC.</p>

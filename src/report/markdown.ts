@@ -1,9 +1,10 @@
 import { qualifierOf } from '../protocol/status-view.js';
-import { markdownLiteral } from '../protocol/text.js';
+import { markdownLiteral, visible } from '../protocol/text.js';
 import type { Report } from './report.js';
 import {
   auditTable,
   factsOf,
+  outputsOf,
   releasesTable,
   remarksOf,
   sharesTable,
@@ -16,6 +17,7 @@ import {
 export function renderMarkdown(report: Report): string {
   const { name, phase } = report.status;
   const qualifier = qualifierOf(report.status).replace(', but ', '');
+  const outputs = outputsOf(report);
   const blocks = [
     `# Upgrade ${text(name)}: ${phase}${qualifier && `, but ${text(qualifier)}`}`,
     text(summaryOf(report)),
@@ -26,6 +28,9 @@ export function renderMarkdown(report: Report): string {
     '## Versions',
     table(versionsTable(report)),
     table(releasesTable(report)),
+    ...(outputs.length > 0
+      ? ['## Output', ...outputs.flatMap((output) => [text(output.title), fenced(output.text)])]
+      : []),
     '## Timeline',
     table(timelineTable(report)),
     '## Where the time went',
@@ -35,6 +40,13 @@ export function renderMarkdown(report: Report): string {
     table(auditTable(report)),
   ];
   return blocks.filter(Boolean).join('\n\n');
+}
+
+/** A code block, whose fence is longer than any run of backticks in it. */
+export function fenced(content: string, language = ''): string {
+  const longestRun = (content.match(/`+/g) ?? []).reduce((longest, { length }) => Math.max(longest, length), 2);
+  const fence = '`'.repeat(longestRun + 1);
+  return `${fence}${language}\n${content.split('\n').map(visible).join('\n')}\n${fence}`;
 }
 
 export function table({ columns, rows }: Table): string {

@@ -1,6 +1,5 @@
 import { headingOf, pinningAdvice, verdictOf } from '../client/preview-wording.js';
 import type { Preview } from '../preview/report.js';
-import { visible } from '../protocol/text.js';
 import * as html from './html.js';
 import * as markdown from './markdown.js';
 import { type Markup, markup } from './markup.js';
@@ -50,13 +49,6 @@ function sectionMarkdown({ title, items = [], tables = [], diffs = [] }: Section
     `## ${text(title)}`,
     items.map((item) => `- ${text(item)}`).join('\n'),
     ...tables.map(({ columns, rows }) => table({ columns, rows: rows.map(inOneLine) })),
-    ...diffs.flatMap((it) => [`### ${text(it.title)}`, fenced(it.diff)]),
+    ...diffs.flatMap((it) => [`### ${text(it.title)}`, markdown.fenced(it.diff, 'diff')]),
   ];
-}
-
-/** The fence is longer than any run of backticks in the diff, so nothing in that can end it. */
-function fenced(diff: string): string {
-  const longestRun = (diff.match(/`+/g) ?? []).reduce((longest, { length }) => Math.max(longest, length), 2);
-  const fence = '`'.repeat(longestRun + 1);
-  return [`${fence}diff`, ...diff.split('\n').map(visible), fence].join('\n');
 }

@@ -28,7 +28,7 @@ export function sectionsOf(preview: Preview): Section[] {
     { title: 'Warnings', items: itemsOf(warnings.filter(({ kind }) => kind !== 'data-loss')) },
   ].filter(({ items }) => items.length > 0);
   for (const step of steps) {
-    const tables = step.kind === 'release' ? [hopsTable(step)] : [batchesTable(step)];
+    const tables = step.kind === 'release' ? [hopsTable(step)] : step.kind === 'nodes' ? [batchesTable(step)] : [];
     sections.push({ title: `Step ${step.name}`, items: [summaryOf(step, preview), ...notesOf(step)], tables });
   }
   if (preview.windows.length > 0)

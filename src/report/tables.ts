@@ -68,7 +68,8 @@ export function versionsTable({ status }: Report): Table {
 /**
  * What a step reached. Release 0.1.0 did not observe a step's end, but each of its units had observed its own result.
  */
-function afterOf({ after, state, units, to = '' }: StepStatus): string {
+function afterOf({ kind, after, state, units, to = '' }: StepStatus): string {
+  if (kind === 'run' || kind === 'wait') return '';
   if (after?.version !== undefined) return after.version;
   if (state === 'Pending' || (after && units.total === 0)) return '';
   return !after && state === 'Done' && units.total > 0 && units.done === units.total ? to : 'not observed';
@@ -81,6 +82,13 @@ export function releasesTable({ status }: Report): Table {
     step.chart === undefined ? [] : [[step.name, step.chart, change('appVersion', step), change('revision', step)]],
   );
   return { columns: ['Step', 'Chart', 'App version', 'Helm revision'], rows };
+}
+
+/** What commands and Jobs printed, such as a backup's id. */
+export function outputsOf({ audit }: Report): { title: string; text: string }[] {
+  return audit.flatMap(({ unit, at, outputs = [] }) =>
+    outputs.map(({ of, text }) => ({ title: `${unit}: ${of}, ${formatInstant(at)}`, text })),
+  );
 }
 
 export function sharesTable(title: string, shares: Share[]): Table {

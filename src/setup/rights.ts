@@ -1,6 +1,7 @@
 import type { Api } from '../adapters/kubernetes/api.js';
 import type { Plan, Step } from '../plan/model.js';
 import { actionsOf } from '../plan/steps/index.js';
+import { usesKarpenter } from '../protocol/steps/provider.js';
 import type { Finding } from './finding.js';
 
 const REVIEWS = {
@@ -12,7 +13,7 @@ const REVIEWS = {
 const DEFAULT_JOB_NAMESPACE = 'kube-system';
 const NAMED = 6;
 
-/** `resource` is written as for `kubectl auth can-i`: `jobs.batch`, `pods/eviction`. No namespace means all. */
+/** `resource` is written as for `kubectl auth can-i`: `jobs.batch`, `pods/eviction`, `/metrics`. No namespace means all. */
 interface Right {
   verb: string;
   resource: string;
@@ -70,6 +71,35 @@ const DELETION: Need = {
   grant: 'rbac.nodes.deletePods: true',
 };
 
+const LOCAL_VOLUMES: Need = {
+  purpose: 'find local volumes',
+  rights: rights('list', 'persistentvolumes'),
+  grant: NODES.grant,
+  ifOptional: `Without that, the preflight cannot name the data that new machines would lose (in the chart, ${NODES.grant}).`,
+};
+
+const KARPENTER: Need = {
+  purpose: "replace Karpenter's nodes",
+  rights: [...rights('list delete', 'nodeclaims.karpenter.sh'), ...rights('get list patch', 'nodepools.karpenter.sh')],
+  grant: 'rbac.karpenter: true',
+};
+
+const ALL_RELEASES: Need = {
+  purpose: "read every release's manifest",
+  rights: rights('get list', 'secrets'),
+  grant: 'rbac.controlPlane.readReleases: true',
+  ifOptional:
+    'Without that, the preflight cannot find removed APIs (in the chart, rbac.controlPlane.readReleases: true).',
+};
+
+const METRICS: Need = {
+  purpose: "read the API server's metrics",
+  rights: rights('get', '/metrics'),
+  grant: 'rbac.create: true',
+  ifOptional:
+    'Without that, the preflight cannot warn of requests for deprecated APIs (in the chart, rbac.create: true).',
+};
+
 function jobsIn(namespace: string): Need {
   return {
     purpose: `run Jobs in ${namespace}`,
@@ -99,7 +129,21 @@ function needsOf(step: Step): Need[] {
     case 'release':
       return [releasesIn(step.release.namespace), ...jobs];
     case 'nodes':
-      return [NODES, VOLUMES, ...(step.nodes.drain.disableEviction ? [DELETION] : []), ...jobs];
+      return [
+        NODES,
+        VOLUMES,
+        ...(step.nodes.drain.disableEviction ? [DELETION] : []),
+        ...(step.nodes.upgrade.kind === 'replace' ? [LOCAL_VOLUMES] : []),
+        ...(usesKarpenter(step) ? [KARPENTER] : []),
+        ...jobs,
+      ];
+    case 'controlPlane':
+      return [ALL_RELEASES, METRICS, ...jobs];
+    case 'nodePool':
+      return [LOCAL_VOLUMES, ...jobs];
+    case 'run':
+    case 'wait':
+      return jobs;
   }
 }
 
@@ -127,7 +171,9 @@ async function checkNeed(api: Api, { purpose, rights: wanted, grant, ifOptional 
 
 async function isAllowed(api: Api, { verb, resource: written, namespace }: Right): Promise<boolean> {
   const [, resource, group, subresource] = /^(\w+)(?:\.([\w.]+))?(?:\/(\w+))?$/.exec(written) ?? [];
-  const spec = { resourceAttributes: { verb, resource, group, subresource, namespace } };
+  const spec = written.startsWith('/')
+    ? { nonResourceAttributes: { verb, path: written } }
+    : { resourceAttributes: { verb, resource, group, subresource, namespace } };
   const review = await api.create<{ kind?: string; status?: { allowed?: boolean } }>(REVIEWS, { spec });
   return review.status?.allowed === true;
 }

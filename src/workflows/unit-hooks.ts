@@ -1,10 +1,13 @@
 import { CancellationScope } from '@temporalio/workflow';
+import type { HookResult } from '../activities/hooks.js';
 import { type HookPoint, hooksOf } from '../protocol/hooks.js';
-import type { Unit, UnitOutcome } from '../protocol/units.js';
+import type { Output, Unit, UnitOutcome } from '../protocol/units.js';
 import { activities, outcomeOf } from './unit.js';
 
 /** The hooks of one unit. Each is an activity of its own, so that each runs at most once. */
 export class UnitHooks {
+  /** What the unit's commands and Jobs have printed, its hooks' and its own. */
+  readonly outputs: Output[] = [];
   /** Whether a `before` hook may have changed something. */
   private hasRunBefore = false;
   private isPastBefore = false;
@@ -21,7 +24,9 @@ export class UnitHooks {
   async before(isNeeded: boolean): Promise<void> {
     for (const index of isNeeded ? this.indexes('before') : []) {
       try {
-        if ((await this.run('before', index)) !== 'other-versions') this.hasRunBefore = true;
+        const ran = await this.run('before', index);
+        if (ran !== 'other-versions') this.hasRunBefore = true;
+        this.keep(ran);
       } catch (error) {
         // A hook that was refused its permit has not begun.
         this.hasRunBefore ||= outcomeOf(error).result !== 'gave-back';
@@ -32,7 +37,7 @@ export class UnitHooks {
   }
 
   async after(): Promise<void> {
-    for (const index of this.indexes('after')) await this.run('after', index);
+    for (const index of this.indexes('after')) this.keep(await this.run('after', index));
   }
 
   /** Runs every `finally` hook, once, even if one fails or the unit is cancelled. It throws the first failure. */
@@ -41,7 +46,10 @@ export class UnitHooks {
     this.hasRunFinally = true;
     const failures: unknown[] = [];
     for (const index of this.indexes('finally'))
-      await CancellationScope.nonCancellable(() => this.run('finally', index)).catch((error) => failures.push(error));
+      await CancellationScope.nonCancellable(() => this.run('finally', index)).then(
+        (ran) => this.keep(ran),
+        (error) => failures.push(error),
+      );
     if (failures.length > 0) throw failures[0];
   }
 
@@ -51,11 +59,15 @@ export class UnitHooks {
     return hasBegun && !this.hasRunFinally && this.has('finally');
   }
 
+  keep(output: HookResult): void {
+    if (output && output !== 'other-versions') this.outputs.push(output);
+  }
+
   private indexes(point: HookPoint): number[] {
     return [...hooksOf(this.unit().step, point).keys()];
   }
 
-  private run(hook: HookPoint, index: number): Promise<unknown> {
+  private run(hook: HookPoint, index: number): Promise<HookResult> {
     return activities(`Run the ${hook} hook`).runHook({ unit: this.unit(), hook, index, isMarked: true });
   }
 }

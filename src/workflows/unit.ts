@@ -14,22 +14,23 @@ import type { Activities } from '../activities/index.js';
 import { isVerb } from '../protocol/controls.js';
 import { planWorkflowId } from '../protocol/ids.js';
 import { excerptOf, markdownLiteral } from '../protocol/text.js';
-import { UNIT_ENDS, type Unit, type UnitOutcome } from '../protocol/units.js';
+import { type Output, UNIT_ENDS, type Unit, type UnitOutcome } from '../protocol/units.js';
 import { longRunning } from './activity-options.js';
 import { rootFailure } from './failures.js';
 import { receiveSignals, VERB_DESCRIPTIONS } from './signals.js';
+import { UnitSilences } from './unit-silences.js';
 
 interface UnitOptions {
   /** The versions that the unit leads from and to, for the web UI. */
   versions?: string;
   cleanUp?: (outcome: UnitOutcome) => Promise<UnitOutcome>;
-  hooks?: { owesFinally(outcome: UnitOutcome): boolean; finally(): Promise<void> };
+  hooks?: { owesFinally(outcome: UnitOutcome): boolean; finally(): Promise<void>; outputs: Output[] };
 }
 
 let introduction = '';
 
 /**
- * The frame of every unit workflow. `runbook` does the work, may return a remark, and ends early by throwing. `cleanUp`
+ * The frame of every unit workflow. Under the step's silences, `runbook` does the work, may return a remark, and ends early by throwing. `cleanUp`
  * then runs on every exit, cancellation included, and may amend the outcome, as may the `finally` hooks that follow
  * it. A unit never fails as a workflow: it returns what happened. Call activities through `activities`.
  */
@@ -40,11 +41,14 @@ export async function runUnit(
 ): Promise<UnitOutcome> {
   forwardControls(unit);
   introduction = introductionOf(unit, versions);
+  const silences = unit.step.silence && (await UnitSilences.open(unit));
   const outcome = await runbook().then((message): UnitOutcome => ({ result: 'done', message }), outcomeOf);
   return CancellationScope.nonCancellable(async () => {
     let final = cleanUp ? await cleanUp(outcome).catch((error: unknown) => couldNotCleanUp(outcome, error)) : outcome;
     if (hooks?.owesFinally(final))
       await hooks.finally().catch((error: unknown) => (final = alsoFailed(final, rootFailure(error).message)));
+    if (silences) final = { ...final, notes: [...(final.notes ?? []), ...(await silences.close())] };
+    if (hooks?.outputs.length) final = { ...final, outputs: hooks.outputs };
     showDetails(final.result, final.message);
     await condition(allHandlersFinished);
     return final;

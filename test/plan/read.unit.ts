@@ -215,7 +215,7 @@ describe('mistakes', () => {
     ['stopsBy without stops', release({ stopsBy: 'app' }), /stopsBy needs stops/],
     ['nodes and a release', step({ nodes: NODES, release: RELEASE }), /nodes and release cannot be used together/],
     ['a job and a command', nodes({ command: ['x'] }), /job and command cannot be used together/],
-    ['no way to upgrade', nodes({ job: undefined }), /needs job or command/],
+    ['no way to upgrade', nodes({ job: undefined }), /needs job, command or replace/],
     ['a version and a channel', nodes({ channel: 'https://example.com/stable' }), /version and channel cannot/],
     ['no version and no verify', nodes({ version: undefined }), /verify is required/],
     ['an OS version and no verify', nodes({ version: 'bionic' }), /verify is required/],

@@ -1,7 +1,14 @@
 import { describe, expect, test } from '@jest/globals';
 import fc from 'fast-check';
 import { matchesSelector, parseSelector } from '../../src/plan/selector.js';
-import { absencesOn, holderFor, labelsOfDeleted, recordingAbsence, withAbsent } from '../../src/rules/nodes/absence.js';
+import {
+  absencesOn,
+  holderFor,
+  labelsOfDeleted,
+  lookupIn,
+  recordingAbsence,
+  withAbsent,
+} from '../../src/rules/nodes/absence.js';
 import { resultOfNodes } from '../../src/rules/nodes/result.js';
 import { SkewPolicy } from '../../src/rules/nodes/skew.js';
 import { node, pod, rolloutFor, stepOf, viewOf, workload } from './cluster-model.js';
@@ -144,7 +151,7 @@ test('a deleted Node is recorded on another, and is unavailable until a new one 
     holder.annotations = recordingAbsence(name, absence).annotations;
     expect(Object.keys(holder.annotations)[0].split('/')[1]).toMatch(/^[a-z0-9]([-\w.]{0,61}[a-z0-9])?$/);
     expect(absencesOn(holder)).toEqual([absence]);
-    const unavailable = withAbsent([], [holder], (wanted) => nodes.find((it) => it.name === wanted));
+    const unavailable = withAbsent([], [holder], lookupIn(nodes));
     expect(unavailable.map((it) => it.name)).toEqual(back?.uid === 'new' && back.ready ? [] : [name]);
   });
   fc.assert(property, { seed: 13, numRuns: 300 });

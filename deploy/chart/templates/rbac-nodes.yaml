@@ -7,6 +7,7 @@ rules:
   - { apiGroups: [''], resources: [pods/eviction], verbs: [create] }
   # Optional: with these a drain knows which pods a local volume pins, and which volumes are still attached.
   - { apiGroups: [''], resources: [persistentvolumeclaims, persistentvolumes], verbs: [get] }
+  - { apiGroups: [''], resources: [persistentvolumes], verbs: [list] }
   - { apiGroups: [storage.k8s.io], resources: [volumeattachments], verbs: [list, watch] }
   {{- if $nodes.deletePods }}
   - { apiGroups: [''], resources: [pods], verbs: [delete] }

@@ -59,5 +59,7 @@ async function observe(
       return observeRelease(cycle, { ...rest, step }, afresh);
     case 'nodes':
       return { observation: await observeNodes(cycle, { ...rest, step }), events: [] };
+    default:
+      return { observation: { step: step.name }, events: [] };
   }
 }

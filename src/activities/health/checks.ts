@@ -123,7 +123,7 @@ async function commandFault(
   return `it ${summary}${lastLine && `: ${lastLine}`}`;
 }
 
-async function accessOf(deps: Dependencies, ref: RunRef, credentials: ObjectRef): Promise<Access> {
+export async function accessOf(deps: Dependencies, ref: RunRef, credentials: ObjectRef): Promise<Access> {
   const subject = `its Secret ${credentials.namespace}/${credentials.name}`;
   const data = await (await deps.clusters.forRun(ref)).readSecret(credentials);
   if (!data) throw new TidegateError(`${subject} does not exist; create it`);

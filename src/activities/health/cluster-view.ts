@@ -59,9 +59,7 @@ export class CachedClusterView implements ClusterView {
 
   unavailableNodes(): readonly NodeFacts[] {
     const nodes = this.read('nodes', nodeSource);
-    return nodes
-      ? withAbsent(nodes.byIndex(UNAVAILABLE), nodes.byIndex(HOLDS_ABSENCES), (name) => nodes.get(name))
-      : [];
+    return nodes ? withAbsent(nodes.byIndex(UNAVAILABLE), nodes.byIndex(HOLDS_ABSENCES), nodes) : [];
   }
 
   podsOn(node: string): readonly PodFacts[] {

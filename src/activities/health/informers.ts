@@ -93,6 +93,7 @@ export function nodeFacts(raw: RawNode, previous?: NodeFacts): NodeFacts {
     uid,
     tag: same?.tag ?? tagOf(uid),
     resourceVersion,
+    createdAt: Date.parse(metadata.creationTimestamp ?? ''),
     labels,
     annotations: Object.fromEntries(Object.entries(annotations).filter(([key]) => isOurAnnotation(key))),
     taints: spec.taints ?? [],

@@ -7,10 +7,11 @@ import { formatDuration } from '../../protocol/duration.js';
 import { TidegateError, TransientError, UnknownOutcome } from '../../protocol/errors.js';
 import type { Obstacle } from '../../protocol/reasons.js';
 import type { ReleasePrecheckRequest } from '../../protocol/steps/release.js';
-import type { Precheck, RunRef, Unit } from '../../protocol/units.js';
+import type { Precheck, PrecheckRequest, RunRef, Unit } from '../../protocol/units.js';
 import { clusterTroubles } from '../../rules/health/cluster.js';
 import { condensed, describeObstacles, unhealthy, unwaived } from '../../rules/health/obstacles.js';
 import type { Dependencies } from '../dependencies.js';
+import { requeue } from '../unit-ending.js';
 import { failingChecks } from './checks.js';
 import { CachedClusterView, FRESH_MS } from './cluster-view.js';
 
@@ -18,26 +19,42 @@ import { CachedClusterView, FRESH_MS } from './cluster-view.js';
 export const POLL_MS = 2000;
 const SECRETS_TRUST_MS = 30_000;
 const MAX_RELAPSES = 3;
+const VERDICT_HOLDS_MS = 30_000;
 
 /** Finds obstacles. It is called again when something that it read from the cache changes, and every two seconds. */
 export type Finder = (cache: CachedClusterView, cluster: Cluster) => Promise<Obstacle[]>;
 
 /** A hop's precheck: the `cluster` strategy without the release's own workloads, the checks, and `also`. */
 export function precheckHop(deps: Dependencies, request: ReleasePrecheckRequest, also?: Finder): Promise<Precheck> {
-  const { ref, step } = request;
-  const release = `${step.release.namespace}/${step.release.name}`;
+  const { namespace, name } = request.step.release;
+  return precheck(deps, request, healthPrechecker(deps, request, { release: `${namespace}/${name}`, also }));
+}
+
+/** Judges the `cluster` strategy, the checks, and `also`. */
+export function healthPrechecker(
+  deps: Dependencies,
+  { ref, step, known }: PrecheckRequest,
+  { release, also }: { release?: string; also?: Finder } = {},
+): Prechecker<Pick<Precheck, 'obstacles'>> {
   const checks = new Checks(deps, ref, step);
-  return precheck(deps, request, {
+  return {
     blind: (obstacle) => ({ obstacles: [obstacle] }),
     async look(cache, cluster) {
       const others = await Promise.all([checks.failing(), also?.(cache, cluster) ?? []]);
       const troubles = await cache.evaluateFresh(
         (view) => clusterTroubles(view, step.health, { release }),
-        request.known === undefined ? FRESH_MS : Infinity,
+        known === undefined ? FRESH_MS : Infinity,
       );
       return { obstacles: [...troubles, ...others.flat()] };
     },
-  });
+  };
+}
+
+/** Requeues a unit whose verdict has gone stale, as during a long hook or a worker's outage, and no longer holds. */
+export async function requireStillClear(unit: Unit, precheckAgain: () => Promise<Precheck>): Promise<void> {
+  if (Date.now() - Date.parse(unit.judgedAt) <= VERDICT_HOLDS_MS) return;
+  const obstacles = unwaived((await precheckAgain()).obstacles, unit.waived);
+  if (obstacles.length > 0) requeue(describeObstacles(obstacles));
 }
 
 interface Prechecker<T> {

@@ -7,11 +7,13 @@ import {
   type Absence,
   absenceAnnotation,
   absencesOn,
+  endedAmong,
   holderFor,
-  isBack,
   labelsOfDeleted,
+  lookupIn,
   recordingAbsence,
 } from '../../rules/nodes/absence.js';
+import { markingSuccessor } from '../../rules/nodes/succession.js';
 import { CachedClusterView } from '../health/cluster-view.js';
 import { nodeFacts } from '../health/informers.js';
 import { patchNode } from './node-writer.js';
@@ -23,12 +25,28 @@ export async function recordAbsence(cluster: Cluster, { ref, step, node }: NodeU
   );
   const pool = parseSelector(step.nodes.selector);
   const labels = labelsOfDeleted(node, nodes, pool);
-  const absence: Absence = { name: node.name, uid: node.uid, labels, plan: ref.plan, step: step.name, halted };
-  const holder = holderFor(absence, nodes, pool);
-  const isRecorded = ({ annotations }: NodeFacts): boolean =>
-    annotations[absenceAnnotation(node.name)] === JSON.stringify(absence);
-  if (holder)
-    await patchNode(cluster, holder, (it) => (isRecorded(it) ? undefined : recordingAbsence(node.name, absence)));
+  const earlier = nodes.flatMap(absencesOn).find(({ uid }) => uid === node.uid);
+  const { succession, hosted } = (node.deleted?.succession ? node.deleted : earlier) ?? {};
+  const absence: Absence = {
+    name: node.name,
+    uid: node.uid,
+    labels,
+    plan: ref.plan,
+    step: step.name,
+    halted,
+    succession,
+    hosted,
+  };
+  // The records that the node holds of others would go with it.
+  const held = succession ? nodes.filter(({ uid }) => uid === node.uid).flatMap(absencesOn) : [];
+  const others = nodes.filter(({ uid }) => uid !== node.uid);
+  for (const record of [absence, ...held]) {
+    const holder = holderFor(record, others, pool);
+    const isRecorded = ({ annotations }: NodeFacts): boolean =>
+      annotations[absenceAnnotation(record.name)] === JSON.stringify(record);
+    if (holder)
+      await patchNode(cluster, holder, (it) => (isRecorded(it) ? undefined : recordingAbsence(record.name, record)));
+  }
 }
 
 export async function clearAbsence(cluster: Cluster, name: string): Promise<void> {
@@ -38,12 +56,10 @@ export async function clearAbsence(cluster: Cluster, name: string): Promise<void
   }
 }
 
-/** Removes the records of machines that came back after their units had ended. */
+/** Removes the records of machines that came back, or were replaced, after their units had ended. */
 export async function sweepAbsences(cluster: Cluster, nodes: readonly NodeFacts[]): Promise<void> {
-  const isOver = (absence: Absence): boolean =>
-    isBack(
-      absence,
-      nodes.find(({ name }) => name === absence.name),
-    );
-  for (const { name } of nodes.flatMap(absencesOn).filter(isOver)) await clearAbsence(cluster, name);
+  for (const [{ name, uid, succession }, node] of endedAmong(nodes.flatMap(absencesOn), lookupIn(nodes))) {
+    if (succession) await patchNode(cluster, node, (latest) => markingSuccessor(latest, uid));
+    await clearAbsence(cluster, name);
+  }
 }

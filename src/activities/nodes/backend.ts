@@ -2,7 +2,7 @@ import type { NodeStep } from '../../plan/model.js';
 import type { NodeUnit } from '../../protocol/steps/nodes.js';
 import type { StepBackend } from '../backend.js';
 import type { Dependencies } from '../dependencies.js';
-import { namedSecrets, secretsNamedBy } from '../named-secrets.js';
+import { secretsOfStep } from '../named-secrets.js';
 import { observeNodes } from './observe.js';
 import { checkNodeStep } from './pin.js';
 
@@ -13,8 +13,7 @@ export function nodesBackend(deps: Dependencies): StepBackend<NodeStep, NodeUnit
   return {
     check: (request) => checkNodeStep(deps, request),
     observeResult: (request) => observeNodes(deps, request),
-    secrets: async ({ ref, step }) =>
-      secretsNamedBy(step).length === 0 ? [] : namedSecrets(await deps.clusters.forRun(ref), step),
+    secrets: (request) => secretsOfStep(deps, request),
 
     timeoutMs({ health, nodes }, activity) {
       if (activity === 'leaveNode') return CLEAN_UP_TIMEOUT_MS;
@@ -22,10 +21,11 @@ export function nodesBackend(deps: Dependencies): StepBackend<NodeStep, NodeUnit
       return activity === 'claimNode' || activity === 'drainNode' ? nodes.drain.timeoutMs : nodes.upgrade.timeoutMs;
     },
 
-    contextOf: ({ ref, step, pin: { version, doneHash }, node: { name, uid, from } }) => ({
+    contextOf: ({ ref, step, pin: { version, doneHash }, node: { name, uid, from, replaces } }) => ({
       version,
       from,
       node: { name, uid, doneHash, planName: step.nodes.replacesPlan?.name ?? ref.plan },
+      replaced: replaces,
       startsBeforeHook: true,
     }),
   };

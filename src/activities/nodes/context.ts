@@ -132,11 +132,14 @@ export async function lastSeenBy(unit: NodeUnit): Promise<LastSeen> {
     if (attempt === 1) return {};
     return {
       isClaimed: true,
-      upgrade: activityType === 'upgradeAndVerifyNode' ? { at, ticket: attemptId } : undefined,
+      upgrade: ['upgradeAndVerifyNode', 'removeMachine'].includes(activityType) ? { at, ticket: attemptId } : undefined,
     };
   }
   const claim = node.claim?.plan === unit.ref.plan ? node.claim : undefined;
-  const seen = { labels: node.labels, ...(claim && { isClaimed: true, hosted: claim.hosted }) };
+  const seen = {
+    labels: node.labels,
+    ...(claim && { isClaimed: true, hosted: claim.hosted, succession: claim.succession }),
+  };
   if (!claim?.upgrade) return { ...seen, bootId: node.bootId };
   const { at, bootId, verified } = claim.upgrade;
   const hasSucceeded = verified === true || end?.outcome === 'succeeded';

@@ -69,7 +69,10 @@ export function nodeActivities(deps: Dependencies): NodeActivities {
         return progress;
       }),
 
-    prepareNode: (unit) => runAction(deps, unit, { purpose: 'prepare' }, unit.step.nodes.upgrade),
+    async prepareNode(unit) {
+      const { upgrade } = unit.step.nodes;
+      if (upgrade.kind === 'job') await runAction(deps, unit, { purpose: 'prepare' }, upgrade);
+    },
 
     async drainNode({ unit, isUnderWay }) {
       const progress = await NodeContext.make(deps, unit, async (context) => {

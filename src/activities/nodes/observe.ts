@@ -1,7 +1,7 @@
 import { matchesSelector, parseSelector } from '../../plan/selector.js';
 import type { NodesResultRequest } from '../../protocol/steps/nodes.js';
 import type { StepResult } from '../../protocol/units.js';
-import { withAbsent } from '../../rules/nodes/absence.js';
+import { lookupIn, withAbsent } from '../../rules/nodes/absence.js';
 import { rolloutOf, unpackNodeSet } from '../../rules/nodes/progress.js';
 import { resultOfNodes } from '../../rules/nodes/result.js';
 import type { Dependencies } from '../dependencies.js';
@@ -19,9 +19,7 @@ export async function observeNodes(deps: Dependencies, request: NodesResultReque
   const [selected, began] = [new Set(selectedBy(step, all)), unpackNodeSet(nodeSet)];
   const relabelled = all.filter((node) => began.has(node.tag) && !selected.has(node) && !node.deleting);
   const selector = parseSelector(step.nodes.selector);
-  const absent = withAbsent([], all, (name) => all.find((node) => node.name === name)).filter(({ labels }) =>
-    matchesSelector(selector, labels),
-  );
+  const absent = withAbsent([], all, lookupIn(all)).filter(({ labels }) => matchesSelector(selector, labels));
   const seen = {
     selected: [...selected],
     relabelled,

@@ -3,31 +3,24 @@ import type { Cluster } from '../../adapters/kubernetes/clusters.js';
 import { SECRETS } from '../../adapters/kubernetes/resources.js';
 import type { NodeStep } from '../../plan/model.js';
 import { matchesSelector, parseSelector, type Selector } from '../../plan/selector.js';
-import { actionsOf } from '../../plan/steps/index.js';
 import { TidegateError } from '../../protocol/errors.js';
 import { type NodesPin, nodeUnitName } from '../../protocol/steps/nodes.js';
 import { countAndName, plural } from '../../protocol/text.js';
 import type { RunRef } from '../../protocol/units.js';
+import { requireNoBlocker } from '../../rules/hazard.js';
 import type { NodeFacts } from '../../rules/health/facts.js';
-import { isIgnoredNode } from '../../rules/health/workloads.js';
-import { inOrder, isControlPlane } from '../../rules/nodes/order.js';
-import { invalidDoneLabel, packNodeSet, progressOf, type Rollout, rolloutOf } from '../../rules/nodes/progress.js';
+import { inOrder } from '../../rules/nodes/order.js';
+import { packNodeSet, progressOf, type Rollout, rolloutOf } from '../../rules/nodes/progress.js';
 import { sucHash } from '../../rules/nodes/suc.js';
-import {
-  compareToTarget,
-  controlPlaneRefusal,
-  hidesRevision,
-  isKubernetesVersion,
-  skewRefusal,
-} from '../../rules/nodes/version.js';
-import { removedBy } from '../../rules/release/removed-apis.js';
+import { compareToTarget, hidesRevision, isKubernetesVersion } from '../../rules/nodes/version.js';
 import type { Dependencies } from '../dependencies.js';
 import { CachedClusterView } from '../health/cluster-view.js';
-import { requireNamespace } from '../jobs.js';
-import { notesOnRemovals } from '../release/removed-apis.js';
+import { requireJobNamespaces } from '../jobs.js';
+import { scanReleases } from '../release/removed-apis.js';
 import { sweepAbsences } from './absence.js';
 import { resolveChannel } from './channel.js';
 import { ownHosts, workerHost } from './own-hosts.js';
+import { nodeHazards } from './preflight.js';
 import { sweepClaims } from './sweep.js';
 import { askNodes } from './when.js';
 
@@ -61,9 +54,7 @@ interface Draft {
 /** Finds what would fail the step whatever the steps before it do. Changes nothing. */
 export async function checkNodeStep(deps: Dependencies, { ref, step }: StepRequest): Promise<{ total: number }> {
   const cluster = await deps.clusters.forRun(ref);
-  for (const action of actionsOf(step)) {
-    if (action.kind === 'job') await requireNamespace(cluster, action.job);
-  }
+  await requireJobNamespaces(cluster, step);
   return { total: selectedBy(step, await allNodes(cluster)).length };
 }
 
@@ -76,11 +67,10 @@ export async function pinNodes(deps: Dependencies, request: PinRequest): Promise
   const { pin, rollout, pending, notes } =
     step.nodes.when && !request.isEarly ? await onlyDue(deps, request, draft) : draft;
   const apiServer = await cluster.serverVersion();
-  const refusal = refusalOf(rollout, { pending, all: nodes }, apiServer);
-  if (refusal) throw new TidegateError(refusal);
+  const facts = { api: cluster, apiServer, nodes, scan: () => scanReleases(cluster) };
+  notes.unshift(...requireNoBlocker(await nodeHazards(facts, rollout, pending)));
   deps.nodeSets.add(pin);
   const [first] = inOrder(pending, [...(pin.hosts ?? []), workerHost(deps.env)]);
-  notes.unshift(...(await notesOnRemovals(cluster, removedBy(rollout, pending, apiServer))));
   notes.push(...(await sweepClaims(cluster, rollout, nodes)));
   await sweepAbsences(cluster, nodes);
   const versions = [...new Set(pending.map(({ kubeletVersion }) => kubeletVersion))].slice(0, 3).join(', ');
@@ -172,23 +162,6 @@ export async function doneHashOf(cluster: Cluster, { nodes }: NodeStep, version?
       }),
   );
   return sucHash({ version, serviceAccountName, hashInputs: replacesPlan.hashInputs, secrets });
-}
-
-/** Why a step cannot begin on an API server of this version. */
-export function refusalOf(
-  rollout: Rollout,
-  { pending, all }: Record<'pending' | 'all', readonly NodeFacts[]>,
-  apiServer: string,
-): string | undefined {
-  const { step, version } = rollout;
-  const label = invalidDoneLabel(rollout);
-  if (label) return `doneLabels would write ${label}, which is not a valid label. Shorten or change it.`;
-  if (step.nodes.verify !== 'kubelet-version' || version === undefined || pending.length === 0) return undefined;
-  const others = all.filter((node) => !node.deleting && !isIgnoredNode(step.health, node.name));
-  return (
-    skewRefusal(pending, version, apiServer) ??
-    (pending.some(isControlPlane) ? controlPlaneRefusal(others, version, apiServer) : undefined)
-  );
 }
 
 function notesOn({ step, version = '' }: Rollout, selected: NodeFacts[]): string[] {

@@ -1,4 +1,6 @@
-import type { NodeFacts } from '../../rules/health/facts.js';
+import type { Obstacle } from '../../protocol/reasons.js';
+import type { NodeUnit } from '../../protocol/steps/nodes.js';
+import type { ClusterView, NodeFacts } from '../../rules/health/facts.js';
 import { notReady } from '../../rules/health/cluster.js';
 import { possiblyHosted, strandedOn, unrecovered } from '../../rules/health/recovery.js';
 import { absentNode } from '../../rules/nodes/absence.js';
@@ -16,7 +18,9 @@ export async function recover(context: NodeContext): Promise<string | undefined>
     const obstacles = await cache.evaluate((view) => {
       const node = view.node(observed.name);
       const isAtTarget = node?.uid === observed.uid && !node.deleting;
-      return isAtTarget && unrecovered(view, unit.step.health, { ...node, claim: observed.claim });
+      const { replaces = observed.name } = unit.node;
+      const stranded = replaces === observed.name ? [] : strandedOn(view, unit.step.health, replaces);
+      return isAtTarget && [...stranded, ...unrecovered(view, unit.step.health, { ...node, claim: observed.claim })];
     });
     // Reading a Node that has been deleted ends the activity.
     return obstacles || [notReady(await context.getLive())];
@@ -25,22 +29,20 @@ export async function recover(context: NodeContext): Promise<string | undefined>
 
 /** For a Node that something else deleted before its upgrade: what it hosted must still come back. */
 export async function recoverWithoutNode({ deps, unit, cluster }: NodeContext): Promise<string | undefined> {
-  const { name, uid, deleted: { hosted, labels = {} } = {} } = unit.node;
-  const { health } = unit.step;
-  const gone = { ...absentNode({ name, uid, labels, plan: unit.ref.plan, step: unit.step.name }, ''), deleting: true };
-  const relapses = await awaitRecovery(deps, unit, async (cache) => {
-    return cache.evaluate((view) => {
-      const claim = gone.claim && { ...gone.claim, hosted: hosted ?? possiblyHosted(view) };
-      const isReplaced = (view.node(name)?.uid ?? uid) !== uid;
-      return [...(isReplaced ? [] : strandedOn(view, health, name)), ...unrecovered(view, health, { ...gone, claim })];
-    });
-  });
+  const relapses = await awaitRecovery(deps, unit, (cache) => cache.evaluate((view) => unrecoveredWithout(view, unit)));
   // A Node with finalizers still exists. It stays cordoned, but our scale-down annotations must not delay its removal.
   const lingering = await readNode(cluster, unit.node);
   const release = ({ claim }: NodeFacts): NodeChange | undefined =>
     claim?.plan === unit.ref.plan ? unclaiming({ ...claim, cordoned: false }) : undefined;
   if (lingering) await patchNode(cluster, lingering, release);
   return relapses;
+}
+
+export function unrecoveredWithout(view: ClusterView, { ref, step, node }: NodeUnit): Obstacle[] {
+  const { name, uid, deleted: { hosted = possiblyHosted(view), labels = {} } = {} } = node;
+  const gone = { ...absentNode({ name, uid, labels, hosted, plan: ref.plan, step: step.name }, ''), deleting: true };
+  const hasNamesake = (view.node(name)?.uid ?? uid) !== uid;
+  return [...(hasNamesake ? [] : strandedOn(view, step.health, name)), ...unrecovered(view, step.health, gone)];
 }
 
 /** Lifts the claim, after which the node is done. */

@@ -70,6 +70,7 @@ export async function unclaimNode(deps: Dependencies, request: UnclaimRequest): 
   const before = await readNode(cluster, node);
   if (!before) return unclaimDeleted(cluster, request);
   if (!isOurs(request, before.claim)) return { leftCordoned: false };
+  if (why === 'skip' && before.claim.succession) await clearAbsence(cluster, node.name);
   const after = await patchNode(cluster, before, (latest) => unclaimed(request, latest));
   const reason = why === 'failure' ? 'GivenBack' : 'GivenUp';
   recordEvent(cluster, node, reason, `Plan ${ref.plan}, step ${step.name}: ${CAUSES[why]}`);

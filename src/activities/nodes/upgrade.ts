@@ -25,6 +25,7 @@ export async function runUpgrade(context: NodeContext, node: NodeFacts): Promise
   if (!followed && isProven(rollout, node)) return undefined;
   context.deps.reports.report(unit, 'upgrade');
   const action = unit.step.nodes.upgrade;
+  if (action.kind === 'replace') throw new Error('A replaced node is not upgraded in place.');
   if (action.kind === 'job') return byJob(context, action, node, followed);
   return watchingForDeletion(context, byCommand(context, action, followed));
 }
@@ -112,7 +113,7 @@ async function byJob(
 }
 
 /** The point of no return: from here on the node keeps its cordon until it is verified. Returns the mark's time. */
-async function begin(context: NodeContext, launcher?: string): Promise<number> {
+export async function begin(context: NodeContext, launcher?: string): Promise<number> {
   const { unit, rollout } = context;
   await requireStillFit(context);
   const at = Date.now();
@@ -151,7 +152,7 @@ async function requireStillFit(context: NodeContext): Promise<void> {
 }
 
 /** Takes back the mark of an attempt that provably never started. */
-async function retract(context: NodeContext, markedAt: number | undefined): Promise<void> {
+export async function retract(context: NodeContext, markedAt: number | undefined): Promise<void> {
   await context.patch((node) => retracting(context.claimOn(node), markedAt));
 }
 

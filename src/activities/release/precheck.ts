@@ -1,14 +1,10 @@
 import type { HopUnit, ReleasePrecheckRequest } from '../../protocol/steps/release.js';
 import type { Precheck } from '../../protocol/units.js';
-import { describeObstacles, unwaived } from '../../rules/health/obstacles.js';
 import { releaseStatusOf } from '../../rules/release/state.js';
 import type { Dependencies } from '../dependencies.js';
-import { type Finder, precheckHop } from '../health/verdicts.js';
-import { unitEnds } from '../unit-ending.js';
+import { type Finder, precheckHop, requireStillClear } from '../health/verdicts.js';
 import { LiveRelease } from './live-release.js';
 import { lockOn } from './pending-revision.js';
-
-const VERDICT_HOLDS_MS = 30_000;
 
 /** What keeps a hop from starting: ill health outside its release, failing checks, and another helm's lock. */
 export function precheckRelease(deps: Dependencies, request: ReleasePrecheckRequest): Promise<Precheck> {
@@ -23,13 +19,8 @@ export function precheckRelease(deps: Dependencies, request: ReleasePrecheckRequ
   });
 }
 
-/**
- * Checks health again if the gate's verdict has gone stale, as during a long hook, a slow pull or a worker's outage.
- */
-export async function requireStillHealthy(deps: Dependencies, unit: HopUnit): Promise<void> {
-  if (Date.now() - Date.parse(unit.judgedAt) <= VERDICT_HOLDS_MS) return;
-  const obstacles = unwaived((await precheckHop(deps, unit)).obstacles, unit.waived);
-  if (obstacles.length > 0) throw unitEnds({ result: 'gave-back', message: describeObstacles(obstacles) });
+export function requireStillHealthy(deps: Dependencies, unit: HopUnit): Promise<void> {
+  return requireStillClear(unit, () => precheckHop(deps, unit));
 }
 
 /** What keeps a version from being published: a suspension on its way to the release, or its deployer at work. */

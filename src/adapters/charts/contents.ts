@@ -49,6 +49,11 @@ export class Chart {
     return this.usesLookup || /\.Release\.Revision|\.APIVersions/.test(this.templates);
   }
 
+  get kubeVersion(): string | undefined {
+    const { kubeVersion } = fieldsOf(readYaml(this.files.get('Chart.yaml')?.toString() ?? ''));
+    return typeof kubeVersion === 'string' ? kubeVersion : undefined;
+  }
+
   get usesLookup(): boolean {
     return /\blookup\s+["($.]/.test(this.templates);
   }

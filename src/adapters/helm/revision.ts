@@ -40,6 +40,7 @@ export interface RevisionRecord {
   chart: string;
   version: string;
   appVersion?: string;
+  kubeVersion?: string;
   description: string;
   /** A whole number that a JavaScript number would round is a bigint. */
   values: Values;
@@ -77,7 +78,14 @@ const storedHook = z.object({
 });
 
 const storedRelease = z.object({
-  chart: z.object({ metadata: z.object({ name: z.string(), version: z.string(), appVersion: z.string().optional() }) }),
+  chart: z.object({
+    metadata: z.object({
+      name: z.string(),
+      version: z.string(),
+      appVersion: z.string().optional(),
+      kubeVersion: z.string().optional(),
+    }),
+  }),
   info: z.object({ description: z.string().default(''), last_deployed: z.string().optional() }),
   config: z.custom<Values>((value) => typeof value === 'object').nullish(),
   manifest: z.string().default(''),
@@ -108,6 +116,7 @@ export async function decodeRecord(data: string): Promise<RevisionRecord> {
     chart: chart.metadata.name,
     version: chart.metadata.version,
     appVersion: chart.metadata.appVersion,
+    kubeVersion: chart.metadata.kubeVersion,
     description: info.description,
     values: config ?? {},
     manifest,

@@ -16,7 +16,7 @@ export interface HttpRequest {
   /** A gzipped answer is unpacked only when these ask for one, so that an archive's bytes stay as they are. */
   headers?: Record<string, string>;
   /** Default: GET, or POST with a body. */
-  method?: 'HEAD';
+  method?: 'HEAD' | 'DELETE';
   /** A form body, sent by POST. */
   form?: URLSearchParams;
   /** A JSON body, sent by POST. */

@@ -28,6 +28,8 @@ export interface ApiRequest {
   /** For the whole exchange, the body included. */
   deadlineMs?: number;
   signal?: AbortSignal;
+  /** The next request takes another connection, which a load balancer may give to another API server. */
+  closesConnection?: boolean;
   /** A 429 is an answer to this request, as it is to an eviction, and no sign of overload. */
   mayBeDeclined?: boolean;
 }
@@ -147,6 +149,7 @@ function send(connection: Connection, request: ApiRequest): Promise<IncomingMess
     ...connection.headers,
     accept: request.accept ?? 'application/json',
     'user-agent': 'tidegate',
+    ...(request.closesConnection && { connection: 'close' }),
     ...(body && { 'content-type': request.contentType ?? 'application/json', 'content-length': body.length }),
   };
   return new Promise((resolve, reject) => {

@@ -19,9 +19,12 @@ export function addHistoryCommand(program: Command): void {
       runLines(trail).forEach(printAside);
       if (!trail.complete) printAside("The earliest part of this run is past the Temporal namespace's retention.");
       printResult(trail, () =>
-        withFailuresOnce(trail.entries).map(
-          (entry) => `${formatInstant(entry.at)}  ${entry.event.padEnd(12)}  ${visible(describeEntry(entry))}`,
-        ),
+        withFailuresOnce(trail.entries).flatMap((entry) => [
+          `${formatInstant(entry.at)}  ${entry.event.padEnd(12)}  ${visible(describeEntry(entry))}`,
+          ...(entry.outputs ?? []).flatMap(({ of, text }) =>
+            text.split('\n').map((line) => `    ${of}: ${visible(line)}`),
+          ),
+        ]),
       );
     });
 }

@@ -24,7 +24,8 @@ export function stepLines(page: Page, preview: Preview): string[] {
   return preview.steps.flatMap((step) => [
     '',
     ...paragraph(page, `Step ${step.name}: `, summaryOf(step, preview), 'bold'),
-    ...(step.kind === 'release' ? hopLines(page, step) : batchLines(page, step)),
+    ...(step.kind === 'release' ? hopLines(page, step) : []),
+    ...(step.kind === 'nodes' ? batchLines(page, step) : []),
     ...notesOf(step).flatMap((note) => paragraph(page, '  Note: ', note)),
   ]);
 }

@@ -1,5 +1,6 @@
 import { isMapping, valueAt } from '../json.js';
-import { KUBERNETES_VERSION } from '../steps/nodes.js';
+import { KUBERNETES_VERSION } from '../schema/names.js';
+import { isExact } from '../version-range.js';
 import type { SucPlan } from './suc-plan.js';
 
 export const DIGEST_ANNOTATION = 'upgrade.cattle.io/digest';
@@ -21,6 +22,7 @@ export function upgradesKubernetes({ spec: { version, channel = '', upgrade } }:
     return channel !== '' && (DISTRIBUTION_IMAGE.test(upgrade.image) || DISTRIBUTION_CHANNEL.test(channel));
   return (
     KUBERNETES_VERSION.test(version) &&
+    isExact(version) &&
     (Number(version.split('.')[1]) >= FIRST_MINOR || DISTRIBUTION_IMAGE.test(upgrade.image))
   );
 }

@@ -1,7 +1,9 @@
 import { UsageError } from '../../protocol/errors.js';
+import type { Accepted } from '../model.js';
 import { quote } from '../validation.js';
 import { didYouMean, nearest } from '../suggest.js';
-import { textField } from './fields.js';
+import { type Field, textField } from './fields.js';
+import { optionalList } from './structure.js';
 
 /** The kinds that charts most often hold, each with kubectl's short name for it. Any other is written in the singular. */
 const KINDS = {
@@ -35,3 +37,12 @@ export const releaseObject = textField('object', (value) => {
   if (meant) throw new UsageError(`${quote(value)} is of no known kind. ${didYouMean(meant)}`);
   return [kind?.toLowerCase() ?? word, ...names].join('/');
 });
+
+/** What the preflight of a control plane, a pool or nodes may be told to accept. */
+export function acceptedHazards(description: string): Field<Accepted | undefined> {
+  const entry = releaseObject.refine(
+    (written) => /^(release|persistentvolumeclaim)\/[^/]+\/[^/]+$/.test(String(written)),
+    'this names nothing that can be accepted. Write Release/NAMESPACE/NAME or PersistentVolumeClaim/NAMESPACE/NAME.',
+  );
+  return optionalList(entry).describe(description);
+}

@@ -120,6 +120,10 @@ function actionKeys(timeout: string): {
 
 function checkAction(keys: Keys<{ command?: string[]; job?: Job }>): void {
   exactlyOne(keys, 'command', 'job');
+  refusePrepare(keys);
+}
+
+export function refusePrepare(keys: Keys<{ job?: Job }>): void {
   if (keys.valid.job?.prepare) keys.complain("prepare belongs to a node's upgrade. Remove it from this job.", 'job');
 }
 
@@ -129,5 +133,6 @@ const hook = block({ ...actionKeys('30m'), versions }, checkAction)
   .meta({ id: 'hook' })
   .transform((written): Hook => ({ ...actionOf(written), versions: written.versions }));
 
+export const action = block(actionKeys('30m'), checkAction).meta({ id: 'action' }).transform(actionOf);
 export const hooks = z.union([hook, list(hook, LIMITS.hooks)]);
 export const when = block(actionKeys('2m'), checkAction).meta({ id: 'when' }).transform(actionOf);

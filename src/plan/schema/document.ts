@@ -12,6 +12,7 @@ import { health } from './health.js';
 import { context, planName, stepName, versionField } from './names.js';
 import { notify } from './notify.js';
 import { freezes, windows } from './schedule.js';
+import { silences } from './silence.js';
 import { block, exactlyOne, list } from './structure.js';
 
 export const API_VERSION = 'tidegate/v1';
@@ -30,6 +31,7 @@ const common = {
   before: hooks.optional().describe('Runs before each unit.'),
   after: hooks.optional().describe('Runs after each unit has recovered.'),
   finally: hooks.optional().describe('Runs at the end of each unit that got as far as `before`, however it ends.'),
+  silence: silences.optional().describe("Replaces the plan's. `[]` means none."),
 };
 
 /** A step as the schema reads it: the common keys, and its settings under the name of its kind. */
@@ -76,6 +78,7 @@ export interface WrittenPlan {
     health?: z.output<typeof health>;
     notify?: z.output<typeof notify>;
     follow?: z.output<typeof follow>;
+    silence?: z.output<typeof silences>;
   };
 }
 
@@ -98,6 +101,7 @@ export function documentOf<T>(entry: Field<T>): Field<WrittenPlan> {
       health: health.describe('What must be healthy before and after each unit.'),
       steps: steps(entry).describe('Run in order.'),
       notify: notify.describe('Who hears of starts, approvals, halts and the like.'),
+      silence: silences.optional().describe('Alertmanager silences to hold while a unit is in flight.'),
       follow: follow.optional().describe('Keeps running after the last step, and keeps the cluster at the plan.'),
     }).describe('What to do, and when.'),
   });

@@ -1,11 +1,22 @@
 import { hooksOf } from '../../protocol/hooks.js';
 import type { Action, Step } from '../model.js';
+import { controlPlaneKind } from './control-plane.js';
 import type { StepKind, StepKinds } from './kind.js';
+import { nodePoolKind } from './node-pool.js';
 import { nodesKind } from './nodes.js';
 import { releaseKind } from './release.js';
+import { runKind } from './run.js';
+import { waitKind } from './wait.js';
 
 /** The kinds of step that a plan file may hold. */
-export const STEP_KINDS = { nodes: nodesKind, release: releaseKind } satisfies StepKinds;
+export const STEP_KINDS = {
+  nodes: nodesKind,
+  release: releaseKind,
+  controlPlane: controlPlaneKind,
+  nodePool: nodePoolKind,
+  run: runKind,
+  wait: waitKind,
+} satisfies StepKinds;
 
 export function kindOf(step: Step): StepKind {
   return STEP_KINDS[step.kind];

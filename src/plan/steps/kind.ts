@@ -6,6 +6,8 @@ export interface StepKind<S extends Step = Step> {
   schema: Field<unknown>;
   /** For editors and the reference. */
   description: string;
+  /** Its unit disrupts nothing. So unless it has hooks, it is not silenced, and only windows of its own bind it. */
+  onlyWatches?: boolean;
   /** The settings whose change makes it another target, which voids approvals. Timeouts and concurrency are not. */
   target(step: S): object;
   /** Why a placeholder has no value in a step with these settings, as they are written. */
@@ -20,4 +22,9 @@ export type StepKinds = Record<Step['kind'], StepKind>;
 
 export function untimed<T extends { timeoutMs: number }>(part: T | undefined): T | undefined {
   return part && { ...part, timeoutMs: 0 };
+}
+
+/** A `placeholderIssue` for a kind whose units lack these placeholders. */
+export function lacking(kind: Step['kind'], ...names: string[]): (name: string) => string | undefined {
+  return (name) => (names.includes(name) ? `{{${name}}} has no value in a ${kind} step. Remove it.` : undefined);
 }

@@ -32,6 +32,8 @@ export interface NodeRef {
   isControlPlane?: boolean;
   /** Its kubelet's version when its unit began. */
   from?: string;
+  /** The node whose place it has taken. */
+  replaces?: string;
   /** Set once the Node with this UID has been deleted. */
   deleted?: LastSeen;
 }
@@ -45,6 +47,8 @@ export interface LastSeen {
   bootId?: string;
   /** The workloads that must recover. Where they are not known, all must. */
   hosted?: { key: string; foreignApi?: string; ready: number; here: number; group?: string }[];
+  /** For a node that is being replaced: what will count as its successor. */
+  succession?: { after: number; known: string[]; selector: string; version?: string; isControlPlane: boolean };
   /** Set if the upgrade may have begun: when, for which attempt id, and how its command or Job ended. */
   upgrade?: { at: number; ticket: string; hasSucceeded?: boolean; summary?: string };
 }
@@ -54,9 +58,15 @@ export interface Drained extends LastSeen {
   remarks?: string[];
 }
 
-/** Whether a deleted Node must return. Only a worker node that something else deleted before its upgrade need not. */
+/** The name of the node that a unit is about, which stays the old one's after a replacement. */
+export function subjectOf({ name, replaces }: NodeRef): string {
+  return replaces ?? name;
+}
+
+/** Whether a deleted Node must return, or be replaced. Only a worker that something else deleted before its upgrade need not. */
 export function mustComeBack({ deleted, isControlPlane }: NodeRef): boolean {
-  return deleted !== undefined && (isControlPlane === true || deleted.upgrade !== undefined || !deleted.isClaimed);
+  if (!deleted) return false;
+  return isControlPlane === true || (deleted.upgrade ?? deleted.succession) !== undefined || !deleted.isClaimed;
 }
 
 /** The type of the non-retryable failure of an activity whose Node has been deleted. Its one detail is a LastSeen. */

@@ -2,10 +2,11 @@ import { type ClusterView, type PodFacts, titleOf } from '../health/facts.js';
 import { ownersOf } from '../health/owners.js';
 import { availabilityOf, listEntryOf, workloadOf } from '../health/workloads.js';
 import { isInFlight } from '../nodes/claim.js';
+import { usesKarpenter } from '../../protocol/steps/provider.js';
 import { countAndName, few } from '../../protocol/text.js';
 import { budgetsConsulted, budgetTitle } from './budgets.js';
 import { type DrainSubject, implicitBudgetOf } from './implicit-budget.js';
-import { isEligible, type Misfit, misfitsAmong } from './placement.js';
+import { isEligible, type Misfit, misfitsIn } from './placement.js';
 
 // A drain that waits for a replacement which only its own cordoned node could take.
 
@@ -41,7 +42,7 @@ export function foreseeDeadlocks(
   const found: Deadlocks = { risks: [], unmovable: new Set() };
   const certain: string[] = [];
   for (const { limit, pods } of byLimit(view, leaving, subject)) {
-    const misfits = pods.length > limit.most ? misfitsAmong(view, subject.node, pods, nodesExamined) : [];
+    const misfits = pods.length > limit.most ? misfitsIn(view, subject, pods, nodesExamined) : [];
     for (const { pod } of misfits) found.unmovable.add(pod.uid);
     if (misfits.length <= limit.most) continue;
     const isCertain = !limit.isManaged && misfits.filter((each) => each.isCertain).length > limit.most;
@@ -67,7 +68,7 @@ export function observeDeadlock(
   subject: DrainSubject,
 ): ObservedDeadlock | undefined {
   const { node } = subject;
-  if (node.isCloudMachine) return undefined;
+  if (node.isCloudMachine || usesKarpenter(subject.step)) return undefined;
   for (const { limit, pods } of byLimit(view, held, subject)) {
     const waiting = limit.isManaged ? [] : limit.siblings().filter((pod) => !pod.ready && pod.deletedAt === undefined);
     const [first] = waiting;

@@ -7,7 +7,7 @@ import { budgetsConsulted } from './budgets.js';
 import { foreseeDeadlocks } from './deadlock.js';
 import { awaitedBy, evicts, filterPods, type PodDeleteList, podTitle } from './filters.js';
 import type { DrainSubject } from './implicit-budget.js';
-import { type Misfit, misfitsAmong, NODES_EXAMINED } from './placement.js';
+import { type Misfit, misfitsIn, NODES_EXAMINED } from './placement.js';
 import { nextRound } from './round.js';
 
 export interface DrainForecast {
@@ -59,7 +59,7 @@ export function forecastDrains(
     const misfits = refusal ? [] : misfitsOn(view, subject, leaving, NODES_EXAMINED.preview);
     for (const finding of [
       ...leaving.flatMap((pod) => [...holdsOn(view, pod, subject, now), ...returnsOf(view, pod)]),
-      ...misfits.map((misfit) => findingOf(view, misfit)),
+      ...misfits.map((misfit) => findingOf(view, step, misfit)),
     ]) {
       const known = findings.get(finding.cause) ?? {
         ...finding,
@@ -87,17 +87,18 @@ export function misfitNote(view: ClusterView, subject: DrainSubject, now: number
 }
 
 function misfitsOn(view: ClusterView, { node, step }: DrainSubject, leaving: PodFacts[], most: number): Misfit[] {
-  return misfitsAmong(view, node, leaving, most).filter(({ pod }) => {
+  return misfitsIn(view, { node, step }, leaving, most).filter(({ pod }) => {
     const workload = workloadOf(view, pod);
     return workload && !isListed(view, step.health.ignore, workload);
   });
 }
 
-function findingOf(view: ClusterView, { pod, cause, isCertain }: Misfit): Finding {
+function findingOf(view: ClusterView, step: NodeStep, { pod, cause, isCertain }: Misfit): Finding {
+  const end = step.nodes.upgrade.kind === 'replace' ? 'a new node suits it' : 'its node is back';
   return {
     cause: `misfit/${workloadOf(view, pod)?.key}`,
     fact: `${podTitle(pod)} would fit nowhere else (${cause})`,
-    sequel: `It stays Pending until its node is back${isCertain ? '' : ', or an autoscaler adds one'}.`,
+    sequel: `It stays Pending until ${end}${isCertain ? '' : ', or an autoscaler adds one'}.`,
   };
 }
 

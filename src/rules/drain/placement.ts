@@ -1,4 +1,6 @@
+import type { NodeStep } from '../../plan/model.js';
 import { matchesSelector } from '../../plan/selector.js';
+import { usesKarpenter } from '../../protocol/steps/provider.js';
 import type { ClusterView, Constraints, NodeFacts, NodeTerms, PodFacts, Resources, Taint } from '../health/facts.js';
 import { isFinished } from '../health/facts.js';
 import { availabilityOf, workloadOf } from '../health/workloads.js';
@@ -10,6 +12,7 @@ export const NODES_EXAMINED = { run: 10, preview: 200 };
 /** Sums of fractions of a core are not exact. */
 const ROUNDING = 1e-9;
 const NAMES_NODE = /(hostname|nodename|nodeid|[/.]node|^metadata\.name)$/i;
+const PINNED = { isCertain: true, isPinned: true };
 const CONDITION_TAINT = /^node\.kubernetes\.io\//;
 
 /** Why a pod's replacement would fit on no other node. */
@@ -18,6 +21,8 @@ export interface Misfit {
   cause: string;
   /** No new node would help, or no autoscaler can add one. */
   isCertain: boolean;
+  /** Only its own node will do. */
+  isPinned?: boolean;
 }
 
 /**
@@ -30,8 +35,8 @@ export function misfitsAmong(view: ClusterView, from: NodeFacts, pods: readonly 
   return replaced.flatMap((pod): Misfit[] => {
     const ofVolumes = volumeAffinityOf(view, pod);
     const ofPod = pod.constraints?.nodeAffinity ?? [];
-    if (ofVolumes.some((terms) => pinsTo(terms, from))) return [{ pod, cause: 'its volume is local', isCertain: true }];
-    if (ofPod.some((terms) => pinsTo(terms, from))) return [{ pod, cause: 'it is pinned there', isCertain: true }];
+    if (ofVolumes.some((terms) => pinsTo(terms, from))) return [{ pod, cause: 'its volume is local', ...PINNED }];
+    if (ofPod.some((terms) => pinsTo(terms, from))) return [{ pod, cause: 'it is pinned there', ...PINNED }];
 
     const affinity = [...ofPod, ...ofVolumes];
     const eligible = eligibleNodes(view, affinity, pod.constraints, most + 2).filter(({ name }) => name !== from.name);
@@ -41,6 +46,18 @@ export function misfitsAmong(view: ClusterView, from: NodeFacts, pods: readonly 
     if (node || eligible.length > most) return [];
     return [{ pod, cause: causeOf(eligible, apart), isCertain: !from.isCloudMachine }];
   });
+}
+
+/** The same for a step's drain. Where a new machine comes first, or on demand, only a pinned pod has nowhere to go. */
+export function misfitsIn(
+  view: ClusterView,
+  { node, step }: { node: NodeFacts; step: NodeStep },
+  pods: readonly PodFacts[],
+  most: number,
+): Misfit[] {
+  const { upgrade } = step.nodes;
+  const bringsRoom = usesKarpenter(step) || (upgrade.kind === 'replace' && upgrade.add !== undefined);
+  return misfitsAmong(view, node, pods, most).filter(({ isPinned }) => isPinned || !bringsRoom);
 }
 
 /** Whether a pod's affinity and tolerations allow a node that is in service, or in flight. */
@@ -72,7 +89,7 @@ function causeOf(eligible: NodeFacts[], apart: NodeFacts[]): string {
 }
 
 /** Whether every term asks for this very node by some label, as local volumes' drivers each do by their own. */
-function pinsTo(terms: NodeTerms, { name, labels }: NodeFacts): boolean {
+export function pinsTo(terms: NodeTerms, { name, labels }: NodeFacts): boolean {
   const isOwnName = (value: string): boolean => value === name || value === labels['kubernetes.io/hostname'];
   const namesNode = (term: NodeTerms[0]): boolean =>
     term.some(({ key, operator, values }) => operator === 'In' && NAMES_NODE.test(key) && values.every(isOwnName));

@@ -37,6 +37,11 @@ export function clusterTroubles(view: ClusterView, health: Health, allowances: A
   ];
 }
 
+/** For a step that affects everything, such as a control plane's. */
+export function ofWholeCluster(health: Health): Health {
+  return health.strategy === 'affected' ? { ...health, strategy: 'cluster' } : health;
+}
+
 export function notReady(node: NodeFacts): Obstacle {
   return unhealthy(`Node/${node.name}`, `Node ${node.name} is not Ready`);
 }

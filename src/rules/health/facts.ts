@@ -37,6 +37,8 @@ export interface NodeFacts {
   /** A short hash of the UID, for node sets. */
   tag: string;
   resourceVersion: string;
+  /** In epoch milliseconds, by the API server's clock and to the second. */
+  createdAt?: number;
   labels: Record<string, string>;
   /** Only those that we write. */
   annotations: Record<string, string>;

@@ -2,8 +2,10 @@ import { z } from 'zod';
 import { matchesSelector, type Selector } from '../../plan/selector.js';
 import type { NodeRef } from '../../protocol/steps/nodes.js';
 import type { NodeFacts } from '../health/facts.js';
+import { hostedSchema, successionSchema } from './claim-schema.js';
 import { ABSENT_PREFIX, keyName, type NodeChange } from './claim.js';
 import { CONTROL_PLANE_LABELS, isControlPlane } from './order.js';
+import { successorAmong } from './succession.js';
 
 const absenceSchema = z.object({
   name: z.string(),
@@ -13,6 +15,9 @@ const absenceSchema = z.object({
   step: z.string(),
   /** Its unit has stopped waiting for it. */
   halted: z.boolean().optional(),
+  /** These two are for a node that is replaced. Its record is made before its removal, and counts once the Node goes. */
+  succession: successionSchema.optional(),
+  hosted: hostedSchema.optional(),
 });
 
 /**
@@ -55,12 +60,13 @@ export function labelsOfDeleted(node: NodeRef, nodes: readonly NodeFacts[], pool
   return { ...(node.isControlPlane && { [CONTROL_PLANE_LABELS[0] ?? '']: '' }), ...Object.fromEntries(implied) };
 }
 
-/** The node that is least likely to be deleted next: Ready, unclaimed, and if possible of the same pool and role. */
+/** The node that is least likely to be deleted next: Ready, unclaimed, and if possible of the control plane. */
 export function holderFor(absence: Absence, nodes: readonly NodeFacts[], pool: Selector): NodeFacts | undefined {
   const merits = (node: NodeFacts): boolean[] => [
     absenceAnnotation(absence.name) in node.annotations,
     node.ready && !node.claim,
-    matchesSelector(pool, node.labels),
+    // The nodes of a pool that is being replaced are the next to go.
+    matchesSelector(pool, node.labels) === !absence.succession,
     isControlPlane(node),
   ];
   const rank = (node: NodeFacts): number => merits(node).reduce((sum, merit) => 2 * sum + Number(merit), 0);
@@ -71,27 +77,54 @@ export function holderFor(absence: Absence, nodes: readonly NodeFacts[], pool: S
   );
 }
 
-export function isBack({ uid }: Absence, node: NodeFacts | undefined): boolean {
-  return node !== undefined && node.uid !== uid && !node.deleting && (node.ready || node.claim !== undefined);
+export interface Nodes {
+  get(name: string): NodeFacts | undefined;
+  all(): readonly NodeFacts[];
+}
+
+export function lookupIn(nodes: readonly NodeFacts[]): Nodes {
+  return { get: (name) => nodes.find((node) => node.name === name), all: () => nodes };
+}
+
+/** The absences that are over, each with the node that has come in its place. No node stands for two. */
+export function endedAmong(absences: readonly Absence[], nodes: Nodes): Map<Absence, NodeFacts> {
+  const ended = new Map<Absence, NodeFacts>();
+  for (const absence of absences) {
+    const { name, uid, succession } = absence;
+    const namesake = nodes.get(name);
+    if (namesake?.uid === uid) continue;
+    const isBack = namesake !== undefined && !namesake.deleting && (namesake.ready || namesake.claim !== undefined);
+    const free = (): NodeFacts[] => nodes.all().filter((node) => ![...ended.values()].includes(node));
+    const node = succession ? successorAmong(free(), uid, succession) : isBack && namesake;
+    if (node) ended.set(absence, node);
+  }
+  return ended;
 }
 
 /** The unavailable nodes, with each machine that has not come back as a claimed node that is not Ready. */
 export function withAbsent(
   unavailable: readonly NodeFacts[],
   holders: readonly NodeFacts[],
-  nodeCalled: (name: string) => NodeFacts | undefined,
+  nodes: Nodes,
 ): readonly NodeFacts[] {
-  const absent = holders.flatMap((holder) =>
-    absencesOn(holder)
-      .filter((absence) => !isBack(absence, nodeCalled(absence.name)))
-      .map((absence) => absentNode(absence, holder.name)),
+  const records = new Map(
+    holders.flatMap((holder) => absencesOn(holder).map((absence) => [absence, holder.name] as const)),
   );
+  const ended = endedAmong([...records.keys()], nodes);
+  const isStillThere = ({ name, uid, succession }: Absence): boolean =>
+    succession !== undefined && nodes.get(name)?.uid === uid && !nodes.get(name)?.deleting;
+  const absent = [...records]
+    .filter(([absence]) => !ended.has(absence) && !isStillThere(absence))
+    .map(([absence, holder]) => absentNode(absence, holder));
   if (absent.length === 0) return unavailable;
   return [...new Map([...unavailable, ...absent].map((node) => [node.name, node])).values()];
 }
 
-export function absentNode({ name, uid, labels, plan, step, halted }: Absence, recordedOn: string): NodeFacts {
-  const claim = { plan, step, halted, run: '', ticket: '', shields: {}, hosted: [] };
+export function absentNode(
+  { name, uid, labels, plan, step, halted, succession, hosted = [] }: Absence,
+  recordedOn: string,
+): NodeFacts {
+  const claim = { plan, step, halted, run: '', ticket: '', shields: {}, hosted, succession };
   const unknown = { tag: '', resourceVersion: '', kubeletVersion: '', bootId: '', heartbeat: '' };
   const state = { cordoned: false, ready: false, everReady: true, deleting: false };
   return { name, uid, labels, annotations: {}, taints: [], ...unknown, ...state, claim, absent: { recordedOn } };

@@ -124,6 +124,7 @@ export function lockOn(node: NodeFacts): Obstacle {
 }
 
 function stateOf({ claim, ready, absent }: NodeFacts): string {
+  if (absent && claim?.succession) return `was removed by plan ${claim.plan} and has not been replaced`;
   if (absent) return `was deleted during its upgrade by plan ${claim?.plan} and has not come back`;
   if (!claim) return ready ? 'is cordoned' : 'is not Ready';
   if (!claim.halted) return `is being upgraded by plan ${claim.plan}`;

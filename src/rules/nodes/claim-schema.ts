@@ -21,6 +21,26 @@ const upgradeSchema = z.object({
   verified: z.boolean().optional(),
 });
 
+/** What a node must be to take another's place. */
+export const successionSchema = z.object({
+  /** It must be new: created after this instant of the API server's clock, or at it and not among these tags. */
+  after: z.number(),
+  known: z.array(z.string()),
+  selector: z.string(),
+  version: z.string().optional(),
+  isControlPlane: z.boolean(),
+});
+
+export const hostedSchema = z.array(
+  z.object({
+    key: z.string(),
+    foreignApi: z.string().optional(),
+    ready: z.number(),
+    here: z.number(),
+    group: z.string().optional(),
+  }),
+);
+
 export const claimSchema = z.object({
   plan: z.string(),
   step: z.string(),
@@ -35,21 +55,19 @@ export const claimSchema = z.object({
   cordoned: z.boolean().optional(),
   /** The scale-down annotations that we set, with the values that they had. */
   shields: z.record(z.string(), z.string().nullable()),
-  hosted: z.array(
-    z.object({
-      key: z.string(),
-      foreignApi: z.string().optional(),
-      ready: z.number(),
-      here: z.number(),
-      group: z.string().optional(),
-    }),
-  ),
+  hosted: hostedSchema,
   upgrade: upgradeSchema.optional(),
+  /** For a node that is being replaced. */
+  succession: successionSchema.optional(),
+  /** The node whose place this one has taken, and whose claim this was. */
+  replaces: z.string().optional(),
   /** Its unit has ended and left the node unverified or not recovered: it is in flight no more. */
   halted: z.boolean().optional(),
 });
 
 /** A unit's hold on a node and its progress there. It lives on the Node, and outlives workers and releases of ours. */
 export type Claim = z.infer<typeof claimSchema>;
+
+export type Succession = z.infer<typeof successionSchema>;
 
 export type Upgrade = z.infer<typeof upgradeSchema>;

@@ -6,6 +6,7 @@ export const CLAIM_ANNOTATION = 'tidegate/claim';
 const DONE_PREFIX = 'done.tidegate/';
 export const ABSENT_PREFIX = 'absent.tidegate/';
 export const WHEN_PREFIX = 'when.tidegate/';
+export const REPLACE_PREFIX = 'replace.tidegate/';
 const PENDING_PREFIX = 'pending.tidegate/';
 /** They keep Cluster Autoscaler and Karpenter from removing a node that we have just emptied. */
 const SCALE_DOWN_ANNOTATIONS = ['cluster-autoscaler.kubernetes.io/scale-down-disabled', 'karpenter.sh/do-not-disrupt'];
@@ -32,7 +33,7 @@ export function parseClaim(text: string): Claim {
 export function isOurAnnotation(key: string): boolean {
   return (
     key === CLAIM_ANNOTATION ||
-    [DONE_PREFIX, ABSENT_PREFIX, WHEN_PREFIX].some((prefix) => key.startsWith(prefix)) ||
+    [DONE_PREFIX, ABSENT_PREFIX, WHEN_PREFIX, REPLACE_PREFIX].some((prefix) => key.startsWith(prefix)) ||
     SCALE_DOWN_ANNOTATIONS.includes(key)
   );
 }
@@ -114,12 +115,16 @@ export function retracting(claim: Claim, at: number | undefined): NodeChange | u
 
 /** Undoes what the claim did, and nothing else. */
 export function unclaiming(claim: Claim): NodeChange {
-  const scaleDownAnnotations = Object.fromEntries(
-    Object.entries(claim.shields).filter(([key]) => SCALE_DOWN_ANNOTATIONS.includes(key)),
-  );
   return {
-    annotations: { ...scaleDownAnnotations, [CLAIM_ANNOTATION]: null },
+    annotations: { ...allowingScaleDown(claim).annotations, [CLAIM_ANNOTATION]: null },
     ...(claim.cordoned && { unschedulable: null }),
+  };
+}
+
+/** Gives the scale-down annotations the values that they had before the claim. */
+export function allowingScaleDown({ shields }: Claim): NodeChange {
+  return {
+    annotations: Object.fromEntries(Object.entries(shields).filter(([key]) => SCALE_DOWN_ANNOTATIONS.includes(key))),
   };
 }
 

@@ -12,7 +12,7 @@ const UPGRADE_BACKOFF_LIMIT = 2;
 
 export interface JobRequest {
   job: Job;
-  purpose: 'when' | 'before' | 'prepare' | 'upgrade' | 'after' | 'finally';
+  purpose: 'when' | 'before' | 'prepare' | 'upgrade' | 'after' | 'finally' | 'run' | 'request' | 'add' | 'remove';
   /** Its place in a list of hooks. */
   index?: number;
   plan: string;

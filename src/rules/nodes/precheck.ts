@@ -1,5 +1,5 @@
 import type { Obstacle } from '../../protocol/reasons.js';
-import type { NodeRef, NodesPrecheck } from '../../protocol/steps/nodes.js';
+import { type NodeRef, type NodesPrecheck, subjectOf } from '../../protocol/steps/nodes.js';
 import type { NodeObstacle } from '../health/affected.js';
 import { clusterTroubles } from '../health/cluster.js';
 import type { ClusterView, NodeFacts, PodFacts } from '../health/facts.js';
@@ -50,9 +50,11 @@ export function precheckOf(view: ClusterView, rollout: Rollout, situation: Situa
   const pending = queue.length + deleted.length;
   const taken = new Set([...situation.inFlight, ...situation.excluded]).size;
   const done = Math.max(0, situation.nodeSet.size - pending - ignored.length - taken);
+  const waiting = queue.find(({ name }) => name === situation.only) ?? queue[0];
+  const next = offers[0] ?? (waiting && refOf(waiting));
   return {
     offers,
-    next: (offers[0] ?? queue.find(({ name }) => name === situation.only) ?? queue[0])?.name,
+    next: next && subjectOf(next),
     obstacles: chosen.holds
       .filter((nodeObstacle) => !nodeObstacle.isOwn)
       .map(({ kind, key, message, clear }) => ({ kind, key, message, clear })),
@@ -67,6 +69,7 @@ function refOf(node: NodeFacts): NodeRef {
     name: node.name,
     uid: node.uid,
     from: node.kubeletVersion,
+    ...(node.claim?.replaces !== undefined && { replaces: node.claim.replaces }),
     ...(isControlPlane(node) && { isControlPlane: true }),
   };
 }
@@ -81,7 +84,7 @@ function stepNodesOf(view: ClusterView, rollout: Rollout, situation: Situation):
   for (const node of view.nodes()) {
     if (absent.some(({ name }) => name === node.name) || stepNodes.deleted.some(({ name }) => name === node.name))
       continue;
-    if (inFlight.has(node.name)) stepNodes.inFlight.push(node);
+    if (inFlight.has(node.name) || inFlight.has(node.claim?.replaces ?? '')) stepNodes.inFlight.push(node);
     else if (!situation.nodeSet.has(node.tag) && !isRetried.has(node.uid)) continue;
     else if (excluded.has(node.name)) stepNodes.excluded.push(node);
     else {

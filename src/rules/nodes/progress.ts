@@ -107,6 +107,7 @@ export function upgradeOf({ ref, target }: Rollout, { claim }: NodeFacts): Upgra
 export function isProven(rollout: Rollout, node: NodeFacts, upgrade = upgradeOf(rollout, node)): boolean {
   const { verify } = rollout.step.nodes;
   if (verify === 'kubelet-version') return hasReached(node.kubeletVersion, rollout.version ?? '');
+  if (rollout.step.nodes.upgrade.kind === 'replace') return false;
   return upgrade !== undefined && (hasRebooted(node, upgrade) || (verify === 'ready' && upgrade.ended === 'succeeded'));
 }
 

@@ -1,3 +1,4 @@
+import { usesKarpenter } from '../../protocol/steps/provider.js';
 import { countAndName, plural } from '../../protocol/text.js';
 import type { StepResult } from '../../protocol/units.js';
 import type { NodeFacts } from '../health/facts.js';
@@ -41,7 +42,9 @@ export function resultOfNodes(rollout: Rollout, seen: NodesSeen): StepResult {
       absent.filter(({ name }) => !skipped.includes(name)),
       'deleted, and not back',
     ),
-    ...(gone > 0 ? [`${gone} of ${plural(total, 'node')} left the cluster without the upgrade`] : []),
+    ...(gone > 0 && !usesKarpenter(rollout.step)
+      ? [`${gone} of ${plural(total, 'node')} left the cluster without the upgrade`]
+      : []),
     ...versionCaveats(rollout, seen),
   ];
   return { version: describeVersions(nodes), caveats };
@@ -64,7 +67,7 @@ function naming(nodes: readonly NodeFacts[], state: string): string[] {
 }
 
 /** As in `v1.34.3`, or `v1.34.3 on 2, v1.33.4 on 1`. */
-function describeVersions(nodes: readonly NodeFacts[]): string | undefined {
+export function describeVersions(nodes: readonly NodeFacts[]): string | undefined {
   const counts = new Map<string, number>();
   for (const { kubeletVersion } of nodes) counts.set(kubeletVersion, (counts.get(kubeletVersion) ?? 0) + 1);
   if (counts.size <= 1) return nodes[0]?.kubeletVersion;

@@ -1,3 +1,4 @@
+import type { Health, NodeStep } from '../../plan/model.js';
 import type { Obstacle } from '../../protocol/reasons.js';
 import type { ClusterView, NodeFacts } from '../health/facts.js';
 import { unhealthy } from '../health/obstacles.js';
@@ -11,10 +12,11 @@ const COMPONENTS = [API_SERVER, 'kube-controller-manager', 'kube-scheduler', 'ku
 const KUBE_PROXY = 'DaemonSet/kube-system/kube-proxy';
 
 /** A running part of the control plane. */
-interface Component {
+export interface Component {
   name: string;
   version: string;
   node?: NodeFacts;
+  ready?: boolean;
 }
 
 /** Kubernetes' version skew policy, judged on the whole cluster for a node that is about to go to the step's version. */
@@ -42,23 +44,15 @@ export class SkewPolicy {
 
   obstaclesOn(node: NodeFacts): Obstacle[] {
     const { name, kubeletVersion } = node;
-    if (minorsBehind(kubeletVersion, this.target) > 1) {
+    const maySkip = workersMaySkip(this.rollout.step) && !isControlPlane(node);
+    if (minorsBehind(kubeletVersion, this.target) > 1 && !maySkip) {
       const fact = `Node ${name} runs ${kubeletVersion}, so ${this.target} would skip a minor version`;
       return [{ ...unhealthy(`skew/Node/${name}`, fact), clear: 'add a step for each minor version in between' }];
     }
     // A patch changes no skew.
     if (minorsBehind(kubeletVersion, this.target) <= 0) return [];
     const nodeObstacles = isControlPlane(node) ? this.controlPlaneObstacles(node) : this.workerObstacles();
-    return [...nodeObstacles, ...this.kubeProxyObstacles()];
-  }
-
-  /** As an add-on, kube-proxy is upgraded apart from the nodes, and may lag a kubelet as far as it may an API server. */
-  private kubeProxyObstacles(): Obstacle[] {
-    const { imageTag: version = '', desired = 0 } = this.view.workload(KUBE_PROXY) ?? {};
-    if (desired === 0 || !isTooOldFor(version, this.target) || isIgnored(this.rollout.step.health, KUBE_PROXY))
-      return [];
-    const remedy = `upgrade it first, or add ${KUBE_PROXY.toLowerCase()} to health.ignore`;
-    return [nodeObstacle({ name: 'kube-proxy', version }, `too old for a node at ${this.target}`, remedy)];
+    return [...nodeObstacles, ...kubeProxyObstacles(this.view, this.rollout.step.health, this.target)];
   }
 
   /** No kubelet may be newer than any API server. */
@@ -104,15 +98,33 @@ export class SkewPolicy {
   }
 }
 
+export function workersMaySkip({ nodes }: NodeStep): boolean {
+  return nodes.skipMinors === true || nodes.upgrade.kind === 'replace';
+}
+
+/** As an add-on, kube-proxy is upgraded apart from the nodes, and may lag a kubelet as far as it may an API server. */
+export function kubeProxyObstacles(view: ClusterView, health: Health, target: string): Obstacle[] {
+  const { imageTag: version = '', desired = 0 } = view.workload(KUBE_PROXY) ?? {};
+  if (desired === 0 || !isTooOldFor(version, target) || isIgnored(health, KUBE_PROXY)) return [];
+  const remedy = `upgrade it first, or add ${KUBE_PROXY.toLowerCase()} to health.ignore`;
+  return [nodeObstacle({ name: 'kube-proxy', version }, `too old for a node at ${target}`, remedy)];
+}
+
+/** The API servers that run on nodes which are not ignored. A managed control plane has none. */
+export function apiServersIn(view: ClusterView, health: Health): Component[] {
+  const hosts = view.nodes().filter((node) => isControlPlane(node) && !isIgnoredNode(health, node.name));
+  return hosts.flatMap((node) => componentsOn(view, node)).filter(({ name }) => name === API_SERVER);
+}
+
 /** kubeadm and RKE2 run the components as static pods. In k3s they are one program with the kubelet. */
 function componentsOn(view: ClusterView, node: NodeFacts): Component[] {
   if (node.kubeletVersion.includes('+k3s')) {
     const isServer = 'node-role.kubernetes.io/control-plane' in node.labels;
-    return isServer ? [{ name: API_SERVER, version: node.kubeletVersion, node }] : [];
+    return isServer ? [{ name: API_SERVER, version: node.kubeletVersion, node, ready: node.ready }] : [];
   }
-  return view.podsOn(node.name).flatMap(({ name: pod, imageTag = '' }) => {
+  return view.podsOn(node.name).flatMap(({ name: pod, imageTag = '', ready }) => {
     const name = COMPONENTS.find((component) => pod === `${component}-${node.name}`);
-    return name !== undefined && isKubernetesVersion(imageTag) ? [{ name, version: imageTag, node }] : [];
+    return name !== undefined && isKubernetesVersion(imageTag) ? [{ name, version: imageTag, node, ready }] : [];
   });
 }
 

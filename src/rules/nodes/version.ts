@@ -6,16 +6,23 @@ const VERSION = /^v?(\d+)\.(\d+)(?:\.(\d+))?(?:-((?:alpha|beta|rc)[.\d]*))?(?:[-
 interface Version {
   major: number;
   minor: number;
-  patch: number;
+  /** Absent from a bare minor. */
+  patch?: number;
   prerelease?: string;
   /** A distribution's own part, such as `k3s1`, `rke2r1` or `eks-a1b2`. Image tags spell its `+` as `-`. */
   build?: string;
 }
 
 function parse(text: string): Version | undefined {
-  const [, major, minor, patch = '0', prerelease, build] = VERSION.exec(text) ?? [];
+  const [, major, minor, patch, prerelease, build] = VERSION.exec(text) ?? [];
   if (major === undefined) return undefined;
-  return { major: Number(major), minor: Number(minor), patch: Number(patch), prerelease, build };
+  return {
+    major: Number(major),
+    minor: Number(minor),
+    patch: patch === undefined ? undefined : Number(patch),
+    prerelease,
+    build,
+  };
 }
 
 export function isKubernetesVersion(text: string): boolean {
@@ -23,13 +30,13 @@ export function isKubernetesVersion(text: string): boolean {
 }
 
 /**
- * Above 0 when `running` is beyond `target`, and NaN when either is unreadable. A target without a build takes any. A
- * build that cannot be ordered against the target's has not reached it.
+ * Above 0 when `running` is beyond `target`, and NaN when either is unreadable. A target without a patch or a build
+ * takes any. A build that cannot be ordered against the target's has not reached it.
  */
 export function compareToTarget(running: string, target: string): number {
   const [a, b] = [parse(running), parse(target)];
   if (!a || !b) return NaN;
-  const byNumber = a.major - b.major || a.minor - b.minor || a.patch - b.patch;
+  const byNumber = a.major - b.major || a.minor - b.minor || (b.patch === undefined ? 0 : (a.patch ?? 0) - b.patch);
   if (byNumber !== 0) return byNumber;
   if (!a.prerelease !== !b.prerelease) return a.prerelease ? -1 : 1;
   return naturally(a.prerelease, b.prerelease) || compareBuilds(a.build, b.build);
@@ -60,6 +67,15 @@ function lettersOf(build: string): string {
 export function hidesRevision(running: string, target: string): boolean {
   const [a, b] = [parse(running), parse(target)];
   return compareToTarget(running, target) === 0 && isUnreported(a?.build ?? '', b?.build ?? '');
+}
+
+/** The lowest version that a target stands for, as an API server spells it: `1.34` gives `v1.34.0`. */
+export function lowestOf(target: string): string {
+  return `v${target.replace(/^v/i, '')}${parse(target)?.patch === undefined ? '.0' : ''}`;
+}
+
+export function oldestOf(versions: readonly string[]): string | undefined {
+  return versions.toSorted((a, b) => compareToTarget(a, b) || 0)[0];
 }
 
 export function hasReached(running: string, target: string): boolean {
@@ -95,19 +111,25 @@ export function controlPlaneRefusal(
 }
 
 /** Why Kubernetes' skew policy forbids taking these nodes to `target`, with the steps that are needed first. */
-export function skewRefusal(pending: readonly NodeFacts[], target: string, apiServer: string): string | undefined {
+export function skewRefusal(
+  pending: readonly NodeFacts[],
+  target: string,
+  apiServer: string,
+  workersMaySkip = false,
+): string | undefined {
   const unreadable = pending.find((node) => node.everReady && !isKubernetesVersion(node.kubeletVersion));
   if (unreadable) {
     return `Node ${unreadable.name} reports the kubelet version "${unreadable.kubeletVersion}", which cannot be compared with ${target}. Add node/${unreadable.name} to health.ignore.`;
   }
   const [oldest] = pending
-    .filter((node) => minorsBehind(node.kubeletVersion, target) > 1)
+    .filter((node) => minorsBehind(node.kubeletVersion, target) > 1 && (isControlPlane(node) || !workersMaySkip))
     .sort((a, b) => compareToTarget(a.kubeletVersion, b.kubeletVersion));
   if (oldest) {
     const between = minorsAfter(oldest.kubeletVersion, target).slice(0, -1);
     if (between.length === 0)
       return `Node ${oldest.name} runs ${oldest.kubeletVersion}, and ${target} is of another major version. Check the step's version.`;
-    return `Node ${oldest.name} runs ${oldest.kubeletVersion}, so ${target} would skip a minor version. First add a step for ${between.join(', then ')}.`;
+    const otherwise = isControlPlane(oldest) ? '' : ' If its installer allows a skip, set skipMinors instead.';
+    return `Node ${oldest.name} runs ${oldest.kubeletVersion}, so ${target} would skip a minor version. First add a step for ${between.join(', then ')}.${otherwise}`;
   }
   const worker = pending.find((node) => !isControlPlane(node));
   if (worker && !pending.some(isControlPlane) && minorsBehind(apiServer, target) > 0) {

@@ -1,7 +1,4 @@
-import type { NodeFacts } from '../health/facts.js';
-import { isControlPlane } from '../nodes/order.js';
-import type { Rollout } from '../nodes/progress.js';
-import { compareToTarget, minorsBehind } from '../nodes/version.js';
+import { minorsBehind } from '../nodes/version.js';
 
 /** A kind in an API version that Kubernetes stops serving. */
 export interface Removal {
@@ -91,13 +88,4 @@ export function describeRemovals(removals: readonly Removal[]): string {
       return `${apiVersion} ${kind} (removed in ${removedIn}${successor ? `; use ${successor}` : ''})`;
     })
     .join(', ');
-}
-
-/** What the control plane serves before a node step and not after it. */
-export function removedBy({ step, version }: Rollout, pending: readonly NodeFacts[], apiServer: string): Removal[] {
-  const kubelets = pending.filter(isControlPlane).map((node) => node.kubeletVersion);
-  if (step.nodes.verify !== 'kubelet-version' || version === undefined || kubelets.length === 0) return [];
-  // Of several API servers, the one that answered may be ahead of the others.
-  const oldest = kubelets.reduce((least, each) => (compareToTarget(each, least) < 0 ? each : least), apiServer);
-  return REMOVALS.filter((removal) => isGoneIn(version, removal) && !isGoneIn(oldest, removal));
 }

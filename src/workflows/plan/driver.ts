@@ -27,10 +27,13 @@ export interface StepDriver<S extends Step = Step, P extends StepProgress = Step
   /** Whether a pin that is made before the step's first window must list its units again in that window. */
   needsRelist?(progress: P): boolean;
 
+  /** For how long the step's prechecks must have been clear before its unit starts. */
+  soakMs?(step: S): number;
+
   /** The precheck of the next unit, as an activity call. Undefined when there is no unit to check. */
   precheck(run: RunContext, progress: P, request: PrecheckRequest<S>, only?: string): PrecheckCall | undefined;
   /** The units that a precheck lets start, in order. Default: the step's next unit. */
-  candidates?(result: Precheck): Candidate[];
+  candidates?(result: Precheck, progress: P): Candidate[];
   /** For a precheck that also counts the step's units. Undefined when this one could not. */
   onPrecheck?(progress: P, result: Precheck): PrecheckTally | undefined;
 
@@ -57,6 +60,8 @@ export interface StepDriver<S extends Step = Step, P extends StepProgress = Step
   tasks?(run: RunContext, progress: P, step: S | undefined): DriverTasks;
   /** Called when the step will start no more units. */
   cleanUp?(run: RunContext, progress: P): Promise<void>;
+  /** What is left to undo once the run has no more steps to work on. */
+  cleanUpRun?(run: RunContext): Promise<void> | undefined;
   /** Called once in each workflow run, to set query handlers and start background work. */
   start?(run: RunContext): void;
 

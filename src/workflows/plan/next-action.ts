@@ -44,6 +44,8 @@ export interface LoopFacts {
   isIdle: boolean;
   isMutexTaken: boolean;
   isBackingOff: boolean;
+  /** The step has a soak, for which health is watched outside windows too. */
+  hasSoak?: boolean;
   /** The reason for which the last unit could not start. Only another try can show that it has cleared. */
   lockKey?: string;
 }
@@ -108,7 +110,7 @@ function actionIn(state: LoopState, gate: { isOpen: boolean; asleep: boolean }, 
     NeedsRelist: gate.asleep ? 'wait' : pin,
     // Even outside its windows: a step with nothing to do need not wait for one.
     NeedsCount: units,
-    Ready: gate.asleep ? 'wait' : units,
+    Ready: gate.asleep && !facts.hasSoak ? 'wait' : units,
     Busy: 'wait',
   };
   return actions[state];

@@ -7,6 +7,7 @@ import { redoSkips } from './controls/retry-skip.js';
 import { expiryTimers, judgeGate } from './gate/judge.js';
 import { PrecheckWatcher } from './gate/precheck-watcher.js';
 import { applyPrecheck, precheckFor, precheckStateOf } from './gate/prechecks.js';
+import { soakMsOf } from './gate/soak.js';
 import { trackStall } from './gate/stalls.js';
 import { type Action, loopStateOf, nextAction } from './next-action.js';
 import type { PlanRun } from './run.js';
@@ -76,6 +77,7 @@ export class StepLoop {
       isIdle: this.isIdle,
       isMutexTaken: run.mutex.isHeldByAnother(progress),
       isBackingOff: backoffTimer(progress) !== undefined,
+      hasSoak: soakMsOf(run, step) !== undefined,
       lockKey: progress.setback?.lock?.key,
     });
     if (needsMutex) run.mutex.request(progress);

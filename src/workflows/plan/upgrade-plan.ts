@@ -41,6 +41,10 @@ export function planWorkflow(drivers: Drivers): (input: unknown) => Promise<Plan
         // By default, Temporal passes on the memo that this run began with.
         await makeContinueAsNewFunc({ memo: { ...workflowInfo().memo, audit: [] } })({ continued: run.state });
       }
+      for (const driver of Object.values(drivers)) {
+        const cleanUp = driver.cleanUpRun?.(run);
+        if (cleanUp) await cleanUp;
+      }
       const last = endRun(run);
       await run.flushed();
       return last;

@@ -16,6 +16,7 @@ import { setReasons } from '../state/reasons.js';
 import type { PlanStore } from '../state/store.js';
 import { workLeftMs } from '../status/estimate.js';
 import { timeFacts } from './permit.js';
+import { soakFacts, soakLeftMs } from './soak.js';
 
 const MAX_GLOBAL_RECHECK_MS = 600_000;
 
@@ -32,6 +33,7 @@ export async function judgeGate(run: PlanRun, progress: StepProgress, step: Step
     waived: overridesFor(state, progress).flatMap(({ keys }) => keys),
     approval: hasMore ? wantedApproval(progress, step) : undefined,
     delay: hasMore ? state.delay : undefined,
+    soak: hasMore ? soakFacts(run, progress, step) : undefined,
     failures: failureReasons(run, progress),
     obstacles: [...(progress.setback?.lock ? [progress.setback.lock] : []), ...progress.obstacles],
   };
@@ -57,7 +59,8 @@ async function judge(run: PlanRun, facts: GateFacts): Promise<Verdict> {
   if (judged.skipsBeforeReset?.length) queueSkipsToRedo(run.state, judged.skipsBeforeReset);
   run.knownRunId = judged.runId ?? run.knownRunId;
   state.searchable = judged.searchable ?? state.searchable;
-  state.estimatedFinish = judged.estimatedFinish;
+  state.estimatedFinish =
+    judged.estimatedFinish && new Date(Date.parse(judged.estimatedFinish) + soakLeftMs(run)).toISOString();
   return judged.verdict;
 }
 

@@ -9,6 +9,7 @@ import { setObstacles } from '../state/reasons.js';
 import type { PlanStore } from '../state/store.js';
 import { applyTally, setNext } from '../state/tally.js';
 import { FAILED, type PrecheckResult } from './precheck-watcher.js';
+import { trackSoak } from './soak.js';
 
 /** The precheck that a step would run now. */
 export function precheckFor(run: PlanStore, progress: StepProgress, step: Step): PrecheckCall | undefined {
@@ -20,6 +21,7 @@ export function precheckFor(run: PlanStore, progress: StepProgress, step: Step):
 
 export function applyPrecheck(run: PlanStore, progress: StepProgress, step: Step, precheck?: Precheck): void {
   if (!precheck) return;
+  trackSoak(run, progress, step, precheck);
   const tally = precheck.digest === FAILED ? undefined : run.driverOf(step).onPrecheck?.(progress, precheck);
   const units = tally ? candidatesIn(run, progress, precheck).map(({ unit }) => unit) : [];
   // With a candidate, the obstacles are those of the units after it.
@@ -32,7 +34,7 @@ export function applyPrecheck(run: PlanStore, progress: StepProgress, step: Step
 /** The units that may start as far as the cluster goes. By default the next, whose obstacles the gate judges. */
 export function candidatesIn(run: PlanStore, progress: StepProgress, precheck: Precheck): Candidate[] {
   if (precheck.digest === FAILED) return [];
-  return run.driverFor(progress).candidates?.(precheck) ?? [{ unit: progress.next ?? '' }];
+  return run.driverFor(progress).candidates?.(precheck, progress) ?? [{ unit: progress.next ?? '' }];
 }
 
 export function precheckStateOf(

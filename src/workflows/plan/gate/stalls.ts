@@ -6,6 +6,7 @@ import { clearFromBackoff } from '../state/backoff.js';
 import { stepOf } from '../state/derived.js';
 import type { StallFields, StepProgress } from '../state/fields.js';
 import type { PlanStore } from '../state/store.js';
+import { soakOverrun } from './soak.js';
 
 // A wait that has no deadline, and that neither a person nor a window explains, stalls its step after `health.timeout`.
 
@@ -25,7 +26,9 @@ interface Wait {
 export function trackStall(run: PlanStore, progress: Writable, step: Step, asleep: boolean): WakeUp | undefined {
   const { isPatched = false } = run.state;
   const atGate = waitAtGate(progress, asleep, isPatched);
-  const others = isPatched ? [...backoffWait(progress), ...unitWaits(progress)] : [];
+  const others = isPatched
+    ? [...backoffWait(progress), ...unitWaits(progress), ...soakOverrun(run, progress, step)]
+    : [];
   // Asleep, and just after waking, nothing is known of the cluster, which is not the same as nothing being wrong.
   if (!atGate && progress.held && others.length === 0) return undefined;
   return judgeWaits(run, progress, step, atGate ? [atGate, ...others] : others);

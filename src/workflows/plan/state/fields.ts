@@ -41,6 +41,7 @@ export type StepProgress = Readonly<
     ReasonFields &
     BackoffFields &
     StallFields &
+    SoakFields &
     PendingWorkFields
 >;
 
@@ -194,6 +195,11 @@ export interface StallFields {
   /** Since when following has been unable to observe the step. */
   unreadableSince?: number;
   stalled?: boolean;
+}
+
+export interface SoakFields {
+  /** When it first began, when a precheck last reported, and since when they have all been clear. */
+  soak?: Readonly<{ began: number; watchedAt: number; since?: number; breaks: number }>;
 }
 
 export interface PendingWorkFields {

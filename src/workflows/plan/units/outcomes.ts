@@ -3,6 +3,7 @@ import { shorten } from '../../../protocol/text.js';
 import type { UnitOutcome } from '../../../protocol/units.js';
 import { applyControl } from '../controls/reducers.js';
 import type { ChildWorkflow } from '../driver.js';
+import { endSoak } from '../gate/soak.js';
 import { dropApproval } from '../state/approvals.js';
 import { backOff, resetBackoff } from '../state/backoff.js';
 import { startDelay } from '../state/delay.js';
@@ -24,10 +25,11 @@ export function recordOutcome(
   { outcome, step }: { outcome: UnitOutcome; step: Step },
 ): void {
   const { unit } = active;
-  const { result, message, stalePin } = outcome;
+  const { result, message, stalePin, outputs } = outcome;
   const detail = message === undefined ? result : `${result}: ${message}`;
   const stages = stagesUntil(active, Date.now());
-  run.record({ event: 'unit-ended', step: progress.name, unit, result, stages, detail });
+  run.record({ event: 'unit-ended', step: progress.name, unit, result, stages, detail, outputs });
+  for (const note of outcome.notes ?? []) run.note(`${progress.name}: ${note}`);
 
   const driver = run.driverFor(progress);
   const next = driver.onUnitEnded?.(run, progress, active, outcome);
@@ -41,6 +43,7 @@ export function recordOutcome(
       countDone(progress, unit, Date.now() - active.since);
       if (next !== undefined) setNext(progress, next);
       resetBackoff(progress);
+      endSoak(progress);
       dropApproval(progress, unit);
       return startDelay(run.state, step, unit);
     case 'failed':
@@ -48,7 +51,7 @@ export function recordOutcome(
     case 'deferred':
       return addDeferred(progress, failureOf(false));
     case 'gave-back':
-      return backOff(progress, { cause: message });
+      return backOff(progress, { cause: message, lock: outcome.obstacle });
     case 'cancelled':
       backOff(progress, { cause: message });
       if (run.state.abort) return;

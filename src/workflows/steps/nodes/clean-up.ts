@@ -6,6 +6,7 @@ import { boundedRetry, longRunning } from '../../activity-options.js';
 import { BackgroundTask } from '../../background-task.js';
 import { rootFailure } from '../../failures.js';
 import type { RunContext } from '../../plan/driver.js';
+import { releaseDrift } from '../drift-hold.js';
 import { uncordonRemedy } from './remarks.js';
 import {
   type CleanUp,
@@ -28,6 +29,8 @@ export async function cleanUpNodeStep(run: RunContext, progress: NodesProgress):
   progress.leftovers = undefined;
   await unclaimNodes(run, progress, progress.ended ? 'skip' : 'abort');
   if (progress.tainted) await setTaint(run, progress, false);
+  const releasing = releaseDrift(run, false);
+  if (releasing) await releasing;
   // The node set is large, and of no more use.
   if (progress.ended && progress.pin) progress.pin.roster = '';
 }

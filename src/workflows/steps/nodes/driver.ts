@@ -11,7 +11,9 @@ import {
   type NodeUnit,
   nodeUnitName,
   nodeWorkflowId,
+  subjectOf,
 } from '../../../protocol/steps/nodes.js';
+import { usesKarpenter } from '../../../protocol/steps/provider.js';
 import { isAsleep } from '../../../protocol/reasons.js';
 import { plural } from '../../../protocol/text.js';
 import { boundedRetry } from '../../activity-options.js';
@@ -20,6 +22,7 @@ import type { Candidate, StepDriver } from '../../plan/driver.js';
 import { RELIST } from '../../plan/state/fields.js';
 import { INTERNAL } from '../../signals.js';
 import { cleanUpNodeStep, retryCleanUps, setTaint, unclaimNodes } from './clean-up.js';
+import { expectDriftHold, releaseDrift } from '../drift-hold.js';
 import { amendNodeFailure, nodeSkipping, onNodeEnded, retryNode } from './outcomes.js';
 import { nodeCaveats, nodeRemarks, recordMisfits } from './remarks.js';
 import { nodeNameOf, type NodesProgress, type NodesState, nodeSteps, skippedNodes, withoutNodeSet } from './state.js';
@@ -30,7 +33,10 @@ export const nodesDriver: StepDriver<NodeStep, NodesProgress> = {
   // Selectors may overlap.
   concurrencyKey: () => 'all',
 
-  pin({ ref, state }, progress, step) {
+  pin(run, progress, step) {
+    const { ref, state } = run;
+    // Even with no node left to do, an earlier run may have left its hold.
+    if (usesKarpenter(step)) expectDriftHold(run);
     const { pin, repin, observed, round, leftovers = [], formerNames } = progress;
     const version = repin === RELIST ? pin?.version : round && observed?.version;
     const counted = [...namesOf(leftovers), ...skippedNodes(progress)];
@@ -78,7 +84,8 @@ export const nodesDriver: StepDriver<NodeStep, NodesProgress> = {
     return request && { request, send: (activities, sent: NodesPrecheckRequest) => activities.surveyNodes(sent) };
   },
 
-  candidates: ({ offers }: NodesPrecheck) => offers.map((node) => ({ unit: nodeUnitName(node.name), data: node })),
+  candidates: ({ offers }: NodesPrecheck) =>
+    offers.map((node) => ({ unit: nodeUnitName(subjectOf(node)), data: node })),
 
   onPrecheck(progress, { isBlind, counts, ignored, slots, next, misfits }: NodesPrecheck) {
     if (isBlind && progress.pending !== undefined) return undefined;
@@ -99,7 +106,8 @@ export const nodesDriver: StepDriver<NodeStep, NodesProgress> = {
     const input: NodeUnit = { ...base, pin: withoutNodeSet(progress.pin), node, hasYielded };
     const ifLost: Partial<NodeOutcome> = { leftCordoned: true };
     const workflowId = nodeWorkflowId(base.ref.cluster, node.name);
-    return { workflowType: 'upgradeNode', workflowId, title: unit.unit, input, ifLost };
+    const workflowType = base.step.nodes.upgrade.kind === 'replace' ? 'replaceNode' : 'upgradeNode';
+    return { workflowType, workflowId, title: unit.unit, input, ifLost };
   },
 
   onUnitEnded: onNodeEnded,
@@ -125,6 +133,7 @@ export const nodesDriver: StepDriver<NodeStep, NodesProgress> = {
   },
 
   cleanUp: cleanUpNodeStep,
+  cleanUpRun: (run) => releaseDrift(run, true),
 
   start(run) {
     const nodeSetOf = (key: string): string | undefined =>

@@ -22,7 +22,7 @@ function naming(count: number, names: string[], how: string): string[] {
 }
 
 export function nodeRemarks(state: NodesState): { notes: string[]; caveats: string[] } {
-  const { notes, cleanUps = [], endedAt } = state;
+  const { notes, cleanUps = [], endedAt, driftCaveat = [] } = state;
   const unnoted = cleanUps.filter(({ node }) => !notes.some((note) => note.startsWith(`${nodeUnitName(node.name)} `)));
   const cordons = unnoted.slice(0, MAX_NOTES).map(({ node: { name } }) => {
     const remedy = endedAt === undefined ? 'Tidegate lifts its cordon as soon as it can' : uncordonRemedy(name);
@@ -30,7 +30,7 @@ export function nodeRemarks(state: NodesState): { notes: string[]; caveats: stri
   });
   return {
     notes: [...cordons, ...(endedAt === undefined ? nodeSteps(state).flatMap(stepNotes) : [])],
-    caveats: cleanUps.map(({ node }) => `${nodeUnitName(node.name)} ${MAY_BE_CORDONED}`),
+    caveats: cleanUps.map(({ node }) => `${nodeUnitName(node.name)} ${MAY_BE_CORDONED}`).concat(driftCaveat),
   };
 }
 

@@ -2,6 +2,7 @@ import type { UnclaimRequest } from '../../../activities/nodes/unclaim.js';
 import type { NodeStep } from '../../../plan/model.js';
 import { type NodeRef, type NodesPin, nodeUnitName, type SlimNodesPin } from '../../../protocol/steps/nodes.js';
 import type { ActiveUnit, Failure, PlanState, StepProgress } from '../../plan/state/fields.js';
+import type { DriftState } from '../drift-hold.js';
 
 // What the node driver keeps in the plan's state. The names are stored.
 
@@ -36,7 +37,7 @@ export interface NodeFailure extends Failure {
   needsCleanUp?: boolean;
 }
 
-export interface NodesState extends PlanState {
+export interface NodesState extends DriftState {
   /** Nodes that `skip --ignore` has left cordoned. */
   ignoredNodes?: string[];
   /** Nodes from which our cordon and claim could not be removed yet. */

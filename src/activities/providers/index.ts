@@ -1,0 +1,26 @@
+import { type ProviderStep, upgradeIn } from '../../protocol/steps/provider.js';
+import type { RunRef } from '../../protocol/units.js';
+import type { Dependencies } from '../dependencies.js';
+import { clusterApiProvider } from './cluster-api.js';
+import { eksProvider } from './eks.js';
+import type { Provider } from './provider.js';
+
+/** Undefined for a command or a Job, which can be started but not asked. */
+export function providerOf(
+  deps: Dependencies,
+  { ref, step }: { ref: RunRef; step: ProviderStep },
+  signal?: AbortSignal,
+): Provider | undefined {
+  const { provider: target, version } = upgradeIn(step);
+  const selector = step.kind === 'nodePool' ? step.nodePool.selector : undefined;
+  const request = { deps, cluster: deps.clusters.get(ref.context), version, selector, signal };
+  switch (target.kind) {
+    case 'eks':
+      return eksProvider({ ...request, target });
+    case 'clusterApi':
+      return clusterApiProvider({ ...request, target });
+    case 'command':
+    case 'job':
+      return undefined;
+  }
+}

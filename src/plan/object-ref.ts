@@ -1,0 +1,4 @@
+export interface ObjectRef {
+  namespace: string;
+  name: string;
+}

@@ -1,0 +1,29 @@
+import type { ControlPlaneStep } from '../model.js';
+import { acceptedHazards } from '../schema/accept.js';
+import { clusterApiControlPlane } from '../schema/cluster-api.js';
+import { eksCluster } from '../schema/eks.js';
+import { timeLimit } from '../schema/fields.js';
+import { checkProvider, providerActions, providerKeys, providerTarget, providerUpgradeOf } from '../schema/provider.js';
+import { block } from '../schema/structure.js';
+import { lacking, type StepKind } from './kind.js';
+
+const controlPlane = block(
+  {
+    ...providerKeys,
+    eks: eksCluster.optional().describe('An EKS cluster. Instead of `command`.'),
+    clusterApi: clusterApiControlPlane.optional().describe('A Cluster of Cluster API. Instead of `command`.'),
+    timeout: timeLimit.prefault('1h').describe('For the API servers to answer at the version; then the run halts.'),
+    accept: acceptedHazards('Releases, as `Release/NAMESPACE/NAME`, that may be left unfit for the version.'),
+  },
+  checkProvider,
+)
+  .meta({ id: 'controlPlane' })
+  .transform(providerUpgradeOf);
+
+export const controlPlaneKind: StepKind<ControlPlaneStep> = {
+  schema: controlPlane,
+  description: 'Has a provider upgrade the control plane, by one minor at most.',
+  target: (step) => ({ controlPlane: providerTarget(step.controlPlane) }),
+  placeholderIssue: lacking('controlPlane', 'node'),
+  actions: (step) => providerActions(step.controlPlane),
+};

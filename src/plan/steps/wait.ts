@@ -1,0 +1,12 @@
+import type { WaitStep } from '../model.js';
+import { timeLimit } from '../schema/fields.js';
+import { lacking, type StepKind } from './kind.js';
+
+export const waitKind: StepKind<WaitStep> = {
+  schema: timeLimit.transform((durationMs) => ({ durationMs })),
+  description: 'A soak: health and checks must hold for this long. A break starts it again.',
+  onlyWatches: true,
+  // Like a delay, a soak that is under way takes the length that an edit gives it.
+  target: () => ({ wait: true }),
+  placeholderIssue: lacking('wait', 'node', 'version', 'from'),
+};

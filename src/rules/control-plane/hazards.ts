@@ -1,0 +1,85 @@
+import type { Accepted } from '../../plan/model.js';
+import { inRange, parseRange, parseVersion, type Range } from '../../plan/version-range.js';
+import { UsageError } from '../../protocol/errors.js';
+import { few } from '../../protocol/text.js';
+import { type Hazard, unlessAccepted } from '../hazard.js';
+import { lowestOf, minorsBehind } from '../nodes/version.js';
+import { describeRemovals, isGoneIn, type Removal } from '../release/removed-apis.js';
+
+/** Beyond any patch that a minor of Kubernetes will have. */
+const LAST_PATCH = 99;
+const GAUGE = /^apiserver_requested_deprecated_apis\{(.*)\} 1$/gm;
+
+/** A move of the control plane. */
+export interface Move {
+  from: string;
+  to: string;
+  accept?: Accepted;
+}
+
+/** What a deployed release asks of Kubernetes. */
+export interface ReleaseNeeds {
+  /** The APIs in its stored manifest that some Kubernetes version removes. */
+  removals: Removal[];
+  kubeVersion?: string;
+}
+
+/** What a move would break is a blocker. What is broken already is old trouble, and blocks nothing. */
+export function releaseHazards(releases: ReadonlyMap<string, ReleaseNeeds>, move: Move): Hazard[] {
+  return [...releases].flatMap(([release, needs]) => [
+    ...removalHazards(release, needs, move),
+    ...kubeVersionHazards(release, needs, move),
+  ]);
+}
+
+function removalHazards(release: string, { removals }: ReleaseNeeds, { from, to, accept }: Move): Hazard[] {
+  const gone = removals.filter((removal) => isGoneIn(to, removal));
+  if (gone.length === 0) return [];
+  const [kind, found] = [
+    'removed-api',
+    `The stored manifest of release ${release} uses ${describeRemovals(gone)}`,
+  ] as const;
+  if (gone.every((removal) => isGoneIn(from, removal)))
+    return [
+      { kind, message: `${found}, so Helm cannot upgrade it. The helm-mapkubeapis plugin fixes that.`, blocks: false },
+    ];
+  const fact = `${found}, so Helm could not upgrade it afterwards`;
+  return [unlessAccepted(accept, `Release/${release}`, { kind, fact, remedy: 'Upgrade its chart first' })];
+}
+
+function kubeVersionHazards(release: string, { kubeVersion }: ReleaseNeeds, { from, to, accept }: Move): Hazard[] {
+  const range = rangeOf(kubeVersion);
+  if (!range || allows(range, to)) return [];
+  const fact = `The chart of release ${release} has kubeVersion "${kubeVersion}", which excludes ${to}`;
+  if (!allows(range, from)) return [{ kind: 'step', message: `${fact}, as it does ${from}.`, blocks: false }];
+  return [unlessAccepted(accept, `Release/${release}`, { kind: 'step', fact, remedy: 'Upgrade its chart first' })];
+}
+
+/** Helm installs no chart whose range it cannot read, so such a record says nothing. */
+function rangeOf(text: string | undefined): Range | undefined {
+  try {
+    return text ? parseRange(text) : undefined;
+  } catch (error) {
+    if (error instanceof UsageError) return undefined;
+    throw error;
+  }
+}
+
+/** A distribution's suffix is left out. The provider chooses the patch of a bare minor, so its newest must fit. */
+function allows(range: Range, target: string): boolean {
+  const { major = 1, minor = 0, patch = 0 } = parseVersion(lowestOf(target)) ?? {};
+  return inRange(range, `${major}.${minor}.${/^v?\d+\.\d+$/.test(target) ? LAST_PATCH : patch}`);
+}
+
+/** From an API server's metrics. The gauge names no caller and clears only at a restart, so it cannot block. */
+export function deprecatedApiHazards(metrics: string, { to }: Move): Hazard[] {
+  const requested = [...metrics.matchAll(GAUGE)].flatMap(([, labels = '']) => {
+    const label = (name: string): string => new RegExp(`\\b${name}="([-\\w.]*)"`).exec(labels)?.[1] ?? '';
+    const api = `${[label('group'), label('version')].filter(Boolean).join('/')} ${label('resource')}`;
+    return minorsBehind(label('removed_release'), to) >= 0 ? [api] : [];
+  });
+  if (requested.length === 0) return [];
+  const apis = few([...new Set(requested)].sort(), ', ');
+  const message = `Since the API server started, something has requested ${apis}, which ${to} does not serve (apiserver_requested_deprecated_apis). The audit log names the caller.`;
+  return [{ kind: 'removed-api', message, blocks: false }];
+}
