@@ -28,7 +28,10 @@ export class UnitSilences {
   /** Returns the notes. */
   async close(): Promise<string[]> {
     this.scope.cancel();
-    await this.note(brief('Expire the silences').expireSilences(this.unit));
+    // Where none could be made, that none could be expired says nothing more.
+    const hasFailed = this.notes.size > 0;
+    const expiring = brief('Expire the silences').expireSilences(this.unit);
+    await (hasFailed ? expiring.catch(() => undefined) : this.note(expiring));
     return [...this.notes];
   }
 

@@ -90,14 +90,14 @@ export class Stack {
   log = '';
   #undo: (() => unknown)[] = [];
 
-  /** `worker: false` starts none. `temporal` is passed to `startTemporal`. */
-  async up({ worker = true, temporal = {} } = {}) {
+  /** `worker: false` starts none. `temporal` is passed to `startTemporal`, and `sandbox` to `startSandbox`. */
+  async up({ worker = true, temporal = {}, sandbox = {} } = {}) {
     const keep = async (starting, stop) => {
       const started = await starting;
       this.#undo.push(() => stop(started));
       return started;
     };
-    const cluster = keep(startSandbox(), (it) => it.stop());
+    const cluster = keep(startSandbox(sandbox), (it) => it.stop());
     this.home = (await keep(scratchFolder('home'), (it) => it.remove())).path;
     this.temporal = await keep(startTemporal(temporal), (it) => it.stop());
     this.tidegate = await keep(

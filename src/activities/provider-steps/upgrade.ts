@@ -45,7 +45,7 @@ export class ObservedUpgrade {
     return state;
   }
 
-  async watching<T>(work: (cache: CachedClusterView, cluster: Cluster) => Promise<T>): Promise<T> {
+  private async watching<T>(work: (cache: CachedClusterView, cluster: Cluster) => Promise<T>): Promise<T> {
     const cluster = await this.deps.clusters.forRun(this.request.ref);
     return cluster.watching(Context.current().cancellationSignal, (session) =>
       work(new CachedClusterView(session), cluster),

@@ -7,6 +7,7 @@ import { few } from '../../protocol/text.js';
 import { ofWholeCluster } from '../../rules/health/cluster.js';
 import { unhealthy } from '../../rules/health/obstacles.js';
 import type { Dependencies } from '../dependencies.js';
+import { CachedClusterView } from '../health/cluster-view.js';
 import { awaitRecovery, POLL_MS } from '../health/verdicts.js';
 import { ObservedUpgrade, subjectOf } from './upgrade.js';
 
@@ -25,10 +26,12 @@ export async function verifyUpgrade(
     return 'message' in state ? [unhealthy('provider', state.message)] : [];
   }
 
-  await upgrade.watching(async (cache, cluster) => {
+  // The API server may be away from the start, so only the last look asks which cluster this is.
+  const cluster = deps.clusters.get(unit.ref.context);
+  await cluster.watching(Context.current().cancellationSignal, async (watchSession) => {
+    const cache = new CachedClusterView(watchSession);
     async function ofCluster(): Promise<Obstacle[]> {
       const { lacks } = await upgrade.subject.observe(cache, cluster, false);
-      // Another cluster may have taken the address while it was away.
       return lacks.length > 0 ? lacks : (await upgrade.proof()).lacks;
     }
     for (;;) {
@@ -39,7 +42,7 @@ export async function verifyUpgrade(
       if (lacks.length === 0) return;
       if (Date.now() >= deadline) throw notProved(timeoutMs, lacks);
       deps.reports.report(unit, 'verify', lacks.slice(0, MAX_OBSTACLES));
-      await cache.watchSession.changed(Math.min(POLL_MS, deadline - Date.now()));
+      await watchSession.changed(Math.min(POLL_MS, deadline - Date.now()));
     }
   });
 }

@@ -1,0 +1,3 @@
+import { useStack } from '../support/tidegate.js';
+
+export const stack = useStack();
