@@ -112,14 +112,12 @@ test.concurrent('a suspension after the surge stops the cordon, and a later run 
   await it.control('suspend');
   latch.open();
   const { notes } = await stack.until('spare', ({ active, phase }) => phase === 'Suspended' && active.length === 0);
-  expect([notes, it.cordons]).toEqual([
-    ['node/spare-1: node spare-2 was added for it, and serves its next attempt'],
-    [],
-  ]);
+  expect([notes, it.cordons]).toEqual([['node/spare-1: node spare-2 was added to replace it'], []]);
   await it.abort();
 
   await it.start();
-  await it.succeeds();
+  const { caveats, steps } = await it.succeeds();
+  expect([caveats, steps[0].units.total]).toEqual([undefined, 1]);
   expect([it.added(), it.removed()]).toEqual([['spare-2'], ['spare-1']]);
 });
 

@@ -11,6 +11,7 @@ import { requireNoBlocker } from '../../rules/hazard.js';
 import type { NodeFacts } from '../../rules/health/facts.js';
 import { inOrder } from '../../rules/nodes/order.js';
 import { packNodeSet, progressOf, type Rollout, rolloutOf } from '../../rules/nodes/progress.js';
+import { withoutSpares } from '../../rules/nodes/succession.js';
 import { sucHash } from '../../rules/nodes/suc.js';
 import { compareToTarget, hidesRevision, isKubernetesVersion } from '../../rules/nodes/version.js';
 import type { Dependencies } from '../dependencies.js';
@@ -88,7 +89,8 @@ export async function draftPin(deps: Dependencies, request: PinRequest, nodes: r
   const cluster = await deps.clusters.forRun(ref);
   const version = request.version ?? (await versionOf(deps, request));
   const [hosts, doneHash] = await Promise.all([ownHosts(cluster, deps.env), doneHashOf(cluster, step, version)]);
-  const selected = selectedBy(step, nodes);
+  const matching = selectedBy(step, nodes);
+  const selected = step.nodes.upgrade.kind === 'replace' ? withoutSpares(matching) : matching;
   const pin = {
     kind: 'nodes',
     version,

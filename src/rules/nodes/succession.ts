@@ -114,3 +114,14 @@ export function needsSurge(nodes: readonly NodeFacts[], node: NodeFacts, success
     isAtVersion(other, succession) || !isKubernetesVersion(other.kubeletVersion);
   return surge.state !== 'requested' && !newcomersFor(nodes, node.uid, succession).some(mayServe);
 }
+
+/** Without the machines that an earlier run added for nodes that are still there, which are not the pool's own yet. */
+export function withoutSpares(nodes: readonly NodeFacts[]): NodeFacts[] {
+  let rest = [...nodes];
+  for (const node of nodes) {
+    const { succession } = surgeOn(node) ?? {};
+    const spare = succession && newcomersFor(rest, node.uid, succession).find((it) => isAtVersion(it, succession));
+    if (spare) rest = rest.filter((other) => other !== spare);
+  }
+  return rest;
+}

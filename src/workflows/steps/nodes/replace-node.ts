@@ -56,6 +56,6 @@ export async function replaceNode(input: NodeUnit): Promise<NodeOutcome> {
   return {
     ...outcome,
     notes: [...notes, ...(outcome.notes ?? [])],
-    ...(isSpare && { remarks: [`node ${surge} was added for it, and serves its next attempt`] }),
+    ...(isSpare && { remarks: [`node ${surge} was added to replace it`] }),
   };
 }
