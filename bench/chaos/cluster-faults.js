@@ -82,9 +82,9 @@ export async function doomNode({ world, random, struck, isOver }) {
 
 export async function cordonByHand(it) {
   const { sandbox } = it.world;
-  const name = it.random.pick(NODES);
-  const node = await sandbox.get('Node', name);
-  if (!node || node.spec.unschedulable) return;
+  const node = it.random.pick(await sandbox.list('Node', { labels: 'pool notin (apps,managed)' }));
+  const { name } = node.metadata;
+  if (node.spec.unschedulable) return;
   const change = (on, guard) => ({
     metadata: { ...guard, annotations: { 'chaos/cordoned-by-hand': on && 'true' } },
     spec: { unschedulable: on },

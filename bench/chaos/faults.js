@@ -2,7 +2,7 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { breakWebhook, cordonByHand, deleteByUpgrade, deleteNode, doomNode, removeRights } from './cluster-faults.js';
-import { NAMESPACE, NODES, RELEASES, STEPS } from './plans.js';
+import { STEPS, unitIdOf } from './plans.js';
 import { timeResumption } from './resumption.js';
 
 const WORKFLOW_TASK_COMPLETED = 7;
@@ -44,7 +44,7 @@ export const FAULTS = {
   'reset-plan': { weight: 2, setsBack, strike: resetPlan },
   'cancel-unit': { weight: 1, setsBack, strike: (it) => onUnit(it, (handle) => handle.cancel()) },
   'terminate-unit': { weight: 2, setsBack, strike: (it) => onUnit(it, (handle) => handle.terminate()) },
-  'reset-unit': { weight: 3, strike: (it) => onUnit(it, (handle) => reset(it, handle)) },
+  'reset-unit': { weight: 3, strike: (it) => onUnit(it, (handle) => resetUnit(it, handle)) },
 };
 
 async function awhile({ random, struck }, end, leastMs, mostMs) {
@@ -191,13 +191,16 @@ async function editSteps(it) {
     ['remove', document.spec.steps.filter((step) => step !== chosen)],
   ]);
   if (steps.length === 0) return;
+  // To a plan, a step under another name is a new one, and so is one that comes back.
+  const newSteps = { rename: 2, remove: 1, reorder: 0 }[edit];
+  it.world.timeline.add('attempt', { plan: name, subject: chosen.name, why: 'edit', count: newSteps });
   await operator.edit(name, plan, { ...document, spec: { ...document.spec, steps } });
   struck({ plan: name, edit, step: chosen.name });
   await sleep(random.between(1000, 8000));
   await insist(() => operator.edit(name, plan, document), it);
 }
 
-/** A third plan that wants the same nodes or release as one of the two. */
+/** One more plan that wants the same nodes or release as another. */
 function addRival({ operator, random, boundary, struck }) {
   if (operator.plans.size === 0 || operator.plans.has('rival')) return;
   const step = random.pick(STEPS[boundary?.plan] ?? Object.values(STEPS).flat());
@@ -223,10 +226,20 @@ function resetPlan(it) {
     if (plan.isDue || plan.isEnding) return;
     // The failure that halted it may lie after the point that it goes back to.
     it.world.timeline.add('open', { plan: name, why: ['halt'] });
+    it.world.timeline.add('attempt', { plan: name, why: 'reset' });
     plan.wasReset = true;
     await reset(it, handle);
     it.struck({ plan: name });
   });
+}
+
+function resetUnit(it, handle) {
+  for (const plan of it.operator.plans.keys()) {
+    const isOwn = (subject) => unitIdOf(it.world.cluster, { plan, subject }) === handle.workflowId;
+    const subject = Object.values(STEPS).flat().find(isOwn);
+    if (subject) it.world.timeline.add('attempt', { plan, subject, why: 'reset' });
+  }
+  return reset(it, handle);
 }
 
 async function reset({ world, random }, handle) {
@@ -242,10 +255,8 @@ async function reset({ world, random }, handle) {
 }
 
 async function onUnit({ world, operator, random, boundary, struck }, work) {
-  const { subject } = boundary ?? {};
   const id =
-    (NODES.includes(subject) && `node/${world.cluster}/${subject}`) ||
-    (RELEASES.includes(subject) && `release/${world.cluster}/${NAMESPACE}/${subject}`) ||
+    unitIdOf(world.cluster, boundary ?? {}) ??
     random.pick([...operator.plans.values()].flatMap(({ units = [] }) => units));
   if (!id) return;
   const { temporal } = world.tidegate;

@@ -6,13 +6,19 @@ import { join } from 'node:path';
 import { FAULTS } from './faults.js';
 import { GUARDS } from './guards.js';
 import { Operator } from './operator.js';
-import { MAX_UNAVAILABLE, REPLICAS, SECRET, WINDOWS } from './plans.js';
+import { MAX_UNAVAILABLE, REPLACED_POOLS, REPLICAS, SECRET, SOAK_MS, WINDOWS } from './plans.js';
 import { judge } from './referee.js';
 import { Striker } from './striker.js';
 import { describe, explain, summarise } from './summary.js';
 import { World } from './world.js';
 
-const TERMS = { windows: WINDOWS, maxUnavailable: MAX_UNAVAILABLE, replicas: REPLICAS };
+const TERMS = {
+  windows: WINDOWS,
+  maxUnavailable: MAX_UNAVAILABLE,
+  replicas: REPLICAS,
+  pools: REPLACED_POOLS,
+  soakMs: SOAK_MS,
+};
 
 function wholeNumber(text) {
   if (/^\d{1,9}$/.test(text)) return Number(text);

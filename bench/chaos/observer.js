@@ -14,11 +14,11 @@ export async function observe({ sandbox, timeline, namespace, processLog, onProc
     last.set(key, text);
   };
   await sandbox.watch('Node', {}, changes('node', nodeFacts));
-  await sandbox.watch('Pod', { namespace, labels: 'app in (db,web)' }, changes('pod', podFacts));
+  await sandbox.watch('Pod', { namespace, labels: 'app in (db,web,surge,group)' }, changes('pod', podFacts));
   await sandbox.watch('Secret', { namespace, labels: 'owner=helm' }, changes('revision', revisionFacts));
 
   const labels = new Map();
-  const read = { lines: 0, machines: 0 };
+  const read = { lines: 0, machines: 0, server: undefined };
   function poll() {
     for (const line of readFileSync(processLog, 'utf8').split('\n').slice(read.lines, -1)) {
       read.lines += 1;
@@ -32,6 +32,8 @@ export async function observe({ sandbox, timeline, namespace, processLog, onProc
       read.machines += 1;
       timeline.add('machine', event);
     }
+    if (read.server !== sandbox.versions.server) timeline.add('server', { version: sandbox.versions.server });
+    read.server = sandbox.versions.server;
   }
   const timer = setInterval(poll, POLL_MS);
   return () => {
@@ -41,19 +43,25 @@ export async function observe({ sandbox, timeline, namespace, processLog, onProc
 }
 
 export function nodeFacts({ metadata, spec, status }) {
-  const claim = JSON.parse(metadata.annotations?.['tidegate/claim'] ?? '{}');
+  const { annotations = {} } = metadata;
+  const claim = JSON.parse(annotations['tidegate/claim'] ?? '{}');
+  const absences = Object.keys(annotations).filter((key) => key.startsWith('absent.tidegate/'));
   return {
     name: metadata.name,
+    uid: metadata.uid,
     pool: metadata.labels.pool,
     version: status.nodeInfo.kubeletVersion,
     ready: isReady(status),
     cordoned: spec.unschedulable === true,
-    byHand: metadata.annotations?.['chaos/cordoned-by-hand'] !== undefined,
+    byHand: annotations['chaos/cordoned-by-hand'] !== undefined,
     plan: claim.plan,
     ticket: claim.ticket,
     halted: claim.halted,
     isUpgrading: claim.upgrade !== undefined,
     isVerified: Boolean(claim.upgrade?.verified),
+    isReplaced: claim.succession !== undefined,
+    replaces: annotations['replace.tidegate/replaces'],
+    absences: absences.join() || undefined,
   };
 }
 

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { nodeFacts, revisionFacts } from './observer.js';
-import { NAMESPACE, planOf, STEPS } from './plans.js';
+import { NAMESPACE, planOf, REPLACED_POOLS, STEPS } from './plans.js';
 
 const LOOK_EVERY_MS = 700;
 const CALL_WITHIN_MS = 4000;
@@ -31,6 +31,7 @@ export class Operator {
   add(name, steps) {
     const plan = { document: planOf(name, steps, this.world), turn: Promise.resolve(), isDue: true };
     this.plans.set(name, plan);
+    this.world.timeline.add('attempt', { plan: name, why: 'start' });
     void this.#attend(name, plan);
   }
 
@@ -89,6 +90,7 @@ export class Operator {
       if (waitingFor.some(({ kind }) => kind === 'failure')) await this.#fix(name, plan, handle);
       return;
     }
+    timeline.add('attempt', { plan: name, why: 'start' });
     plan.isDue = true;
     plan.notBefore = Math.max(plan.notBefore ?? 0, Date.now());
   }
@@ -111,40 +113,49 @@ export class Operator {
       const { waitingFor, checking } = await handle.query('status');
       const failures = waitingFor.filter(({ kind }) => kind === 'failure');
       plan.hasFailedUnit = failures.some(({ unit }) => unit !== undefined);
+      plan.failedSteps = failures.flatMap(({ step }) => (step ? subjectOf(step) : []));
       plan.isHalted = plan.hasFailedUnit || (failures.length > 0 && !checking);
       if (plan.isHalted) timeline.add('shut', { plan: name, why: 'halt' });
       return;
     }
-    for (const node of (await this.#nodes()).filter((it) => !it.ready && it.halted && it.plan === name)) {
+    for (const node of (await sandbox.list('Node')).map(nodeFacts)) {
+      if (node.ready || !node.halted || node.plan !== name) continue;
       await sandbox.removeNode(node.name);
       await this.world.addNode(node.name);
     }
     timeline.add('open', { plan: name, why: ['halt'] });
+    for (const subject of new Set(plan.failedSteps)) timeline.add('attempt', { plan: name, subject, why: 'retry' });
     plan.isHalted = false;
     await handle.signal('retry', { by: 'operator' });
-  }
-
-  async #nodes() {
-    return (await this.world.sandbox.list('Node')).map(nodeFacts).filter(({ pool }) => pool !== 'apps');
   }
 
   async #leftovers() {
     const { sandbox, targets } = this.world;
     const secrets = await sandbox.list('Secret', { namespace: NAMESPACE, labels: 'owner=helm,status!=superseded' });
-    const ofNodes = (await this.#nodes()).flatMap(({ name, cordoned, byHand, plan, version }) => [
+    const nodes = (await sandbox.list('Node')).map(nodeFacts);
+    const ofNodes = nodes.flatMap(({ name, pool, cordoned, byHand, plan, absences, version }) => [
       cordoned && !byHand && `${name} is still cordoned`,
       plan && `${name} is still claimed by ${plan}`,
-      version !== targets.kubelet && `${name} is still at ${version}`,
+      absences && `${name} still has the record ${absences}`,
+      pool !== 'apps' && version !== targets.kubelet && `${name} is still at ${version}`,
     ]);
+    const ofPools = Object.entries(REPLACED_POOLS).map(([name, { size }]) => {
+      const { length } = nodes.filter(({ pool }) => pool === name);
+      return length !== size && `the pool ${name} has ${length} nodes, not ${size}`;
+    });
     const ofReleases = secrets
       .map(revisionFacts)
       .filter(({ status, version }) => status !== 'failed' && (status !== 'deployed' || version !== targets.charts[1]))
       .map(({ release, status, version }) => `${release} is ${status} at ${version}`);
-    return [...ofNodes, ...ofReleases].filter(Boolean);
+    return [...ofNodes, ...ofPools, ...ofReleases].filter(Boolean);
   }
 }
 
-/** A step's name, less what an edit has added, is that of its pool or its release. */
+/** A step's name, less what an edit has added, is that of its pool, its release or its command. */
+function subjectOf(step) {
+  return step.split('-')[0];
+}
+
 function reportOf({ name, phase, startedAt, endedAt, abort, caveats = [], notes, steps }, { run, wasReset }) {
   return {
     plan: name,
@@ -156,7 +167,7 @@ function reportOf({ name, phase, startedAt, endedAt, abort, caveats = [], notes,
     run: wasReset ? undefined : run,
     remarks: [...caveats, ...notes],
     steps: steps.map(({ name: step, kind, state, to, after, units }) => ({
-      subject: step.split('-')[0],
+      subject: subjectOf(step),
       kind,
       state,
       target: to,

@@ -1,6 +1,16 @@
 // The cluster's contents and the plans. Each round takes every node one patch further, and each release two versions.
 export const NAMESPACE = 'chaos';
+/** The pools that are upgraded in place, and so keep their names. */
 export const POOLS = { db: ['db-1', 'db-2', 'db-3'], web: ['web-1', 'web-2', 'web-3'] };
+/** The pools that get new machines: after a surge, from an auto scaling group, or by their provider's own roll. */
+export const REPLACED_POOLS = {
+  surge: { size: 2, by: 'surge' },
+  group: { size: 3, by: 'group' },
+  managed: { size: 2, by: 'provider' },
+};
+/** The control plane starts at the first, and takes one more each round while any is left. The last allows kubelets of the first. */
+export const CONTROL_PLANES = ['v1.31.4', 'v1.32.3', 'v1.33.4', 'v1.34.3'];
+export const SOAK_MS = 4000;
 export const NODES = Object.values(POOLS).flat();
 export const RELEASES = ['shop', 'cart'];
 export const SECRET = 'canary-7f3a9c51e2';
@@ -13,14 +23,36 @@ export const REPLICAS = 3;
 export const WINDOWS = {
   alpha: { minutes: 1, seconds: 53 },
   beta: { minutes: 2, seconds: 112 },
+  gamma: { minutes: 2, seconds: 114 },
+  delta: { minutes: 1, seconds: 54 },
   rival: { minutes: 1, seconds: 55 },
 };
 export const PLANS = Object.keys(WINDOWS);
-export const STEPS = { alpha: ['shop', 'db'], beta: ['web', 'cart'] };
+export const STEPS = {
+  alpha: ['shop', 'db'],
+  beta: ['web', 'cart'],
+  gamma: ['plane', 'backup', 'soak'],
+  delta: ['surge', 'group', 'managed'],
+};
 
-export function targetsOf(round, sandbox) {
-  const [, minor, patch] = /^(v\d+\.\d+)\.(\d+)/.exec(sandbox.versions.nodes);
-  return { kubelet: `${minor}.${Number(patch) + round}`, charts: [`1.${2 * round - 1}.0`, `1.${2 * round}.0`] };
+export function targetsOf(round) {
+  const [, minor, patch] = /^(v\d+\.\d+)\.(\d+)/.exec(CONTROL_PLANES[0]);
+  return {
+    controlPlane: CONTROL_PLANES[round] ?? CONTROL_PLANES.at(-1),
+    kubelet: `${minor}.${Number(patch) + round}`,
+    charts: [`1.${2 * round - 1}.0`, `1.${2 * round}.0`],
+  };
+}
+
+/** The workflow id of the unit that works on a node, a release, or a step with a single command. */
+export function unitIdOf(cluster, { plan, subject = '' }) {
+  if (RELEASES.includes(subject)) return `release/${cluster}/${NAMESPACE}/${subject}`;
+  if (/^[a-z]+-\d+$/.test(subject)) return `node/${cluster}/${subject}`;
+  return {
+    plane: `control-plane/${cluster}`,
+    managed: `pool/${cluster}/pool=managed`,
+    backup: `run/${cluster}/${plan}/backup`,
+  }[subject];
 }
 
 /** Each plan has a kubeconfig context of its own, by which the referee knows whose request or helm it sees. */
@@ -44,6 +76,9 @@ export function planOf(name, stepNames, { sandbox, targets, settings }) {
     valuesFrom: [{ kind: 'Secret', name: 'values' }],
     ...settings.release,
   });
+  const action = (program, subject, argv) => ({ command: witnessed(`${program} ${name} ${subject}`, ...argv) });
+  const surge = sandbox.addMachineCommand({ labels: { pool: 'surge' }, prefix: 'surge', joinsAfter: '2s' });
+  const remove = (options) => action('remove', '{{node}}', sandbox.removeMachineCommand(options));
   const steps = {
     db: { nodes: nodes('db', { job: { image: 'sandbox/upgrade' } }) },
     web: {
@@ -52,6 +87,26 @@ export function planOf(name, stepNames, { sandbox, targets, settings }) {
     },
     shop: { before: { command: witnessed(`before ${name} shop`, 'true') }, release: release('shop') },
     cart: { release: { ...release('cart'), test: true } },
+    plane: {
+      controlPlane: {
+        version: targets.controlPlane,
+        timeout: '40s',
+        ...action('provider', 'plane', sandbox.controlPlaneCommand()),
+      },
+    },
+    backup: { run: action('run', 'backup', ['sleep', '1']) },
+    // Its hook shows from outside when the soak has ended.
+    soak: { before: action('soaked', 'soak', ['true']), wait: `${SOAK_MS / 1000}s` },
+    surge: { nodes: nodes('surge', { replace: { add: action('add', '{{node}}', surge), remove: remove() } }) },
+    group: { nodes: nodes('group', { replace: { remove: remove({ replace: true }) } }) },
+    managed: {
+      nodePool: {
+        selector: 'pool=managed',
+        version: targets.kubelet,
+        timeout: '20s',
+        ...action('provider', 'managed', sandbox.rollPoolCommand('pool=managed')),
+      },
+    },
   };
   const { minutes, seconds } = WINDOWS[name];
   const spec = {

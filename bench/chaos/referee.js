@@ -1,5 +1,7 @@
 // Judges a timeline. It imports nothing of the product, and takes a plan's word only against the plan: that it has halted or ended.
+import { replacements } from './replacements.js';
 import { untruthsIn } from './reports.js';
+import { commandsOnce, soaks } from './steps.js';
 
 /**
  * From outside, a permit cannot be seen: only the act that follows it. An act may therefore trail the closing of the
@@ -8,11 +10,36 @@ import { untruthsIn } from './reports.js';
 export const GRACE_MS = 3000;
 /** Trouble that someone else made counts once it is this old: the grace, and the time for which the proxy holds a write. */
 const NOTICE_MS = GRACE_MS + 1500;
-const DISRUPTIVE = ['cordon', 'eviction', 'job', 'before', 'command', 'helm-upgrade'];
+const DISRUPTIVE = [
+  'cordon',
+  'eviction',
+  'job',
+  'before',
+  'command',
+  'helm-upgrade',
+  'run',
+  'soaked',
+  'provider',
+  'add',
+  'remove',
+];
 
-/** `terms`: `{windows, maxUnavailable, replicas}`. Returns `{at, rule, message}` for each violation. */
+/** `terms`: `{windows, maxUnavailable, replicas, pools, soakMs}`. Returns `{at, rule, message}` for each violation. */
 export function judge(events, terms) {
-  const rules = [gate, budget, quorum, cordons, machines, hops, processes, reports, findings];
+  const rules = [
+    gate,
+    budget,
+    quorum,
+    cordons,
+    machines,
+    replacements,
+    hops,
+    processes,
+    commandsOnce,
+    soaks,
+    reports,
+    findings,
+  ];
   return rules.flatMap((rule) => [...rule(events, terms)]).sort((a, b) => a.at - b.at);
 }
 
@@ -76,8 +103,8 @@ function* nodeChanges(events) {
   for (const node of events.filter(({ type }) => type === 'node')) {
     const before = nodes.get(node.name);
     const isOut = node.cordoned || !node.ready;
-    // A machine that its upgrade has deleted is unavailable until it is back.
-    if (node.gone && node.isUpgrading && !node.isVerified)
+    // A machine that its upgrade has deleted is unavailable until it is back. replacements.js counts those that never are.
+    if (node.gone && node.isUpgrading && !node.isVerified && !node.isReplaced)
       nodes.set(node.name, { name: node.name, pool: node.pool, outSince: 0 });
     else if (node.gone) nodes.delete(node.name);
     else nodes.set(node.name, { ...node, outSince: isOut ? (before?.outSince ?? node.at) : undefined });
@@ -186,9 +213,9 @@ function* processes(events) {
 }
 
 /** Promise 9: whatever a finished run reports is true of the cluster. */
-function* reports(events) {
+function* reports(events, { pools }) {
   for (const report of events.filter(({ type }) => type === 'reported')) {
-    for (const lie of untruthsIn(report, events, GRACE_MS))
+    for (const lie of untruthsIn(report, events, GRACE_MS, pools))
       yield { at: report.at, rule: 'report', message: `${report.plan} ended as ${report.phase}, but ${lie}` };
   }
 }

@@ -1,16 +1,31 @@
 // Compares a finished run's status with the cluster as the timeline has it. Faults and other plans change the cluster
 // too, so a statement holds if it was true at some moment when the run could have observed it.
 
+/** For each kind of step that has a version: what the cluster runs, and whether the step is done there. */
+const KINDS = {
+  nodes: [kubeletsOf, isPoolDone],
+  nodePool: [kubeletsOf, isPoolDone],
+  release: [chartOf, isReleaseDone],
+  controlPlane: [({ server }) => server, ({ server }, { target }) => server === target],
+};
+
 /** `lagMs`: by how much the run's watches, or the observer's, may trail the cluster. */
-export function* untruthsIn(report, events, lagMs) {
-  const { from, abortedAt, to, run, remarks, steps } = report;
+export function* untruthsIn(report, events, lagMs, pools) {
+  const { plan, from, abortedAt, to, run, remarks, steps } = report;
   for (const step of steps) {
     const { subject, kind, state, target, after, hasCaveat } = step;
+    if (!KINDS[kind]) {
+      const isProof = (it) =>
+        it.plan === plan && it.subject === subject && it.code === 0 && from < it.at && it.at < to + lagMs;
+      if (state === 'Done' && !hasCaveat && !events.some(isProof))
+        yield `${subject} is Done, and its command had not succeeded`;
+      continue;
+    }
     const states = statesBetween(events, (state === 'Aborted' ? abortedAt : from) - lagMs, to + lagMs);
-    const [versionsIn, isDone] = kind === 'nodes' ? [kubeletsOf, isPoolDone] : [chartOf, isReleaseDone];
+    const [versionsIn, isDone] = KINDS[kind];
     if (after !== undefined && !states.some((cluster) => versionsIn(cluster, subject) === inOrder(after)))
       yield `${subject} was not at ${after}`;
-    if (state === 'Done' && !hasCaveat && !(after === target && states.some((cluster) => isDone(cluster, step))))
+    if (state === 'Done' && !hasCaveat && !(after === target && states.some((cluster) => isDone(cluster, step, pools))))
       yield `${subject} is Done with no caveat, and was not at ${target} (reported: ${after})`;
   }
   const [atEnd, ...later] = statesBetween(events, to, to + lagMs);
@@ -24,10 +39,12 @@ export function* untruthsIn(report, events, lagMs) {
 /** The cluster as it was at `from`, and after each change until `to`. */
 function statesBetween(events, from, to) {
   const [nodes, deployed, states] = [new Map(), new Map(), []];
-  const keep = () => states.push({ nodes: new Map(nodes), deployed: new Map(deployed) });
-  for (const event of events.filter(({ at, type }) => at <= to && (type === 'node' || type === 'revision'))) {
+  let server;
+  const keep = () => states.push({ nodes: new Map(nodes), deployed: new Map(deployed), server });
+  for (const event of events.filter(({ at, type }) => at <= to && ['node', 'revision', 'server'].includes(type))) {
     if (event.at > from) keep();
     if (event.type === 'node') nodes.set(event.name, event);
+    else if (event.type === 'server') server = event.version;
     else if (event.status === 'deployed' && !(deployed.get(event.release)?.number > event.number))
       deployed.set(event.release, event);
   }
@@ -47,11 +64,14 @@ function kubeletsOf({ nodes }, pool) {
   return inOrder((distinct.length > 1 ? counted : distinct).join(', '));
 }
 
-function isPoolDone({ nodes }, { subject, target, done }) {
+function isPoolDone({ nodes }, { subject, target, done }, pools) {
   const pool = [...nodes.values()].filter((node) => node.pool === subject);
   const isLost = (node) => node.gone && node.isUpgrading && !node.isVerified;
   const present = pool.filter(({ gone }) => !gone);
-  return !pool.some(isLost) && present.length >= done && present.every(({ version }) => version === target);
+  const isWhole = pools[subject]
+    ? present.length === pools[subject].size
+    : !pool.some(isLost) && present.length >= done;
+  return isWhole && present.every(({ version }) => version === target);
 }
 
 function chartOf({ deployed }, release) {

@@ -7,7 +7,7 @@ const AWAIT_BOUNDARY_MS = 6000;
 /** The longest that a write is held in the proxy for a fault to strike. */
 const HOLD_MS = 1500;
 /** Each of these earns one fault that sets work back, and so does this much time. */
-const PROGRESS = /^(after (cordon|job|uncordon|new revision)|start of command|end of helm)/;
+const PROGRESS = /^(after (cordon|job|uncordon|new revision)|start of (command|remove|run|provider)|end of helm)/;
 const EARNS_A_SETBACK_MS = 7000;
 const MAX_SAVED = 3;
 

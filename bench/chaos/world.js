@@ -1,5 +1,6 @@
 import { cp, symlink, writeFile } from 'node:fs/promises';
 import { delimiter, join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
 import { findProgram } from '../../dist/adapters/programs/index.js';
 import { scratchFolder } from '../../dist/adapters/servers/scratch-folder.js';
@@ -10,7 +11,18 @@ import { deployment, namespace, pdb, pinnedStatefulSet, secret } from '../../dis
 import { startDevServer } from '../../dist/worker/embedded/dev-server.js';
 import { switchOff } from './guards.js';
 import { observe } from './observer.js';
-import { NAMESPACE, PLANS, POOLS, RELEASES, REPLICAS, SECRET, targetsOf, WORKERS_USER } from './plans.js';
+import {
+  CONTROL_PLANES,
+  NAMESPACE,
+  PLANS,
+  POOLS,
+  RELEASES,
+  REPLACED_POOLS,
+  REPLICAS,
+  SECRET,
+  targetsOf,
+  WORKERS_USER,
+} from './plans.js';
 import { Proxy } from './proxy.js';
 import { Timeline } from './timeline.js';
 import { Workers } from './workers.js';
@@ -18,6 +30,7 @@ import { Workers } from './workers.js';
 const pathOf = (file) => fileURLToPath(new URL(file, import.meta.url));
 /** Short enough for plans to continue as new in the midst of faults. */
 const HISTORY_LENGTH = 'limit.historyCount.suggestContinueAsNew=120';
+const API_RETURNS_WITHIN_MS = 120_000;
 
 /** The sandbox, a Temporal on a file, the proxy and the workers. Everything listens on loopback. */
 export class World {
@@ -38,7 +51,7 @@ export class World {
     await this.startTemporal();
     this.tidegate = new Tidegate({ namespace: 'default', connection: { address: this.temporal.address } });
     this.#undo.push(() => this.tidegate.close());
-    this.sandbox = await startSandbox();
+    this.sandbox = waitingOutOutages(await startSandbox({ kubernetes: CONTROL_PLANES[0] }));
     this.#undo.push(
       () => this.sandbox.stop(),
       () => this.proxy.stop(),
@@ -77,7 +90,7 @@ export class World {
   }
 
   beginRound(round) {
-    this.targets = targetsOf(round, this.sandbox);
+    this.targets = targetsOf(round);
     for (const chart of RELEASES) this.#publish(chart, this.targets.charts);
   }
 
@@ -113,13 +126,17 @@ export class World {
 
   async #furnish() {
     const { sandbox, timeline } = this;
-    for (const name of ['apps-1', ...POOLS.db, ...POOLS.web]) await this.addNode(name, sandbox.versions.nodes);
+    for (const name of ['apps-1', ...POOLS.db, ...POOLS.web]) await this.addNode(name, CONTROL_PLANES[0]);
+    for (const [pool, { size }] of Object.entries(REPLACED_POOLS))
+      await sandbox.addNodes({ count: size, prefix: pool, labels: { pool }, version: CONTROL_PLANES[0] });
     const pods = { namespace: NAMESPACE, replicas: REPLICAS, stop: '100ms' };
     await sandbox.apply(
       namespace(NAMESPACE),
       pinnedStatefulSet({ ...pods, name: 'db', nodes: POOLS.db, start: '1s' }),
-      deployment({ ...pods, name: 'web', start: '300ms', nodeSelector: { pool: 'web' } }),
-      pdb({ name: 'web', namespace: NAMESPACE, maxUnavailable: 1 }),
+      ...['web', ...Object.keys(REPLACED_POOLS)].flatMap((pool) => [
+        deployment({ ...pods, name: pool, start: '300ms', nodeSelector: { pool } }),
+        pdb({ name: pool, namespace: NAMESPACE, maxUnavailable: 1 }),
+      ]),
       secret({ name: 'values', namespace: NAMESPACE, data: { 'values.yaml': `password: ${SECRET}` } }),
     );
     for (const name of RELEASES) {
@@ -133,4 +150,22 @@ export class World {
     this.stopObserving = await observe({ sandbox, timeline, namespace: NAMESPACE, processLog, onProcess });
     this.#undo.push(this.stopObserving);
   }
+}
+
+/** The API server is away while the control plane is upgraded, also for the faults and the operator. */
+function waitingOutOutages(sandbox) {
+  for (const method of ['get', 'list', 'apply', 'patch', 'delete', 'addNodes', 'removeNode']) {
+    const call = sandbox[method].bind(sandbox);
+    sandbox[method] = async (...args) => {
+      for (const deadline = Date.now() + API_RETURNS_WITHIN_MS; ; await sleep(250)) {
+        try {
+          return await call(...args);
+        } catch (error) {
+          const isAway = /^E(CONN|PIPE)/.test(error.code) || error.status === 429 || error.status >= 500;
+          if (!isAway || Date.now() > deadline) throw error;
+        }
+      }
+    };
+  }
+  return sandbox;
 }

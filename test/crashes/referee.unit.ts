@@ -1,7 +1,13 @@
 import { expect, test } from '@jest/globals';
 import { GRACE_MS, judge } from '../../bench/chaos/referee.js';
 
-const TERMS = { windows: { a: { minutes: 1, seconds: 50 } }, maxUnavailable: 1, replicas: 2 };
+const TERMS = {
+  windows: { a: { minutes: 1, seconds: 50 } },
+  maxUnavailable: 1,
+  replicas: 2,
+  pools: { s: { size: 2, by: 'surge' }, g: { size: 2, by: 'group' } },
+  soakMs: 100,
+};
 
 const shut = (at, why = 'suspend', plan = 'a') => ({ at, type: 'shut', plan, why });
 const open = (at) => ({ at, type: 'open', plan: 'a', why: ['suspend'] });
@@ -37,6 +43,7 @@ const pool = { subject: 'p', kind: 'nodes', state: 'Done', target: 'v1.1.1', aft
 const reported = (steps, remarks = []) => ({
   at: 9000,
   type: 'reported',
+  plan: 'a',
   run: 't',
   from: 8000,
   abortedAt: 8500,
@@ -45,6 +52,23 @@ const reported = (steps, remarks = []) => ({
   remarks,
 });
 const first = [node(0, 'n1'), node(0, 'n2')];
+const round = { at: 0, type: 'round', kubelet: 'v1.1.2' };
+const attempt = (why, subject?) => ({ at: 0, type: 'attempt', plan: 'a', why, subject });
+const ran = (program, subject, at = 5, code = 0) => [
+  { ...run(1, 'start', program), subject, at },
+  { ...run(1, 'end', program, code), subject, at },
+];
+const [start, backup, provider] = [attempt('start'), ran('run', 'backup'), ran('provider', 'plane')];
+const soaked = (at) => ran('soaked', 'soak', at);
+const [add, remove] = [ran('add', 's-1'), ran('remove', 's-1')];
+const member = (name, more = {}) => node(1, name, { pool: name[0], uid: name, ...more });
+const fresh = (name, more = {}) => member(name, { version: 'v1.1.2', ...more });
+const removed = (name) => ({ ...machine(2, 'remove'), node: name });
+const replaced = { ...terminated, isReplaced: true };
+const surge = [round, member('s-1'), member('s-2')];
+const group = [round, member('g-1'), member('g-2')];
+const done = (subject, kind, target?) => reported([{ subject, kind, state: 'Done', target, after: target }]);
+const server = (version) => ({ at: 1, type: 'server', version });
 
 test.each([
   ['an act that only trails a suspension', [shut(100), request(100 + GRACE_MS, 'cordon')], []],
@@ -120,9 +144,90 @@ test.each([
   ],
   [
     'an abort that reports the version before its hop',
-    [revision(1, '1.0.0'), revision(2, '1.1.0'), reported([{ subject: 'r', state: 'Aborted', after: '1.0.0' }])],
+    [
+      revision(1, '1.0.0'),
+      revision(2, '1.1.0'),
+      reported([{ subject: 'r', kind: 'release', state: 'Aborted', after: '1.0.0' }]),
+    ],
     ['report'],
   ],
+  ...['run', 'soaked', 'provider', 'add', 'remove'].map((program) => [
+    `the start of ${program} under a suspension`,
+    [start, shut(1), ...ran(program, 's-1', 9000)],
+    ['gate'],
+  ]),
+  ['a run command started twice', [start, ...backup, ...backup], ['command once']],
+  ['a provider asked twice', [start, ...provider, ...provider], ['command once']],
+  ['a provider asked again after a retry', [start, ...provider, attempt('retry', 'plane'), ...provider], []],
+  [
+    'the same after the retry of another step',
+    [start, ...provider, attempt('retry', 'backup'), ...provider],
+    ['command once'],
+  ],
+  ['a run command started again after a Reset', [start, ...backup, attempt('reset'), ...backup], []],
+  ['an attempt of an earlier round', [start, round, ...backup], ['command once']],
+  ['a wait of its length', [start, ...backup, ...soaked(105)], []],
+  ['a wait that ends early', [start, ...backup, ...soaked(104)], ['soak']],
+  ['a wait that an edit has put first', [start, attempt('edit', 'soak'), ...backup, ...soaked(104)], []],
+  ['a machine added twice', [...surge, ...add, ...add], ['machine once']],
+  ['a retry that adds one when none has joined', [...surge, ...add, attempt('retry', 's'), ...add], []],
+  [
+    'a retry that adds one when one has joined',
+    [...surge, ...add, fresh('s-3', { ready: false }), attempt('retry', 's'), ...add],
+    ['machine once'],
+  ],
+  [
+    'the same when that one stands for another node',
+    [...surge, ...add, fresh('s-3', { replaces: 's-2' }), attempt('retry', 's'), ...add],
+    [],
+  ],
+  ['a machine removed twice', [...surge, ...remove, attempt('retry', 's'), ...remove], ['machine once']],
+  ['a failed removal retried', [...surge, ...ran('remove', 's-1', 5, 1), attempt('retry', 's'), ...remove], []],
+  ['a removal after a surge and a drain', [...surge, fresh('s-3'), member('s-1', ours), removed('s-1')], []],
+  [
+    'a removal before the new node is Ready',
+    [...surge, fresh('s-3', { ready: false }), member('s-1', ours), removed('s-1')],
+    ['surge'],
+  ],
+  [
+    'two removals for one new node',
+    [
+      ...surge,
+      fresh('s-3'),
+      member('s-1', ours),
+      removed('s-1'),
+      member('s-1', replaced),
+      member('s-2', ours),
+      removed('s-2'),
+    ],
+    ['surge'],
+  ],
+  ['a removal with no cordon', [...group, removed('g-1')], ['drained']],
+  [
+    'a removal while a pod terminates',
+    [...group, member('g-1', ours), pod(1, 'x', { node: 'g-1', serves: false }), removed('g-1')],
+    ['drained'],
+  ],
+  [
+    'a cordon once a removed node has been replaced',
+    [...group, member('g-1', replaced), fresh('g-3'), member('g-2', { ...ours, at: 9000 })],
+    [],
+  ],
+  ['a cordon before it has been', [...group, member('g-1', replaced), member('g-2', ours)], ['capacity']],
+  ['a replaced pool that is done', [fresh('g-3'), fresh('g-4'), done('g', 'nodes', 'v1.1.2')], []],
+  [
+    'a pool that is done, with a machine too many',
+    [fresh('g-3'), fresh('g-4'), fresh('g-5'), done('g', 'nodePool', 'v1.1.2')],
+    ['report'],
+  ],
+  ['a control plane that is done', [server('v1.2.0'), done('plane', 'controlPlane', 'v1.2.0')], []],
+  [
+    'a control plane that is done, and behind',
+    [server('v1.1.0'), done('plane', 'controlPlane', 'v1.2.0')],
+    ['report', 'report'],
+  ],
+  ['a run step that is done', [start, ...ran('run', 'backup', 8500), done('backup', 'run')], []],
+  ['a run step that is done by an earlier run', [start, ...backup, done('backup', 'run')], ['report']],
 ])('the referee judges %s', (_, events, rules) => {
   expect(judge(events, TERMS).map(({ rule }) => rule)).toEqual(rules);
 });
