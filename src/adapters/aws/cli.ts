@@ -9,7 +9,7 @@ const OPTIONS = ['--output', 'json', '--color', 'off', '--cli-connect-timeout', 
 /** Variables and not flags, because version 1 of the CLI has no flags for these. */
 const UNATTENDED = { AWS_PAGER: '', AWS_CLI_AUTO_PROMPT: 'off', AWS_CLI_ERROR_FORMAT: 'legacy' };
 
-const SERVICE_ERROR = /An error occurred \(([^)]+)\) when calling the (\w+) operation[^:]*: ?(.*)/;
+const SERVICE_ERROR = /An error occurred \(([^)]+)\) when calling the (\w+) operation(?: \([^)]*\))?: ?(.*)/;
 const PASSING_CODE =
   /^(Throttl|TooManyRequests|RequestLimitExceeded|RequestTimeout|ServerException|ServiceUnavailable|Internal|IDPCommunication|408$|429$|5\d\d$)/;
 const NETWORK = /could not connect|failed to connect|connection (was closed|reset|broken|aborted)|timeout|timed out/i;
