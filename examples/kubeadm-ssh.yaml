@@ -11,8 +11,11 @@ spec:
     strategy: cluster
     stableFor: 1m
   steps:
-    - name: first-control-plane
+    - name: snapshot # Its file and checksum are in the report.
       approval: once
+      run:
+        command: [./etcd-snapshot.sh, cp-1]
+    - name: first-control-plane
       nodes:
         selector: kubernetes.io/hostname=cp-1
         version: &version v1.34.3

@@ -5,6 +5,7 @@ import { commandsOf } from '../plan/steps/index.js';
 import { didYouMean, nearest } from '../plan/suggest.js';
 import { UsageError } from '../protocol/errors.js';
 import { isFollowed } from '../protocol/follow.js';
+import { karpenterSelectorsAfter } from '../protocol/steps/provider.js';
 import { few } from '../protocol/text.js';
 import { previewNodes } from './nodes.js';
 import { previewOneUnit } from './one-unit.js';
@@ -78,7 +79,9 @@ async function previewStep(
         ignored: [],
         notes: [],
       };
-      await simulated.attempt(name, () => previewNodes(simulated, step, preview));
+      await simulated.attempt(name, () =>
+        previewNodes(simulated, step, preview, karpenterSelectorsAfter(step, plan.steps)),
+      );
       return preview;
     }
     case 'release': {

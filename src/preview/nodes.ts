@@ -15,7 +15,12 @@ import type { SimulatedCluster } from './simulated-cluster.js';
 import type { Batch, NodesPreview } from './report.js';
 
 /** Fills in `preview` as far as it gets. */
-export async function previewNodes(simulated: SimulatedCluster, step: NodeStep, preview: NodesPreview): Promise<void> {
+export async function previewNodes(
+  simulated: SimulatedCluster,
+  step: NodeStep,
+  preview: NodesPreview,
+  karpenter: string[],
+): Promise<void> {
   const { deps, ref, cluster } = simulated;
   for (const action of actionsOf(step)) {
     if (action.kind === 'job') await simulated.attempt(step.name, () => requireNamespace(cluster, action.job));
@@ -25,7 +30,7 @@ export async function previewNodes(simulated: SimulatedCluster, step: NodeStep, 
   const { pin, rollout, selected, pending, notes } = await draftPin(deps, { ref, step }, all);
   const facts = await simulated.facts();
   await simulated.attempt(step.name, async () =>
-    simulated.record(step.name, await nodeHazards(facts, rollout, pending)),
+    simulated.record(step.name, await nodeHazards(facts, rollout, pending, karpenter)),
   );
 
   const now = Date.now();

@@ -9,14 +9,17 @@ import { formatDuration } from '../protocol/duration.js';
 import type { OneUnitStep } from '../protocol/steps/one-unit.js';
 import {
   karpenterSelectorsAfter,
+  namesTemplate,
   ONLY_START_IS_GATED,
   type ProviderStep,
   upgradeIn,
 } from '../protocol/steps/provider.js';
 import { plural } from '../protocol/text.js';
+import { controlPlaneProof } from '../rules/control-plane/proof.js';
 import { clusterTroubles, ofWholeCluster } from '../rules/health/cluster.js';
 import type { NodeFacts } from '../rules/health/facts.js';
 import { nodesOfPool } from '../rules/node-pool/proof.js';
+import { isControlPlane } from '../rules/nodes/order.js';
 import { describeVersions } from '../rules/nodes/result.js';
 import { hasReached, lowestOf } from '../rules/nodes/version.js';
 import type { OneUnitPreview } from './report.js';
@@ -48,7 +51,7 @@ async function previewProvider(
   preview: OneUnitPreview,
 ): Promise<void> {
   const { version, provider: target } = upgradeIn(step);
-  const [snapshot, facts, subject] = [await simulated.snapshot(), await simulated.facts(), subjectOf(step)];
+  const [snapshot, facts, subject] = [await simulated.snapshot(), await factsFor(simulated, step), subjectOf(step)];
   const { what, from, isDue, pending } = standingOf(facts, step);
   const provider = providerOf(simulated.deps, { ref: simulated.ref, step });
   const by = provider?.title ?? describeAction(target as Action);
@@ -59,12 +62,21 @@ async function previewProvider(
 
   simulated.record(step.name, await subject.hazards(facts, karpenterSelectorsAfter(step, plan.steps)));
   simulated.wait(step.name, await snapshot.evaluate((view) => subject.obstacles(view)));
-  if (!pending) {
-    simulated.kubernetes = lowestOf(version);
-    return;
-  }
-  preview.notes.push(ONLY_START_IS_GATED);
-  snapshot.suppose({ nodes: pending.map((node) => ({ ...node, kubeletVersion: lowestOf(version) })), deleted: [] });
+  if (pending) preview.notes.push(ONLY_START_IS_GATED);
+  else simulated.kubernetes = lowestOf(version);
+  // Cluster API replaces the control plane's machines, and with them their kubelets.
+  const moved = pending ?? facts.nodes.filter((node) => target.kind === 'clusterApi' && isControlPlane(node));
+  snapshot.suppose({ nodes: moved.map((node) => ({ ...node, kubeletVersion: lowestOf(version) })), deleted: [] });
+}
+
+/** A control plane is as old as its oldest API server, as in the run. */
+async function factsFor(simulated: SimulatedCluster, step: ProviderStep): Promise<ClusterFacts> {
+  const facts = await simulated.facts();
+  if (step.kind === 'nodePool' || simulated.forecast.kubernetes !== undefined) return facts;
+  const { versions } = await (
+    await simulated.snapshot()
+  ).evaluate((view) => controlPlaneProof(view, step, { version: facts.apiServer }));
+  return { ...facts, apiServer: versions ?? facts.apiServer };
 }
 
 function standingOf(
@@ -77,7 +89,12 @@ function standingOf(
   const pool = nodesOfPool(nodes, step);
   const pending = pool.filter((node) => !hasReached(node.kubeletVersion, version));
   const what = `a pool of ${plural(pool.length, 'node')}`;
-  return { what, from: describeVersions(pool) ?? 'none', isDue: pool.length === 0 || pending.length > 0, pending };
+  return {
+    what,
+    from: describeVersions(pool) ?? 'none',
+    isDue: pool.length === 0 || pending.length > 0 || namesTemplate(step),
+    pending,
+  };
 }
 
 /** The provider's state is of use only while no earlier step would change it. */

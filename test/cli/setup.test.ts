@@ -25,7 +25,7 @@ test.concurrent('schema prints the JSON Schema that the docs hold', async () => 
 
 test.each([
   ['su', ['suspend']],
-  ['-o json sandbox ', ['up', 'down', 'help']],
+  ['-o json sandbox ', ['up', 'control-plane', 'add-machine', 'remove-machine', 'down', 'help']],
   ['suspend winter --u', ['--until']],
   ['status -o ', ['text', 'json']],
   ['worker --log-level w', ['warn']],

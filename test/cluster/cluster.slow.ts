@@ -132,10 +132,10 @@ test('after a crash the upgrade is awaited and not asked for again, and what it 
   const it = await scene(stack, 'crash', { count: 0 });
   const worker = await stack.startWorker({ taskQueue: 'crash' });
   const latch = it.latch(sandbox.controlPlaneCommand());
-  const start = (timeout) =>
+  const start = (timeout, rest = {}) =>
     stack.start(
       'crash',
-      { health: { ...health, timeout }, steps: [controlPlane('1.34', { command: latch.command })] },
+      { health: { ...health, timeout }, steps: [controlPlane('1.34', { command: latch.command }, rest)] },
       { taskQueue: 'crash' },
     );
   await start('2s');
@@ -148,11 +148,13 @@ test('after a crash the upgrade is awaited and not asked for again, and what it 
 
   await stack.startWorker({ taskQueue: 'crash', env: { TIDEGATE_HOME: `${stack.home}/elsewhere` } });
   expect(await it.halts()).toMatch(/did not recover within 2s.*Deployment managed\/web/);
-  await start('10m');
+  // An edit pins the step again, which finds the version reached.
+  await start('10m', { after: { command: it.noting('after') } });
   await it.control('retry');
   await it.waitsFor('health', /Deployment managed\/web/);
   await sandbox.setPodReady(`managed/${metadata.name}`, true);
   await it.succeeds();
+  expect(it.notes()).toEqual(['after']);
   expect([await serverVersion(), requests().filter((it) => it.includes('1.34'))]).toEqual([
     'v1.34.3',
     ['upgrade 1.34'],
@@ -214,7 +216,16 @@ test('a soak ignores windows, starts again after a break, and takes the length t
   ]);
 
   await start('1h');
-  await it.waitsFor('delay');
+  const { since } = await it.waitsFor('delay');
+  await stack.start('soak', {
+    steps: [
+      { name: 'new', run: { command: ['true'] } },
+      { name: 'soak', wait: '1h' },
+    ],
+  });
+  await stack.until('soak', ({ waitingFor }) =>
+    waitingFor.some((reason) => reason.kind === 'delay' && reason.since > since),
+  );
   await it.control('override', { past: ['delay'], message: 'enough' });
   expect((await it.succeeds()).caveats).toEqual([expect.stringMatching(/^an override ended the soak after /)]);
 });

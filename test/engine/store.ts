@@ -22,7 +22,7 @@ export const releasePin = (...versions) => ({
 /** `steps` maps each step's name to its kind, any of its `settings`, and the fields of its progress. */
 export function storeOf(steps, state = {}) {
   const entries = Object.entries(steps).map(([name, { kind, settings, ...progress }]) => ({
-    written: { name, [kind]: { ...SETTINGS[kind], ...settings } },
+    written: { name, [kind]: typeof settings === 'string' ? settings : { ...SETTINGS[kind], ...settings } },
     progress: structuredClone(progress),
   }));
   const spec = { steps: entries.map(({ written }) => written) };

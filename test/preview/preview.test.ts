@@ -316,20 +316,19 @@ test('no preview has changed the cluster', async () => {
   expect(await contents()).toEqual(before);
 });
 
-test('a node step that removes an API in use says so when it begins', async () => {
+test('a node step that removes an API in use halts when it begins, unless it accepts that', async () => {
   await sandbox.addNodes({ names: ['old'], version: 'v1.24.9', labels: { ...CONTROL_PLANE, pool: 'old' } });
-  const [step] = readPlan(
-    planOf('old', { steps: [{ name: 'old', nodes: { selector: 'pool=old', version: 'v1.25.0', job } }] }),
-  ).steps;
   const deps = createDependencies(host);
-  const { clusters } = deps;
-  const ref = { plan: 'old', run: 'run', cluster: await clusters.get().uid() };
+  const ref = { plan: 'old', run: 'run', cluster: await deps.clusters.get().uid() };
   const activity = { cancellationSignal: new AbortController().signal };
-  const pinning = asyncLocalStorage.run(activity, () => pinNodes(deps, { ref, step }));
-  const { notes } = await pinning.finally(() => clusters.close());
-  expect(notes).toEqual([
-    expect.stringMatching(/cannot upgrade 1 release: default\/ancient uses batch\/v1beta1 CronJob/),
-  ]);
+  function pin(accept) {
+    const nodes = { selector: 'pool=old', version: 'v1.25.0', job, accept };
+    const [step] = readPlan(planOf('old', { steps: [{ name: 'old', nodes }] })).steps;
+    return asyncLocalStorage.run(activity, () => pinNodes(deps, { ref, step }));
+  }
+  await expect(pin([])).rejects.toThrow(/default\/ancient uses batch\/v1beta1 CronJob.*add Release\/default\/ancient/);
+  const { notes } = await pin(['Release/default/ancient']).finally(() => deps.clusters.close());
+  expect(notes).toEqual([expect.stringMatching(/default\/ancient uses batch\/v1beta1 CronJob.*\(accepted\)/)]);
 });
 
 test('an unreachable cluster is one line', async () => {

@@ -201,3 +201,43 @@ test.concurrent('three at a time, a StatefulSet still loses one member at most',
   expect([ready.lowest, it.added().length, it.removed().sort()]).toEqual([2, 4, it.nodes]);
   await it.expectReplaced();
 });
+
+test.concurrent('a successor that an edit makes old is removed under its own name', async () => {
+  const it = await pool(stack, 'again');
+  const settings = { replace: it.group, verify: 'ready' };
+  await it.start({ ...settings, version: 'v1.33.9' }, { after: { command: ['false'] } });
+  await it.halts();
+  await it.start(settings);
+  await it.control('retry');
+  await it.succeeds();
+  expect(it.removed()).toEqual(['again-1', 'again-2']);
+  await it.expectReplaced();
+});
+
+test.concurrent(
+  'a node that cannot be drained beside its surge halts the step, so that machines do not pile up',
+  async () => {
+    const it = await pool(stack, 'pile', { count: 2 });
+    await it.deploy(
+      2,
+      deployment({ name: 'web', ...it.here, replicas: 2, onePerNode: true }),
+      pdb({ name: 'web', namespace: 'pile', maxUnavailable: 0 }),
+    );
+    await it.start({ drain: { timeout: '1s' } });
+    expect(await it.halts()).toMatch('not drained within 1s');
+    expect([it.added(), it.removed()]).toEqual([['pile-3'], []]);
+    await it.expectClean();
+  },
+);
+
+test.concurrent('a node that has gone after a failure is not done without a successor', async () => {
+  const it = await pool(stack, 'lost');
+  await it.start({ replace: { ...it.surge, add: { command: ['false'] } } });
+  await it.halts();
+  await stack.sandbox.removeNode('lost-1');
+  await it.control('retry');
+  expect(await it.halts()).toMatch('node lost-1 has gone, and nothing shows which node replaces it');
+  await it.control('skip');
+  await it.succeeds();
+  await it.expectReplaced(0);
+});

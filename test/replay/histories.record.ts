@@ -11,6 +11,7 @@ import { DEFAULT_TEMPLATES, deployment, pdb } from '../support/sandbox.js';
 import { useStack } from '../support/tidegate.js';
 import { useWebServers } from '../support/web-server.js';
 import { RELEASE, requireUncommitted, writeSet } from './archive.js';
+import { clusterScenarios, providersAndKarpenter } from './clusters.js';
 import { multiStepScenarios, suspendAll } from './multi-step.js';
 
 const SET = process.env.TIDEGATE_HISTORY_SET || RELEASE;
@@ -51,6 +52,7 @@ async function blocked(name: string) {
 
 const SCENARIOS = {
   ...multiStepScenarios(stack, installed),
+  ...clusterScenarios(stack),
 
   async 'nodes by Job, with hooks, taints, a delay and notifications'() {
     const it = await scene(stack, 'plain', { count: 3 });
@@ -230,6 +232,8 @@ describe('scenarios', () => {
 
 describe('then', () => {
   test('all plans are suspended and resumed', () => suspendAll(stack, installed));
+
+  test('providers upgrade, and Karpenter replaces a node', () => providersAndKarpenter(stack));
 
   test('the histories are written', async () => {
     expect(played).toBe(Object.keys(SCENARIOS).length);

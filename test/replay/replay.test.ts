@@ -25,7 +25,8 @@ test.each(releases())('the histories of release %s replay', async (release) => {
 
 test('this release has histories of every workflow type: `npm run histories` records them', () => {
   const types = readFileSync('src/workflows/index.ts', 'utf8').match(/(?<=export (?:\{|const) )\w+/g);
-  expect(new Set(readSet(RELEASE).map(({ type }) => type))).toEqual(new Set(types));
+  const sets = releases().filter((name) => name === RELEASE || name.startsWith(`${RELEASE}-`));
+  expect(new Set(sets.flatMap(readSet).map(({ type }) => type))).toEqual(new Set(types));
 });
 
 test('a history that took another course does not replay', async () => {

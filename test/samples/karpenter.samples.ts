@@ -78,6 +78,12 @@ test('drift is held from before the control plane moves until the nodes are repl
   const { stdout } = await stack.cli(['preview', await stack.planFile('alone', { steps: [controlPlane] })]);
   expect(stdout).toMatch(/Karpenter may then replace the nodes of 1 NodePool\s+\(general\)/);
 
+  // An abort while the provider may be at work, and the API server is still the old one.
+  const asked = { ...controlPlane, controlPlane: { version: '1.34', command: ['true'] } };
+  await stack.start('general', { health, steps: [asked, it.workers()] });
+  await it.waitsFor('health', /The API server runs/);
+  expect((await it.abort()).caveats).toEqual([expect.stringContaining('drift stays held')]);
+
   await stack.start('general', { health, steps: [controlPlane, it.workers({}, { approval: 'once' })] });
   await latch.reached();
   expect(await it.settings()).toEqual(['general', [{ nodes: '10%' }, HOLD]]);

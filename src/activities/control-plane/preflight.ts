@@ -28,18 +28,19 @@ export async function controlPlaneHazards(
   const nodes = facts.nodes.filter(({ name, deleting }) => !deleting && !isIgnoredNode(step.health, name));
   return [
     ...blocker(controlPlaneRefusal(nodes, version, facts.apiServer)),
-    ...(await moveHazards(facts, { from: facts.apiServer, to: version, accept })),
-    ...(minorsBehind(facts.apiServer, version) > 0 ? driftHazards(nodes, karpenter) : []),
+    ...(await moveHazards(facts, { from: facts.apiServer, to: version, accept }, karpenter)),
   ];
 }
 
 /** What a move of the control plane would break, whichever kind of step makes it. */
-export async function moveHazards(facts: ClusterFacts, move: Move): Promise<Hazard[]> {
+export async function moveHazards(facts: ClusterFacts, move: Move, karpenter: string[] = []): Promise<Hazard[]> {
   const { uses, failures } = await facts.scan();
   return [
     ...releaseHazards(uses, move),
     ...failures.map((cause) => unchecked(`Not every release was checked for removed APIs: ${cause}`)),
-    ...(minorsBehind(move.from, move.to) > 0 ? await requestedApis(facts.api, move) : []),
+    ...(minorsBehind(move.from, move.to) > 0
+      ? [...(await requestedApis(facts.api, move)), ...driftHazards(facts.nodes, karpenter)]
+      : []),
   ];
 }
 

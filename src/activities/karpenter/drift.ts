@@ -13,8 +13,8 @@ import { NODE_POOLS, type NodePool } from './resources.js';
 export interface DriftActivities {
   /** Returns the NodePools of the selected nodes, which it has held. */
   holdDrift: (request: { unit: Unit; selectors: string[] }) => Promise<string[]>;
-  /** Unless the plan's work on them `isDone`, pools with nodes behind the API server stay held. Returns those. */
-  releaseDrift: (request: { ref: RunRef; isDone: boolean }) => Promise<string[]>;
+  /** Unless the plan's work on them `isDone`, pools with nodes behind the API server, or its target, stay held. Returns those. */
+  releaseDrift: (request: { ref: RunRef; isDone: boolean; movingTo?: string }) => Promise<string[]>;
 }
 
 export function driftActivities(deps: Dependencies): DriftActivities {
@@ -29,9 +29,9 @@ export function driftActivities(deps: Dependencies): DriftActivities {
       return names;
     },
 
-    async releaseDrift({ ref, isDone }) {
+    async releaseDrift({ ref, isDone, movingTo }) {
       const cluster = await deps.clusters.forRun(ref);
-      const apiServer = await cluster.serverVersion();
+      const apiServer = movingTo ?? (await cluster.serverVersion());
       const behind = (await allNodes(cluster)).filter(
         (node) => !isDone && minorsBehind(node.kubeletVersion, apiServer) > 0,
       );

@@ -59,7 +59,7 @@ export async function clearAbsence(cluster: Cluster, name: string): Promise<void
 /** Removes the records of machines that came back, or were replaced, after their units had ended. */
 export async function sweepAbsences(cluster: Cluster, nodes: readonly NodeFacts[]): Promise<void> {
   for (const [{ name, uid, succession }, node] of endedAmong(nodes.flatMap(absencesOn), lookupIn(nodes))) {
-    if (succession) await patchNode(cluster, node, (latest) => markingSuccessor(latest, uid));
+    if (succession && node) await patchNode(cluster, node, (latest) => markingSuccessor(latest, uid));
     await clearAbsence(cluster, name);
   }
 }

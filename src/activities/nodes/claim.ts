@@ -40,7 +40,15 @@ export async function claim(context: NodeContext): Promise<Progress> {
   const execution = Context.current().info.workflowExecution?.runId;
   await context.patch((latest) => {
     requireDue(context, latest);
-    return claiming(latest, { plan, run, step: unit.step.name, ticket: unit.ticket, execution, hosted });
+    return claiming(latest, {
+      plan,
+      run,
+      step: unit.step.name,
+      ticket: unit.ticket,
+      execution,
+      hosted,
+      replaces: unit.node.replaces,
+    });
   });
   return hasBegun ? 'begun' : 'claimed';
 }

@@ -21,7 +21,7 @@ import { scanReleases } from '../release/removed-apis.js';
 import { sweepAbsences } from './absence.js';
 import { resolveChannel } from './channel.js';
 import { ownHosts, workerHost } from './own-hosts.js';
-import { nodeHazards } from './preflight.js';
+import { movedFrom, nodeHazards } from './preflight.js';
 import { sweepClaims } from './sweep.js';
 import { askNodes } from './when.js';
 
@@ -37,6 +37,8 @@ export interface PinRequest extends StepRequest {
   /** Nodes that the step has skipped or is to retry, which count even if their Nodes have been deleted. */
   counted?: string[];
   formerNames?: string[];
+  /** The selectors of the later steps that replace Karpenter's nodes. */
+  karpenter?: string[];
   round?: string;
   /** The step waits for its first window, and so its `when` is not asked yet. */
   isEarly?: boolean;
@@ -69,7 +71,7 @@ export async function pinNodes(deps: Dependencies, request: PinRequest): Promise
     step.nodes.when && !request.isEarly ? await onlyDue(deps, request, draft) : draft;
   const apiServer = await cluster.serverVersion();
   const facts = { api: cluster, apiServer, nodes, scan: () => scanReleases(cluster) };
-  notes.unshift(...requireNoBlocker(await nodeHazards(facts, rollout, pending)));
+  notes.unshift(...requireNoBlocker(await nodeHazards(facts, rollout, pending, request.karpenter)));
   deps.nodeSets.add(pin);
   const [first] = inOrder(pending, [...(pin.hosts ?? []), workerHost(deps.env)]);
   notes.push(...(await sweepClaims(cluster, rollout, nodes)));
@@ -80,7 +82,8 @@ export async function pinNodes(deps: Dependencies, request: PinRequest): Promise
   const isSelected = (name: string): boolean =>
     nodes.some((node) => node.name === name && isSelectedBy(selector, node));
   const total = pin.total + (request.counted ?? []).filter((name) => !isSelected(name)).length;
-  return { ...pin, total, from, first: first && nodeUnitName(first.name), notes: notes.slice(0, MAX_NOTES) };
+  const karpenter = request.karpenter?.length && movedFrom(rollout, pending, apiServer) ? request.karpenter : undefined;
+  return { ...pin, total, from, karpenter, first: first && nodeUnitName(first.name), notes: notes.slice(0, MAX_NOTES) };
 }
 
 /** The pin that a step would get with these nodes. It only reads, so `preview` uses it too. */
@@ -90,7 +93,7 @@ export async function draftPin(deps: Dependencies, request: PinRequest, nodes: r
   const version = request.version ?? (await versionOf(deps, request));
   const [hosts, doneHash] = await Promise.all([ownHosts(cluster, deps.env), doneHashOf(cluster, step, version)]);
   const matching = selectedBy(step, nodes);
-  const selected = step.nodes.upgrade.kind === 'replace' ? withoutSpares(matching) : matching;
+  const selected = step.nodes.upgrade.kind === 'replace' ? withoutSpares(matching, ref.run, version) : matching;
   const pin = {
     kind: 'nodes',
     version,

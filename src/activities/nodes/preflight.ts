@@ -17,6 +17,7 @@ export async function nodeHazards(
   facts: ClusterFacts,
   rollout: Rollout,
   pending: readonly NodeFacts[],
+  karpenter: string[] = [],
 ): Promise<Hazard[]> {
   const { step, version: to = '' } = rollout;
   const { upgrade, accept } = step.nodes;
@@ -24,7 +25,7 @@ export async function nodeHazards(
   const from = movedFrom(rollout, pending, facts.apiServer);
   return [
     ...blocker(refusalOf(facts, rollout, pending)),
-    ...(from === undefined ? [] : await moveHazards(facts, { from, to, accept })),
+    ...(from === undefined ? [] : await moveHazards(facts, { from, to, accept }, karpenter)),
     ...(upgrade.kind === 'replace' ? await localVolumeHazards(facts.api, pending, accept) : []),
   ];
 }

@@ -31,7 +31,7 @@ async function isDead({ ref, names }: Rollout, node: NodeFacts, claim: Claim): P
   // This step will take the node up where its unit stopped: at its recovery.
   if (claim.upgrade && isOwn && names.includes(claim.step)) return false;
   // Both the run id, since the plan may be in another Temporal, and the workflow id, since it may have been reset.
-  const unit = nodeWorkflowId(ref.cluster, node.name);
+  const unit = nodeWorkflowId(ref.cluster, claim.replaces ?? node.name);
   if (!(await hasEnded(unit, claim.execution)) || !(await hasEnded(unit))) return false;
   return !claim.upgrade || isOwn || hasEnded(planWorkflowId(claim.plan));
 }

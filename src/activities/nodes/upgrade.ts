@@ -134,7 +134,7 @@ export async function begin(context: NodeContext, launcher?: string): Promise<nu
 }
 
 /** Hours may have passed since the drain. Where there was none, it is the upgrade that disrupts the node's pods. */
-async function requireStillFit(context: NodeContext): Promise<void> {
+export async function requireStillFit(context: NodeContext): Promise<void> {
   const { unit, rollout, cache } = context;
   const { drain, verify } = unit.step.nodes;
   const node = await context.getCached();

@@ -3,6 +3,7 @@ import {
   ONLY_START_IS_GATED,
   type ProviderPrecheck,
   type ProviderPrecheckRequest,
+  type ProviderResult,
   type ProviderStep,
   type ProviderUnit,
   type Requested,
@@ -15,12 +16,15 @@ import { requireJobNamespaces } from '../jobs.js';
 import { secretsOfStep } from '../named-secrets.js';
 import { precheckProvider } from './precheck.js';
 import { preflightUpgrade, requestUpgrade } from './request.js';
-import { needsRequest, ObservedUpgrade } from './upgrade.js';
+import { ObservedUpgrade } from './upgrade.js';
 import { recoverCluster, verifyUpgrade } from './verify.js';
 
 const MAX_NOTES = 5;
 
-type PinRequest = Pick<ProviderPrecheckRequest, 'ref' | 'step' | 'karpenter'>;
+interface PinRequest extends Pick<ProviderPrecheckRequest, 'ref' | 'step' | 'karpenter'> {
+  /** A unit has failed, so even at the version its recovery and hooks are still to do. */
+  isRetry: boolean;
+}
 
 /** For `controlPlane` and `nodePool` alike. Each observes first, so any of them may be run again. */
 export interface ProviderActivities {
@@ -47,8 +51,9 @@ async function pin(deps: Dependencies, request: PinRequest): Promise<OneUnitPin>
   const { step, karpenter } = request;
   const upgrade = new ObservedUpgrade(deps, request);
   const [state, proof] = [await upgrade.state(), await upgrade.proof()];
-  const isDue = proof.lacks.length > 0 || state.state === 'upgrading';
-  const warnings = needsRequest(state, proof) ? await upgrade.preflight(proof, karpenter) : [];
+  const needsRequest = upgrade.needsRequest(state, proof);
+  const isDue = needsRequest || request.isRetry || proof.lacks.length > 0 || state.state === 'upgrading';
+  const warnings = needsRequest ? await upgrade.preflight(proof, karpenter) : [];
   const notes = [...(isDue && step.kind === 'nodePool' ? [ONLY_START_IS_GATED] : []), ...warnings].slice(0, MAX_NOTES);
   return { kind: step.kind, version: upgradeIn(step).version, from: proof.versions, isDue, notes };
 }
@@ -61,15 +66,16 @@ export function providerBackend(deps: Dependencies): StepBackend<ProviderStep, P
       return { total: 1 };
     },
 
-    async observeResult(request) {
-      const { versions, lacks, isBeyond } = await new ObservedUpgrade(deps, request).proof();
+    async observeResult(request): Promise<ProviderResult> {
+      const upgrade = new ObservedUpgrade(deps, request);
+      const [{ versions, lacks, isBeyond }, held] = await Promise.all([upgrade.proof(), upgrade.provider?.held?.()]);
       const subject = request.step.kind === 'controlPlane' ? 'the control plane' : 'the pool';
       const beyond = `${subject} runs ${versions}, beyond the target ${upgradeIn(request.step).version}`;
       const caveats = [
         ...lacks.slice(0, 1).map(({ message }) => message),
         ...(isBeyond && !request.isSuperseded ? [beyond] : []),
       ];
-      return { version: versions, caveats };
+      return { version: versions, caveats, held };
     },
 
     secrets: (request) => secretsOfStep(deps, request),

@@ -4,7 +4,7 @@ import { clusterTroubles, ofWholeCluster } from '../../rules/health/cluster.js';
 import type { Dependencies } from '../dependencies.js';
 import { FRESH_MS } from '../health/cluster-view.js';
 import { Checks, precheck } from '../health/verdicts.js';
-import { needsRequest, ObservedUpgrade } from './upgrade.js';
+import { ObservedUpgrade } from './upgrade.js';
 
 const MAX_BASELINE = 200;
 
@@ -19,7 +19,8 @@ export function precheckProvider(deps: Dependencies, request: ProviderPrecheckRe
       const state = await upgrade.state();
       const proof =
         state.state === 'upgrading' ? undefined : await upgrade.subject.observe(cache, cluster, known === undefined);
-      if (!proof || !needsRequest(state, proof)) return { obstacles: [], baseline: { unhealthy: [], karpenter } };
+      if (!proof || !upgrade.needsRequest(state, proof))
+        return { obstacles: [], baseline: { unhealthy: [], karpenter } };
       const failing = await checks.failing();
       const { troubles, unhealthy } = await cache.evaluateFresh(
         (view) => ({

@@ -9,7 +9,7 @@ import { requestBy, requirePermit } from '../hooks.js';
 import type { ProviderState } from '../providers/provider.js';
 import { unitEnds } from '../unit-ending.js';
 import { busyProvider, precheckProvider } from './precheck.js';
-import { needsRequest, ObservedUpgrade } from './upgrade.js';
+import { ObservedUpgrade } from './upgrade.js';
 
 /** EX_TEMPFAIL of sysexits.h. */
 const EXIT_BUSY = 75;
@@ -20,7 +20,7 @@ export async function preflightUpgrade(deps: Dependencies, unit: ProviderUnit): 
   const state = await upgrade.state();
   if (state.state === 'upgrading') return { operation: state.operation, remark: `adopted: ${state.message}` };
   const proof = await upgrade.proof();
-  if (!needsRequest(state, proof)) return { remark: 'it had been started already' };
+  if (!upgrade.needsRequest(state, proof)) return { remark: 'it had been started already' };
   if (state.state === 'busy') requeueAsBusy(state.message);
   await upgrade.provider?.check();
   await upgrade.preflight(proof, unit.baseline.karpenter);

@@ -1,6 +1,6 @@
 import { Context } from '@temporalio/activity';
 import type { Cluster } from '../../adapters/kubernetes/clusters.js';
-import type { ProviderStep } from '../../protocol/steps/provider.js';
+import { namesTemplate, type ProviderStep } from '../../protocol/steps/provider.js';
 import type { RunRef } from '../../protocol/units.js';
 import { requireNoBlocker } from '../../rules/hazard.js';
 import type { Proof } from '../../rules/proof.js';
@@ -56,6 +56,12 @@ export class ObservedUpgrade {
     return this.watching((cache, cluster) => this.subject.observe(cache, cluster, true));
   }
 
+  /** Whether the provider has yet to be asked. */
+  needsRequest({ state }: ProviderState, proof: Proof): boolean {
+    const isThere = proof.isAtVersion && (proof.isBeyond || !namesTemplate(this.request.step));
+    return !isThere && state !== 'upgrading' && state !== 'done';
+  }
+
   /** Throws what blocks the start, and returns the warnings. */
   preflight(proof: Proof, karpenter: string[]): Promise<string[]> {
     return this.watching(async (cache, api) => {
@@ -66,9 +72,4 @@ export class ObservedUpgrade {
       );
     });
   }
-}
-
-/** Whether the provider has yet to be asked. */
-export function needsRequest(state: ProviderState, proof: Proof): boolean {
-  return !proof.isAtVersion && state.state !== 'upgrading' && state.state !== 'done';
 }

@@ -3,6 +3,8 @@ import { apiStatusOf } from '../../adapters/kubernetes/api-errors.js';
 import { NODES } from '../../adapters/kubernetes/resources.js';
 import type { ClusterApiTarget } from '../../plan/providers.js';
 import { TidegateError, TransientError } from '../../protocol/errors.js';
+import { countAndName } from '../../protocol/text.js';
+import { DEFER, isHeldByUs } from '../../rules/providers/cluster-api-holds.js';
 import { areOfOtherCluster, nodeOutside } from '../../rules/providers/cluster-api-identity.js';
 import { infrastructureOf, nameOf } from '../../rules/providers/cluster-api-rollout.js';
 import { decide, type Goal, isInTopology, type Observed, poolNamed } from '../../rules/providers/cluster-api.js';
@@ -63,6 +65,14 @@ class ClusterApiProvider implements Provider {
     throw new TransientError(
       `${this.title} changed each time that it was to be patched. Find what keeps writing to it.`,
     );
+  }
+
+  async held(): Promise<string | undefined> {
+    const { objects } = this;
+    const { machineDeployments = [], machinePools = [] } = (await objects.cluster()).spec?.topology?.workers ?? {};
+    const names = [...machineDeployments, ...machinePools].filter(isHeldByUs).map(({ name }) => name);
+    if (names.length === 0) return undefined;
+    return `${objects.title} holds back ${countAndName(names, 'pool')} until a nodePool step rolls each, or you remove its ${DEFER}`;
   }
 
   /** Made on use, so that the title can be had on a machine that lacks the context. */

@@ -14,6 +14,8 @@ export interface Provider {
   observe(operation?: string): Promise<ProviderState>;
   /** Asks for the upgrade, and does not wait for it. A second call with the same token starts nothing more. */
   start(token: string): Promise<Exclude<ProviderState, { state: 'idle' }>>;
+  /** What `start` has held back for later steps, and is still held, with the remedy. */
+  held?(): Promise<string | undefined>;
 }
 
 /**

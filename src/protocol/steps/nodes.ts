@@ -22,6 +22,8 @@ export interface NodesPin extends Pin {
   round?: string;
   /** The nodes that hosted a worker or Temporal. */
   hosts?: string[];
+  /** For a step that moves the control plane: the selectors of Karpenter's nodes, whose drift it holds. */
+  karpenter?: string[];
   /** The unit that would probably come first. */
   first?: string;
 }
@@ -48,9 +50,25 @@ export interface LastSeen {
   /** The workloads that must recover. Where they are not known, all must. */
   hosted?: { key: string; foreignApi?: string; ready: number; here: number; group?: string }[];
   /** For a node that is being replaced: what will count as its successor. */
-  succession?: { after: number; known: string[]; selector: string; version?: string; isControlPlane: boolean };
+  succession?: Succession;
   /** Set if the upgrade may have begun: when, for which attempt id, and how its command or Job ended. */
   upgrade?: { at: number; ticket: string; hasSucceeded?: boolean; summary?: string };
+}
+
+/** What a node must be to take another's place. */
+export interface Succession {
+  /** It must be new: created after this instant of the API server's clock, or at it and not among these tags. */
+  after: number;
+  known: string[];
+  /** The run that took that instant. */
+  run: string;
+  selector: string;
+  /** The step's version, and the same if it is the kubelet's. */
+  target: string;
+  version?: string;
+  isControlPlane: boolean;
+  /** Karpenter launches no machine for pods that fit elsewhere. */
+  isOptional?: boolean;
 }
 
 export interface Drained extends LastSeen {

@@ -1,5 +1,5 @@
 import type { ControlPlaneStep, NodePoolStep, ProviderUpgrade, Step } from '../../plan/model.js';
-import type { Output, Precheck, PrecheckRequest, Unit } from '../units.js';
+import type { Output, Precheck, PrecheckRequest, StepResult, Unit, UnitOutcome } from '../units.js';
 
 /** A step that a provider carries out, and that Tidegate gates, starts and proves. */
 export type ProviderStep = ControlPlaneStep | NodePoolStep;
@@ -29,6 +29,16 @@ export interface ProviderUnit extends Unit<ProviderStep> {
   baseline: Baseline;
 }
 
+export interface ProviderResult extends StepResult {
+  /** What the provider still holds back on Tidegate's behalf. */
+  held?: string;
+}
+
+export interface ProviderOutcome extends UnitOutcome {
+  /** The provider was asked, and was not seen to end. */
+  mayGoOn?: boolean;
+}
+
 /** How far an upgrade has come. */
 export interface Requested {
   /** Nobody has asked the provider for it yet. */
@@ -45,9 +55,9 @@ export function usesKarpenter(step: Step): boolean {
   );
 }
 
-/** For a step that moves the control plane: the selectors of the later steps that replace Karpenter's nodes. */
+/** The selectors of the later steps that replace Karpenter's nodes, whose drift a move of the control plane must hold. */
 export function karpenterSelectorsAfter(step: Step, steps: readonly Step[]): string[] {
-  const later = step.kind === 'controlPlane' ? steps.slice(steps.findIndex(({ name }) => name === step.name) + 1) : [];
+  const later = step.kind === 'nodePool' ? [] : steps.slice(steps.findIndex(({ name }) => name === step.name) + 1);
   return [
     ...new Set(
       later.flatMap((other) => (other.kind === 'nodes' && usesKarpenter(other) ? [other.nodes.selector] : [])),
@@ -57,3 +67,9 @@ export function karpenterSelectorsAfter(step: Step, steps: readonly Step[]): str
 
 export const ONLY_START_IS_GATED =
   'only its start is gated: once the provider rolls the pool, no window or suspension stops it';
+
+/** Whether the step names a launch template for new machines, which nodes at the version may still lack. */
+export function namesTemplate(step: ProviderStep): boolean {
+  const { provider } = upgradeIn(step);
+  return provider.kind === 'eks' && provider.launchTemplateVersion !== undefined;
+}

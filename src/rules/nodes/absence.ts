@@ -86,9 +86,9 @@ export function lookupIn(nodes: readonly NodeFacts[]): Nodes {
   return { get: (name) => nodes.find((node) => node.name === name), all: () => nodes };
 }
 
-/** The absences that are over, each with the node that has come in its place. No node stands for two. */
-export function endedAmong(absences: readonly Absence[], nodes: Nodes): Map<Absence, NodeFacts> {
-  const ended = new Map<Absence, NodeFacts>();
+/** The absences that are over, each with the node that has come in its place, if one had to. No node stands for two. */
+export function endedAmong(absences: readonly Absence[], nodes: Nodes): Map<Absence, NodeFacts | undefined> {
+  const ended = new Map<Absence, NodeFacts | undefined>();
   for (const absence of absences) {
     const { name, uid, succession } = absence;
     const namesake = nodes.get(name);
@@ -96,7 +96,7 @@ export function endedAmong(absences: readonly Absence[], nodes: Nodes): Map<Abse
     const isBack = namesake !== undefined && !namesake.deleting && (namesake.ready || namesake.claim !== undefined);
     const free = (): NodeFacts[] => nodes.all().filter((node) => ![...ended.values()].includes(node));
     const node = succession ? successorAmong(free(), uid, succession) : isBack && namesake;
-    if (node) ended.set(absence, node);
+    if (node || (succession?.isOptional && absence.halted)) ended.set(absence, node || undefined);
   }
   return ended;
 }

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import type { Succession } from '../../protocol/steps/nodes.js';
 
 // The claim annotation. Its field names are stored on Nodes.
 
@@ -21,14 +22,15 @@ const upgradeSchema = z.object({
   verified: z.boolean().optional(),
 });
 
-/** What a node must be to take another's place. */
-export const successionSchema = z.object({
-  /** It must be new: created after this instant of the API server's clock, or at it and not among these tags. */
+export const successionSchema: z.ZodType<Succession> = z.object({
   after: z.number(),
   known: z.array(z.string()),
+  run: z.string(),
   selector: z.string(),
+  target: z.string(),
   version: z.string().optional(),
   isControlPlane: z.boolean(),
+  isOptional: z.boolean().optional(),
 });
 
 export const hostedSchema = z.array(
@@ -67,7 +69,5 @@ export const claimSchema = z.object({
 
 /** A unit's hold on a node and its progress there. It lives on the Node, and outlives workers and releases of ours. */
 export type Claim = z.infer<typeof claimSchema>;
-
-export type Succession = z.infer<typeof successionSchema>;
 
 export type Upgrade = z.infer<typeof upgradeSchema>;

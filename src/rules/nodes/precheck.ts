@@ -7,8 +7,9 @@ import { unhealthy, unwaived } from '../health/obstacles.js';
 import { availabilityOf, isIgnoredNode } from '../health/workloads.js';
 import { Admission, lockOn } from './admission.js';
 import { type Hosts, inOrder, isControlPlane, mayAccompany, tierOf } from './order.js';
-import { needsNoDisruption, progressOf, type Rollout } from './progress.js';
+import { needsNoDisruption, progressOf, type Rollout, upgradeOf } from './progress.js';
 import { SkewPolicy } from './skew.js';
+import { surgeOn } from './succession.js';
 import { minorsBehind } from './version.js';
 
 const IGNORED_NAMED = 10;
@@ -46,12 +47,12 @@ export function precheckOf(view: ClusterView, rollout: Rollout, situation: Situa
   // To wait for a machine disrupts nothing, so it waits for neither health nor budget.
   const awaited = deleted.slice(0, Math.max(0, rollout.slots - situation.inFlight.length));
   const chosen = deleted.length > 0 ? { offers: [], holds: [] } : choose(view, rollout, situation, stepNodes);
-  const offers = [...awaited, ...chosen.offers.map(refOf)];
+  const offers = [...awaited, ...chosen.offers.map((node) => refOf(rollout, node))];
   const pending = queue.length + deleted.length;
   const taken = new Set([...situation.inFlight, ...situation.excluded]).size;
   const done = Math.max(0, situation.nodeSet.size - pending - ignored.length - taken);
   const waiting = queue.find(({ name }) => name === situation.only) ?? queue[0];
-  const next = offers[0] ?? (waiting && refOf(waiting));
+  const next = offers[0] ?? (waiting && refOf(rollout, waiting));
   return {
     offers,
     next: next && subjectOf(next),
@@ -64,12 +65,14 @@ export function precheckOf(view: ClusterView, rollout: Rollout, situation: Situa
   };
 }
 
-function refOf(node: NodeFacts): NodeRef {
+function refOf(rollout: Rollout, node: NodeFacts): NodeRef {
+  // For another target, a successor is an old node like any other.
+  const replaces = upgradeOf(rollout, node)?.verified ? node.claim?.replaces : undefined;
   return {
     name: node.name,
     uid: node.uid,
     from: node.kubeletVersion,
-    ...(node.claim?.replaces !== undefined && { replaces: node.claim.replaces }),
+    ...(replaces !== undefined && { replaces }),
     ...(isControlPlane(node) && { isControlPlane: true }),
   };
 }
@@ -94,10 +97,10 @@ function stepNodesOf(view: ClusterView, rollout: Rollout, situation: Situation):
     }
   }
   const ordered = inOrder(stepNodes.queue, situation.hosts);
-  const isStillClaimed = (node: NodeFacts): boolean => node.claim?.plan === rollout.ref.plan;
+  const isBegun = (node: NodeFacts): boolean => node.claim?.plan === rollout.ref.plan || surgeOn(node) !== undefined;
   return {
     ...stepNodes,
-    queue: [...ordered.filter(isStillClaimed), ...ordered.filter((node) => !isStillClaimed(node))],
+    queue: [...ordered.filter(isBegun), ...ordered.filter((node) => !isBegun(node))],
   };
 }
 

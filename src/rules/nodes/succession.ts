@@ -1,8 +1,10 @@
 import { z } from 'zod';
 import { matchesSelector, parseSelector } from '../../plan/selector.js';
+import type { Succession } from '../../protocol/steps/nodes.js';
+import { usesKarpenter } from '../../protocol/steps/provider.js';
 import { few } from '../../protocol/text.js';
 import type { ClusterView, NodeFacts } from '../health/facts.js';
-import { type Succession, successionSchema } from './claim-schema.js';
+import { successionSchema } from './claim-schema.js';
 import { type NodeChange, REPLACE_PREFIX } from './claim.js';
 import { isControlPlane } from './order.js';
 import type { Rollout } from './progress.js';
@@ -32,34 +34,37 @@ export function successionFor(view: ClusterView, { ref, step, version }: Rollout
   const { selector, verify } = step.nodes;
   const wanted = {
     selector,
+    target: version ?? '',
     version: verify === 'kubelet-version' ? version : undefined,
     isControlPlane: isControlPlane(node),
+    isOptional: usesKarpenter(step) || undefined,
   };
-  const isAlike = (other: Succession | undefined): other is Succession =>
-    other?.selector === selector && other.version === wanted.version;
   const overlapping = view
     .unavailableNodes()
     .flatMap(({ claim }) =>
-      claim?.plan === ref.plan && claim.step === step.name && !claim.halted ? [claim.succession] : [],
-    );
-  const [earliest] = [surgeOn(node)?.succession, ...overlapping]
-    .filter(isAlike)
+      claim?.plan === ref.plan && claim.step === step.name && !claim.halted ? (claim.succession ?? []) : [],
+    )
+    .filter(({ run, target }) => run === ref.run && target === wanted.target);
+  const [earliest] = [surgeFor(node, ref.run, version)?.succession ?? [], overlapping]
+    .flat()
     .sort((a, b) => a.after - b.after || a.known.length - b.known.length);
-  if (earliest) return { ...wanted, after: earliest.after, known: earliest.known };
+  if (earliest) return { ...wanted, after: earliest.after, known: earliest.known, run: earliest.run };
   const after = view.nodes().reduce((latest, { createdAt = 0 }) => Math.max(latest, createdAt), 0);
-  return { ...wanted, after, known: view.nodes().flatMap(({ createdAt, tag }) => (createdAt === after ? [tag] : [])) };
+  const known = view.nodes().flatMap(({ createdAt, tag }) => (createdAt === after ? [tag] : []));
+  return { ...wanted, after, known, run: ref.run };
 }
 
-/** The nodes that have joined since, and stand for no other node. One that is marked for this one comes first, then the oldest. */
+/** The node that is marked for this one, or else those that have joined since and stand for no other, oldest first. */
 export function newcomersFor(nodes: readonly NodeFacts[], uid: string, succession: Succession): NodeFacts[] {
   const { after, known } = succession;
   const selector = parseSelector(succession.selector);
-  const isFree = (node: NodeFacts): number => Number(node.annotations[REPLACES] === undefined);
-  return nodes
+  const joined = nodes
     .filter(({ createdAt = 0, tag }) => createdAt > after || (createdAt === after && !known.includes(tag)))
-    .filter((node) => node.uid !== uid && !node.deleting && (node.annotations[REPLACES] ?? uid) === uid)
+    .filter((node) => node.uid !== uid && !node.deleting)
     .filter((node) => matchesSelector(selector, node.labels) && isControlPlane(node) === succession.isControlPlane)
-    .sort((a, b) => isFree(a) - isFree(b) || (a.createdAt ?? 0) - (b.createdAt ?? 0) || a.name.localeCompare(b.name));
+    .sort((a, b) => (a.createdAt ?? 0) - (b.createdAt ?? 0) || a.name.localeCompare(b.name));
+  const marked = joined.filter((node) => isSuccessorOf(node, uid));
+  return marked.length > 0 ? marked : joined.filter(({ annotations }) => !(REPLACES in annotations));
 }
 
 export function successorAmong(
@@ -90,7 +95,7 @@ export function markingSuccessor(node: NodeFacts, uid: string): NodeChange | und
   return REPLACES in node.annotations ? undefined : { annotations: { [REPLACES]: uid } };
 }
 
-export function isSuccessorOf(node: NodeFacts | undefined, uid: string): node is NodeFacts {
+export function isSuccessorOf(node: NodeFacts | undefined, uid: string): boolean {
   return node?.annotations[REPLACES] === uid;
 }
 
@@ -106,20 +111,31 @@ export function recordingSurge(surge: Surge | undefined): NodeChange {
   return { annotations: { [SURGE]: surge ? JSON.stringify(surge) : null } };
 }
 
-/** A machine is asked for again only once the last request is known to be over, and has left no node that could serve. */
-export function needsSurge(nodes: readonly NodeFacts[], node: NodeFacts, succession: Succession): boolean {
+/**
+ * The surge that counts for this run and target. Where no kubelet version shows what a machine was made for, an earlier
+ * run's counts only if that run saw it join: since then, any node may have come.
+ */
+function surgeFor(node: NodeFacts, run: string, target = ''): Surge | undefined {
   const surge = surgeOn(node);
-  if (!surge || surge.succession.version !== succession.version) return true;
-  const mayServe = (other: NodeFacts): boolean =>
-    isAtVersion(other, succession) || !isKubernetesVersion(other.kubeletVersion);
-  return surge.state !== 'requested' && !newcomersFor(nodes, node.uid, succession).some(mayServe);
+  if (surge?.succession.target !== target) return undefined;
+  return surge.succession.version !== undefined || surge.state === 'joined' || surge.ticket.startsWith(run)
+    ? surge
+    : undefined;
 }
 
-/** Without the machines that an earlier run added for nodes that are still there, which are not the pool's own yet. */
-export function withoutSpares(nodes: readonly NodeFacts[]): NodeFacts[] {
+/** A machine is asked for again only once the last request is known to be over, and has left no node that could serve. */
+export function needsSurge(nodes: readonly NodeFacts[], node: NodeFacts, run: string, succession: Succession): boolean {
+  const surge = surgeFor(node, run, succession.target);
+  const mayServe = (other: NodeFacts): boolean =>
+    isAtVersion(other, succession) || !isKubernetesVersion(other.kubeletVersion);
+  return !surge || (surge.state !== 'requested' && !newcomersFor(nodes, node.uid, succession).some(mayServe));
+}
+
+/** Without the machines that were added for nodes that are still there, which are not the pool's own yet. */
+export function withoutSpares(nodes: readonly NodeFacts[], run: string, target: string | undefined): NodeFacts[] {
   let rest = [...nodes];
   for (const node of nodes) {
-    const { succession } = surgeOn(node) ?? {};
+    const { succession } = surgeFor(node, run, target) ?? {};
     const spare = succession && newcomersFor(rest, node.uid, succession).find((it) => isAtVersion(it, succession));
     if (spare) rest = rest.filter((other) => other !== spare);
   }

@@ -5,6 +5,7 @@ import type { ResultRequest, StepResult } from '../../protocol/units.js';
 import { longRunning, summaryOf } from '../activity-options.js';
 import { rootFailure } from '../failures.js';
 import { recordHeldVersions } from './follow/pending-work.js';
+import { resetSoak } from './gate/soak.js';
 import { resetStall } from './gate/stalls.js';
 import { applyCheck } from './state/check.js';
 import {
@@ -112,8 +113,9 @@ export async function leaveStep(run: PlanStore, progress: StepProgress): Promise
   const isRemoved = !stepOf(state, progress) && (isAborted || !hasHalted(run, progress));
   const hasEnded = isFinished(run, progress) && !isAborted;
   if (!hasEnded && !isRemoved && !isAborted) {
-    if (!mayWork(run, progress)) dropReasons(progress, () => true);
-    return;
+    if (mayWork(run, progress)) return;
+    resetSoak(progress);
+    return dropReasons(progress, () => true);
   }
   resetStall(run, progress);
   resetReasons(progress);

@@ -13,6 +13,8 @@ export interface DriftState extends PlanState {
   /** Whether a NodePool may carry this plan's hold, and what was left of that at its release. */
   mayHoldDrift?: boolean;
   driftCaveat?: string;
+  /** The version that a provider may still be taking the control plane to. */
+  movingTo?: string;
 }
 
 const IS_HELD = "Karpenter's drift is held on";
@@ -24,9 +26,9 @@ export async function holdDrift(unit: Unit, selectors: string[]): Promise<string
   return pools.length === 0 ? [] : [`${IS_HELD} ${countAndName(pools, 'NodePool')} until its nodes have been replaced`];
 }
 
-export function expectDriftHold(run: RunContext): void {
+export function expectDriftHold(run: RunContext, move?: Pick<DriftState, 'movingTo'>): void {
   const state: DriftState = run.state;
-  state.mayHoldDrift = true;
+  Object.assign(state, { mayHoldDrift: true }, move);
 }
 
 /** Undefined while there is nothing to release, or a step still needs the hold. */
@@ -41,14 +43,14 @@ export function releaseDrift(run: RunContext, hasRunEnded: boolean): Promise<voi
   return release(run, steps.every(isWhollyDone));
 }
 
-function isWhollyDone({ ended, skipped }: StepProgress): boolean {
-  return ended === 'Done' && skipped.count === 0;
+function isWhollyDone({ ended, skipped, ignored }: StepProgress & { ignored?: { count: number } }): boolean {
+  return ended === 'Done' && skipped.count === 0 && !ignored?.count;
 }
 
 async function release(run: RunContext, isDone: boolean): Promise<void> {
   const state: DriftState = run.state;
   state.driftCaveat = await boundedRetry("Release Karpenter's drift")
-    .releaseDrift({ ref: run.ref, isDone })
+    .releaseDrift({ ref: run.ref, isDone, movingTo: state.movingTo })
     .then(
       (kept) =>
         kept.length === 0

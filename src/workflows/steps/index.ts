@@ -1,6 +1,6 @@
 import type { Drivers } from '../plan/driver.js';
 import { nodesDriver } from './nodes/driver.js';
-import { providerDriver } from './provider/driver.js';
+import { controlPlaneDriver, nodePoolDriver } from './provider/driver.js';
 import { releaseDriver } from './release/driver.js';
 import { runDriver } from './run/driver.js';
 import { waitDriver } from './wait/driver.js';
@@ -9,8 +9,8 @@ import { waitDriver } from './wait/driver.js';
 export const DRIVERS = {
   nodes: nodesDriver,
   release: releaseDriver,
-  controlPlane: providerDriver,
-  nodePool: providerDriver,
+  controlPlane: controlPlaneDriver,
+  nodePool: nodePoolDriver,
   run: runDriver,
   wait: waitDriver,
 } satisfies Drivers;

@@ -5,6 +5,8 @@ import type { StepProgress } from '../plan/state/fields.js';
 export interface OneUnitProgress<S extends OneUnitStep = OneUnitStep> extends StepProgress {
   readonly pin?: OneUnitPin;
   readonly pinned?: S;
+  /** The unit that failed last, until one is done. */
+  failedUnit?: string;
 }
 
 /** What the drivers of all kinds that have a single unit share. */
@@ -24,9 +26,21 @@ export const oneUnitDriver = {
     toCome: pin && Number(pin.isDue && active.length === 0 && !failures.some(({ of }) => of === 'unit')),
   }),
 
-  onUnitEnded(_run, { pin }, _unit, { result }): undefined {
-    if (pin && result === 'done') pin.isDue = false;
+  onUnitEnded(_run, progress, { unit }, { result }): undefined {
+    if (result === 'failed') progress.failedUnit = unit;
+    if (result !== 'done' || !progress.pin) return;
+    progress.pin.isDue = false;
+    progress.failedUnit = undefined;
   },
 
-  onAbandoned: () => 1,
+  onAbandoned(progress) {
+    progress.failedUnit = undefined;
+    return 1;
+  },
+
+  unfinishedWork: ({ failedUnit }) => (failedUnit === undefined ? [] : [failedUnit]),
+
+  takeOver(successor, removed) {
+    successor.failedUnit ??= removed.failedUnit;
+  },
 } satisfies Partial<StepDriver<OneUnitStep, OneUnitProgress>>;

@@ -15,7 +15,7 @@ import { NODE_CLAIMS } from '../../karpenter/resources.js';
 import { neverStarted, requeue } from '../../unit-ending.js';
 import { clearAbsence, recordAbsence } from '../absence.js';
 import { lastSeenBy, type NodeContext } from '../context.js';
-import { begin, retract } from '../upgrade.js';
+import { begin, requireStillFit, retract } from '../upgrade.js';
 
 export interface Removal {
   /** The node needs no removal: it is itself a successor, or has been upgraded in place meanwhile. */
@@ -55,7 +55,7 @@ async function beginRemoval(context: NodeContext, { add }: Replacement): Promise
   const hasSurge = await context.evaluate((view) => succession && successorAmong(view.nodes(), node.uid, succession));
   if (add && !hasSurge) requeue('the machine that was added for it is no longer Ready');
   await recordAbsence(cluster, { ...unit, node: { ...unit.node, deleted: await lastSeenBy(unit) } });
-  if (upgradeOf(rollout, node)?.ticket !== unit.ticket) await begin(context);
+  await (upgradeOf(rollout, node)?.ticket === unit.ticket ? requireStillFit(context) : begin(context));
   // Whatever removes the machine may honour these annotations, which were meant for autoscalers.
   await context.patch((latest) => allowingScaleDown(context.claimOn(latest)));
 }

@@ -2,13 +2,13 @@ import { Context } from '@temporalio/activity';
 import type { Replacement } from '../../../plan/model.js';
 import { formatDuration } from '../../../protocol/duration.js';
 import { TidegateError, TransientError } from '../../../protocol/errors.js';
-import { type NodeRef, subjectOf } from '../../../protocol/steps/nodes.js';
+import { type NodeRef, subjectOf, type Succession } from '../../../protocol/steps/nodes.js';
 import { usesKarpenter } from '../../../protocol/steps/provider.js';
 import type { NodeFacts } from '../../../rules/health/facts.js';
 import { describeObstacles, unhealthy } from '../../../rules/health/obstacles.js';
 import { absencesOn } from '../../../rules/nodes/absence.js';
 import { lockOn } from '../../../rules/nodes/admission.js';
-import type { Claim, Succession } from '../../../rules/nodes/claim-schema.js';
+import type { Claim } from '../../../rules/nodes/claim-schema.js';
 import { claiming, type NodeChange } from '../../../rules/nodes/claim.js';
 import {
   isSuccessorOf,
@@ -45,14 +45,14 @@ export async function awaitSuccessor(context: NodeContext, { timeoutMs }: Replac
   const { deps, unit, cache, cluster } = context;
   const { name, uid, deleted } = unit.node;
   const deadline = Context.current().info.scheduledTimestampMs + timeoutMs;
-  const recorded = await cache.evaluateFresh((view) =>
-    view
-      .nodes()
-      .flatMap(absencesOn)
-      .find((it) => it.uid === uid),
-  );
-  const { succession, hosted = [] } = (deleted?.succession ? deleted : recorded) ?? {};
-  if (!succession) return undefined;
+  const { succession, hosted = [] } = deleted?.succession
+    ? deleted
+    : await cache.evaluateFresh((view) => recordOf(view.nodes(), uid));
+  if (!succession && usesKarpenter(unit.step)) return clearAbsence(cluster, name).then(() => undefined);
+  if (!succession)
+    throw new TidegateError(
+      `node ${name} has gone, and nothing shows which node replaces it. See to the pool's size, then skip it.`,
+    );
   let graceEnds = Infinity;
   for (;;) {
     // Each time, since the Node that holds the record may be replaced too.
@@ -74,6 +74,12 @@ export async function awaitSuccessor(context: NodeContext, { timeoutMs }: Replac
     deps.reports.report(unit, 'verify', [unhealthy(`Node/${name}`, lack)]);
     await cache.watchSession.changed(Math.min(POLL_MS, deadline - Date.now()));
   }
+}
+
+/** For a unit that never saw its Node: the record of its absence, or the claim that has moved on from that. */
+function recordOf(nodes: readonly NodeFacts[], uid: string): Partial<Pick<Claim, 'succession' | 'hosted'>> {
+  const absence = nodes.flatMap(absencesOn).find((it) => it.uid === uid && it.succession);
+  return absence ?? nodes.find((node) => isSuccessorOf(node, uid))?.claim ?? {};
 }
 
 /** Karpenter launches no machine for pods that fit elsewhere, so with it a unit may end without one. Then nothing lacks. */

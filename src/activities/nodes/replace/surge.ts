@@ -2,10 +2,10 @@ import { Context } from '@temporalio/activity';
 import type { Replacement } from '../../../plan/model.js';
 import { formatDuration } from '../../../protocol/duration.js';
 import { TidegateError } from '../../../protocol/errors.js';
+import type { Succession } from '../../../protocol/steps/nodes.js';
 import type { Output } from '../../../protocol/units.js';
 import type { NodeFacts } from '../../../rules/health/facts.js';
 import { unhealthy } from '../../../rules/health/obstacles.js';
-import type { Succession } from '../../../rules/nodes/claim-schema.js';
 import { lackOfSuccessor, needsSurge, recordingSurge, type Surge, surgeOn } from '../../../rules/nodes/succession.js';
 import { POLL_MS } from '../../health/verdicts.js';
 import { requestBy } from '../../hooks.js';
@@ -20,7 +20,9 @@ export async function addMachine(context: NodeContext, { add }: Replacement): Pr
   const isOwn = surgeOn(node)?.ticket === unit.ticket;
   const isNeeded =
     isOwn ||
-    (await context.evaluate((view, latest) => needsSurge(view.nodes(), latest, successionOn(context, latest))));
+    (await context.evaluate((view, latest) =>
+      needsSurge(view.nodes(), latest, unit.ref.run, successionOn(context, latest)),
+    ));
   if (!add || !isNeeded) return undefined;
   const call = { purpose: 'add', beforeStart: () => recordSurge(context, 'requested') } as const;
   const { output, failure } = await requestBy(deps, unit, call, add).catch(async (error: unknown) => {

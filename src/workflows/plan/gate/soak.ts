@@ -25,8 +25,8 @@ export function trackSoak(run: PlanStore, progress: StepProgress & SoakFields, s
   progress.soak = { ...soak, watchedAt: now, since, breaks: soak.breaks + Number(isBroken) };
 }
 
-/** Once the step's unit is done, so that an edit that reopens the step has it soak anew. */
-export function endSoak(progress: SoakFields): void {
+/** Once the step's unit is done, or an edit has put other work before it, which the soak is then about. */
+export function resetSoak(progress: SoakFields): void {
   if (progress.soak) progress.soak = undefined;
 }
 

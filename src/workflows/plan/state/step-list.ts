@@ -41,7 +41,9 @@ export function dropRemovedStep(run: PlanStore, removed: StepProgress): void {
   state.steps = state.steps.filter((other) => other !== removed);
   dropPinNotes(run, removed);
   if (!state.isPatched || state.abort) return;
-  const unfinished = Object.values(run.drivers).flatMap((driver) => driver.unfinishedWork?.(removed) ?? []);
+  const unfinished = [
+    ...new Set(Object.values(run.drivers).flatMap((driver) => driver.unfinishedWork?.(removed) ?? [])),
+  ];
   const successor = state.steps.find(
     (other) => !other.ended && hasSameSubject(run, stepOf(state, other), removed.pinned),
   );

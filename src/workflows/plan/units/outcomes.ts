@@ -3,7 +3,7 @@ import { shorten } from '../../../protocol/text.js';
 import type { UnitOutcome } from '../../../protocol/units.js';
 import { applyControl } from '../controls/reducers.js';
 import type { ChildWorkflow } from '../driver.js';
-import { endSoak } from '../gate/soak.js';
+import { resetSoak } from '../gate/soak.js';
 import { dropApproval } from '../state/approvals.js';
 import { backOff, resetBackoff } from '../state/backoff.js';
 import { startDelay } from '../state/delay.js';
@@ -43,7 +43,7 @@ export function recordOutcome(
       countDone(progress, unit, Date.now() - active.since);
       if (next !== undefined) setNext(progress, next);
       resetBackoff(progress);
-      endSoak(progress);
+      resetSoak(progress);
       dropApproval(progress, unit);
       return startDelay(run.state, step, unit);
     case 'failed':

@@ -13,7 +13,7 @@ import {
   nodeWorkflowId,
   subjectOf,
 } from '../../../protocol/steps/nodes.js';
-import { usesKarpenter } from '../../../protocol/steps/provider.js';
+import { karpenterSelectorsAfter, usesKarpenter } from '../../../protocol/steps/provider.js';
 import { isAsleep } from '../../../protocol/reasons.js';
 import { plural } from '../../../protocol/text.js';
 import { boundedRetry } from '../../activity-options.js';
@@ -35,8 +35,9 @@ export const nodesDriver: StepDriver<NodeStep, NodesProgress> = {
 
   pin(run, progress, step) {
     const { ref, state } = run;
+    const karpenter = karpenterSelectorsAfter(step, state.plan.steps);
     // Even with no node left to do, an earlier run may have left its hold.
-    if (usesKarpenter(step)) expectDriftHold(run);
+    if (usesKarpenter(step) || karpenter.length > 0) expectDriftHold(run);
     const { pin, repin, observed, round, leftovers = [], formerNames } = progress;
     const version = repin === RELIST ? pin?.version : round && observed?.version;
     const counted = [...namesOf(leftovers), ...skippedNodes(progress)];
@@ -50,6 +51,7 @@ export const nodesDriver: StepDriver<NodeStep, NodesProgress> = {
       version,
       counted,
       formerNames,
+      karpenter,
       ...when,
     });
   },
@@ -105,7 +107,7 @@ export const nodesDriver: StepDriver<NodeStep, NodesProgress> = {
     const hasYielded = progress.alone?.includes(node.name);
     const input: NodeUnit = { ...base, pin: withoutNodeSet(progress.pin), node, hasYielded };
     const ifLost: Partial<NodeOutcome> = { leftCordoned: true };
-    const workflowId = nodeWorkflowId(base.ref.cluster, node.name);
+    const workflowId = nodeWorkflowId(base.ref.cluster, subjectOf(node));
     const workflowType = base.step.nodes.upgrade.kind === 'replace' ? 'replaceNode' : 'upgradeNode';
     return { workflowType, workflowId, title: unit.unit, input, ifLost };
   },

@@ -1,8 +1,10 @@
 import { ApplicationFailure, CancellationScope } from '@temporalio/workflow';
 import { type LastSeen, NODE_DELETED, type NodeOutcome, type NodeUnit } from '../../../protocol/steps/nodes.js';
+import { usesKarpenter } from '../../../protocol/steps/provider.js';
 import { rootFailure } from '../../failures.js';
 import { UnitHooks } from '../../unit-hooks.js';
 import { activities, couldNotCleanUp, runUnit } from '../../unit.js';
+import { holdDrift } from '../drift-hold.js';
 
 type Runbook = () => Promise<string | undefined>;
 
@@ -12,6 +14,7 @@ export class NodeRun {
   /** What is known of the Node, in case it is deleted. */
   seen: LastSeen = {};
   remarks?: string[];
+  private readonly notes: string[] = [];
   readonly hooks = new UnitHooks(() => this.unit);
 
   /** `withoutNode` continues the unit once its Node has been deleted. */
@@ -24,13 +27,23 @@ export class NodeRun {
 
   run(runbook: Runbook): Promise<NodeOutcome> {
     const { input, hooks } = this;
-    const cleanUp = (ended: NodeOutcome): Promise<NodeOutcome> => this.cleanUp(ended);
+    const cleanUp = (ended: NodeOutcome): Promise<NodeOutcome> =>
+      this.cleanUp(this.notes.length > 0 ? { ...ended, notes: this.notes } : ended);
     const options = { versions: input.pin.version, cleanUp, hooks };
     return runUnit(
       input,
       () => (input.node.deleted ? this.withoutNode() : runbook().catch(this.afterDeletion)),
       options,
     );
+  }
+
+  /** What comes before the claim: the step's `when`, and the hold on Karpenter's drift. */
+  async begin(): Promise<void> {
+    const { input } = this;
+    const { step, pin } = input;
+    if (step.nodes.when) await activities('Ask whether the node is due').checkNodeIsDue(input);
+    const selectors = usesKarpenter(step) ? [step.nodes.selector] : pin.karpenter;
+    if (selectors) this.notes.push(...(await holdDrift(input, selectors)));
   }
 
   async drain(isUnderWay: boolean): Promise<void> {

@@ -25,6 +25,10 @@ export function onNodeEnded(
   outcome: NodeOutcome,
 ): undefined {
   const { result } = outcome;
+  // A successor that is itself replaced has waited under the name of the node before it.
+  progress.leftovers &&= progress.leftovers.map((it) =>
+    it.node?.replaces && it.node.uid === active.node?.uid ? { ...it, unit: active.unit } : it,
+  );
   const node = (active.node = outcome.node ?? active.node);
   if (!node) return;
   if (outcome.needsCleanUp) queueCleanUp(run, cleanUpOf(progress, node, active.ticket));

@@ -1,8 +1,6 @@
 import { CancellationScope } from '@temporalio/workflow';
 import type { NodeOutcome, NodeUnit } from '../../../protocol/steps/nodes.js';
-import { usesKarpenter } from '../../../protocol/steps/provider.js';
 import { activities, stopIfCancelled } from '../../unit.js';
-import { holdDrift } from '../drift-hold.js';
 import { NodeRun } from './node-run.js';
 
 /** One node, by a new machine. The claim moves from the old Node to a record on another, and from there to the new one. */
@@ -10,12 +8,10 @@ export async function replaceNode(input: NodeUnit): Promise<NodeOutcome> {
   const { nodes } = input.step;
   const node = new NodeRun(input, withoutNode);
   const { hooks } = node;
-  const notes: string[] = [];
   let surge: string | undefined;
 
   async function runbook(): Promise<string | undefined> {
-    if (nodes.when) await activities('Ask whether the node is due').checkNodeIsDue(input);
-    if (usesKarpenter(input.step)) notes.push(...(await holdDrift(input, [nodes.selector])));
+    await node.begin();
     const isFresh = (await activities('Claim the node').claimNode(input)) === 'claimed';
     node.seen = isFresh ? await activities('Note which nodes are old').beginReplacement(input) : { isClaimed: true };
     await hooks.before(isFresh);
@@ -52,10 +48,8 @@ export async function replaceNode(input: NodeUnit): Promise<NodeOutcome> {
   }
 
   const outcome = await node.run(runbook);
-  const isSpare = surge !== undefined && outcome.result !== 'done' && !outcome.node;
-  return {
-    ...outcome,
-    notes: [...notes, ...(outcome.notes ?? [])],
-    ...(isSpare && { remarks: [`node ${surge} was added to replace it`] }),
-  };
+  if (surge === undefined || outcome.result === 'done' || outcome.node) return outcome;
+  // If the step went on past a deferred node, each such node would keep a machine, and the pool could double.
+  const result = outcome.result === 'deferred' ? 'failed' : outcome.result;
+  return { ...outcome, result, remarks: [`node ${surge} was added to replace it`] };
 }

@@ -9,7 +9,7 @@ export function upgradeNode(input: NodeUnit): Promise<NodeOutcome> {
   const node = new NodeRun(input, withoutNode);
 
   async function runbook(): Promise<string | undefined> {
-    if (nodes.when) await activities('Ask whether the node is due').checkNodeIsDue(input);
+    await node.begin();
     const prepares = nodes.upgrade.kind === 'job' && nodes.upgrade.job.prepare !== undefined;
     const hasPrelude = node.hooks.has('before') || prepares;
     const isFresh = hasPrelude && (await activities('Claim the node').claimNode(input)) === 'claimed';

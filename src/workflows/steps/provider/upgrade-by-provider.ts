@@ -1,5 +1,10 @@
 import { CancellationScope } from '@temporalio/workflow';
-import { type ProviderUnit, type Requested, upgradeIn } from '../../../protocol/steps/provider.js';
+import {
+  type ProviderOutcome,
+  type ProviderUnit,
+  type Requested,
+  upgradeIn,
+} from '../../../protocol/steps/provider.js';
 import type { UnitOutcome } from '../../../protocol/units.js';
 import { UnitHooks } from '../../unit-hooks.js';
 import { activities, runUnit, stopIfCancelled } from '../../unit.js';
@@ -26,10 +31,10 @@ export function upgradeByProvider(unit: ProviderUnit): Promise<UnitOutcome> {
     return [found.remark, relapses].filter(Boolean).join('; ') || undefined;
   }
 
-  function cleanUp(outcome: UnitOutcome): Promise<UnitOutcome> {
-    if (isUnderWay && outcome.result === 'cancelled')
-      notes.push('the provider was not stopped, and may still be upgrading');
-    return Promise.resolve({ ...outcome, notes });
+  function cleanUp(outcome: UnitOutcome): Promise<ProviderOutcome> {
+    const isCancelled = outcome.result === 'cancelled';
+    if (isUnderWay && isCancelled) notes.push('the provider was not stopped, and may still be upgrading');
+    return Promise.resolve({ ...outcome, notes, mayGoOn: isUnderWay && (isCancelled || outcome.isUnknown) });
   }
 
   return runUnit(unit, runbook, { versions: `${unit.from} → ${upgradeIn(unit.step).version}`, cleanUp, hooks });
