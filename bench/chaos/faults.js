@@ -234,10 +234,12 @@ function resetPlan(it) {
 }
 
 function resetUnit(it, handle) {
-  for (const plan of it.operator.plans.keys()) {
-    const isOwn = (subject) => unitIdOf(it.world.cluster, { plan, subject }) === handle.workflowId;
-    const subject = Object.values(STEPS).flat().find(isOwn);
-    if (subject) it.world.timeline.add('attempt', { plan, subject, why: 'reset' });
+  const { cluster, timeline } = it.world;
+  for (const [plan, { document }] of it.operator.plans) {
+    const step = document.spec.steps.find(
+      ({ name }) => unitIdOf(cluster, { plan, subject: name }) === handle.workflowId,
+    );
+    if (step) timeline.add('attempt', { plan, subject: step.name, why: 'reset' });
   }
   return reset(it, handle);
 }
