@@ -9,6 +9,8 @@ export const GUARDS = {
   budget: { settings: { maxUnavailable: 3 } },
   path: { settings: { release: { path: 'direct' } } },
   secrecy: { settings: { release: { values: { password: SECRET } } } },
+  surge: { settings: { replace: 'group' } },
+  soak: { settings: { soakMs: 1 } },
   uncordon: { patches: [['rules/nodes/progress.js', 'unschedulable: null', '']] },
   proof: {
     patches: [

@@ -77,8 +77,12 @@ export function planOf(name, stepNames, { sandbox, targets, settings }) {
     ...settings.release,
   });
   const action = (program, subject, argv) => ({ command: witnessed(`${program} ${name} ${subject}`, ...argv) });
-  const surge = sandbox.addMachineCommand({ labels: { pool: 'surge' }, prefix: 'surge', joinsAfter: '2s' });
+  const add = sandbox.addMachineCommand({ labels: { pool: 'surge' }, prefix: 'surge', joinsAfter: '2s' });
   const remove = (options) => action('remove', '{{node}}', sandbox.removeMachineCommand(options));
+  const replace = {
+    surge: { add: action('add', '{{node}}', add), remove: remove() },
+    group: { remove: remove({ replace: true }) },
+  };
   const steps = {
     db: { nodes: nodes('db', { job: { image: 'sandbox/upgrade' } }) },
     web: {
@@ -96,9 +100,9 @@ export function planOf(name, stepNames, { sandbox, targets, settings }) {
     },
     backup: { run: action('run', 'backup', ['sleep', '1']) },
     // Its hook shows from outside when the soak has ended.
-    soak: { before: action('soaked', 'soak', ['true']), wait: `${SOAK_MS / 1000}s` },
-    surge: { nodes: nodes('surge', { replace: { add: action('add', '{{node}}', surge), remove: remove() } }) },
-    group: { nodes: nodes('group', { replace: { remove: remove({ replace: true }) } }) },
+    soak: { before: action('soaked', 'soak', ['true']), wait: `${settings.soakMs ?? SOAK_MS}ms` },
+    surge: { nodes: nodes('surge', { replace: replace[settings.replace ?? 'surge'] }) },
+    group: { nodes: nodes('group', { replace: replace.group }) },
     managed: {
       nodePool: {
         selector: 'pool=managed',
