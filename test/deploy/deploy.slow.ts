@@ -220,3 +220,24 @@ test.concurrent('a wrong API key, or no client certificate, is refused in one li
     stderr: expect.stringMatching(/^Temporal at [^\n]*TLS settings.$/),
   });
 });
+
+test.concurrent(
+  "doctor names the chart's values that control planes and Karpenter need, and they suffice",
+  async () => {
+    const steps = [
+      { name: 'backup', run: { job: { image: 'backup' } } },
+      { name: 'control-plane', controlPlane: { version: '1.34', command: ['true'] } },
+      { name: 'workers', nodes: { version: '1.34', replace: 'karpenter' } },
+    ];
+    const file = await stack.planFile('managed', { steps });
+    async function lacking(namespace: string, rbac: object) {
+      const KUBECONFIG = await installChart(namespace, { worker: { replicas: 0 }, rbac });
+      return (await doctor([file], { KUBECONFIG })).amiss.filter((finding) => finding.includes(' rbac: '));
+    }
+    expect(await lacking('plain', {})).toEqual([
+      expect.stringMatching(/^warning .*rbac.controlPlane.readReleases: true/),
+      expect.stringMatching(/^failed .*delete nodeclaims.karpenter.sh.*rbac.karpenter: true/),
+    ]);
+    expect(await lacking('granted', { karpenter: true, controlPlane: { readReleases: true } })).toEqual([]);
+  },
+);

@@ -3,6 +3,7 @@ import fc from 'fast-check';
 import { endedAmong, lookupIn } from '../../src/rules/nodes/absence.js';
 import { holding, releasing } from '../../src/rules/nodes/karpenter.js';
 import {
+  isOwnRequest,
   markingSuccessor,
   needsSurge,
   recordingSurge,
@@ -84,6 +85,22 @@ describe('a machine is asked for', () => {
   ])('%s', (_, subject, others, wanted, expected) => {
     expect(needsSurge([subject, ...others], subject, REF.run, { ...succession, ...wanted })).toBe(expected);
   });
+});
+
+test('only the workflow run that was about to ask goes back to its command', () => {
+  const recorded = (state) => ({ ...old, ...recordingSurge({ ticket: 't', execution: 'first', state, succession }) });
+  const asks = [
+    ['requested', 'first'],
+    ['requested', 'after a Reset'],
+    ['joined', 'first'],
+    ['failed', 'first'],
+  ];
+  expect(asks.map(([state, execution]) => isOwnRequest(recorded(state), execution))).toEqual([
+    true,
+    false,
+    false,
+    false,
+  ]);
 });
 
 test('a spare machine is left out of the pool only for its own target', () => {

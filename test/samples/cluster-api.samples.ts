@@ -125,7 +125,9 @@ test('with a ClusterClass, pools are held with the version, and each rolls only 
   await management.patch('Cluster', `${namespace}/prod`, {
     spec: { topology: { workers: { machineDeployments: lifted } } },
   });
-  await stack.untilPhase('topology', 'Succeeded');
+  expect((await stack.untilPhase('topology', 'Succeeded')).caveats).toEqual([
+    expect.stringContaining('holds back 2 pools (spot, unnamed)'),
+  ]);
   expect(stack.sandbox.versions.server).toBe(version);
   expect(await Promise.all(pools.map(kubelets))).toEqual([[version], [version], ['v1.32.3']]);
 }, 240_000);

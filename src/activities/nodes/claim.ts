@@ -1,4 +1,3 @@
-import { Context } from '@temporalio/activity';
 import { TidegateError } from '../../protocol/errors.js';
 import type { Obstacle } from '../../protocol/reasons.js';
 import { evicts } from '../../rules/drain/filters.js';
@@ -14,7 +13,7 @@ import { SkewPolicy } from '../../rules/nodes/skew.js';
 import { FRESH_MS } from '../health/cluster-view.js';
 import { Checks } from '../health/verdicts.js';
 import { requeue, unitEnds } from '../unit-ending.js';
-import type { NodeContext } from './context.js';
+import { executionId, type NodeContext } from './context.js';
 
 const VERDICT_LASTS_MS = 30_000;
 const MAX_JITTER_MS = 600;
@@ -37,7 +36,7 @@ export async function claim(context: NodeContext): Promise<Progress> {
   requireDue(context, node);
   const { hosted } = hasBegun ? { hosted: node.claim?.hosted ?? [] } : passed(await judgeFresh(context, unit.waived));
   const { plan, run } = unit.ref;
-  const execution = Context.current().info.workflowExecution?.runId;
+  const execution = executionId();
   await context.patch((latest) => {
     requireDue(context, latest);
     return claiming(latest, {

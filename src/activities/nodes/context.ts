@@ -146,3 +146,8 @@ export async function lastSeenBy(unit: NodeUnit): Promise<LastSeen> {
   const summary = end && !hasSucceeded ? await withLog(end.summary, end) : undefined;
   return { ...seen, bootId, upgrade: { at: verified ? Date.now() : at, ticket: attemptId, hasSucceeded, summary } };
 }
+
+/** The run id of the unit's workflow. */
+export function executionId(): string | undefined {
+  return Context.current().info.workflowExecution?.runId;
+}

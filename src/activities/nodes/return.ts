@@ -10,7 +10,7 @@ import { isProven } from '../../rules/nodes/progress.js';
 import { POLL_MS } from '../health/verdicts.js';
 import { unitEnds } from '../unit-ending.js';
 import { clearAbsence, recordAbsence } from './absence.js';
-import type { NodeContext } from './context.js';
+import { executionId, type NodeContext } from './context.js';
 import { patchNode } from './node-writer.js';
 
 /**
@@ -62,7 +62,7 @@ function adopting({ unit, rollout }: NodeContext, node: NodeFacts, at: number): 
   const { hosted = [], bootId = '', upgrade: earlier }: LastSeen = unit.node.deleted ?? {};
   const ended = earlier?.hasSucceeded ? ('succeeded' as const) : undefined;
   const upgrade = { target: rollout.target, run: ref.run, ticket: attemptId, at, bootId, heartbeat: '', ended };
-  const execution = Context.current().info.workflowExecution?.runId;
+  const execution = executionId();
   const holder = { plan: ref.plan, run: ref.run, step: step.name, ticket: attemptId, execution, hosted, upgrade };
   const { annotations, claim } = claiming(node, holder);
   const cordon = cordoning(node, claim, step.nodes.drain.mode !== 'none');

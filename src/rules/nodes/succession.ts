@@ -20,6 +20,8 @@ const SURGE = `${REPLACE_PREFIX}surge`;
 const surgeSchema = z.object({
   /** The attempt id. */
   ticket: z.string(),
+  /** The run id of the unit's workflow. A Reset keeps the attempt id, but loses the lock on its command. */
+  execution: z.string().optional(),
   state: z.enum(['requested', 'joined', 'failed']),
   succession: successionSchema,
 });
@@ -121,6 +123,12 @@ function surgeFor(node: NodeFacts, run: string, target = ''): Surge | undefined 
   return surge.succession.version !== undefined || surge.state === 'joined' || surge.ticket.startsWith(run)
     ? surge
     : undefined;
+}
+
+/** Whether this very run of a unit's workflow was about to ask for the machine, and so knows whether it has. */
+export function isOwnRequest(node: NodeFacts, execution: string | undefined): boolean {
+  const surge = surgeOn(node);
+  return surge?.state === 'requested' && surge.execution === execution;
 }
 
 /** A machine is asked for again only once the last request is known to be over, and has left no node that could serve. */

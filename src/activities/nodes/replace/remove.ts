@@ -14,7 +14,7 @@ import { nodeClaimOf, noNodeClaim } from '../../karpenter/node-claims.js';
 import { NODE_CLAIMS } from '../../karpenter/resources.js';
 import { neverStarted, requeue } from '../../unit-ending.js';
 import { clearAbsence, recordAbsence } from '../absence.js';
-import { lastSeenBy, type NodeContext } from '../context.js';
+import { executionId, lastSeenBy, type NodeContext } from '../context.js';
 import { begin, requireStillFit, retract } from '../upgrade.js';
 
 export interface Removal {
@@ -29,7 +29,10 @@ export async function removeMachine(context: NodeContext, replacement: Replaceme
   const { remove } = replacement;
   const node = await context.getLive();
   if (upgradeOf(rollout, node)?.verified || isProven(rollout, node)) return { stays: true };
-  if (context.claimOn(node).turn === undefined) return {};
+  const { turn, execution, upgrade } = context.claimOn(node);
+  // A Reset keeps the attempt id, but loses the lock on its command.
+  const isFromBeforeReset = upgrade?.ticket === unit.ticket && execution !== executionId();
+  if (turn === undefined || isFromBeforeReset) return {};
   deps.reports.report(unit, 'remove');
   const beforeStart = (): Promise<void> => beginRemoval(context, replacement);
   const request =

@@ -20,7 +20,7 @@ import {
 import { POLL_MS } from '../../health/verdicts.js';
 import { nodeClaimsOfPool } from '../../karpenter/node-claims.js';
 import { clearAbsence, recordAbsence } from '../absence.js';
-import type { NodeContext } from '../context.js';
+import { executionId, type NodeContext } from '../context.js';
 import { patchNode } from '../node-writer.js';
 import { unrecoveredWithout } from '../recover.js';
 
@@ -127,7 +127,7 @@ function adopting(
     run: ref.run,
     step: step.name,
     ticket,
-    execution: Context.current().info.workflowExecution?.runId,
+    execution: executionId(),
     // A static pod is named after its node.
     hosted: hosted.map((it) => ({
       ...it,

@@ -6,18 +6,24 @@ import type { Succession } from '../../../protocol/steps/nodes.js';
 import type { Output } from '../../../protocol/units.js';
 import type { NodeFacts } from '../../../rules/health/facts.js';
 import { unhealthy } from '../../../rules/health/obstacles.js';
-import { lackOfSuccessor, needsSurge, recordingSurge, type Surge, surgeOn } from '../../../rules/nodes/succession.js';
+import {
+  isOwnRequest,
+  lackOfSuccessor,
+  needsSurge,
+  recordingSurge,
+  type Surge,
+} from '../../../rules/nodes/succession.js';
 import { POLL_MS } from '../../health/verdicts.js';
 import { requestBy } from '../../hooks.js';
 import { neverStarted } from '../../unit-ending.js';
-import type { NodeContext } from '../context.js';
+import { executionId, type NodeContext } from '../context.js';
 import { takeSuccessor } from './successor.js';
 
 /** Asks for the surge machine, unless one has been asked for on this node's behalf, by any attempt of any run. */
 export async function addMachine(context: NodeContext, { add }: Replacement): Promise<Output | undefined> {
   const { deps, unit } = context;
   const node = await context.getLive();
-  const isOwn = surgeOn(node)?.ticket === unit.ticket;
+  const isOwn = isOwnRequest(node, executionId());
   const isNeeded =
     isOwn ||
     (await context.evaluate((view, latest) =>
@@ -27,9 +33,7 @@ export async function addMachine(context: NodeContext, { add }: Replacement): Pr
   const call = { purpose: 'add', beforeStart: () => recordSurge(context, 'requested') } as const;
   const { output, failure } = await requestBy(deps, unit, call, add).catch(async (error: unknown) => {
     if (neverStarted(error))
-      await context.patch((latest) =>
-        surgeOn(latest)?.ticket === unit.ticket ? recordingSurge(undefined) : undefined,
-      );
+      await context.patch((latest) => (isOwnRequest(latest, executionId()) ? recordingSurge(undefined) : undefined));
     throw error;
   });
   if (!failure) return output;
@@ -58,7 +62,12 @@ export async function awaitSurge(context: NodeContext, { timeoutMs }: Replacemen
 
 async function recordSurge(context: NodeContext, state: Surge['state']): Promise<void> {
   await context.patch((node) =>
-    recordingSurge({ ticket: context.unit.ticket, state, succession: successionOn(context, node) }),
+    recordingSurge({
+      ticket: context.unit.ticket,
+      execution: executionId(),
+      state,
+      succession: successionOn(context, node),
+    }),
   );
 }
 
