@@ -1,7 +1,7 @@
 // The failures that users of other upgrade tools have reported, each as it should go.
 import { expect, test } from '@jest/globals';
 import { eventually } from '../support/eventually.js';
-import { deployment, pdb, pinnedStatefulSet, trackReadyPods, untilReady } from '../support/sandbox.js';
+import { deployment, pdb, pinnedStatefulSet, trackReadyPods } from '../support/sandbox.js';
 import { useWebServers } from '../support/web-server.js';
 import { CLAIM, pinnedTo, preferring, scene, shutWindow } from './fixture.js';
 import { stack } from './stack.js';
