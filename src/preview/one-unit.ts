@@ -54,7 +54,7 @@ async function previewProvider(
   const [snapshot, facts, subject] = [await simulated.snapshot(), await factsFor(simulated, step), subjectOf(step)];
   const { what, from, isDue, pending } = standingOf(facts, step);
   const provider = providerOf(simulated.deps, { ref: simulated.ref, step });
-  const by = provider?.title ?? describeAction(target as Action);
+  const by = provider?.title ?? describeAction(target as Action).replaceAll('{{version}}', version);
   const summary = isDue ? `${what}, ${from} → ${version}, by ${by}` : `${what}, already at ${from}`;
   Object.assign(preview, { summary, isDue, from, version, nodes: pending?.map(({ name }) => name) });
   if (provider) await simulated.attempt(step.name, () => askProvider(simulated, step, provider));

@@ -105,7 +105,7 @@ export class SimulatedCluster {
 
   /** A later step finds as old trouble what an earlier one is blocked on, and that is not said twice. */
   record(step: string, hazards: readonly Hazard[]): void {
-    const factOf = (message: string): string | undefined => message.split(', so ')[0];
+    const factOf = (message: string): string | undefined => message.split(/, (?:so|which) /)[0];
     for (const { kind, message, blocks } of hazards) {
       if (blocks) this.block({ step, kind, message });
       else if (!this.blockers.some((other) => factOf(other.message) === factOf(message)))

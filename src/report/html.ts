@@ -59,12 +59,12 @@ export function renderHtml(report: Report): string {
 ${remarks.length > 0 && markup`<ul>${remarks.map((remark) => markup`<li>${remark}</li>`)}</ul>`}
 <h2>Versions</h2>
 <div class="stacked">${table(versionsTable(report))}${releases.rows.length > 0 && table(releases)}</div>
-${outputs.length > 0 && markup`<h2>Output</h2>${outputs.map(({ title, text }) => markup`<p>${title}</p><pre>${text}</pre>`)}`}
 <h2>Timeline</h2>
 <div class="scroll">${timelineOf(report)}</div>
 <p>${key('busy')}done${key('bad')}failed${key('wait')}requeued, deferred or running. Hatched stretches are drawn shorter than they were. Times are UTC.</p>
 <h2>Where the time went</h2>
 <div class="shares">${shares('The run', report.time)}${shares('Within units', report.stages)}</div>
+${outputs.length > 0 && markup`<h2>Output</h2>${outputs.map(({ title, text }) => markup`<p>${title}</p><pre>${text}</pre>`)}`}
 <h2>Audit trail</h2>
 <div class="audit">${table(auditTable(report))}</div>`;
   return page(`Upgrade ${name}: ${phase}${qualifier}`, body);

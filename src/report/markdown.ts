@@ -28,14 +28,14 @@ export function renderMarkdown(report: Report): string {
     '## Versions',
     table(versionsTable(report)),
     table(releasesTable(report)),
-    ...(outputs.length > 0
-      ? ['## Output', ...outputs.flatMap((output) => [text(output.title), fenced(output.text)])]
-      : []),
     '## Timeline',
     table(timelineTable(report)),
     '## Where the time went',
     table(sharesTable('The run', report.time)),
     table(sharesTable('Within units', report.stages)),
+    ...(outputs.length > 0
+      ? ['## Output', ...outputs.flatMap((output) => [text(output.title), fenced(output.text)])]
+      : []),
     '## Audit trail',
     table(auditTable(report)),
   ];

@@ -51,6 +51,12 @@ test('the preflight blocks a run on what preview names, and the provider is neve
   expect(messagesOf(warnings)).toEqual([
     expect.stringMatching(/has requested .*v1beta3 flowschemas.*which 1.32 does not serve/),
   ]);
+  sandbox.charts.publish('capped', '2.0.0', { ...configMap, kubeVersion: '<1.33.0-0' });
+  const release = { name: 'capped', repository: sandbox.charts.url, chart: 'capped', version: '2.0.0' };
+  const later = await preview([{ name: 'capped', release }, ...['1.32', '1.33', '1.34'].map((to) => controlPlane(to))]);
+  const ofCapped = [...later.blockers, ...later.warnings].filter(({ message }) => message.includes('capped'));
+  expect(ofCapped).toMatchObject([{ step: 'to-1.33', message: expect.stringContaining('"<1.33.0-0"') }]);
+
   await stack.start('unfit', { steps: [controlPlane('1.32')] });
   expect(await it.halts()).toBe(messagesOf(blockers).join(' '));
   await it.abort();
@@ -116,15 +122,19 @@ test('a busy provider is a reason, an exit code is no proof, and an API server t
   await start({ command: ['true'], timeout: '2s' });
   expect(await it.halts()).toMatch('not proved within 2s (timeout): The API server runs v1.32.3, not 1.33');
 
-  await start({ command: it.noting('asked') });
+  await start({ command: undefined, job: it.job('sandbox/noop', { env: [{ name: 'SANDBOX_RUN', value: '1h' }] }) });
   await it.control('retry');
+  const { metadata } = await eventually(async () => (await stack.sandbox.list('Pod', { namespace: 'slow' }))[0]);
+  await stack.sandbox.stopApiServer();
+  await stack.sandbox.startApiServer();
+  await stack.sandbox.patch('Pod', `slow/${metadata.name}`, { metadata: { annotations: { 'sandbox/run': '0s' } } });
   await it.waitsFor('health', /The API server runs v1.32.3/);
   await stack.sandbox.stopApiServer();
   await it.waitsFor('health', /^The API server is away$/);
   await stack.sandbox.startApiServer();
   await stack.sandbox.upgradeControlPlane('1.33');
   await it.succeeds();
-  expect(it.notes()).toEqual(['asked']);
+  expect(await stack.sandbox.list('Job', { namespace: 'slow' })).toHaveLength(1);
 }, 240_000);
 
 test('after a crash the upgrade is awaited and not asked for again, and what it broke must recover', async () => {

@@ -50,8 +50,10 @@ function removalHazards(release: string, { removals }: ReleaseNeeds, { from, to,
 function kubeVersionHazards(release: string, { kubeVersion }: ReleaseNeeds, { from, to, accept }: Move): Hazard[] {
   const range = rangeOf(kubeVersion);
   if (!range || allows(range, to)) return [];
-  const fact = `The chart of release ${release} has kubeVersion "${kubeVersion}", which excludes ${to}`;
-  if (!allows(range, from)) return [{ kind: 'step', message: `${fact}, as it does ${from}.`, blocks: false }];
+  const found = `The chart of release ${release} has kubeVersion "${kubeVersion}"`;
+  if (!allows(range, from))
+    return [{ kind: 'step', message: `${found}, which the cluster is past. Upgrade its chart.`, blocks: false }];
+  const fact = `${found}, which excludes ${to}`;
   return [unlessAccepted(accept, `Release/${release}`, { kind: 'step', fact, remedy: 'Upgrade its chart first' })];
 }
 
