@@ -241,3 +241,15 @@ test.concurrent('a node that has gone after a failure is not done without a succ
   await it.succeeds();
   await it.expectReplaced(0);
 });
+
+test.concurrent('a failed node that another plan has replaced since is proved by that successor', async () => {
+  const it = await pool(stack, 'rival');
+  await it.start({}, { before: { command: ['false'] } });
+  await it.halts();
+  await stack.start('rival-too', { steps: [it.step()] });
+  await stack.untilPhase('rival-too', 'Succeeded');
+  await it.control('retry');
+  await it.succeeds();
+  expect([it.added(), it.removed()]).toEqual([['rival-2'], ['rival-1']]);
+  await it.expectReplaced();
+});

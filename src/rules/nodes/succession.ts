@@ -32,15 +32,9 @@ export type Surge = z.infer<typeof surgeSchema>;
  * What will count as new for this node. Units that overlap cannot tell their machines apart, so they share the earliest
  * start, and any of those machines serves any of them.
  */
-export function successionFor(view: ClusterView, { ref, step, version }: Rollout, node: NodeFacts): Succession {
-  const { selector, verify } = step.nodes;
-  const wanted = {
-    selector,
-    target: version ?? '',
-    version: verify === 'kubelet-version' ? version : undefined,
-    isControlPlane: isControlPlane(node),
-    isOptional: usesKarpenter(step) || undefined,
-  };
+export function successionFor(view: ClusterView, rollout: Rollout, node: NodeFacts): Succession {
+  const { ref, step, version } = rollout;
+  const wanted = wantedBy(rollout, isControlPlane(node));
   const overlapping = view
     .unavailableNodes()
     .flatMap(({ claim }) =>
@@ -54,6 +48,20 @@ export function successionFor(view: ClusterView, { ref, step, version }: Rollout
   const after = view.nodes().reduce((latest, { createdAt = 0 }) => Math.max(latest, createdAt), 0);
   const known = view.nodes().flatMap(({ createdAt, tag }) => (createdAt === after ? [tag] : []));
   return { ...wanted, after, known, run: ref.run };
+}
+
+export function wantedBy(
+  { step, version }: Rollout,
+  isControlPlane: boolean,
+): Omit<Succession, 'after' | 'known' | 'run'> {
+  const { selector, verify } = step.nodes;
+  return {
+    selector,
+    target: version ?? '',
+    version: verify === 'kubelet-version' ? version : undefined,
+    isControlPlane,
+    isOptional: usesKarpenter(step) || undefined,
+  };
 }
 
 /** The node that is marked for this one, or else those that have joined since and stand for no other, oldest first. */

@@ -4,8 +4,9 @@ import { formatDuration } from '../../../protocol/duration.js';
 import { TidegateError, TransientError } from '../../../protocol/errors.js';
 import { type NodeRef, subjectOf, type Succession } from '../../../protocol/steps/nodes.js';
 import { usesKarpenter } from '../../../protocol/steps/provider.js';
-import type { NodeFacts } from '../../../rules/health/facts.js';
+import type { ClusterView, NodeFacts } from '../../../rules/health/facts.js';
 import { describeObstacles, unhealthy } from '../../../rules/health/obstacles.js';
+import { possiblyHosted } from '../../../rules/health/recovery.js';
 import { absencesOn } from '../../../rules/nodes/absence.js';
 import { lockOn } from '../../../rules/nodes/admission.js';
 import type { Claim } from '../../../rules/nodes/claim-schema.js';
@@ -16,6 +17,7 @@ import {
   markingSuccessor,
   newcomersFor,
   successorAmong,
+  wantedBy,
 } from '../../../rules/nodes/succession.js';
 import { POLL_MS } from '../../health/verdicts.js';
 import { nodeClaimsOfPool } from '../../karpenter/node-claims.js';
@@ -47,7 +49,7 @@ export async function awaitSuccessor(context: NodeContext, { timeoutMs }: Replac
   const deadline = Context.current().info.scheduledTimestampMs + timeoutMs;
   const { succession, hosted = [] } = deleted?.succession
     ? deleted
-    : await cache.evaluateFresh((view) => recordOf(view.nodes(), uid));
+    : await cache.evaluateFresh((view) => recordOf(view, context));
   if (!succession && usesKarpenter(unit.step)) return clearAbsence(cluster, name).then(() => undefined);
   if (!succession)
     throw new TidegateError(
@@ -76,10 +78,20 @@ export async function awaitSuccessor(context: NodeContext, { timeoutMs }: Replac
   }
 }
 
-/** For a unit that never saw its Node: the record of its absence, or the claim that has moved on from that. */
-function recordOf(nodes: readonly NodeFacts[], uid: string): Partial<Pick<Claim, 'succession' | 'hosted'>> {
-  const absence = nodes.flatMap(absencesOn).find((it) => it.uid === uid && it.succession);
-  return absence ?? nodes.find((node) => isSuccessorOf(node, uid))?.claim ?? {};
+/** For a unit that never saw its Node: the record of its absence, or the node that any plan has marked in its place. */
+function recordOf(view: ClusterView, { unit, rollout }: NodeContext): Partial<Pick<Claim, 'succession' | 'hosted'>> {
+  const { uid, isControlPlane = false } = unit.node;
+  const wanted = wantedBy(rollout, isControlPlane);
+  const { succession, hosted } =
+    view
+      .nodes()
+      .flatMap(absencesOn)
+      .find((it) => it.uid === uid) ?? {};
+  if (succession) return { succession: { ...succession, ...wanted }, hosted };
+  const marked = view.nodes().find((node) => isSuccessorOf(node, uid));
+  if (!marked) return {};
+  const since = { after: marked.createdAt ?? 0, known: [], run: unit.ref.run };
+  return { succession: { ...since, ...wanted }, hosted: marked.claim?.hosted ?? possiblyHosted(view) };
 }
 
 /** Karpenter launches no machine for pods that fit elsewhere, so with it a unit may end without one. Then nothing lacks. */
