@@ -58,7 +58,7 @@ export function* actsIn(events) {
     const act = type === 'request' ? event.stage : edge === 'start' && event.program;
     const subject = act === 'eviction' ? nodeOfPod.get(event.subject) : event.subject;
     const key = `${plan} ${subject}`;
-    if (type === 'node' && event.gone && event.isUpgrading && !event.isVerified) awaited.add(`${plan} ${event.name}`);
+    if (type === 'node' && event.gone && event.isUpgrading) awaited.add(`${plan} ${event.name}`);
     if (type === 'answer' && event.stage === 'cordon' && awaited.delete(key)) adopted.add(key);
     if (act === 'claim') for (const keys of [awaited, adopted]) keys.delete(key);
     const isAdoption = act === 'cordon' && (awaited.has(key) || (adopted.has(key) && event.code === 409));

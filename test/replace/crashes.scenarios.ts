@@ -1,4 +1,6 @@
 import { expect, test } from '@jest/globals';
+import { eventually } from '../support/eventually.js';
+import { deployment } from '../support/sandbox.js';
 import { pool } from './fixture.js';
 import { stack } from './stack.js';
 
@@ -41,4 +43,32 @@ test.concurrent('a run command that another host has begun is not run again unti
   await it.succeeds();
   await successor.kill();
   expect(it.notes()).toEqual(['ran', 'ran']);
+});
+
+test.concurrent.each([
+  ['replaced', (it) => ({ replace: { remove: it.surge.remove } }), (it) => `${it.name}-new`],
+  ['returned', () => ({ replace: undefined, command: ['kubectl', 'delete', 'node', '{{node}}'] }), (it) => it.nodes[0]],
+])('a Reset of a unit whose node has gone and %s takes up the new Node', async (how, settingsOf, nameOf) => {
+  const it = await pool(stack, `reset-${how}`);
+  await it.deploy(1, deployment({ name: 'web', ...it.here }));
+  await it.start(settingsOf(it));
+  await eventually(async () => !(await it.node()));
+  await it.join({ names: [nameOf(it)], taints: [{ key: 'booting', effect: 'NoSchedule' }] });
+  await it.waitsFor('health', /^Deployment .*0 of 1 Ready/);
+
+  const { cluster } = await stack.tidegate.status(it.name);
+  const workflowId = `node/${cluster.uid}/${it.nodes[0]}`;
+  await stack.tidegate.temporal.workflowService.resetWorkflowExecution({
+    namespace: 'default',
+    workflowExecution: { workflowId },
+    workflowTaskFinishEventId: 4,
+    requestId: it.name,
+  });
+  await eventually(async () => {
+    const { raw } = await stack.tidegate.temporal.workflow.getHandle(workflowId).describe();
+    return raw.pendingActivities.some(({ activityType }) => activityType.name === 'recoverNode');
+  });
+  await stack.sandbox.patch('Node', nameOf(it), { spec: { taints: null } });
+  await it.succeeds();
+  await it.expectReplaced();
 });

@@ -4,6 +4,7 @@ import type { Cluster } from '../../adapters/kubernetes/clusters.js';
 import { TidegateError } from '../../protocol/errors.js';
 import { type LastSeen, NODE_DELETED, type NodeUnit } from '../../protocol/steps/nodes.js';
 import type { ClusterView, NodeFacts } from '../../rules/health/facts.js';
+import { absencesOn } from '../../rules/nodes/absence.js';
 import type { Claim } from '../../rules/nodes/claim-schema.js';
 import type { NodeChange } from '../../rules/nodes/claim.js';
 import { type Rollout, rolloutOf } from '../../rules/nodes/progress.js';
@@ -42,7 +43,8 @@ export class NodeContext {
       );
     } catch (error) {
       if (!(error instanceof NodeDeleted)) throw error;
-      const deleted = await lastSeenBy(unit);
+      const seen = await lastSeenBy(unit);
+      const deleted = seen.upgrade ? seen : { ...seen, ...(await recordedElsewhere(cluster, unit)) };
       // At once, since other plans have just seen the Node go. The wait for its return records it in any case.
       if (deleted.upgrade)
         await recordAbsence(cluster, { ...unit, node: { ...unit.node, deleted } }).catch(() => undefined);
@@ -122,6 +124,18 @@ export class NodeContext {
     await (await this.cache.watchSession.open(nodeSource)).waitForResourceVersion(node.name, node.resourceVersion);
     return node;
   }
+}
+
+/** A Reset takes a unit back to before its upgrade. Its claim on another Node, or the record of its absence, still shows that. */
+async function recordedElsewhere(cluster: Cluster, { ref, node: { uid }, ticket }: NodeUnit): Promise<LastSeen> {
+  const nodes = await cluster.watching(undefined, (session) =>
+    new CachedClusterView(session).evaluateFresh((view) => view.nodes()),
+  );
+  const record =
+    nodes.find((node) => node.uid !== uid && node.claim?.ticket === ticket)?.claim ??
+    nodes.flatMap(absencesOn).find((absence) => absence.uid === uid && absence.plan === ref.plan);
+  if (!record) return {};
+  return { isClaimed: true, upgrade: { at: Date.now(), ticket }, hosted: record.hosted, succession: record.succession };
 }
 
 /** What this activity has seen of its Node. If it has seen nothing, only an earlier attempt can have changed it. */
