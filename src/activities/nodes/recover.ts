@@ -48,7 +48,10 @@ export function unrecoveredWithout(view: ClusterView, { ref, step, node }: NodeU
 /** Lifts the claim, after which the node is done. */
 export async function finish(context: NodeContext): Promise<void> {
   if (isFinished(context, await context.getLive())) return;
-  await context.patch((node) => finishing(context.rollout, context.claimOn(node), Date.now()));
+  // After a Reset or a lost heartbeat, an earlier try of this activity may still run, and get there first.
+  await context.patch((node) =>
+    isFinished(context, node) ? undefined : finishing(context.rollout, context.claimOn(node), Date.now()),
+  );
   context.recordEvent('UpgradeDone', 'upgraded, and what it hosted has recovered');
 }
 
