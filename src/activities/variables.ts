@@ -1,4 +1,5 @@
 import { oneLine } from '../adapters/redaction.js';
+import { UNIT_PLACEHOLDER } from '../plan/placeholders.js';
 import { TidegateError } from '../protocol/errors.js';
 import type { Unit } from '../protocol/units.js';
 import type { Dependencies } from './dependencies.js';
@@ -24,7 +25,7 @@ export function variablesOf(deps: Pick<Dependencies, 'backendOf'>, unit: Unit): 
 export function fillPlaceholders<Value>(value: Value, variables: Variables): Value {
   return JSON.parse(JSON.stringify(value), (_, part: unknown) => {
     if (typeof part !== 'string') return part;
-    return part.replace(/\{\{\s*(node|version|from)\s*\}\}/g, (_, name: string) => {
+    return part.replace(UNIT_PLACEHOLDER, (_, name: string) => {
       const filling = variables[`TIDEGATE_${name.toUpperCase()}`];
       if (filling !== undefined) return filling;
       throw new TidegateError(

@@ -5,6 +5,8 @@ import { didYouMean, nearest } from './suggest.js';
 import type { Path, ValidationIssue } from './validation.js';
 
 const PLACEHOLDER = /\{\{\s*([A-Za-z_][\w-]*)\s*\}\}/g;
+/** Those that a unit fills in when it runs. */
+export const UNIT_PLACEHOLDER = /\{\{\s*(node|version|from)\s*\}\}/g;
 const OURS = ['node', 'version', 'item', 'from'];
 /** The keys under which placeholders are filled in, beside `job`. */
 const FILLED_IN = ['command', 'doneLabels', 'matchers'];

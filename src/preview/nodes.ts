@@ -26,9 +26,8 @@ export async function previewNodes(
     if (action.kind === 'job') await simulated.attempt(step.name, () => requireNamespace(cluster, action.job));
   }
   const snapshot = await simulated.snapshot();
-  const all = await snapshot.evaluate((view) => view.nodes());
-  const { pin, rollout, selected, pending, notes } = await draftPin(deps, { ref, step }, all);
   const facts = await simulated.facts();
+  const { pin, rollout, selected, pending, notes } = await draftPin(deps, { ref, step }, facts.nodes);
   await simulated.attempt(step.name, async () =>
     simulated.record(step.name, await nodeHazards(facts, rollout, pending, karpenter)),
   );

@@ -46,8 +46,5 @@ export interface Resume {
   message?: string;
 }
 
-/** What the key of a soak's reason begins with. */
-export const SOAK_KEY = 'delay:soak/';
-
 /** A soak's precheck reports at least this often. After twice as long without one, health has not been watched. */
 export const SOAK_REPORTS_MS = 300_000;

@@ -1,5 +1,5 @@
 import { formatDuration } from '../protocol/duration.js';
-import { type FoundReason, type GateFacts, SOAK_KEY, type Verdict } from '../protocol/gate.js';
+import type { FoundReason, GateFacts, Verdict } from '../protocol/gate.js';
 import { isAsleep, OVERRIDABLE_KINDS, REASON_KINDS, withRemedy } from '../protocol/reasons.js';
 import { inForce, suspensionReason } from '../protocol/suspensions.js';
 import { judgeSchedule } from './schedule/verdict.js';
@@ -70,7 +70,7 @@ function soakReasons({ soak }: GateFacts, now: number): FoundReason[] {
   if (!soak || Date.parse(soak.until) <= now) return [];
   const { step, since, until } = soak;
   const message = `${formatDuration(Date.parse(until) - Date.parse(since))} of good health (step ${step})`;
-  return [{ kind: 'delay', key: `${SOAK_KEY}${step}@${since}`, message, since, until }];
+  return [{ kind: 'delay', key: `delay:soak/${step}@${since}`, message, since, until }];
 }
 
 function endOf({ kind, message, until }: FoundReason): Recheck[] {

@@ -1,6 +1,5 @@
 import type { Matcher } from '../plan/model.js';
-
-const PLACEHOLDER = /\{\{\s*(node|version|from)\s*\}\}/g;
+import { UNIT_PLACEHOLDER } from '../plan/placeholders.js';
 
 /**
  * A silence's matchers for one unit. Undefined if a placeholder has no value there: without that matcher it would silence
@@ -10,13 +9,13 @@ export function matchersFor(
   matchers: readonly Matcher[],
   valueOf: (name: string) => string | undefined,
 ): Matcher[] | undefined {
-  const names = matchers.flatMap(({ value }) => [...value.matchAll(PLACEHOLDER)].map(([, name = '']) => name));
+  const names = matchers.flatMap(({ value }) => [...value.matchAll(UNIT_PLACEHOLDER)].map(([, name = '']) => name));
   if (!names.every(valueOf)) return undefined;
   return matchers.map((matcher) => {
     const fill = (_: string, name: string): string => {
       const text = valueOf(name) ?? '';
       return matcher.isRegex ? text.replace(/[\\.+*?()|[\]{}^$]/g, '\\$&') : text;
     };
-    return { ...matcher, value: matcher.value.replace(PLACEHOLDER, fill) };
+    return { ...matcher, value: matcher.value.replace(UNIT_PLACEHOLDER, fill) };
   });
 }

@@ -18,11 +18,16 @@ import { CachedClusterView } from '../health/cluster-view.js';
 import { nodeFacts } from '../health/informers.js';
 import { patchNode } from './node-writer.js';
 
-/** Puts the unit's deleted Node on record, where every plan counts it. On a cluster with no other Node there is no need. */
-export async function recordAbsence(cluster: Cluster, { ref, step, node }: NodeUnit, halted?: true): Promise<void> {
-  const nodes = await cluster.watching(undefined, (watchSession) =>
+/** It cannot be cancelled, since it also serves a unit's clean-up. */
+export function freshNodes(cluster: Cluster): Promise<readonly NodeFacts[]> {
+  return cluster.watching(undefined, (watchSession) =>
     new CachedClusterView(watchSession).evaluateFresh((view) => view.nodes()),
   );
+}
+
+/** Puts the unit's deleted Node on record, where every plan counts it. On a cluster with no other Node there is no need. */
+export async function recordAbsence(cluster: Cluster, { ref, step, node }: NodeUnit, halted?: true): Promise<void> {
+  const nodes = await freshNodes(cluster);
   const pool = parseSelector(step.nodes.selector);
   const labels = labelsOfDeleted(node, nodes, pool);
   const earlier = nodes.flatMap(absencesOn).find(({ uid }) => uid === node.uid);

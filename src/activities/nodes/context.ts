@@ -12,7 +12,7 @@ import type { Dependencies } from '../dependencies.js';
 import { CachedClusterView } from '../health/cluster-view.js';
 import { nodeSource } from '../health/informers.js';
 import { type ActionEnd, withLog } from '../jobs.js';
-import { recordAbsence } from './absence.js';
+import { freshNodes, recordAbsence } from './absence.js';
 import { patchNode, readNode, recordEvent } from './node-writer.js';
 
 class NodeDeleted extends Error {}
@@ -128,9 +128,7 @@ export class NodeContext {
 
 /** A Reset takes a unit back to before its upgrade. Its claim on another Node, or the record of its absence, still shows that. */
 async function recordedElsewhere(cluster: Cluster, { ref, node: { uid }, ticket }: NodeUnit): Promise<LastSeen> {
-  const nodes = await cluster.watching(undefined, (session) =>
-    new CachedClusterView(session).evaluateFresh((view) => view.nodes()),
-  );
+  const nodes = await freshNodes(cluster);
   const record =
     nodes.find((node) => node.uid !== uid && node.claim?.ticket === ticket)?.claim ??
     nodes.flatMap(absencesOn).find((absence) => absence.uid === uid && absence.plan === ref.plan);

@@ -13,6 +13,7 @@ const ENDS = 'and begin and end with a letter or digit.';
 export const NAMESPACE = /^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$/;
 export const OBJECT_NAME = /^[a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?$/;
 export const KUBERNETES_VERSION = /^v?1\.\d+(\.\d+([-+].+)?)?$/;
+export const BARE_MINOR = /^v?1\.\d+$/;
 export const PLAN_NAME = /^[a-z0-9]([-a-z0-9.]{0,61}[a-z0-9])?$/;
 
 export const planName = matching('name', PLAN_NAME, `Use up to 63 lower-case letters, digits, "-" and ".", ${ENDS}`);

@@ -3,12 +3,10 @@ import type { Action, Job, ProviderUpgrade } from '../model.js';
 import type { ClusterApiTarget, EksTarget } from '../providers.js';
 import { quote } from '../validation.js';
 import { actionOf, command, job, refusePrepare } from './actions.js';
-import { KUBERNETES_VERSION, versionField } from './names.js';
+import { BARE_MINOR, KUBERNETES_VERSION, versionField } from './names.js';
 import { exactlyOne, type Keys } from './structure.js';
 
 // What the settings of `controlPlane` and `nodePool` share.
-
-const BARE_MINOR = /^v?1\.\d+$/;
 
 interface Written {
   version: string;

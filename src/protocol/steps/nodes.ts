@@ -77,7 +77,7 @@ export interface Drained extends LastSeen {
 }
 
 /** The name of the node that a unit is about, which stays the old one's after a replacement. */
-export function subjectOf({ name, replaces }: NodeRef): string {
+export function originalNameOf({ name, replaces }: NodeRef): string {
   return replaces ?? name;
 }
 

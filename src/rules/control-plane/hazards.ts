@@ -1,4 +1,5 @@
 import type { Accepted } from '../../plan/model.js';
+import { BARE_MINOR } from '../../plan/schema/names.js';
 import { inRange, parseRange, parseVersion, type Range } from '../../plan/version-range.js';
 import { UsageError } from '../../protocol/errors.js';
 import { few } from '../../protocol/text.js';
@@ -70,7 +71,7 @@ function rangeOf(text: string | undefined): Range | undefined {
 /** A distribution's suffix is left out. The provider chooses the patch of a bare minor, so its newest must fit. */
 function allows(range: Range, target: string): boolean {
   const { major = 1, minor = 0, patch = 0 } = parseVersion(lowestOf(target)) ?? {};
-  return inRange(range, `${major}.${minor}.${/^v?\d+\.\d+$/.test(target) ? LAST_PATCH : patch}`);
+  return inRange(range, `${major}.${minor}.${BARE_MINOR.test(target) ? LAST_PATCH : patch}`);
 }
 
 /** From an API server's metrics. The gauge names no caller and clears only at a restart, so it cannot block. */

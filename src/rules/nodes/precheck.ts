@@ -1,5 +1,5 @@
 import type { Obstacle } from '../../protocol/reasons.js';
-import { type NodeRef, type NodesPrecheck, subjectOf } from '../../protocol/steps/nodes.js';
+import { type NodeRef, type NodesPrecheck, originalNameOf } from '../../protocol/steps/nodes.js';
 import type { NodeObstacle } from '../health/affected.js';
 import { clusterTroubles } from '../health/cluster.js';
 import type { ClusterView, NodeFacts, PodFacts } from '../health/facts.js';
@@ -55,7 +55,7 @@ export function precheckOf(view: ClusterView, rollout: Rollout, situation: Situa
   const next = offers[0] ?? (waiting && refOf(rollout, waiting));
   return {
     offers,
-    next: next && subjectOf(next),
+    next: next && originalNameOf(next),
     obstacles: chosen.holds
       .filter((nodeObstacle) => !nodeObstacle.isOwn)
       .map(({ kind, key, message, clear }) => ({ kind, key, message, clear })),

@@ -2,7 +2,7 @@ import { Context } from '@temporalio/activity';
 import type { Replacement } from '../../../plan/model.js';
 import { formatDuration } from '../../../protocol/duration.js';
 import { TidegateError, TransientError } from '../../../protocol/errors.js';
-import { type NodeRef, subjectOf, type Succession } from '../../../protocol/steps/nodes.js';
+import { type NodeRef, originalNameOf, type Succession } from '../../../protocol/steps/nodes.js';
 import { usesKarpenter } from '../../../protocol/steps/provider.js';
 import type { ClusterView, NodeFacts } from '../../../rules/health/facts.js';
 import { describeObstacles, unhealthy } from '../../../rules/health/obstacles.js';
@@ -122,7 +122,13 @@ async function moveClaim(
   if (!(await patchNode(cluster, successor, (latest) => adopting(context, latest, carried))))
     throw new TransientError(`The new node ${name} has been deleted.`);
   await clearAbsence(cluster, unit.node.name);
-  return { name, uid, isControlPlane: unit.node.isControlPlane, from: unit.node.from, replaces: subjectOf(unit.node) };
+  return {
+    name,
+    uid,
+    isControlPlane: unit.node.isControlPlane,
+    from: unit.node.from,
+    replaces: originalNameOf(unit.node),
+  };
 }
 
 /** The claim of a verified node, which counts against every budget until what the old one hosted has recovered. */
@@ -146,7 +152,7 @@ function adopting(
       key: it.key.startsWith('Pod/') ? renamed(it.key, unit.node.name, node.name) : it.key,
     })),
     succession,
-    replaces: subjectOf(unit.node),
+    replaces: originalNameOf(unit.node),
     upgrade: {
       target: rollout.target,
       run: ref.run,

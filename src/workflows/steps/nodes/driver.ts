@@ -11,7 +11,7 @@ import {
   type NodeUnit,
   nodeUnitName,
   nodeWorkflowId,
-  subjectOf,
+  originalNameOf,
 } from '../../../protocol/steps/nodes.js';
 import { karpenterSelectorsAfter, usesKarpenter } from '../../../protocol/steps/provider.js';
 import { isAsleep } from '../../../protocol/reasons.js';
@@ -87,7 +87,7 @@ export const nodesDriver: StepDriver<NodeStep, NodesProgress> = {
   },
 
   candidates: ({ offers }: NodesPrecheck) =>
-    offers.map((node) => ({ unit: nodeUnitName(subjectOf(node)), data: node })),
+    offers.map((node) => ({ unit: nodeUnitName(originalNameOf(node)), data: node })),
 
   onPrecheck(progress, { isBlind, counts, ignored, slots, next, misfits }: NodesPrecheck) {
     if (isBlind && progress.pending !== undefined) return undefined;
@@ -107,7 +107,7 @@ export const nodesDriver: StepDriver<NodeStep, NodesProgress> = {
     const hasYielded = progress.alone?.includes(node.name);
     const input: NodeUnit = { ...base, pin: withoutNodeSet(progress.pin), node, hasYielded };
     const ifLost: Partial<NodeOutcome> = { leftCordoned: true };
-    const workflowId = nodeWorkflowId(base.ref.cluster, subjectOf(node));
+    const workflowId = nodeWorkflowId(base.ref.cluster, originalNameOf(node));
     const workflowType = base.step.nodes.upgrade.kind === 'replace' ? 'replaceNode' : 'upgradeNode';
     return { workflowType, workflowId, title: unit.unit, input, ifLost };
   },

@@ -1,4 +1,4 @@
-import { type LastSeen, type NodeOutcome, type NodeRef, subjectOf } from '../../../protocol/steps/nodes.js';
+import { type LastSeen, type NodeOutcome, type NodeRef, originalNameOf } from '../../../protocol/steps/nodes.js';
 import type { RunContext, UnitSkipping } from '../../plan/driver.js';
 import type { Failure } from '../../plan/state/fields.js';
 import { dropNodeNotes, queueCleanUp } from './clean-up.js';
@@ -33,7 +33,7 @@ export function onNodeEnded(
   if (!node) return;
   if (outcome.needsCleanUp) queueCleanUp(run, cleanUpOf(progress, node, active.ticket));
   trackStillClaimed(progress, active, outcome);
-  if (result === 'done') dropNodeNotes(run, subjectOf(node));
+  if (result === 'done') dropNodeNotes(run, originalNameOf(node));
   if (outcome.goesAlone) progress.alone = [...new Set([...(progress.alone ?? []), node.name])].slice(-MAX_ALONE);
   for (const remark of outcome.remarks ?? []) run.note(`${active.unit}: ${remark}`);
   if ((result === 'gave-back' || result === 'cancelled') && progress.pending !== undefined) progress.pending += 1;
