@@ -41,8 +41,7 @@ export interface Release {
   /** The chart's earlier name. */
   renamedFrom?: string;
   verify?: Verification;
-  /** Each hop is a commit that Flux deploys. */
-  via?: { git: GitTarget };
+  via?: Via;
   /** These three are for a plan that follows. Without `drift`, it is `warn`. */
   drift?: 'off' | 'warn' | 'correct';
   driftIgnore?: DriftIgnore[];
@@ -68,15 +67,48 @@ export interface DriftIgnore {
   target?: { kind?: string; name?: string; namespace?: string; labelSelector?: string };
 }
 
+/** Each hop is a commit that a controller deploys. */
+export interface Via {
+  git: GitTarget;
+  /** Without it, the controller is Flux. */
+  argocd?: ArgoApplication;
+  /** The other releases of this cluster that the version feeds. Each hop awaits them too. */
+  alsoUpgrades?: ObjectRef[];
+  /** What the version feeds outside this cluster, as a refusal names it. Nothing awaits these. */
+  alsoChanges?: string[];
+}
+
+export interface ArgoApplication {
+  application: string;
+  namespace: string;
+  /** The kubeconfig context of Argo CD's cluster. Default: the plan's. */
+  context?: string;
+}
+
 export interface GitTarget {
   url: string;
   /** Default: the repository's own default. */
   branch?: string;
   /** From the repository's root. */
   file: string;
-  /** Keys joined by dots. Default: the field that Flux goes by. */
+  /** Keys joined by dots. Default: the field that the controller goes by. */
   field?: string;
   credentials?: ObjectRef;
+  /** With it, a hop is merged and not pushed. */
+  pullRequest?: PullRequestTarget;
+}
+
+export type ForgeKind = 'github' | 'gitlab' | 'gitea';
+
+export interface PullRequestTarget {
+  provider: ForgeKind;
+  /** The root of the REST API. Default: the provider's usual place on the repository's host. */
+  api?: string;
+  /** Default: those of the repository. */
+  credentials?: ObjectRef;
+  mergeMethod?: 'merge' | 'squash' | 'rebase';
+  /** The least number of approvals, whatever the branch requires. */
+  approvals?: number;
 }
 
 export interface Route {

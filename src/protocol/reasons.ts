@@ -4,6 +4,7 @@ export const REASON_KINDS = [
   'freeze',
   'window',
   'approval',
+  'review',
   'delay',
   'lock',
   'health',

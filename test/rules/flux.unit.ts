@@ -1,4 +1,5 @@
 import { expect, test } from '@jest/globals';
+import { repositoryKey } from '../../src/plan/git-remote.js';
 import { readSelection } from '../../src/adapters/flux/selection.js';
 import { releaseNamesOf } from '../../src/plan/flux-names.js';
 import {
@@ -6,7 +7,6 @@ import {
   judgeDeclared,
   unmetConditionAt,
   ownersOf,
-  repositoryKey,
   suspensionsOf,
 } from '../../src/rules/flux/helm-release.js';
 

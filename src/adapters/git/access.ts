@@ -12,7 +12,7 @@ const SSH_WITH_KEY =
   '-i "$TIDEGATE_KEYS/identity" -o "UserKnownHostsFile=\\"$TIDEGATE_KEYS/known_hosts\\""';
 
 export interface Login {
-  /** The branch's name in messages. */
+  /** The Secret's name in messages. */
   title: string;
   /** With the keys of Flux's own Git Secrets. */
   data: Record<string, string>;

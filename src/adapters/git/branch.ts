@@ -18,6 +18,12 @@ export interface Head {
   content: Buffer;
 }
 
+export interface FileEdit {
+  /** From the repository's root. */
+  file: string;
+  content: Buffer;
+}
+
 export async function withBranch<T>(
   target: GitTarget,
   { env, login }: { env: NodeJS.ProcessEnv; login?: Login },
@@ -53,19 +59,54 @@ export class Branch {
   private readonly ref: string;
 
   constructor(
-    private readonly git: Git,
+    readonly git: Git,
     private readonly target: GitTarget & { branch: string },
   ) {
     this.title = `branch ${target.branch} of ${target.url}`;
     this.ref = `refs/heads/${target.branch}`;
   }
 
+  /** The commit at the branch's tip, without fetching it. */
+  async tip(): Promise<string> {
+    const tip = await this.tipOf(this.target.branch);
+    if (tip !== undefined) return tip;
+    throw new TidegateError(`cannot fetch ${this.title}: there is no such branch; ${CHECK_ACCESS}`);
+  }
+
+  /** The same for any branch of the repository; undefined if there is none of that name. */
+  async tipOf(branch: string): Promise<string | undefined> {
+    const ref = `refs/heads/${branch}`;
+    const { stdout, error } = await this.git.attempt(['ls-remote', '--', this.target.url, ref]);
+    if (error !== undefined) throw remoteFailure(`read ${this.target.url}`, error, CHECK_ACCESS);
+    const line = stdout
+      .toString()
+      .split('\n')
+      .find((it) => it.endsWith(`\t${ref}`));
+    return line?.split('\t')[0];
+  }
+
   async head(): Promise<Head> {
     const { file } = this.target;
-    const commit = await this.fetch(1);
+    const commit = await this.fetch();
+    const found = await this.read(commit, file);
+    if (!found) throw new TidegateError(`there is no ${file} on ${this.title}; correct via.git.file`);
+    return { commit, ...found };
+  }
+
+  /** Fetches this branch, or another ref or commit of the repository. Returns its commit. */
+  async fetch(revision = this.ref, depth = 1): Promise<string> {
+    const flags = ['--quiet', '--no-tags', '--no-auto-gc', '--no-recurse-submodules', `--depth=${depth}`];
+    const { error } = await this.git.attempt(['fetch', ...flags, '--', this.target.url, `+${revision}:refs/fetched`]);
+    const what = revision === this.ref ? this.title : `${revision} of ${this.target.url}`;
+    if (error !== undefined) throw remoteFailure(`fetch ${what}`, error, CHECK_ACCESS);
+    return this.git.run(['rev-parse', 'refs/fetched^{commit}']);
+  }
+
+  /** A file of a commit that has been fetched; undefined if it has none there. */
+  async read(commit: string, file: string): Promise<Omit<Head, 'commit'> | undefined> {
     const entry = await this.git.run(['ls-tree', '--long', commit, '--', file]);
     const [mode = '', , blob = '', size] = entry.split(/\s+/);
-    if (entry === '') throw new TidegateError(`there is no ${file} on ${this.title}; correct via.git.file`);
+    if (entry === '') return undefined;
     if (!mode.startsWith('100')) {
       throw new TidegateError(`${file} on ${this.title} is a folder or a link; name the file itself in via.git.file`);
     }
@@ -74,12 +115,18 @@ export class Branch {
     }
     const { stdout, error } = await this.git.attempt(['cat-file', 'blob', blob]);
     if (error !== undefined) throw remoteFailure(`read ${file}`, error, CHECK_ACCESS);
-    return { commit, mode, content: stdout };
+    return { mode, content: stdout };
+  }
+
+  /** The paths of the files under a folder of a commit that has been fetched. */
+  async list(commit: string, folder: string): Promise<string[]> {
+    const paths = await this.git.run(['ls-tree', '-r', '-z', '--name-only', commit, '--', folder || '.']);
+    return paths.split('\0').filter(Boolean);
   }
 
   /** Whether the message of a recent commit holds this text. */
   async mentions(text: string): Promise<boolean> {
-    const commit = await this.fetch(COMMITS_SEARCHED);
+    const commit = await this.fetch(this.ref, COMMITS_SEARCHED);
     return (await this.git.run(['rev-list', '--max-count=1', '--fixed-strings', `--grep=${text}`, commit])) !== '';
   }
 
@@ -110,12 +157,5 @@ export class Branch {
   async requireWritable(head: Head): Promise<void> {
     const failure = await this.push(head, head.commit, '--dry-run');
     if (failure && !failure.message.includes('(stale info)')) throw failure;
-  }
-
-  private async fetch(depth: number): Promise<string> {
-    const flags = ['--quiet', '--no-tags', '--no-auto-gc', '--no-recurse-submodules', `--depth=${depth}`];
-    const { error } = await this.git.attempt(['fetch', ...flags, '--', this.target.url, `+${this.ref}:refs/fetched`]);
-    if (error !== undefined) throw remoteFailure(`fetch ${this.title}`, error, CHECK_ACCESS);
-    return this.git.run(['rev-parse', 'refs/fetched']);
   }
 }

@@ -1,8 +1,10 @@
 import { UsageError } from '../../protocol/errors.js';
+import { forgeAt, remoteOf } from '../git-remote.js';
+import type { GitTarget, ObjectRef, Via } from '../model.js';
 import { quote } from '../validation.js';
-import { textField } from './fields.js';
-import { credentials } from './names.js';
-import { block } from './structure.js';
+import { choice, matching, textField, wholeNumber } from './fields.js';
+import { context, credentials, NAMESPACE, namespace, OBJECT_NAME, objectName, url } from './names.js';
+import { block, optionalList } from './structure.js';
 
 const HOST = String.raw`(\w[\w.-]*@)?(\w[\w.-]*|\[[\da-f:]+\])`;
 /** No part may begin with a dash, and `helper::address`, which names a program to run, is none of these. */
@@ -42,26 +44,71 @@ const gitFile = textField('path', (text) => {
 });
 
 const gitField = textField('field', (text) => {
-  const path = text.replace(/^\$?\./, '');
-  if (/^[\w-]+(\.[\w-]+){0,15}$/.test(path)) return path;
+  const path = text.replace(/\[(\d+)\]/g, '.$1').replace(/^\$?\./, '');
+  if (/^[\w-]+(\.[\w-]+){0,23}$/.test(path)) return path;
   throw new UsageError(`${quote(text)} is not a field. Join its keys with dots, as spec.chart.spec.version.`);
 });
 
-export const via = block({
-  git: block({
-    url: gitUrl.describe('The repository that Flux applies.'),
-    branch: gitBranch.optional().describe("The branch that Flux applies. Default: the repository's default branch."),
+const pullRequest = block({
+  provider: choice('github', 'gitlab', 'gitea', 'forgejo')
+    .optional()
+    .describe('What hosts the repository. Known for github.com, gitlab.com and codeberg.org.'),
+  api: url('https', 'http').optional().describe("The root of its REST API. Default: the usual one on the URL's host."),
+  credentials: credentials("`token`, unless the repository's own credentials have it"),
+  mergeMethod: choice('merge', 'squash', 'rebase').optional().describe('Default: one that the repository allows.'),
+  approvals: wholeNumber(0, 20).optional().describe('The least number of approvals, whatever the branch requires.'),
+});
+
+const git = block(
+  {
+    url: gitUrl.describe('The repository that is deployed.'),
+    branch: gitBranch.optional().describe("The branch that is deployed. Default: the repository's default branch."),
     file: gitFile.describe("The file that holds the version, from the repository's root."),
-    field: gitField
-      .optional()
-      .describe(
-        "Where the version is in it. Default: the HelmRelease's `spec.chart.spec.version`, or its OCIRepository's `spec.ref.semver` or `spec.ref.tag`.",
-      ),
+    field: gitField.optional().describe('Where the version is in it. Default: the field that the controller goes by.'),
     credentials: credentials('`username` and `password`, or `bearerToken`, or `identity` and `known_hosts`'),
-  }).describe('Where each hop is committed.'),
+    pullRequest: pullRequest
+      .optional()
+      .describe('Opens a pull request for each hop, and merges it, instead of pushing.'),
+  },
+  ({ valid, complain }) => {
+    if (!valid.pullRequest || valid.url === undefined) return;
+    const remote = remoteOf(valid.url);
+    if (!remote)
+      complain('pull requests need a URL with a host and OWNER/REPOSITORY. Correct it, or remove pullRequest.', 'url');
+    else if (!valid.pullRequest.provider && !forgeAt(remote.host))
+      complain(`what ${remote.host} runs is not known. Add provider: github, gitlab, gitea or forgejo.`, 'pullRequest');
+  },
+).transform(({ pullRequest, ...rest }): GitTarget => {
+  if (!pullRequest) return rest;
+  const named = pullRequest.provider === 'forgejo' ? 'gitea' : pullRequest.provider;
+  const provider = named ?? forgeAt(remoteOf(rest.url)?.host ?? '') ?? 'github';
+  return { ...rest, pullRequest: { ...pullRequest, provider } };
+});
+
+const argocd = block({
+  application: objectName.describe('The name of the Application that deploys the release.'),
+  namespace: namespace.prefault('argocd').describe("The Application's namespace."),
+  context: context.optional().describe("The kubeconfig context of Argo CD's cluster. Default: the plan's."),
+});
+
+const releaseRef = textField('namespace/name', (text): ObjectRef => {
+  const [namespace = '', name = '', ...more] = text.split('/');
+  if (NAMESPACE.test(namespace) && OBJECT_NAME.test(name) && more.length === 0) return { namespace, name };
+  throw new UsageError(`${quote(text)} does not name a release. Write it as namespace/name.`);
+});
+
+export const via = block({
+  git: git.describe('Where each hop is committed.'),
+  argocd: argocd.optional().describe('Argo CD deploys the commits, and not Flux.'),
+  alsoUpgrades: optionalList(releaseRef).describe(
+    'The other releases of this cluster that the version feeds. Each hop checks and awaits them too.',
+  ),
+  alsoChanges: optionalList(matching('name', /^\P{C}{1,253}$/u, 'Write it as the refusal does.')).describe(
+    'What the version feeds outside this cluster, by folder or Application. It is upgraded with no gate, and not awaited.',
+  ),
 })
   .optional()
-  .describe('Commits each version for Flux to deploy, instead of running `helm upgrade`.');
+  .describe('Commits each version for Flux or Argo CD to deploy, instead of running `helm upgrade`.');
 
 /** The keys that only a step's own helm could honour, with the values that ask for nothing. */
 const HELM_KEYS = {
@@ -82,7 +129,24 @@ const HELM_KEYS = {
 };
 type HelmKey = keyof typeof HELM_KEYS;
 
-export function leftToFlux(release: Partial<Record<HelmKey, unknown>>): HelmKey[] {
-  const keys = Object.keys(HELM_KEYS) as HelmKey[];
-  return keys.filter((key) => JSON.stringify(release[key] ?? HELM_KEYS[key]) !== JSON.stringify(HELM_KEYS[key]));
+/** Refuses what a release asks for that is its controller's to do. */
+export function judgeVia(
+  { argocd }: Via,
+  release: Partial<Record<HelmKey | 'drift' | 'test', unknown>>,
+  complain: (message: string, key: HelmKey | 'drift' | 'test') => void,
+): void {
+  const [controller, object, selfHeal] = argocd
+    ? ['Argo CD', 'Application', 'selfHeal']
+    : ['Flux', 'HelmRelease', 'driftDetection'];
+  if (release.drift === 'correct')
+    complain(
+      `with via, only ${controller} may correct drift. Use "warn", and set ${selfHeal} in the ${object}.`,
+      'drift',
+    );
+  if (argocd && release.test)
+    complain('Argo CD makes no Helm release, so helm has none to test. Remove test, and use an after hook.', 'test');
+  for (const key of Object.keys(HELM_KEYS) as HelmKey[]) {
+    if (JSON.stringify(release[key] ?? HELM_KEYS[key]) !== JSON.stringify(HELM_KEYS[key]))
+      complain(`with via, this is ${controller}'s to do. Remove ${key}, and set it in the ${object}.`, key);
+  }
 }

@@ -17,7 +17,7 @@ import {
 } from '../schema/names.js';
 import { digest, exactVersion, pinned, pinnedIssue } from '../schema/pinned.js';
 import { block, either, exactlyOne, list, optionalList } from '../schema/structure.js';
-import { leftToFlux, via } from '../schema/via.js';
+import { judgeVia, via } from '../schema/via.js';
 import { quote } from '../validation.js';
 import { isExact } from '../version-range.js';
 import { type StepKind, untimed } from './kind.js';
@@ -137,15 +137,7 @@ export const release = block(
     if (issue !== undefined) complain(issue, 'pinned');
     if (valid.renamedFrom !== undefined && valid.renamedFrom === valid.chart)
       complain("this is the chart's own name. Give its earlier one, or remove renamedFrom.", 'renamedFrom');
-    if (valid.via && valid.drift === 'correct') {
-      complain(
-        'with via, only Flux may correct drift. Use "warn", and set driftDetection in the HelmRelease.',
-        'drift',
-      );
-    }
-    for (const key of valid.via ? leftToFlux(valid) : []) {
-      complain(`with via, this is Flux's to do. Remove ${key}, and set it in the HelmRelease.`, key);
-    }
+    if (valid.via) judgeVia(valid.via, valid, complain);
   },
 )
   .meta({ id: 'release' })
@@ -187,5 +179,5 @@ export const releaseKind: StepKind<ReleaseStep> = {
   target: ({ release: { drift, driftIgnore, minimumAgeMs, ...rest } }) => ({ ...untimed(rest) }),
   placeholderIssue: (name) => (name === 'node' ? '{{node}} has no value in a release step. Remove it.' : undefined),
   actions: ({ release: { postRenderer: argv, timeoutMs } }) => (argv ? [{ kind: 'command', argv, timeoutMs }] : []),
-  secrets: (step) => [step.release.via?.git.credentials ?? []].flat(),
+  secrets: ({ release: { via } }) => [via?.git.credentials ?? [], via?.git.pullRequest?.credentials ?? []].flat(),
 };

@@ -130,14 +130,6 @@ export function troublesOf(objects: readonly FluxObject[]): string[] {
   });
 }
 
-/** The same for the HTTPS and the SSH address of one repository. */
-export function repositoryKey(url: string): string {
-  return url
-    .toLowerCase()
-    .replace(/^(\w+:\/\/)?([^/@]*@)?([^/:]*)(:\d+(?=\/))?[:/]*/, '$3/')
-    .replace(/(\.git)?\/*$/, '');
-}
-
 function newestOf({ status }: FluxObject): { version: number; status: string; chartVersion: string } | undefined {
   return status.history?.toSorted((a, b) => b.version - a.version)[0];
 }

@@ -1,18 +1,23 @@
-import { type Document, isAlias, isMap, isScalar, isSeq, parseAllDocuments, type Scalar } from 'yaml';
-import type { FluxRef } from '../../adapters/flux/objects.js';
 import { VERSION_FIELDS } from '../../plan/flux-names.js';
-import { parseYaml } from '../../plan/yaml/parse.js';
-import { messageOf, TidegateError } from '../../protocol/errors.js';
+import type { ObjectRef } from '../../plan/model.js';
+import { type FieldReader, type Located, objectsIn } from '../../plan/yaml/fields.js';
+import { TidegateError } from '../../protocol/errors.js';
 
 /** The UTF-8 byte order mark, as Latin-1 reads it. */
 const BOM = '\xef\xbb\xbf';
+
+export interface VersionHolder extends ObjectRef {
+  kind: string;
+  /** Where the version is in its manifest, for a kind that is not Flux's. */
+  field?: string;
+}
 
 export interface VersionQuery {
   /** What errors call the file. */
   file: string;
   /** The object in the cluster that holds the version. */
-  holder: FluxRef;
-  /** Default: the one that Flux goes by. */
+  holder: VersionHolder;
+  /** Default: the one that the controller goes by. */
   field?: string;
 }
 
@@ -24,16 +29,13 @@ export interface VersionSpot {
   replacedBy(version: string): Buffer;
 }
 
-/** Reads one Kubernetes object by a path with dots. */
-type Reader = (field: string) => Scalar<string> | undefined;
-
 export function findVersion(content: Buffer, query: VersionQuery): VersionSpot {
   // Latin-1 keeps every byte as it is, whatever the file's encoding. The keys and the version are ASCII.
   const whole = content.toString('latin1');
   const mark = whole.startsWith(BOM) ? BOM : '';
   const text = whole.slice(mark.length);
   const { field, scalar } = fieldIn(chooseObject(objectsIn(query.file, text), query), query);
-  const [start = 0, end = 0] = scalar.range ?? [];
+  const { start, end } = scalar;
   const value = scalar.value.trim();
   return {
     field,
@@ -52,7 +54,7 @@ function spelled(version: string, old: string, field: string): string {
   return `${old.startsWith('v') ? 'v' : ''}${version.replace(/^v/, '')}`;
 }
 
-function rewritten(source: string, { type, value }: Scalar<string>, version: string): string {
+function rewritten(source: string, { type, value }: Located, version: string): string {
   const at = source.lastIndexOf(value.trim());
   const wouldBeNumber = type === 'PLAIN' && !Number.isNaN(Number(version));
   if (at === -1 || wouldBeNumber || (type === 'QUOTE_DOUBLE' && source.includes('\\')))
@@ -60,39 +62,12 @@ function rewritten(source: string, { type, value }: Scalar<string>, version: str
   return source.slice(0, at) + version + source.slice(at + value.trim().length);
 }
 
-function objectsIn(file: string, text: string): Reader[] {
-  try {
-    // For its limits, and for errors that quote nothing.
-    parseYaml({ name: file, text }, () => 'text');
-  } catch (error) {
-    throw new TidegateError(messageOf(error).split('\n', 1).join());
-  }
-  return parseAllDocuments(text, { schema: 'failsafe', uniqueKeys: false }).flatMap((document) => {
-    const items = childOf(document, document.contents, 'items');
-    return (isSeq(items) ? items.items : [document.contents]).map((root): Reader => (field) => {
-      const node = field.split('.').reduce((parent, key) => childOf(document, parent, key), root);
-      return isScalar<string>(node) && node.value.trim() !== '' ? node : undefined;
-    });
-  });
-}
-
-/** Follows aliases and merge keys to where the value is written. */
-function childOf(document: Document, parent: unknown, key: string, seen = new Set<unknown>()): unknown {
-  const resolve = (node: unknown): unknown => (isAlias(node) ? node.resolve(document) : node);
-  const map = resolve(parent);
-  if (!isMap(map) || seen.has(map)) return undefined;
-  seen.add(map);
-  const at = (name: string): unknown => map.items.findLast((it) => isScalar(it.key) && it.key.value === name)?.value;
-  const merged = resolve(at('<<'));
-  const bases = isSeq(merged) ? merged.items : [merged];
-  return resolve(at(key)) ?? bases.map((base) => childOf(document, base, key, seen)).find(Boolean);
-}
-
-function chooseObject(objects: Reader[], { file, holder, field }: VersionQuery): Reader {
+function chooseObject(objects: FieldReader[], query: VersionQuery): FieldReader {
+  const { file, holder, field = holder.field } = query;
   const { kind, name, namespace } = holder;
   const named = objects.filter((read) => read('kind')?.value === kind && read('metadata.name')?.value === name);
-  // A variable that Flux substitutes, say. Never another release's object, though.
-  const others = objects.filter((read) => field && read(field) && !VERSION_FIELDS[read('kind')?.value ?? '']);
+  // A variable that Flux substitutes, a patch or a Chart.yaml. Never another release's object, though.
+  const others = objects.filter((read) => field && read(field) && !isRelease(read('kind')?.value ?? ''));
   const fitting = named.some((read) => !field || read(field)) || others.length === 0 ? named : others;
   // Kustomize may add a namespace, or replace it, so it only decides between namesakes.
   const choices = [namespace, undefined].map((it) =>
@@ -107,11 +82,15 @@ function chooseObject(objects: Reader[], { file, holder, field }: VersionQuery):
   );
 }
 
-function fieldIn(read: Reader, query: VersionQuery): { field: string; scalar: Scalar<string> } {
+function isRelease(kind: string): boolean {
+  return kind in VERSION_FIELDS || kind === 'Application' || kind === 'ApplicationSet';
+}
+
+function fieldIn(read: FieldReader, query: VersionQuery): { field: string; scalar: Located } {
   const { file, holder } = query;
   const known = VERSION_FIELDS[read('kind')?.value ?? ''] ?? [];
   const ruling = known.find(read);
-  const field = query.field ?? ruling ?? known.at(-1) ?? '';
+  const field = query.field ?? holder.field ?? ruling ?? known.at(-1) ?? '';
   const place = `${holder.kind} ${holder.name} in ${file}`;
   if (ruling?.endsWith('.digest')) {
     throw new TidegateError(`${place} is pinned by ${ruling}, which beats any version; remove the digest`);

@@ -2,8 +2,9 @@ import { type FluxObject, getFlux, listFlux, watchOn } from '../../../adapters/f
 import type { Api } from '../../../adapters/kubernetes/api.js';
 import type { WatchSession } from '../../../adapters/kubernetes/watch-session.js';
 import { VERSION_FIELDS } from '../../../plan/flux-names.js';
+import { repositoryKey } from '../../../plan/git-remote.js';
 import { TidegateError } from '../../../protocol/errors.js';
-import { repositoryKey, titleOf } from '../../../rules/flux/helm-release.js';
+import { titleOf } from '../../../rules/flux/helm-release.js';
 
 /** The objects through which a commit reaches a release. */
 export interface Chain {

@@ -1,11 +1,13 @@
-import { type FluxObject, getFlux, requestReconcile } from '../../../adapters/flux/objects.js';
+import { type FluxObject, getFlux, listFlux, requestReconcile } from '../../../adapters/flux/objects.js';
 import type { Api } from '../../../adapters/kubernetes/api.js';
 import type { WatchSession } from '../../../adapters/kubernetes/watch-session.js';
+import type { ObjectRef } from '../../../plan/model.js';
 import { TidegateError } from '../../../protocol/errors.js';
 import type { Obstacle } from '../../../protocol/reasons.js';
 import { failureOf, hasAttempted, isSplit, suspensionsOf, titleOf } from '../../../rules/flux/helm-release.js';
-import type { Deployer, DeployWait, ReconcileBaseline, ReconcileRequest } from '../deployer.js';
+import type { Deployer, DeployWait, ReconcileBaseline, ReconcileRequest, Sharers } from '../deployer.js';
 import { type Chain, chainOf, linksOf, readersOf, watched } from './chain.js';
+import { requireOwner } from './owner.js';
 import { ReadyWait } from './ready-wait.js';
 
 /** Flux, as the deployer of one HelmRelease. */
@@ -36,6 +38,34 @@ export class FluxDeployer implements Deployer {
 
   async versionOwner(): Promise<FluxObject> {
     return (await this.chain()).versionOwner;
+  }
+
+  async appliedFrom(): Promise<string[]> {
+    const paths = new Map<string, string>();
+    let applier = await getFlux(this.cluster, (await this.versionOwner()).appliedBy);
+    while (applier && !paths.has(titleOf(applier))) {
+      paths.set(titleOf(applier), applier.path ?? '.');
+      applier = await getFlux(this.cluster, applier.appliedBy);
+    }
+    return [...paths.values()];
+  }
+
+  /** The HelmReleases with the same `chartRef`. */
+  async sharers(): Promise<Sharers> {
+    const owner = titleOf(await this.versionOwner());
+    const others = (await listFlux(this.cluster, 'HelmRelease')).filter(
+      (it) => it.source && titleOf(it.source) === owner && titleOf(it) !== titleOf(this.helmRelease),
+    );
+    return {
+      releases: others.flatMap(({ release }) =>
+        release ? [{ namespace: release.targetNamespace, name: release.releaseName }] : [],
+      ),
+      elsewhere: others.flatMap(({ release, namespace, name }) => (release ? [] : [`${namespace}/${name}`])),
+    };
+  }
+
+  async deployerOf(release: ObjectRef): Promise<Deployer> {
+    return new FluxDeployer(this.cluster, await requireOwner(this.cluster, release));
   }
 
   async suspensions(watchSession?: WatchSession): Promise<Obstacle[]> {

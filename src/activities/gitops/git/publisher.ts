@@ -1,5 +1,5 @@
 import { Context } from '@temporalio/activity';
-import { type Branch, type Head, withBranch } from '../../../adapters/git/branch.js';
+import type { Branch, Head } from '../../../adapters/git/branch.js';
 import type { Api } from '../../../adapters/kubernetes/api.js';
 import type { GitTarget } from '../../../plan/model.js';
 import { isExact } from '../../../plan/version-range.js';
@@ -9,6 +9,7 @@ import { shorten } from '../../../protocol/text.js';
 import { judgeDeclared } from '../../../rules/flux/helm-release.js';
 import { findVersion, type VersionQuery, type VersionSpot } from '../../../rules/git/version-edit.js';
 import { changedByOthers, type PublishedBy, type Publisher, type PublishOptions } from '../publisher.js';
+import { onBranch } from '../repository.js';
 
 const MAX_PUSHES = 10;
 /** Refused pushes on a branch that has not moved. These are not conflicts, so few are retried. */
@@ -92,14 +93,8 @@ export class GitPublisher implements Publisher {
     return findVersion(content, { file: this.git.file, field: this.git.field, holder: this.versionOwner });
   }
 
-  private async onBranch<T>(work: (branch: Branch) => Promise<T>): Promise<T> {
-    const { git, env } = this;
-    const { credentials } = git;
-    if (!credentials) return withBranch(git, { env }, work);
-    const title = `Secret ${credentials.namespace}/${credentials.name} in via.git.credentials`;
-    const data = await this.cluster.readSecret(credentials);
-    if (!data) throw new TidegateError(`${title} does not exist; create it, or correct the name`);
-    return withBranch(git, { env, login: { title, data } }, work);
+  private onBranch<T>(work: (branch: Branch) => Promise<T>): Promise<T> {
+    return onBranch({ cluster: this.cluster, env: this.env }, this.git, work);
   }
 }
 

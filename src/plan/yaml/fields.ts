@@ -1,0 +1,82 @@
+import { type Document, isAlias, isMap, isScalar, isSeq, parseAllDocuments, type Scalar } from 'yaml';
+import { messageOf, TidegateError } from '../../protocol/errors.js';
+import { parseYaml } from './parse.js';
+
+const OPTIONS = { schema: 'failsafe', uniqueKeys: false } as const;
+/** The keys by which a field names an entry of a list, as `dependencies.redis.version` does. */
+const ENTRY_NAMES = ['alias', 'name', 'chart'];
+
+/** A scalar, and the offsets at which it is written. */
+export interface Located {
+  value: string;
+  type: Scalar['type'];
+  start: number;
+  end: number;
+}
+
+/**
+ * Reads one object by a path with dots. In a list, a key is an index or an entry's name. The path goes on into a
+ * literal block that holds YAML, as an inline patch does.
+ */
+export type FieldReader = (field: string) => Located | undefined;
+
+/** A reader for each document of a file, and for each item of a List. */
+export function objectsIn(file: string, text: string): FieldReader[] {
+  try {
+    // For its limits, and for errors that quote nothing.
+    parseYaml({ name: file, text }, () => 'text');
+  } catch (error) {
+    throw new TidegateError(messageOf(error).split('\n', 1).join());
+  }
+  return parseAllDocuments(text, OPTIONS).flatMap((document) => {
+    const items = childOf(document, document.contents, 'items');
+    const roots = isSeq(items) ? items.items : [document.contents];
+    return roots.map((root) => (field: string) => locate({ document, text, offset: 0 }, root, field.split('.')));
+  });
+}
+
+interface Source {
+  document: Document;
+  text: string;
+  /** Where `text` begins in the file. */
+  offset: number;
+}
+
+function locate(source: Source, node: unknown, keys: string[]): Located | undefined {
+  const [key, ...rest] = keys;
+  if (!isScalar<string>(node))
+    return key === undefined ? undefined : locate(source, childOf(source.document, node, key), rest);
+  const [start = 0, end = 0] = node.range ?? [];
+  if (key === undefined) {
+    const { value, type } = node;
+    return value.trim() === '' ? undefined : { value, type, start: source.offset + start, end: source.offset + end };
+  }
+  if (node.type !== 'BLOCK_LITERAL') return undefined;
+  const begin = source.text.indexOf('\n', start) + 1;
+  const text = source.text.slice(begin, end);
+  const [document] = parseAllDocuments(text, OPTIONS);
+  return document && locate({ document, text, offset: source.offset + begin }, document.contents, keys);
+}
+
+/** Follows aliases and merge keys to where the value is written. */
+function childOf(document: Document, parent: unknown, key: string, seen = new Set<unknown>()): unknown {
+  const resolve = (node: unknown): unknown => (isAlias(node) ? node.resolve(document) : node);
+  const collection = resolve(parent);
+  if (isSeq(collection))
+    return resolve(/^\d+$/.test(key) ? collection.items[Number(key)] : entryCalled(document, collection.items, key));
+  if (!isMap(collection) || seen.has(collection)) return undefined;
+  seen.add(collection);
+  const at = (name: string): unknown =>
+    collection.items.findLast((it) => isScalar(it.key) && it.key.value === name)?.value;
+  const merged = resolve(at('<<'));
+  const bases = isSeq(merged) ? merged.items : [merged];
+  return resolve(at(key)) ?? bases.map((base) => childOf(document, base, key, seen)).find(Boolean);
+}
+
+/** Undefined if several entries have that name. */
+function entryCalled(document: Document, entries: unknown[], name: string): unknown {
+  const isCalled = (entry: unknown): boolean =>
+    ENTRY_NAMES.map((key) => childOf(document, entry, key)).find(isScalar)?.value === name;
+  const [entry, rival] = entries.filter((it) => !isSeq(isAlias(it) ? it.resolve(document) : it) && isCalled(it));
+  return rival ? undefined : entry;
+}
