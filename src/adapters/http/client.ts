@@ -16,10 +16,10 @@ export interface HttpRequest {
   /** A gzipped answer is unpacked only when these ask for one, so that an archive's bytes stay as they are. */
   headers?: Record<string, string>;
   /** Default: GET, or POST with a body. */
-  method?: 'HEAD' | 'DELETE';
+  method?: 'HEAD' | 'DELETE' | 'PUT' | 'PATCH';
   /** A form body, sent by POST. */
   form?: URLSearchParams;
-  /** A JSON body, sent by POST. */
+  /** A JSON body, sent by POST unless `method` is given. */
   json?: string;
   /** For all of it, redirects and body included. */
   timeoutMs: number;
@@ -30,6 +30,8 @@ export interface HttpRequest {
   staysOnHost?: boolean;
   /** Any redirect is then itself the answer. */
   stopsAtRedirect?: boolean;
+  /** Whether `sendWithRetry` returns a 429 or 5xx at once, for a caller that knows the server's rate limits. */
+  isFinal?: (response: HttpResponse) => boolean;
   /** Called as the body arrives. `total` is NaN when the server does not say. */
   onProgress?: (received: number, total: number) => void;
   signal?: AbortSignal;
@@ -105,7 +107,7 @@ export class HttpClient {
         if (error instanceof ConnectionError) return error;
         throw error;
       });
-      if (!(answer instanceof ConnectionError) && !isBusy(answer.status)) return answer;
+      if (!(answer instanceof ConnectionError) && (!isBusy(answer.status) || request.isFinal?.(answer))) return answer;
       const outage = answer instanceof ConnectionError ? answer : busy(answer);
       const askedMs = answer instanceof ConnectionError ? 0 : retryAfterMs(answer);
       const pauseMs = RETRY_PAUSES_MS[attempt];
