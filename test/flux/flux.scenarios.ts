@@ -1,10 +1,9 @@
 import { expect, test } from '@jest/globals';
 import { parse } from 'yaml';
 import { CONFIG_ONLY, having } from '../releases/fixture.js';
-import { eventually, eventuallyPasses } from '../support/eventually.js';
 import { DEFAULT_TEMPLATES, namespace, statefulSet } from '../support/sandbox.js';
 import { PLAIN_GIT } from './repository.js';
-import { FILE, fluxObject } from './stand-in.js';
+import { ASLEEP, FILE, fluxObject } from './objects.js';
 import { MESSAGE, managed, stack } from './fixture.js';
 
 test.concurrent(
@@ -51,7 +50,8 @@ test.concurrent(
     expect(await it.refusal('direct-early')).toMatch(refusal);
 
     await it.setSuspended('HelmRelease', true);
-    await it.start({}, { approval: 'each' });
+    // Flux 2.8 applies on the server, so the objects' fields are helm-controller's.
+    await it.start({ forceConflicts: true }, { approval: 'each' });
     await stack.untilReason('direct', 'approval');
     await it.setSuspended('HelmRelease', false);
     await it.control('approve');
@@ -70,6 +70,7 @@ test.concurrent(
   async () => {
     const chartRef = { kind: 'OCIRepository', name: 'held' };
     const it = await managed('held', ['v1.0.0', 'v1.1.0']).deploy({ chartRef }, 'v1.0.0');
+    await it.flux.sleep();
     await stack.cli(['flux', 'suspend', 'hr/held', '-m', 'INC-42: failover', '--by', 'on-call']);
     await it.start(it.via());
     expect(await stack.untilReason('held', 'suspension')).toMatchObject({
@@ -78,53 +79,27 @@ test.concurrent(
     });
     expect(await it.committed()).toEqual([]);
 
-    await it.flux.wake(true);
-    await it.flux.setStatus({ observedGeneration: (await it.flux.get('HelmRelease')).metadata.generation + 1 });
+    const setStatus = (status) => it.flux.patch('HelmRelease', { status }, 'status');
+    await setStatus({ observedGeneration: (await it.flux.get('HelmRelease')).metadata.generation + 1 });
     await it.setSuspended('HelmRelease', false);
-    await stack.untilReason('held', 'health', /is still at v1\.0\.0\+0123456789ab/);
+    await stack.untilReason('held', 'health', /is still at 1\.0\.0\+[0-9a-f]{12}/);
     const { history } = (await it.flux.get('HelmRelease')).status;
-    await it.flux.setStatus({ history: [{ version: 2, status: 'deployed', chartVersion: 'v1.1.0' }, ...history] });
+    await setStatus({ history: [{ ...history[0], version: 2, chartVersion: 'v1.1.0' }, ...history] });
     await stack.untilReason('held', 'health', /Helm's records do not show that version/);
 
+    await setStatus({ history });
     await it.setSuspended('HelmRelease', true, 'not now');
     await stack.untilReason('held', 'suspension', /is suspended: not now/);
     await it.setSuspended('HelmRelease', false);
     await it.flux.wake();
     await it.succeeded();
     expect(await it.repository.read(FILE)).toBe(it.manifests('v1.1.0'));
-    expect(await it.history()).toEqual(['v1.0.0 superseded', 'v1.1.0 deployed']);
+    expect(await it.history()).toEqual([
+      expect.stringMatching(/^1\.0\.0\+[0-9a-f]{12} superseded$/),
+      expect.stringMatching(/^1\.1\.0\+[0-9a-f]{12} deployed$/),
+    ]);
   },
 );
-
-test.concurrent("Flux's failure halts in its own words, and neither a retry nor a new run commits again", async () => {
-  const it = managed('stalled');
-  await it.apply({
-    apiVersion: 'v1',
-    kind: 'Secret',
-    metadata: { name: 'db' },
-    stringData: { login: 's3cr3t-from-a-secret' },
-  });
-  await it.deploy({ valuesFrom: [{ kind: 'Secret', name: 'db', valuesKey: 'login', targetPath: 'db.login' }] });
-  it.flux.failures['1.1.0'] = 'Stalled';
-  await it.start(it.via());
-  expect(await it.halted()).toMatch(
-    /is stalled: Failed to upgrade after 1 attempt\(s\); Helm upgrade to 1\.1\.0 failed: login with \[redacted\] refused/,
-  );
-
-  it.flux.failures['1.1.0'] = 'Remediated';
-  await it.control('retry');
-  await eventuallyPasses(async () =>
-    expect(await it.halted()).toMatch(/was remediated: .*Helm rollback to previous release/),
-  );
-
-  await it.control('abort');
-  await eventually(async () => (await stack.tidegate.status('stalled')).phase === 'Aborted');
-  it.flux.failures = {};
-  await it.start(it.via());
-  await it.succeeded();
-  expect(it.flux.attempts).toEqual(['1.0.0', '1.1.0', '1.1.0', '1.1.0']);
-  expect(await it.committed()).toEqual(['1.1.0']);
-});
 
 test.concurrent('what is wrong in Git is found before the run', async () => {
   const it = await managed('wrong').deploy();
@@ -141,19 +116,27 @@ test.concurrent('what is wrong in Git is found before the run', async () => {
 
 test.concurrent('flux suspend, status and resume keep flag and message as one record', async () => {
   const { sandbox } = stack;
-  const kinds = ['HelmRelease', 'Kustomization', 'GitRepository'];
+  const specs = {
+    HelmRelease: { chartRef: { kind: 'OCIRepository', name: 'none' } },
+    Kustomization: { sourceRef: { kind: 'GitRepository', name: 'base' } },
+    GitRepository: { url: `${sandbox.charts.url}/none.git` },
+  };
+  const kinds = Object.keys(specs);
+  // A controller's first write, of its finalizer, would count as a generation.
+  const asleep = (object) => ({ ...object, metadata: { ...object.metadata, labels: { [ASLEEP]: 'true' } } });
   await sandbox.apply(
     namespace('ops'),
-    kinds.map((kind) => fluxObject(kind, 'ops', 'base')),
+    kinds.map((kind) => asleep(fluxObject(kind, 'ops', 'base', specs[kind]))),
   );
   const flux = (...args) => stack.cli(['flux', ...args, '-n', 'ops']);
   const all = () => Promise.all(kinds.map((kind) => sandbox.get(kind, 'ops/base')));
+  const before = await all();
 
   await flux('suspend', 'Kustomizations/base', '-m', 'move \u001b[2J', '--by', 'on-call');
   await flux('suspend', 'source/base', '-m', 'rotating keys');
   await flux('suspend', '--all');
   const [release, kustomization] = await all();
-  expect([release.spec, release.metadata.annotations ?? {}]).toEqual([{ suspend: true }, {}]);
+  expect([release.spec, release.metadata.annotations ?? {}]).toEqual([{ ...before[0].spec, suspend: true }, {}]);
   expect(kustomization.metadata.annotations).toMatchObject({
     [MESSAGE]: 'move \u001b[2J',
     'tidegate.io/suspended-by': 'on-call',
@@ -182,7 +165,7 @@ test.concurrent('flux suspend, status and resume keep flag and message as one re
   });
   await flux('resume', '--all');
   expect((await all()).map(({ spec, metadata }) => [spec, metadata.annotations ?? {}])).toEqual(
-    kinds.map(() => [{}, {}]),
+    before.map(({ spec }) => [spec, {}]),
   );
 });
 

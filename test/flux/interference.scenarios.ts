@@ -5,8 +5,9 @@ import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { CONFIG_ONLY } from '../releases/fixture.js';
 import { eventually } from '../support/eventually.js';
+import { namespace } from '../support/sandbox.js';
 import { PLAIN_GIT } from './repository.js';
-import { FILE } from './stand-in.js';
+import { FILE } from './objects.js';
 import { Managed, managed, stack } from './fixture.js';
 
 test.concurrent("a push that loses a race is made again on the new head, but only with the gate's leave", async () => {
@@ -46,7 +47,7 @@ test.concurrent('a push that lands but whose answer is lost is not made twice; a
 
 test.concurrent('a version that someone else commits halts the hop, before our commit and after it', async () => {
   const it = await managed('meddled', ['1.0.0', '1.1.0', '1.2.0']).deploy();
-  await it.flux.wake(true);
+  await it.flux.sleep();
   await it.repository.push({ [FILE]: it.manifests('1.2.0') }, 'Jump');
   await it.start(it.via());
   expect(await it.halted()).toMatch(
@@ -67,6 +68,7 @@ test.concurrent('a version that someone else commits halts the hop, before our c
 test.concurrent(
   'a release that is stored apart is known by its default name; a commit that never arrives halts',
   async () => {
+    await stack.sandbox.apply(namespace('shop'));
     const it = await managed('apart').deploy({ targetNamespace: 'shop', test: { enable: true } });
     const release = { name: 'shop-apart', namespace: 'shop' };
     expect(await it.refusal('apart-direct', release)).toMatch(
@@ -74,7 +76,7 @@ test.concurrent(
     );
     expect(await it.refusal('apart-misnamed', it.via())).toMatch(/release apart\/apart belongs to no HelmRelease/);
 
-    await it.flux.wake(true);
+    await it.flux.sleep();
     await it.start({ ...release, ...it.via(), test: true, timeout: '1s' });
     expect(await it.halted()).toMatch(/did not have 1\.1\.0 Ready within 1s.*the commit has not reached HelmRelease/);
     await it.flux.wake();
@@ -87,7 +89,7 @@ test.concurrent(
 
 test.concurrent('a worker that is killed as its push lands does not commit again, even after a revert', async () => {
   const it = await new Managed(stack, 'crash', 'crash').publish(['1.0.0', '1.1.0'], CONFIG_ONLY).deploy();
-  await it.flux.wake(true);
+  await it.flux.sleep();
   const worker = await stack.startWorker({ taskQueue: 'crash', env: PLAIN_GIT });
   await it.repository.hook('post-receive', 'until [ -e go ] || [ ! -e HEAD ]; do sleep 0.1; done');
   await it.start(it.via());

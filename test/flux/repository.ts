@@ -5,21 +5,40 @@ import { dirname, join } from 'node:path';
 /** Keeps the developer's own git setup out of the tests. */
 export const PLAIN_GIT = { GIT_CONFIG_GLOBAL: '/dev/null', GIT_CONFIG_NOSYSTEM: '1' };
 
-/** A bare repository, and a colleague's clone of it. */
+/** A repository on a server, which takes the token as a password. */
+export interface Remote {
+  url: string;
+  username?: string;
+  token: string;
+}
+
+export function gitEnv(login?: Omit<Remote, 'url'>) {
+  if (!login) return PLAIN_GIT;
+  const header = `Authorization: Basic ${btoa(`${login.username ?? 'git'}:${login.token}`)}`;
+  return { ...PLAIN_GIT, GIT_CONFIG_COUNT: '1', GIT_CONFIG_KEY_0: 'http.extraHeader', GIT_CONFIG_VALUE_0: header };
+}
+
+/** A bare repository, and a colleague's clone of it. With a remote, the bare one is its mirror. */
 export class Repository {
   readonly url: string;
   readonly clone: string;
+  readonly #bare: string;
 
-  constructor(folder: string) {
-    this.url = join(folder, 'fleet.git');
+  constructor(
+    folder: string,
+    readonly remote?: Remote,
+  ) {
+    this.#bare = join(folder, 'fleet.git');
+    this.url = remote?.url ?? this.#bare;
     this.clone = join(folder, 'clone');
   }
 
+  /** It replaces what a remote has on `main`, so protect that branch afterwards. */
   async create(files: Record<string, string | Buffer>) {
-    await git('/', 'init', '--quiet', '--bare', '--initial-branch=main', this.url);
+    await git('/', 'init', '--quiet', '--bare', '--initial-branch=main', this.#bare);
     await git('/', 'init', '--quiet', '--initial-branch=main', this.clone);
     await this.commit(files, 'Start');
-    await git(this.clone, 'push', '--quiet', this.url, 'main');
+    await this.#transfer(this.clone, 'push', this.url, '+main');
     return this;
   }
 
@@ -44,13 +63,14 @@ export class Repository {
   }
 
   async push(files: Record<string, string | Buffer>, subject: string) {
-    await git(this.clone, 'pull', '--quiet', '--ff-only', this.url, 'main');
+    await this.#transfer(this.clone, 'pull', '--ff-only', this.url, 'main');
     await this.commit(files, subject);
-    await git(this.clone, 'push', '--quiet', this.url, 'main');
+    await this.#transfer(this.clone, 'push', this.url, 'main');
   }
 
-  git(...args: string[]) {
-    return git(this.url, ...args);
+  async git(...args: string[]) {
+    if (this.remote) await this.#transfer(this.#bare, 'fetch', '--prune', this.url, '+refs/heads/*:refs/heads/*');
+    return git(this.#bare, ...args);
   }
 
   read(path: string) {
@@ -64,6 +84,10 @@ export class Repository {
 
   hook(name: string, script: string) {
     return writeFile(join(this.url, 'hooks', name), `#!/bin/sh\n${script}\n`, { mode: 0o755 });
+  }
+
+  #transfer(cwd: string, command: string, ...args: string[]) {
+    return execa('git', [command, '--quiet', ...args], { cwd, env: gitEnv(this.remote) });
   }
 }
 

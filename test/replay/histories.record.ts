@@ -3,7 +3,9 @@ import { beforeAll, describe, expect, test } from '@jest/globals';
 import { join } from 'node:path';
 import { stringify } from 'yaml';
 import { PLAIN_GIT, Repository } from '../flux/repository.js';
-import { FILE, fluxObject, installCrds, StandIn } from '../flux/stand-in.js';
+import { FILE, fluxObject } from '../flux/objects.js';
+import { StandIn } from '../flux/stand-in.js';
+import { Sync } from '../flux/sync.js';
 import { pinnedTo, scene, shutWindow } from '../nodes/fixture.js';
 import { CONFIG_ONLY, Subject } from '../releases/fixture.js';
 import { eventually } from '../support/eventually.js';
@@ -35,7 +37,7 @@ beforeAll(async () => {
   });
   const env = { ...PLAIN_GIT, TIDEGATE_NOTIFY_URL: url, TIDEGATE_NOTIFY_KEY: 'k'.repeat(32) };
   const spare = stack.sandbox.addNodes({ count: 1, labels: { pool: 'spare' } });
-  await Promise.all([stack.startWorker({ env }), installCrds(stack.sandbox), spare]);
+  await Promise.all([stack.startWorker({ env }), spare]);
 });
 
 async function installed(name: string, versions = ['1.0.0', '1.1.0'], chart = CONFIG_ONLY) {
@@ -211,8 +213,9 @@ const SCENARIOS = {
     const source = fluxObject('HelmRepository', name, name, { url: stack.sandbox.charts.url });
     const text = [source, fluxObject('HelmRelease', name, name, { chart })].map((it) => stringify(it)).join('---\n');
     const repository = await new Repository(join(stack.home, name)).create({ [FILE]: text });
-    const flux = new StandIn(stack.sandbox, name, repository);
-    await flux.start();
+    const flux = new StandIn();
+    await flux.start(stack.sandbox);
+    await new Sync(stack.sandbox, name).start(flux, repository);
     await app.start({ via: { git: { url: repository.url, file: FILE } } }, HOOKS);
     await app.succeeded();
     await flux.stop();
