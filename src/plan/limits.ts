@@ -27,7 +27,15 @@ export const LIMITS = {
   listEntries: 500,
   textLength: 32_768,
   concurrency: 500,
-  importFiles: 1000,
+  /** Of a repository that is imported or built: its YAML files, the size of one and of all, and its files of any kind. */
+  repositoryFiles: 20_000,
+  repositoryFileBytes: 8 * 1024 * 1024,
+  repositoryBytes: 256 * 1024 * 1024,
+  repositoryPaths: 500_000,
+  /** Of one cluster: its Flux Kustomizations, and how deep they, or kustomize's bases, may be nested. */
+  kustomizations: 2000,
+  kustomizationDepth: 20,
+  buildSeconds: 60,
   errorsShown: 100,
 } as const;
 

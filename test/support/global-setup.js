@@ -1,6 +1,15 @@
 import { execFileSync } from 'node:child_process';
 
-const PROGRAMS = ['temporal', 'helm', 'etcd', 'kube-apiserver', 'kube-controller-manager', 'kube-scheduler', 'kubectl'];
+const PROGRAMS = [
+  'temporal',
+  'helm',
+  'etcd',
+  'kube-apiserver',
+  'kube-controller-manager',
+  'kube-scheduler',
+  'kubectl',
+  'kustomize',
+];
 const PINNED_PROGRAMS = [['helm', '3.19.0'], ['helm'], ['prometheus'], ['docker-compose'], ['cosign']];
 
 /** Tests run the built CLI, so the build has to match the source. Installing here keeps it out of their time limits. */

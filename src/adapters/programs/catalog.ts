@@ -12,6 +12,7 @@ export const PINNED_VERSIONS = {
   prometheus: '2.34.0',
   'docker-compose': '5.5.1',
   cosign: '3.0.4',
+  kustomize: '5.8.1',
 };
 
 export type ProgramName = keyof typeof PINNED_VERSIONS;
@@ -41,6 +42,7 @@ export const CONDA_PACKAGES: Record<ProgramName, string> = {
   prometheus: 'prometheus',
   'docker-compose': 'docker-compose',
   cosign: 'cosign',
+  kustomize: 'kustomize',
 };
 
 /** Where the program's makers publish it for this machine. */
@@ -77,6 +79,11 @@ export function downloadOf({ name, version }: Program): Download {
     case 'cosign': {
       const release = githubRelease('sigstore/cosign', version);
       return { url: `${release}/cosign-${os}-${arch}`, checksumsUrl: `${release}/cosign_checksums.txt` };
+    }
+    case 'kustomize': {
+      const release = `https://github.com/kubernetes-sigs/kustomize/releases/download/kustomize/v${version}`;
+      const url = `${release}/kustomize_v${version}_${os}_${arch}.tar.gz`;
+      return { url, checksumsUrl: `${release}/checksums.txt`, member: name };
     }
     default: {
       const url = `https://dl.k8s.io/release/v${version}/bin/${os}/${arch}/${name}`;

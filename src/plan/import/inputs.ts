@@ -26,8 +26,8 @@ async function collect(folder: string, files: Set<string>): Promise<void> {
     if (entry.name.startsWith('.') || entry.name === 'node_modules') continue;
     if (entry.isDirectory()) await collect(join(folder, entry.name), files);
     else if (/\.(ya?ml|json)$/i.test(entry.name)) files.add(join(folder, entry.name));
-    if (files.size > LIMITS.importFiles) {
-      throw new UsageError(`There are more than ${LIMITS.importFiles} files to import. Name a smaller folder.`);
+    if (files.size > LIMITS.repositoryFiles) {
+      throw new UsageError(`There are more than ${LIMITS.repositoryFiles} files to import. Name a smaller folder.`);
     }
   }
 }

@@ -1,10 +1,13 @@
 import { type Document, isAlias, isMap, isScalar, isSeq, parseAllDocuments, type Scalar } from 'yaml';
 import { messageOf, TidegateError } from '../../protocol/errors.js';
+import { LIMITS } from '../limits.js';
 import { parseYaml } from './parse.js';
 
 const OPTIONS = { schema: 'failsafe', uniqueKeys: false } as const;
 /** The keys by which a field names an entry of a list, as `dependencies.redis.version` does. */
 const ENTRY_NAMES = ['alias', 'name', 'chart'];
+/** In a longer list, finding each entry's rivals would take too long. */
+const MAX_NAMED_ENTRIES = 100;
 
 /** A scalar, and the offsets at which it is written. */
 export interface Located {
@@ -75,8 +78,47 @@ function childOf(document: Document, parent: unknown, key: string, seen = new Se
 
 /** Undefined if several entries have that name. */
 function entryCalled(document: Document, entries: unknown[], name: string): unknown {
-  const isCalled = (entry: unknown): boolean =>
-    ENTRY_NAMES.map((key) => childOf(document, entry, key)).find(isScalar)?.value === name;
+  const isCalled = (entry: unknown): boolean => nameOf(document, entry) === name;
   const [entry, rival] = entries.filter((it) => !isSeq(isAlias(it) ? it.resolve(document) : it) && isCalled(it));
   return rival ? undefined : entry;
+}
+
+/** Every value of a text in its order, with the field that a reader finds it by. A key with a dot leaves it without one. */
+export function scalarsIn(text: string, offset = 0, above: string[] = []): (Located & { field?: string })[] {
+  function visit(document: Document, node: unknown, keys: string[]): (Located & { field?: string })[] {
+    if (keys.length > LIMITS.nesting) return [];
+    if (isMap(node))
+      return node.items.flatMap(({ key, value }) =>
+        visit(document, value, [...keys, isScalar(key) ? String(key.value) : '']),
+      );
+    if (isSeq(node))
+      return node.items.flatMap((item, index) =>
+        visit(document, item, [...keys, entryKey(document, node.items, index)]),
+      );
+    if (!isScalar<string>(node) || typeof node.value !== 'string') return [];
+    const [start = 0, end = 0] = node.range ?? [];
+    if (node.type === 'BLOCK_LITERAL' && keys.some((key) => /^patch/.test(key))) {
+      const begin = text.indexOf('\n', start) + 1;
+      return scalarsIn(text.slice(begin, end), offset + begin, keys);
+    }
+    const field = keys.every((key) => /^[\w-]+$/.test(key)) ? keys.join('.') : undefined;
+    return [{ field, value: node.value, type: node.type, start: offset + start, end: offset + end }];
+  }
+  return parseAllDocuments(text, OPTIONS).flatMap((document) => {
+    const items = above.length === 0 ? childOf(document, document.contents, 'items') : undefined;
+    return (isSeq(items) ? items.items : [document.contents]).flatMap((root) => visit(document, root, above));
+  });
+}
+
+/** A name outlasts a change of the list's order, which an index does not. */
+function entryKey(document: Document, entries: unknown[], index: number): string {
+  const name =
+    isMap(entries[index]) && entries.length <= MAX_NAMED_ENTRIES ? nameOf(document, entries[index]) : undefined;
+  const isUsable = name !== undefined && /^(?!\d+$)[\w-]+$/.test(name) && entryCalled(document, entries, name);
+  return isUsable ? name : String(index);
+}
+
+function nameOf(document: Document, entry: unknown): string | undefined {
+  const name = ENTRY_NAMES.map((key) => childOf(document, entry, key)).find(isScalar)?.value;
+  return typeof name === 'string' ? name : undefined;
 }

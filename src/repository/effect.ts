@@ -1,0 +1,112 @@
+import type { Reach, ReachQuery } from '../activities/gitops/git/reach.js';
+import { digestOf, mapStrings } from '../plan/json.js';
+import type { ObjectRef } from '../plan/model.js';
+import { parseVersion } from '../plan/version-range.js';
+import { objectsIn } from '../plan/yaml/fields.js';
+import type { Builder } from './builder.js';
+import { type AppliedObject, type Cluster, type Layer, renderCluster } from './cluster.js';
+import { type Entry, findEntries } from './entries.js';
+import { MarkedTree } from './markers.js';
+import { ownEntry } from './own-cluster.js';
+import type { Repository } from './sources.js';
+import { SourceFile } from './tree.js';
+import { type ChartVersion, chartVersionsOf, isSameVersion } from './versions.js';
+
+type Query = Omit<ReachQuery, 'url' | 'env'>;
+
+/** What an edit of one file does to each entry of a repository. */
+export async function effectOf(builder: Builder, repository: Repository, query: Query): Promise<Reach> {
+  const { file, content } = query.edit;
+  const edited = { ...repository, tree: repository.tree.with([new SourceFile(file, content)]) };
+  const entries = await findEntries(builder, repository, (inputs) => inputs.has(file));
+  const holdsRelease = (cluster: Cluster): boolean => versionsIn(cluster, query).length > 0;
+  const { own, others } = await ownEntry(builder, repository, entries, { ...query, file, holdsRelease });
+  const reading = others.filter(({ cluster }) => cluster.inputs.has(file));
+  const reach: Reach = {
+    releases: [],
+    elsewhere: [],
+    unchecked: gapsFor(builder, repository, [...(own ? [own] : []), ...reading], file),
+  };
+
+  for (const { name, roots, cluster } of reading) {
+    if (outputOf(await renderCluster(builder, edited, roots)) !== outputOf(cluster)) reach.elsewhere.push(name);
+  }
+  reach.elsewhere.sort();
+  if (!own) {
+    reach.unchecked.push(`which of ${reading.map(({ name }) => name).join(', ')} this cluster applies is not known`);
+    return reach;
+  }
+  const after = await renderCluster(builder, edited, own.roots);
+  if (!isArgo(query)) reach.releases = changedReleases(own.cluster, after, query);
+  const versions = versionsIn(after, query);
+  if (versions.length === 0 || versions.some((it) => isSameVersion(it, query.version))) return reach;
+  if (versions.some((it) => /\$\{|^ENC\[/.test(it))) {
+    reach.unchecked.push(
+      `the version of ${query.holder.kind} ${query.holder.name} is a variable that is secret, or is not set in the repository`,
+    );
+    return reach;
+  }
+  const marked = new MarkedTree(edited.tree, after.inputs, versions);
+  const rendered = versionsIn(await renderCluster(builder, { ...edited, tree: marked.tree }, own.roots), query);
+  return { ...reach, overriddenAt: { ...rendered.map((it) => marked.spotOf(it)).find(Boolean) } };
+}
+
+function outputOf({ objects }: Cluster): string {
+  return digestOf(objects.map(({ body }) => body));
+}
+
+function isArgo({ holder }: Query): boolean {
+  return holder.kind === 'Application' || holder.kind === 'ApplicationSet';
+}
+
+/** What a cluster's build asks for the release. Files that nothing ties together may hold it more than once. */
+function versionsIn(cluster: Cluster, query: Query): string[] {
+  const { holder, edit } = query;
+  if (!isArgo(query)) return chartVersionsOf(cluster).flatMap((it) => (isOurs(it, query) ? (it.version ?? []) : []));
+  // An umbrella chart's dependency is in no Application.
+  if (/(^|\/)(Chart|requirements)\.yaml$/.test(edit.file)) return [];
+  return cluster.objects
+    .filter(
+      ({ kind, name, namespace = holder.namespace }) =>
+        kind === holder.kind && name === holder.name && namespace === holder.namespace,
+    )
+    .flatMap((object) => revisionsOf(object, holder.field));
+}
+
+function revisionsOf({ body, file }: AppliedObject, field: string | undefined): string[] {
+  const named = field && objectsIn(file, JSON.stringify(body))[0]?.(field)?.value;
+  const revisions = named ? [named] : [];
+  mapStrings(named ? {} : body, (text, path) => {
+    if (path.at(-1) === 'targetRevision') revisions.push(text);
+    return text;
+  });
+  // A generator fills a template in, which kustomize does not show.
+  return revisions.some((it) => it.includes('{{')) ? [] : revisions.filter((it) => named || parseVersion(it));
+}
+
+function isOurs({ name, namespace }: ChartVersion, { release }: Query): boolean {
+  return name === release.name && (namespace ?? release.namespace) === release.namespace;
+}
+
+function changedReleases(before: Cluster, after: Cluster, query: Query): ObjectRef[] {
+  const keyOf = ({ object, namespace, name, version }: ChartVersion): string =>
+    JSON.stringify([object.file, namespace, name, version]);
+  const unchanged = new Set(chartVersionsOf(before).map(keyOf));
+  const changed = chartVersionsOf(after)
+    .filter((it) => !unchanged.has(keyOf(it)) && !isOurs(it, query))
+    // Without a namespace in the repository, it gets the one that ours got.
+    .map(({ name, namespace = query.release.namespace }) => [`${namespace}/${name}`, { namespace, name }] as const);
+  return [...new Map(changed.sort(([a], [b]) => (a < b ? -1 : 1))).values()];
+}
+
+/** The gaps of the builds that read the file, and the failed builds that hide a HelmRelease or a Kustomization. */
+function gapsFor(builder: Builder, { tree }: Repository, entries: Entry[], file: string): string[] {
+  const layers = entries.flatMap(({ cluster }) => cluster.layers);
+  const hasFailed = ({ gaps }: Layer): boolean => gaps.some(({ cause }) => cause === 'failed');
+  const hidesReleases = ({ inputs }: Layer): boolean =>
+    [...inputs].some((path) => /(helm|kustomize)\.toolkit\.fluxcd\.io\//.test(tree.files.get(path)?.text ?? ''));
+  if (builder.lack && layers.some((it) => it.inputs.has(file) && hasFailed(it))) throw builder.lack;
+  const relevant = layers.filter((it) => it.inputs.has(file) || (hasFailed(it) && hidesReleases(it)));
+  const gaps = relevant.flatMap((it) => it.gaps).filter(({ cause }) => cause !== 'encrypted');
+  return [...new Set(gaps.map(({ message }) => message))];
+}
