@@ -3,6 +3,7 @@ import type { ChartRepositories } from '../adapters/charts/repositories.js';
 import type { Clusters } from '../adapters/kubernetes/clusters.js';
 import type { CatalogLookup } from '../plan/catalog-model.js';
 import type { Step } from '../plan/model.js';
+import type { ProposeRequest } from '../protocol/steps/release.js';
 import type { StepBackend } from './backend.js';
 import type { NodeSetCache } from './nodes/node-set-cache.js';
 import type { Permits } from './permits.js';
@@ -18,6 +19,8 @@ export interface WorkerSettings {
   allowsCommand: (argv: readonly string[]) => boolean;
   /** Laid over the built-in catalog and those of TIDEGATE_CATALOG. */
   catalogFiles?: readonly string[];
+  /** The text of a hop's pull request. It is a preview, which is built on the activities and so is given to them. */
+  describeHop?: (request: ProposeRequest) => Promise<string>;
 }
 
 /** The clients and caches that a worker's activities share. */

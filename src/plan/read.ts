@@ -13,6 +13,7 @@ import type { Field } from './schema/fields.js';
 import { findUnfollowedAges } from './schema/follow.js';
 import type { HealthSettings } from './schema/health.js';
 import { splitFreezes, windows as windowsSchema } from './schema/schedule.js';
+import { findSharedSteps } from './schema/via.js';
 import { STEP_KINDS } from './steps/index.js';
 import { type StepKinds, untimed } from './steps/kind.js';
 import { distinct, InvalidDocument, quote, type ValidationIssue } from './validation.js';
@@ -50,6 +51,7 @@ function readDocument(document: unknown, kinds: StepKinds, stepSchema: Field<Wri
   });
   const steps = placed.map(({ step }) => step);
   issues.push(...findUnfollowedAges(placed, written?.spec.follow !== undefined));
+  issues.push(...findSharedSteps(placed));
   const stepWindows = unrolled.map(({ written: entry, path }) => ({
     windows: windowsOf(entry),
     path: [...path, 'windows'],

@@ -12,6 +12,7 @@ import { clusterTroubles } from '../rules/health/cluster.js';
 import { HopComparer, unrendered } from './hop-comparer.js';
 import type { ReleasePreview } from './report.js';
 import type { SimulatedCluster } from './simulated-cluster.js';
+import { previewVia } from './via.js';
 
 export interface RenderSettings {
   diff: boolean;
@@ -29,7 +30,7 @@ export async function previewRelease(
   const { deps, ref } = simulated;
   const release = await LiveRelease.open(deps, ref, step.release);
   // A run checks every step when it starts, against the cluster as it is then.
-  await checkReleaseStep(deps, { ref, step, earlier: settings.earlier });
+  const { unchecked } = await checkReleaseStep(deps, { ref, step, earlier: settings.earlier });
   const live = await release.read();
   const state = simulated.stateOf(release, live);
   const following = settings.isFollowed ? {} : undefined;
@@ -42,7 +43,10 @@ export async function previewRelease(
   const last = hops.at(-1);
   if (!last) return;
 
+  preview.notes.push(...unchecked);
   await findWaits(simulated, step, release, state);
+  if (step.release.via)
+    await simulated.attempt(step.name, () => previewVia(simulated, release, { from, hops }, preview));
   for (const message of await supportWarnings(release, hops, simulated))
     simulated.warn({ step: step.name, kind: 'support', message });
   const { values = {}, manifest = '' } = state.deployed ?? {};
@@ -103,6 +107,5 @@ async function findWaits(
   const snapshot = step.health.strategy === 'cluster' ? await simulated.snapshot() : undefined;
   const scope = { release: `${namespace}/${name}` };
   const troubles = (await snapshot?.evaluate((view) => clusterTroubles(view, step.health, scope))) ?? [];
-  const suspensions = (await release.deployer?.suspensions()) ?? [];
-  simulated.wait(step.name, [...suspensions, ...(lock ? [lock] : []), ...troubles]);
+  simulated.wait(step.name, [...(lock ? [lock] : []), ...troubles]);
 }

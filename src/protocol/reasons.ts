@@ -17,7 +17,8 @@ export type ReasonKind = (typeof REASON_KINDS)[number];
 /** The one kind of reason that an override passes in a unit that is under way, rather than at the gate. */
 export const OVERRIDABLE_IN_UNIT: ReasonKind = 'drain';
 
-export const OVERRIDABLE_KINDS = REASON_KINDS.filter((kind) => !['lock', 'failure', 'worker'].includes(kind));
+/** Not a review: Tidegate's token may be able to pass a branch's protection, and must not lend that to an override. */
+export const OVERRIDABLE_KINDS = REASON_KINDS.filter((kind) => !['lock', 'failure', 'worker', 'review'].includes(kind));
 
 /** What an activity finds to block a unit. The gate turns it into a reason. */
 export interface Obstacle {

@@ -204,6 +204,7 @@ export interface AuditEntry {
     | 'due'
     | 'drift'
     | 'noticed'
+    | 'proposed'
     | 'ended';
   /** What happened, in the plan's words. */
   detail: string;

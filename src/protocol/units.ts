@@ -50,6 +50,8 @@ export interface StepResult extends Seen {
 export interface Precheck {
   /** Why nothing more may start. Empty when the step is only waiting for its own units in flight. */
   obstacles: Obstacle[];
+  /** The pin no longer fits. This halts the step, and `retry` pins it again. */
+  failure?: string;
   /** Changes whenever anything else here does. */
   digest: string;
 }

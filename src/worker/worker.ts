@@ -6,6 +6,7 @@ import type { TemporalTarget } from '../temporal/target.js';
 import { type RunningWorker, runWorker } from '../temporal/worker.js';
 import { activityGuard } from './activity-guard.js';
 import { auditSinks, type EntryListener } from './audit-sink.js';
+import { hopDescriber } from './hop-description.js';
 import { previewActivity } from './preview-activity.js';
 
 export interface WorkerOptions extends WorkerSettings {
@@ -27,7 +28,7 @@ export async function startWorker({
   setFlagsFromString('--heap-growing-percent=40');
   // For the workflows' thread, which is yet to start and makes little garbage. The default costs it 48 MB.
   setFlagsFromString('--max-semi-space-size=2');
-  const deps = createDependencies(settings);
+  const deps = createDependencies({ ...settings, describeHop: hopDescriber(settings) });
   // Read now, so that no later change to a file of TIDEGATE_CATALOG can fail a step in mid-run.
   await deps.catalog();
   const worker = await runWorker(target, {

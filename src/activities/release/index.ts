@@ -1,8 +1,14 @@
 import { Context } from '@temporalio/activity';
-import type { HopUnit, PinReleaseRequest, ReleasePin, ReleasePrecheckRequest } from '../../protocol/steps/release.js';
+import type {
+  HopPullRequest,
+  HopUnit,
+  PinReleaseRequest,
+  ProposeRequest,
+  ReleasePin,
+  ReleasePrecheckRequest,
+} from '../../protocol/steps/release.js';
 import type { Precheck } from '../../protocol/units.js';
 import type { Dependencies } from '../dependencies.js';
-import type { ReconcileBaseline } from '../gitops/deployer.js';
 import { testHop } from './chart-test.js';
 import { pinRelease } from './pin.js';
 import type { Deployed } from './position.js';
@@ -10,7 +16,8 @@ import { precheckRelease } from './precheck.js';
 import { recoverHop } from './recover.js';
 import { rollBackHop } from './rollback.js';
 import { deployHop, prepareHop } from './upgrade.js';
-import { awaitDeployment, preparePublication, publishHop } from './via.js';
+import { awaitDeployment, type Baselines, preparePublication, publishHop } from './via/hop.js';
+import { proposeHop, withdrawHop, type WithdrawRequest } from './via/pull-request.js';
 
 export interface ReleaseActivities {
   pinRelease: (request: PinReleaseRequest) => Promise<ReleasePin>;
@@ -23,8 +30,10 @@ export interface ReleaseActivities {
   rollBackHop: (unit: HopUnit) => Promise<string>;
   /** These three take the place of `prepareHop` and `deployHop` in a `via` step. */
   prepareCommit: (unit: HopUnit) => Promise<{ isDeployed: boolean }>;
-  commitHop: (unit: HopUnit) => Promise<ReconcileBaseline>;
-  awaitFlux: (request: { unit: HopUnit; asked: ReconcileBaseline }) => Promise<Deployed>;
+  commitHop: (unit: HopUnit) => Promise<Baselines>;
+  awaitFlux: (request: { unit: HopUnit; asked: Baselines }) => Promise<Deployed>;
+  proposeHop: (request: ProposeRequest) => Promise<HopPullRequest | undefined>;
+  withdrawHop: (request: WithdrawRequest) => Promise<void>;
 }
 
 export function releaseActivities(deps: Dependencies): ReleaseActivities {
@@ -39,5 +48,7 @@ export function releaseActivities(deps: Dependencies): ReleaseActivities {
     prepareCommit: (unit) => preparePublication(deps, unit),
     commitHop: (unit) => publishHop(deps, unit),
     awaitFlux: ({ unit, asked }) => awaitDeployment(deps, unit, asked),
+    proposeHop: (request) => proposeHop(deps, request),
+    withdrawHop: (request) => withdrawHop(deps, request),
   };
 }

@@ -5,10 +5,19 @@ import { isSameVersion } from '../../rules/flux/helm-release.js';
 import { isSatisfied } from '../../rules/hops/request.js';
 import type { Dependencies } from '../dependencies.js';
 import { LiveRelease } from './live-release.js';
+import { siblingsOf } from './via/open.js';
 
-/** What Helm's records say of a step's release, and where that is not what the step asked for. */
+const MAX_CAVEATS = 10;
+
+/** What Helm's records say of a step's releases, and where that is not what the step asked for. */
 export async function observeRelease(deps: Dependencies, request: ReleaseResultRequest): Promise<StepResult> {
   const release = await LiveRelease.open(deps, request.ref, request.step.release);
+  const result = await observeOne(release, request);
+  const others = await Promise.all((await siblingsOf(release)).map((sibling) => observeOne(sibling, request)));
+  return { ...result, caveats: [result, ...others].flatMap(({ caveats }) => caveats).slice(0, MAX_CAVEATS) };
+}
+
+async function observeOne(release: LiveRelease, request: ReleaseResultRequest): Promise<StepResult> {
   const { deployed, current, newest } = await release.read();
   const unsettled =
     newest && newest !== current ? [`revision ${newest.number} of ${release.title} is ${newest.status}`] : [];

@@ -13,10 +13,11 @@ import { LiveRelease, type ReleaseState } from './live-release.js';
 import { preflightStep } from './preflight/in-run.js';
 import { withSameVersionUnit } from './same-version-pin.js';
 import { readValuesFile } from './values.js';
-import { checkVia } from './via.js';
+import { checkVia, inspectVia } from './via/checks.js';
 
 /** How old an index may be in a plan's check, so that steps with the same repository share one fetch. */
 const CHECK_MAX_AGE_MS = 2000;
+const MAX_VIA_NOTES = 10;
 
 export interface StepRequest {
   ref: RunRef;
@@ -35,7 +36,10 @@ export function earlierSteps(step: ReleaseStep, { steps }: Plan): ReleaseStep[] 
 }
 
 /** What can be known to be wrong with a step before the run changes anything. */
-export async function checkReleaseStep(deps: Dependencies, request: CheckRequest): Promise<{ total: number }> {
+export async function checkReleaseStep(
+  deps: Dependencies,
+  request: CheckRequest,
+): Promise<{ total: number; unchecked: string[] }> {
   const { ref, step, earlier } = request;
   const release = await LiveRelease.open(deps, ref, step.release);
   const { via, test, valuesFiles, versionValues, verify } = step.release;
@@ -56,8 +60,8 @@ export async function checkReleaseStep(deps: Dependencies, request: CheckRequest
     // A pipeline may have published the version a moment ago: only a fresh list may halt the run.
     return listHops(deps.charts, source, query);
   });
-  if (via) await checkVia(release, { from: state.deployed?.version, to: hops[0]?.version });
-  return { total: hops.length };
+  const unchecked = via ? await checkVia(release, { from: state.deployed?.version, to: hops[0]?.version }) : [];
+  return { total: hops.length, unchecked };
 }
 
 /** Pins a step's hops, and checks every one, so that what would stop the last is found before the first. */
@@ -75,8 +79,11 @@ export async function pinRelease(
     now: Date.now(),
   };
   const { pin, toRender } = await withSameVersionUnit(release, state, request, () => pinHops(release, state, ages));
+  const { via } = step.release;
+  const ofVia = via ? (await inspectVia(release, { ...pin, toRender }, signal)).slice(0, MAX_VIA_NOTES) : [];
   const { notes, ...passed } = await preflightStep(release, state, toRender, { firstRevision, signal });
-  return { ...pin, ...passed, notes: [...pin.notes, ...notes], fromAppVersion: state.deployed?.appVersion };
+  const fromAppVersion = state.deployed?.appVersion;
+  return { ...pin, ...passed, notes: [...pin.notes, ...notes, ...ofVia], fromAppVersion, watchesGit: via && true };
 }
 
 /** The hops alone, without rendering them. `ages` is given for a step that is followed. */
@@ -116,7 +123,7 @@ async function hopQueryFor(release: LiveRelease, state: ReleaseState, mayBeAbsen
   const start = state.deployed ?? (installing && (await release.storage.record(installing)));
   if (!start && !mayBeAbsent) {
     const cause = state.newest ? `is not deployed (its last revision is ${state.newest.status})` : 'does not exist';
-    const remedy = release.spec.via ? 'let Flux install it first' : 'set `install: true`';
+    const remedy = release.deployer ? `let ${release.deployer.name} install it first` : 'set `install: true`';
     throw new TidegateError(`${release.title} ${cause}; check \`helm list --all-namespaces\`, or ${remedy}`);
   }
   return release.hopQuery(start);

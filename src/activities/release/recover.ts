@@ -6,20 +6,23 @@ import type { Dependencies } from '../dependencies.js';
 import { awaitRecovery } from '../health/verdicts.js';
 import { LiveRelease } from './live-release.js';
 import { requireAtTarget } from './position.js';
+import { siblingsOf } from './via/open.js';
 import { unreadyNow, unreadyObjects } from './workloads.js';
 
-/** Waits until the release is fully available, and it and the checks have held for `stableFor`. */
+/** Waits until the step's releases are fully available, and they and the checks have held for `stableFor`. */
 export async function recoverHop(deps: Dependencies, unit: HopUnit): Promise<string | undefined> {
   deps.reports.report(unit, 'recover');
   const { ignore } = unit.step.health;
   const release = await LiveRelease.open(deps, unit.ref, unit.step.release);
-  const record = requireAtTarget(release, unit, await release.read());
-  const isJudged = needsReadiness(unit, record);
+  const releases = [release, ...(await siblingsOf(release))];
+  const readAll = (): Promise<(readonly [LiveRelease, RevisionRecord])[]> =>
+    Promise.all(releases.map(async (it) => [it, requireAtTarget(it, unit, await it.read())] as const));
+  const judged = (await readAll()).filter(([, record]) => needsReadiness(unit, record));
   const relapses = await awaitRecovery(deps, unit, async ({ watchSession }) =>
-    isJudged ? unreadyObjects(release, record, { watchSession, ignore }) : [],
+    (await Promise.all(judged.map(([it, record]) => unreadyObjects(it, record, { watchSession, ignore })))).flat(),
   );
-  // The release may be healthy because someone has rolled it back.
-  requireAtTarget(release, unit, await release.read());
+  // A release may be healthy because someone has rolled it back.
+  await readAll();
   return relapses;
 }
 

@@ -14,7 +14,6 @@ const FALLBACK_AUTHOR = { 'user.name': 'Tidegate', 'user.email': 'tidegate@local
 /** The file at the head of the branch. */
 export interface Head {
   commit: string;
-  mode: string;
   content: Buffer;
 }
 
@@ -54,6 +53,7 @@ async function defaultBranch(git: Git, url: string): Promise<string> {
  * or line-ending rule of the repository has a say in what is read or written.
  */
 export class Branch {
+  readonly name: string;
   /** The branch's name in messages. */
   readonly title: string;
   private readonly ref: string;
@@ -62,6 +62,7 @@ export class Branch {
     readonly git: Git,
     private readonly target: GitTarget & { branch: string },
   ) {
+    this.name = target.branch;
     this.title = `branch ${target.branch} of ${target.url}`;
     this.ref = `refs/heads/${target.branch}`;
   }
@@ -115,7 +116,7 @@ export class Branch {
     }
     const { stdout, error } = await this.git.attempt(['cat-file', 'blob', blob]);
     if (error !== undefined) throw remoteFailure(`read ${file}`, error, CHECK_ACCESS);
-    return { mode, content: stdout };
+    return { content: stdout };
   }
 
   /** The paths of the files under a folder of a commit that has been fetched. */
@@ -130,13 +131,30 @@ export class Branch {
     return (await this.git.run(['rev-list', '--max-count=1', '--fixed-strings', `--grep=${text}`, commit])) !== '';
   }
 
-  /** Makes a commit here, as the worker's git user, and signed if that user signs. */
-  async commit(head: Head, content: Uint8Array, message: string): Promise<string> {
+  /** A commit's parent, if it has only one, and that is a recent commit of this branch. */
+  async forkPointOf(commit: string): Promise<string | undefined> {
+    const recent = await this.git.run(['rev-list', await this.fetch(this.ref, COMMITS_SEARCHED)]);
+    const [headers = ''] = (await this.git.run(['cat-file', 'commit', commit])).split('\n\n');
+    const [parent, other] = headers.match(/(?<=^parent )\w+$/gm) ?? [];
+    return parent && !other && recent.includes(parent) ? parent : undefined;
+  }
+
+  /** The id of a commit's tree with these edits. */
+  async treeWith(commit: string, edits: readonly FileEdit[]): Promise<string> {
     const { git } = this;
-    const blob = await git.run(['hash-object', '-w', '--no-filters', '--stdin'], content);
-    await git.run(['read-tree', head.commit]);
-    await git.run(['update-index', '--add', '--cacheinfo', head.mode, blob, this.target.file]);
-    const tree = await git.run(['write-tree']);
+    await git.run(['read-tree', commit]);
+    for (const { file, content } of edits) {
+      const mode = (await git.run(['ls-tree', commit, '--', file])).split(' ')[0] || '100644';
+      const blob = await git.run(['hash-object', '-w', '--no-filters', '--stdin'], content);
+      await git.run(['update-index', '--add', '--cacheinfo', mode, blob, file]);
+    }
+    return git.run(['write-tree']);
+  }
+
+  /** Makes a commit here, as the worker's git user, and signed if that user signs. */
+  async commit(head: Head, content: Buffer, message: string, others: readonly FileEdit[] = []): Promise<string> {
+    const { git } = this;
+    const tree = await this.treeWith(head.commit, [{ file: this.target.file, content }, ...others]);
     const settings = (await git.attempt(['config', '--get-regexp', '^(user\\.|commit\\.gpgsign)'])).stdout.toString();
     const author = Object.entries(FALLBACK_AUTHOR).filter(([key]) => !settings.includes(`${key} `));
     const signs = /^(true|yes|on|1)?$/i.test([...settings.matchAll(/^commit\.gpgsign ?(.*)/gm)].at(-1)?.[1] ?? 'no');
@@ -145,17 +163,50 @@ export class Branch {
   }
 
   /** Moves the branch from that head, and from no other. Returns why it may not have, or undefined. */
-  async push(head: Head, commit: string, ...flags: string[]): Promise<TidegateError | undefined> {
-    const lease = `--force-with-lease=${this.ref}:${head.commit}`;
-    const args = ['push', '--quiet', '--no-verify', lease, ...flags, '--', this.target.url, `${commit}:${this.ref}`];
+  push(head: Head, commit: string): Promise<TidegateError | undefined> {
+    return this.move(this.name, { from: head.commit, to: commit });
+  }
+
+  /** The same for any branch of the repository. Without `from` it is created, and without `to` deleted. */
+  async move(
+    branch: string,
+    { from = '', to = '' }: { from?: string; to?: string },
+    ...flags: string[]
+  ): Promise<TidegateError | undefined> {
+    const [ref, { url }] = [`refs/heads/${branch}`, this.target];
+    const args = [
+      'push',
+      '--quiet',
+      '--no-verify',
+      `--force-with-lease=${ref}:${from}`,
+      ...flags,
+      '--',
+      url,
+      `${to}:${ref}`,
+    ];
     const { error } = await this.git.attempt(args);
     if (error === undefined) return undefined;
-    return remoteFailure(`push to ${this.title}`, error, "let the worker's credentials push there");
+    const otherwise = branch === this.name ? ', or if the branch is protected, add via.git.pullRequest' : '';
+    return remoteFailure(
+      `push to branch ${branch} of ${url}`,
+      error,
+      `let the worker's credentials push there${otherwise}`,
+    );
   }
 
   /** Finds credentials that may only read. A branch's own protection shows only at a real push. */
-  async requireWritable(head: Head): Promise<void> {
-    const failure = await this.push(head, head.commit, '--dry-run');
+  async requireWritable(head: Head, branch = this.name): Promise<void> {
+    const failure = await this.move(
+      branch,
+      { from: branch === this.name ? head.commit : '', to: head.commit },
+      '--dry-run',
+    );
     if (failure && !failure.message.includes('(stale info)')) throw failure;
+  }
+
+  /** The password that the worker's credential helpers have for a web address. */
+  async storedPassword(url: string): Promise<string | undefined> {
+    const { stdout } = await this.git.attempt(['credential', 'fill'], `url=${url}\n\n`);
+    return /^password=(.+)$/m.exec(stdout.toString())?.[1];
   }
 }

@@ -52,7 +52,7 @@ function factsOf(status: PlanStatus): string[] {
     ...waitingFor.flatMap((reason) => {
       const until =
         reason.until === undefined || reason.kind === 'window' ? '' : `, until ${formatInstant(reason.until)}`;
-      const isForPeople = ['failure', 'approval', 'suspension', 'lock', 'worker'].includes(reason.kind);
+      const isForPeople = ['failure', 'approval', 'review', 'suspension', 'lock', 'worker'].includes(reason.kind);
       const [first, ...log] = linesOfReason(reason);
       return [`waiting for ${first}${until}${isForPeople && reason.clear ? ` [${reason.clear}]` : ''}`, ...log];
     }),

@@ -1,7 +1,7 @@
 import { UsageError } from '../../protocol/errors.js';
 import { forgeAt, remoteOf } from '../git-remote.js';
-import type { GitTarget, ObjectRef, Via } from '../model.js';
-import { quote } from '../validation.js';
+import type { GitTarget, ObjectRef, Step, Via } from '../model.js';
+import { type Path, quote, type ValidationIssue } from '../validation.js';
 import { choice, matching, textField, wholeNumber } from './fields.js';
 import { context, credentials, NAMESPACE, namespace, OBJECT_NAME, objectName, url } from './names.js';
 import { block, optionalList } from './structure.js';
@@ -149,4 +149,18 @@ export function judgeVia(
     if (JSON.stringify(release[key] ?? HELM_KEYS[key]) !== JSON.stringify(HELM_KEYS[key]))
       complain(`with via, this is ${controller}'s to do. Remove ${key}, and set it in the ${object}.`, key);
   }
+}
+
+/** A release that one step upgrades beside its own would pass the windows, approvals and hooks of a step of its own. */
+export function findSharedSteps(placed: readonly { step: Step; path: Path }[]): ValidationIssue[] {
+  const keyOf = ({ namespace, name }: ObjectRef): string => `${namespace}/${name}`;
+  const releases = placed.flatMap(({ step, path }) => (step.kind === 'release' ? [{ step, path }] : []));
+  const stepOf = new Map(releases.map(({ step }) => [keyOf(step.release), step.name]));
+  return releases.flatMap(({ step: { release }, path }) =>
+    (release.via?.alsoUpgrades ?? []).map(keyOf).flatMap((key, index) => {
+      if (key === keyOf(release) || !stepOf.has(key)) return [];
+      const message = `release ${key} has a step of its own, ${stepOf.get(key)}, whose gate these commits would pass. Make the two one step.`;
+      return [{ path: [...path, 'release', 'via', 'alsoUpgrades', index], message }];
+    }),
+  );
 }

@@ -1,6 +1,6 @@
-import type { ReleaseStep } from '../../plan/model.js';
+import type { GitTarget, ReleaseStep } from '../../plan/model.js';
 import type { Work } from '../follow.js';
-import type { Pin, PrecheckRequest, ResultRequest, RunRef, Unit } from '../units.js';
+import type { Pin, Precheck, PrecheckRequest, ResultRequest, RunRef, Unit } from '../units.js';
 
 export interface Hop {
   /** As the repository spells it. */
@@ -28,6 +28,8 @@ export interface ReleasePin extends Pin {
   integers?: Integers;
   /** What will be true of the release once these hops are taken, and must not pass for a plain success. */
   caveat?: string;
+  /** For a `via` step: its prechecks read Git, even outside windows. Pins of earlier releases lack it. */
+  watchesGit?: true;
 }
 
 export interface PinReleaseRequest {
@@ -45,6 +47,42 @@ export interface PinReleaseRequest {
 
 export interface ReleasePrecheckRequest extends PrecheckRequest<ReleaseStep> {
   hop: Hop;
+  /** With `watchesGit`. */
+  git?: {
+    from?: string;
+    pullRequest?: HopPullRequest;
+    /** A window or a freeze shuts the gate, so the cluster's health is left alone. */
+    isAsleep: boolean;
+  };
+}
+
+export interface ReleasePrecheck extends Precheck {
+  /** The hop's version is in Git already: how it got there. */
+  published?: string;
+  /** The hop's pull request must be opened again, or brought up to date. */
+  isPullRequestStale?: boolean;
+}
+
+/** The pull request of one hop. */
+export interface HopPullRequest {
+  /** Its repository, which an edit may since have taken out of the plan. */
+  git: GitTarget;
+  number: number;
+  url: string;
+  branch: string;
+  /** Tidegate's own commit, and the commit of the base that it was made on. Absent if others had changed the branch. */
+  commit?: string;
+  parent?: string;
+}
+
+export interface ProposeRequest {
+  ref: RunRef;
+  step: ReleaseStep;
+  hop: Hop;
+  from?: string;
+  known?: HopPullRequest;
+  /** How many pull requests the step has had before `known`. It tells a request of this call from an earlier one. */
+  serial: number;
 }
 
 export interface HopUnit extends Unit<ReleaseStep> {
@@ -58,6 +96,7 @@ export interface HopUnit extends Unit<ReleaseStep> {
   integers?: Integers;
   /** An earlier unit at this version failed, and its values may have been fixed since. */
   isRetry?: boolean;
+  pullRequest?: HopPullRequest;
 }
 
 export function hopUnitName(release: string, { version, purpose }: Hop): string {

@@ -11,7 +11,7 @@ import { shorten } from '../../protocol/text.js';
 
 const MAX_TEXT_LENGTH = 300;
 /** Waits that may last for days. Ill health is one only before the first unit: later, the upgrade may be its cause. */
-const ON_HOLD_KINDS: ReasonKind[] = ['failure', 'suspension', 'freeze', 'window', 'approval', 'worker'];
+const ON_HOLD_KINDS: ReasonKind[] = ['failure', 'suspension', 'freeze', 'window', 'approval', 'review', 'worker'];
 
 /** What a fleet needs of a plan's status, small enough to keep for hundreds of clusters. */
 export function reportOf(status: PlanStatus): Omit<ClusterReport, 'digest'> {

@@ -35,7 +35,7 @@ export interface StepDriver<S extends Step = Step, P extends StepProgress = Step
   /** The units that a precheck lets start, in order. Default: the step's next unit. */
   candidates?(result: Precheck, progress: P): Candidate[];
   /** For a precheck that also counts the step's units. Undefined when this one could not. */
-  onPrecheck?(progress: P, result: Precheck): PrecheckTally | undefined;
+  onPrecheck?(progress: P, result: Precheck, run: RunContext): PrecheckTally | undefined;
 
   /** Called once for each unit that starts. */
   startUnit(progress: P, unit: UnitOf<P>, input: Unit<S>, candidate: Candidate): ChildWorkflow;
@@ -59,7 +59,7 @@ export interface StepDriver<S extends Step = Step, P extends StepProgress = Step
   /** Work beside the units that is due now. It disrupts nothing, so it does not wait for the gate. */
   tasks?(run: RunContext, progress: P, step: S | undefined): DriverTasks;
   /** Called when the step will start no more units. */
-  cleanUp?(run: RunContext, progress: P): Promise<void>;
+  cleanUp?(run: RunContext, progress: P): Promise<void> | undefined;
   /** What is left to undo once the run has no more steps to work on. */
   cleanUpRun?(run: RunContext): Promise<void> | undefined;
   /** Called once in each workflow run, to set query handlers and start background work. */
@@ -112,6 +112,8 @@ export interface PrecheckCall {
   /** The activity's input. A result counts only while this is what would be asked. */
   request: PrecheckRequest;
   send(activities: Activities, request: PrecheckRequest): Promise<Precheck>;
+  /** It looks at more than the cluster. So it is too slow for a local activity, and is of use outside windows too. */
+  isRemote?: boolean;
 }
 
 export interface Candidate {
@@ -142,6 +144,8 @@ export interface DriverTasks {
   /** Before anything else, even while the step is halted. */
   cleanUp?: () => Promise<void>;
   beforePin?: () => Promise<void>;
+  /** Ahead of the next unit, even outside windows, but not while the plan is suspended. Its failure halts the step. */
+  beforeNext?: () => Promise<void>;
   /** Once the gate is open, before the first unit. */
   beforeUnits?: () => Promise<void>;
 }

@@ -29,6 +29,7 @@ export type Action =
   | 'check-plan'
   | 'prepare-pin'
   | 'pin'
+  | 'prepare-next'
   | 'watch' // wait for the precheck's result to change
   | 'precheck' // run a fresh one
   | 'prepare-units'
@@ -44,8 +45,8 @@ export interface LoopFacts {
   isIdle: boolean;
   isMutexTaken: boolean;
   isBackingOff: boolean;
-  /** The step has a soak, for which health is watched outside windows too. */
-  hasSoak?: boolean;
+  /** The precheck runs outside windows too, as for a soak. */
+  watchesAsleep?: boolean;
   /** The reason for which the last unit could not start. Only another try can show that it has cleared. */
   lockKey?: string;
 }
@@ -78,7 +79,7 @@ function unitsStateOf(run: PlanStore, progress: StepProgress, step: Step): LoopS
 }
 
 const ON_HOLD: LoopState[] = ['Yielding', 'Halted', 'Editing'];
-const TASKS: Action[] = ['clean-up', 'observe-result', 'check-plan', 'prepare-pin', 'pin'];
+const TASKS: Action[] = ['clean-up', 'observe-result', 'check-plan', 'prepare-pin', 'pin', 'prepare-next'];
 
 /** The one decision of the loop. A step needs the mutex while anything of its runs, or could start. */
 export function nextAction(
@@ -87,13 +88,20 @@ export function nextAction(
   facts: LoopFacts,
 ): { action: Action; needsMutex: boolean } {
   const isOpen = verdict.reasons.every(({ key }) => key === facts.lockKey) && !facts.isBackingOff;
-  const wanted = facts.isTaskRunning ? 'wait' : actionIn(state, { isOpen, asleep: verdict.asleep }, facts);
+  // A suspension without an author is a controller's, and not of this plan.
+  const isSuspended = verdict.reasons.some(({ kind, by }) => kind === 'suspension' && by !== undefined);
+  const wanted = facts.isTaskRunning ? 'wait' : actionIn(state, { isOpen, isSuspended, asleep: verdict.asleep }, facts);
   const needsMutex = !facts.isIdle || TASKS.includes(wanted) || (isOpen && !ON_HOLD.includes(state));
   return { action: needsMutex && facts.isMutexTaken ? 'queue' : wanted, needsMutex };
 }
 
 /** Only units disrupt anything, so only they wait for an open gate, and for a precheck made since it opened. */
-function actionIn(state: LoopState, gate: { isOpen: boolean; asleep: boolean }, facts: LoopFacts): Action {
+function actionIn(
+  state: LoopState,
+  gate: Record<'isOpen' | 'isSuspended' | 'asleep', boolean>,
+  facts: LoopFacts,
+): Action {
+  if (state === 'Ready' && facts.driverTasks.beforeNext && !gate.isSuspended) return 'prepare-next';
   const pin = facts.driverTasks.beforePin ? 'prepare-pin' : 'pin';
   const start = facts.driverTasks.beforeUnits ? 'prepare-units' : 'start-units';
   const units = gate.isOpen
@@ -110,7 +118,7 @@ function actionIn(state: LoopState, gate: { isOpen: boolean; asleep: boolean }, 
     NeedsRelist: gate.asleep ? 'wait' : pin,
     // Even outside its windows: a step with nothing to do need not wait for one.
     NeedsCount: units,
-    Ready: gate.asleep && !facts.hasSoak ? 'wait' : units,
+    Ready: gate.asleep && !facts.watchesAsleep ? 'wait' : units,
     Busy: 'wait',
   };
   return actions[state];

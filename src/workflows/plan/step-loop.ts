@@ -18,7 +18,7 @@ import { isFinished, shouldYield, stepOf } from './state/derived.js';
 import type { StepProgress } from './state/fields.js';
 import { relistAtNextWindow } from './state/pin.js';
 import { applyVerdict, setObstacles } from './state/reasons.js';
-import { checkPlan, leaveStep, observeResult, pinStep } from './step-tasks.js';
+import { checkPlan, leaveStep, observeResult, pinStep, prepareNext } from './step-tasks.js';
 import { ActiveUnits } from './units/active-units.js';
 
 /** One step's control loop: have the gate judged, pick the next action, start it, and wait for a change. */
@@ -85,7 +85,7 @@ export class StepLoop {
       isIdle: this.isIdle,
       isMutexTaken: run.mutex.isHeldByAnother(progress),
       isBackingOff: backoffTimer(progress) !== undefined,
-      hasSoak: soakMsOf(run, step) !== undefined,
+      watchesAsleep: soakMsOf(run, step) !== undefined || call?.isRemote,
       lockKey: progress.setback?.lock?.key,
     });
     if (needsMutex) run.mutex.request(progress);
@@ -99,6 +99,7 @@ export class StepLoop {
       'check-plan': () => this.runAlone(() => checkPlan(run, progress)),
       'prepare-pin': () => this.runAlone(driverTasks.beforePin),
       pin: () => this.runAlone(() => pinStep(run, progress, step)),
+      'prepare-next': () => this.runAlone(() => prepareNext(run, progress, step, driverTasks.beforeNext)),
       watch: () => prechecks.watch(call),
       precheck: () => prechecks.refresh(call),
       'prepare-units': () => this.task.start(driverTasks.beforeUnits),

@@ -42,11 +42,7 @@ export async function checkPlan(run: PlanStore, progress: StepProgress): Promise
 }
 
 export async function pinStep(run: PlanStore, progress: StepProgress, step: Step): Promise<void> {
-  const { round } = progress;
-  const isCurrent = (): boolean => {
-    const now = stepOf(run.state, progress);
-    return now !== undefined && hasSameTarget(now, step) && progress.round === round;
-  };
+  const isCurrent = whileUnchanged(run, progress, step);
   await haltOnFailure(progress, 'pin', isCurrent, async () => {
     const driver = run.driverOf(step);
     const pin = await driver.pin(run, progress, run.withIgnored(step));
@@ -59,6 +55,24 @@ export async function pinStep(run: PlanStore, progress: StepProgress, step: Step
     const detail = [summary, ...pin.notes].join('; ');
     if (!isRelist) run.record({ event: 'step-began', step: step.name, detail, schedule: step.schedule });
   });
+}
+
+export function prepareNext(
+  run: PlanStore,
+  progress: StepProgress,
+  step: Step,
+  task?: () => Promise<void>,
+): Promise<void> {
+  return haltOnFailure(progress, 'pin', whileUnchanged(run, progress, step), async () => task?.());
+}
+
+/** Tells whether the step still has the target and the round that it has now. */
+function whileUnchanged(run: PlanStore, progress: StepProgress, step: Step): () => boolean {
+  const { round } = progress;
+  return () => {
+    const now = stepOf(run.state, progress);
+    return now !== undefined && hasSameTarget(now, step) && progress.round === round;
+  };
 }
 
 async function haltOnFailure(

@@ -61,7 +61,7 @@ export class PrecheckWatcher {
     if (!call || this.scope) return;
     const { request } = call;
     this.start(Date.now(), async () => {
-      if (request.step.health.checks.length > 0) return call.send(slow(SUMMARY), request);
+      if (call.isRemote || request.step.health.checks.length > 0) return call.send(slow(SUMMARY), request);
       return call.send(quick, request).catch((error: unknown) => {
         if (isCancellation(error)) throw error;
         return call.send(slow(SUMMARY), request);

@@ -4,6 +4,7 @@ import { overridesFor } from '../controls/overrides.js';
 import type { Candidate, PrecheckCall } from '../driver.js';
 import type { LoopFacts } from '../next-action.js';
 import { approvalOf } from '../state/approvals.js';
+import { addFailure } from '../state/failures.js';
 import type { StepProgress } from '../state/fields.js';
 import { setObstacles } from '../state/reasons.js';
 import type { PlanStore } from '../state/store.js';
@@ -21,8 +22,10 @@ export function precheckFor(run: PlanStore, progress: StepProgress, step: Step):
 
 export function applyPrecheck(run: PlanStore, progress: StepProgress, step: Step, precheck?: Precheck): void {
   if (!precheck) return;
+  if (precheck.failure !== undefined)
+    addFailure(progress, { of: 'pin', message: precheck.failure, since: new Date().toISOString(), stalePin: true });
   trackSoak(run, progress, step, precheck);
-  const tally = precheck.digest === FAILED ? undefined : run.driverOf(step).onPrecheck?.(progress, precheck);
+  const tally = precheck.digest === FAILED ? undefined : run.driverOf(step).onPrecheck?.(progress, precheck, run);
   const units = tally ? candidatesIn(run, progress, precheck).map(({ unit }) => unit) : [];
   // With a candidate, the obstacles are those of the units after it.
   setObstacles(progress, units.length > 0 ? [] : precheck.obstacles);

@@ -94,11 +94,15 @@ export function isForeignHold({ kind, by }: Reason): boolean {
   return kind === 'lock' || (kind === 'suspension' && by === undefined);
 }
 
-/** Counts the open-window time for which the cluster has held an idle step. */
+/** Counts the open-window time for which the cluster, or a review, has held an idle step. */
 function waitAtGate(progress: Writable, asleep: boolean, isPatched: boolean): Wait | undefined {
   const now = Date.now();
   const holder = progress.reasons.find(
-    (it) => it.kind === 'health' || (it.kind === 'budget' && it.key !== SLOT_KEY) || (isPatched && isForeignHold(it)),
+    (it) =>
+      it.kind === 'health' ||
+      it.kind === 'review' ||
+      (it.kind === 'budget' && it.key !== SLOT_KEY) ||
+      (isPatched && isForeignHold(it)),
   );
   const { ms = 0, since } = progress.held ?? {};
   const total = ms + (since === undefined ? 0 : now - since);

@@ -257,7 +257,7 @@ export interface Override extends OverrideStatus {
 }
 
 export interface Failure {
-  /** `check`: the plan against the cluster; `pin`: the step's beginning. Neither has changed anything. */
+  /** `check`: the plan against the cluster; `pin`: the step, between its units. Neither has changed anything. */
   of: 'check' | 'pin' | 'unit';
   message: string;
   since: string;

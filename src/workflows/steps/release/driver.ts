@@ -1,7 +1,7 @@
 import type { ReleaseStep } from '../../../plan/model.js';
 import { isFollowed } from '../../../protocol/follow.js';
+import { isAsleep } from '../../../protocol/reasons.js';
 import {
-  type Hop,
   type HopUnit,
   hopUnitName,
   type ReleasePin,
@@ -10,25 +10,11 @@ import {
   releaseWorkflowId,
 } from '../../../protocol/steps/release.js';
 import { plural, pluralWas } from '../../../protocol/text.js';
-import type { Seen } from '../../../protocol/units.js';
 import { boundedRetry } from '../../activity-options.js';
 import type { StepDriver } from '../../plan/driver.js';
-import type { StepProgress } from '../../plan/state/fields.js';
 import { dropPinNotes } from '../../plan/state/pin.js';
-
-interface ReleaseProgress extends StepProgress {
-  /** Its `from` and `hops` move on as hops are done. */
-  readonly pin?: ReleasePin;
-  readonly pinned?: ReleaseStep;
-  /** What was deployed when the step began. */
-  before?: Seen;
-  /** The version of the hop that failed last, until it is done. */
-  unfinished?: string;
-  /** The revision from which the walk began. It outlasts a new pin, and ends with the walk's last hop. */
-  firstRevision?: number;
-  /** The last hop that was done. */
-  reached?: Hop;
-}
+import { closePullRequest, forgetPullRequest, noteGit, pullRequestOf, pullRequestTask } from './pull-request.js';
+import type { ReleaseProgress } from './state.js';
 
 /** A release step: one unit for each hop, each building on the one before. */
 export const releaseDriver: StepDriver<ReleaseStep, ReleaseProgress> = {
@@ -44,6 +30,7 @@ export const releaseDriver: StepDriver<ReleaseStep, ReleaseProgress> = {
   onPinned(progress, pin) {
     const { from: version, fromAppVersion: appVersion, fromRevision: revision } = pin;
     if (progress.done === 0) progress.before = { version, appVersion, revision };
+    progress.proposed = undefined;
     progress.firstRevision = pin.hops.length > 0 ? (progress.firstRevision ?? revision) : undefined;
     return { summary: describePin(pin), next: nextHopName(progress) };
   },
@@ -55,31 +42,49 @@ export const releaseDriver: StepDriver<ReleaseStep, ReleaseProgress> = {
     return { toCome: pin && Math.max(0, pin.hops.length - taken) };
   },
 
-  precheck(_run, { pin }, base) {
+  precheck(_run, progress, base) {
+    const { pin, reasons } = progress;
     const hop = pin?.hops[0];
-    const request: ReleasePrecheckRequest | undefined = hop && { ...base, hop };
-    return request && { request, send: (activities, sent: ReleasePrecheckRequest) => activities.surveyRelease(sent) };
+    if (!pin || !hop) return undefined;
+    const git = pin.watchesGit && { from: pin.from, pullRequest: pullRequestOf(progress), isAsleep: isAsleep(reasons) };
+    const request: ReleasePrecheckRequest = { ...base, hop, git };
+    return {
+      request,
+      isRemote: pin.watchesGit,
+      send: (activities, sent: ReleasePrecheckRequest) => activities.surveyRelease(sent),
+    };
   },
 
-  startUnit({ pin, unfinished, firstRevision }, _unit, base) {
+  onPrecheck: (progress, result, run) => void noteGit(run, progress, result),
+
+  tasks: (run, progress, step) => ({ beforeNext: step && pullRequestTask(run, progress, step) }),
+
+  cleanUp: (run, progress) =>
+    closePullRequest(run, progress, 'The step that opened it has ended, or its run was aborted.'),
+
+  startUnit(progress, _unit, base) {
+    const { pin, unfinished, firstRevision } = progress;
     const hop = pin?.hops[0];
     if (!pin || !hop) throw new Error(`Step ${base.step.name} has no hop to start.`);
     const { release } = base.step;
     const isRetry = unfinished === hop.version || undefined;
     const { from, fromRevision: pinnedRevision, integers } = pin;
     const keepRevision = firstRevision ?? pinnedRevision;
-    const input: HopUnit = { ...base, hop, from, keepRevision, pinnedRevision, integers, isRetry };
+    const pullRequest = pullRequestOf(progress);
+    const input: HopUnit = { ...base, hop, from, keepRevision, pinnedRevision, integers, isRetry, pullRequest };
     const title = `release ${release.namespace}/${release.name}`;
     return { workflowType: 'upgradeRelease', workflowId: releaseWorkflowId(base.ref.cluster, release), title, input };
   },
 
   onUnitEnded(run, progress, _unit, { result }) {
     const { pin } = progress;
+    progress.proposed = undefined;
     if (result === 'failed') progress.unfinished = pin?.hops[0]?.version;
     if (result !== 'done' || !pin) return undefined;
     // The pin's notes were about the release as it was before this hop.
     dropPinNotes(run, progress);
     progress.unfinished = undefined;
+    forgetPullRequest(progress);
     progress.reached = pin.hops.shift();
     pin.from = progress.reached?.version;
     if (pin.hops.length === 0) progress.firstRevision = undefined;

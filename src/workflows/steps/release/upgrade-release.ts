@@ -50,12 +50,14 @@ function deployWithHelm(unit: HopUnit): Promise<Deployed> {
 }
 
 /**
- * Commits the version and waits for Flux. An abort only ends the wait: a push is atomic, and Flux goes on by itself.
+ * Commits or merges the version, and waits for the controller. An abort only ends the wait: a push and a merge are
+ * atomic, and the controller goes on by itself.
  */
 async function deployThroughGit(unit: HopUnit): Promise<Deployed> {
-  const asked = await activities(`Commit ${unit.hop.version}`).commitHop(unit);
+  const { via } = unit.step.release;
+  const asked = await activities(`${via?.git.pullRequest ? 'Merge' : 'Commit'} ${unit.hop.version}`).commitHop(unit);
   stopIfCancelled();
-  return activities('Wait for Flux').awaitFlux({ unit, asked });
+  return activities(`Wait for ${via?.argocd ? 'Argo CD' : 'Flux'}`).awaitFlux({ unit, asked });
 }
 
 /**
