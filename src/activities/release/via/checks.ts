@@ -30,7 +30,10 @@ export async function requireOwnReach({ release, publisher }: ViaStep): Promise<
   if (refusal !== undefined) throw new TidegateError(refusal);
   const unfed = via ? unfedReleases({ ...reach, releases: [...reach.releases, release.spec] }, via) : [];
   const awaited = `${inGit.place} was not seen to set the version of ${few(unfed, ', ')}, which each hop will await`;
-  return [...reach.unchecked, ...(unfed.length > 0 ? [`${awaited}; check via.alsoUpgrades.`] : [])];
+  return [
+    ...reach.unchecked.map((it) => `${it}.`),
+    ...(unfed.length > 0 ? [`${awaited}; check via.alsoUpgrades.`] : []),
+  ];
 }
 
 /** Throws unless Git and every release of the step are at an end of its next hop. */
