@@ -7,7 +7,7 @@ import { TransientError } from '../../src/protocol/errors.js';
 import { eventuallyPasses } from '../support/eventually.js';
 import { Clone } from './clone.js';
 import { BOT, type Hosting, MAINTAINER, OUTSIDER } from './hosting.js';
-import { gitea } from './servers.js';
+import { gitea, github, githubClassic, gitlab } from './servers.js';
 
 const BRANCH = 'tidegate/podinfo/6.5.1+b#1';
 const HOP = { branch: BRANCH, base: 'main', title: 'Upgrade podinfo', body: 'From 6.5.0 to 6.5.1, ünchanged.' };
@@ -22,7 +22,7 @@ async function setUp(hosting: Hosting, name: string) {
   return { repository, remote, forge, as, reviewIs };
 }
 
-describe.each([gitea])('the adapter for $provider', (hosting) => {
+describe.each(Object.entries({ gitea, github, githubClassic, gitlab }))('the adapter for %s', (_, hosting: Hosting) => {
   test.concurrent('merges into a protected branch only what has been approved and checked, and only once', async () => {
     const { repository, remote, forge, as, reviewIs } = await setUp(hosting, 'protected');
     expect(await identifyForge(remote, { token: repository.token }, {})).toBe(hosting.provider);
@@ -105,7 +105,7 @@ describe.each([gitea])('the adapter for $provider', (hosting) => {
   });
 
   test.concurrent('calls a request outdated if it conflicts, or is behind a base that forbids it', async () => {
-    const { repository, forge, reviewIs } = await setUp(hosting, 'outdated');
+    const { repository, forge, as, reviewIs } = await setUp(hosting, 'outdated');
     await repository.pushTo(BRANCH, { 'a.yaml': 'new\n' });
     await repository.pushTo('other', { 'b.yaml': 'ours\n' });
     const [behind, conflicting] = [await forge.open(HOP), await forge.open({ ...HOP, branch: 'other' })];
@@ -114,12 +114,14 @@ describe.each([gitea])('the adapter for $provider', (hosting) => {
     expect(await forge.merge(conflicting, undefined)).toEqual(expect.any(String));
     await reviewIs(behind.number, { mergeability: 'mergeable', checks: [] });
 
-    await repository.protect({ upToDate: true });
+    await repository.protect({ checks: ['ci'], upToDate: true });
+    await repository.setCheck(behind.number, 'ci', 'passed');
     await eventuallyPasses(async () => {
       // Gitea tells of this rule only by refusing.
       expect(await forge.merge(behind, undefined)).toEqual(expect.any(String));
       expect((await forge.review(behind)).mergeability).toBe('outdated');
     });
+    expect(await as(repository.maintainerToken).merge(behind, undefined)).toEqual(expect.any(String));
     expect(await repository.read('a.yaml')).toBe('old\n');
   });
 

@@ -24,6 +24,7 @@ export interface Protection {
   approvals?: number;
   /** GitLab names none: with any, it requires a pipeline that has passed. */
   checks?: string[];
+  /** On GitHub it holds only beside a required check. */
   upToDate?: boolean;
 }
 

@@ -11,6 +11,7 @@ export interface Dialect {
   name: string;
   /** What a token needs, to follow "it needs". */
   rights: string;
+  headers?: Record<string, string>;
   pageSize: number;
   pageSizeParameter: string;
   hasNextPage(page: { number: number; length: number; headers: HttpResponse['headers'] }): boolean;
@@ -29,7 +30,7 @@ export class Api {
     login: ForgeLogin,
     env: NodeJS.ProcessEnv,
   ) {
-    this.session = new Session(new URL(root), login, env);
+    this.session = new Session(new URL(root), login, env, dialect.headers);
     this.#redactor = new Redactor([login.token]);
   }
 

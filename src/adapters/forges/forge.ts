@@ -25,7 +25,7 @@ export interface PullRequest {
   /** Its web page. */
   url: string;
   state: 'open' | 'closed' | 'merged';
-  /** The commit at the tip of its branch. */
+  /** The commit at the tip of its branch; empty for as long as the server does not know it. */
   head: string;
   base: string;
   body: string;

@@ -2,7 +2,7 @@ import type { PullRequestTarget } from '../../plan/model.js';
 import { TidegateError, TransientError } from '../../protocol/errors.js';
 import type { Api } from './api.js';
 import type { Forge, PullRequest, Review } from './forge.js';
-import { distinctChecks } from './reviews.js';
+import { distinctChecks, reviewersOf } from './reviews.js';
 
 export type MergeMethod = PullRequestTarget['mergeMethod'];
 export type NewRequest = Parameters<Forge['open']>[0];
@@ -35,7 +35,11 @@ export class RestForge implements Forge {
   }
 
   mayPush(branch: string): Promise<boolean | undefined> {
-    return this.endpoints.mayPush(branch);
+    // A token that git takes need not be one that the API does.
+    return this.endpoints.mayPush(branch).catch((error: unknown) => {
+      if (error instanceof TransientError || !(error instanceof TidegateError)) throw error;
+      return undefined;
+    });
   }
 
   async find(branch: string, base: string): Promise<PullRequest[]> {
@@ -61,6 +65,7 @@ export class RestForge implements Forge {
   }
 
   async review(request: PullRequest): Promise<Review> {
+    if (!request.head) return { ...reviewersOf([]), checks: [], mergeability: 'unknown' };
     const review = await this.endpoints.review(request);
     const shown = (text: string): string => this.api.shown(text);
     return {
@@ -74,6 +79,8 @@ export class RestForge implements Forge {
   }
 
   async merge(request: PullRequest, method: MergeMethod): Promise<string | undefined> {
+    // A server would merge any head for an empty one.
+    if (!request.head) return 'its head is not known yet';
     const before = await this.endpoints.read(request.number);
     if (before.state !== 'open') return `it is ${before.state} already`;
     // The server holds a merge to the head, but not to the base.

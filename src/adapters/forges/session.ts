@@ -35,6 +35,7 @@ export class Session {
     private readonly root: URL,
     private readonly login: ForgeLogin,
     env: NodeJS.ProcessEnv,
+    private readonly headers: Record<string, string> = {},
   ) {
     this.#http = clients.get(env) ?? new HttpClient(env);
     clients.set(env, this.#http);
@@ -73,7 +74,7 @@ export class Session {
       url,
       owner: this.root,
       access: { authorization: `Bearer ${this.login.token.trim()}`, ca: this.login.ca },
-      headers: { accept: 'application/json', 'accept-encoding': 'gzip', ...headers },
+      headers: { accept: 'application/json', 'accept-encoding': 'gzip', ...this.headers, ...headers },
       staysOnHost: true,
       isFinal: isRateLimited,
       timeoutMs: TIMEOUT_MS,

@@ -47,8 +47,8 @@ export class Gitea implements Endpoints {
   }
 
   async mayPush(name: string): Promise<boolean | undefined> {
-    const branch = await this.api.getOptional(this.#branchPath(name), answers.branch, [401, 403, 404]);
-    if (branch?.user_can_push !== false) return branch?.user_can_push;
+    const branch = await this.#branch(name);
+    if (branch.user_can_push) return true;
     // A rule's unprotected files may be pushed by any writer, and only administrators are told of them.
     const rule = encodeURIComponent(branch.effective_branch_protection_name);
     if (!rule) return false;
@@ -137,10 +137,6 @@ export class Gitea implements Endpoints {
   }
 
   #branch(name: string): Promise<answers.Branch> {
-    return this.api.get(this.#branchPath(name), answers.branch);
-  }
-
-  #branchPath(name: string): string {
-    return `${this.#path}/branches/${encodePath(name)}`;
+    return this.api.get(`${this.#path}/branches/${encodePath(name)}`, answers.branch);
   }
 }
