@@ -51,6 +51,7 @@ const VERDICTS = {
   open: { reasons: [], passed: [], asleep: false },
   shut: { reasons: [reason('health')], passed: [], asleep: false },
   asleep: { reasons: [reason('window')], passed: [], asleep: true },
+  suspended: { reasons: [{ ...reason('suspension'), by: 'ops' }], passed: [], asleep: false },
   locked: { reasons: [reason('lock')], passed: [], asleep: false },
 };
 const IDLE = {
@@ -90,6 +91,11 @@ describe('the next action', () => {
     ['Ready', 'open', { driverTasks: { beforeUnits: task } }, 'prepare-units', true],
     ['Ready', 'shut', { driverTasks: { beforeUnits: task } }, 'watch', false],
     ['NeedsPin', 'shut', { driverTasks: { beforePin: task } }, 'prepare-pin', true],
+    ['Ready', 'open', { driverTasks: { beforeNext: task } }, 'prepare-next', true],
+    ['Ready', 'asleep', { driverTasks: { beforeNext: task } }, 'prepare-next', true],
+    ['Ready', 'suspended', { driverTasks: { beforeNext: task } }, 'watch', false],
+    ['Halted', 'shut', { driverTasks: { beforeNext: task } }, 'wait', false],
+    ['Ready', 'asleep', { watchesAsleep: true }, 'watch', false],
     ['Ready', 'open', { isBackingOff: true }, 'watch', false],
     ['Ready', 'locked', { lockKey: 'lock:x' }, 'start-units', true],
     ['Ready', 'locked', { lockKey: 'lock:other' }, 'watch', false],
