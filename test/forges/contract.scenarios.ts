@@ -95,13 +95,17 @@ describe.each(Object.entries({ gitea, github, githubClassic, gitlab }))('the ada
       { ...second, state: 'closed', endedBy: BOT },
       { ...first, state: 'closed', endedBy: MAINTAINER },
     ]);
+    await repository.pushTo('release/1', {});
     expect(await forge.find(BRANCH, 'release/1')).toEqual([]);
+    const elsewhere = await forge.open({ ...HOP, base: 'release/1' });
+    expect(await forge.find(BRANCH, 'release/1')).toEqual([elsewhere]);
+    expect(await forge.merge({ ...elsewhere, base: 'main' }, undefined)).toBe('its base is now release/1');
 
     await repository.reopen(first.number);
     expect(await forge.open(HOP)).toEqual(first);
     await repository.merge(first.number);
     expect(await forge.read(first.number)).toEqual({ ...first, state: 'merged', endedBy: MAINTAINER });
-    expect((await repository.requests()).map(({ state }) => state)).toEqual(['open', 'merged', 'closed']);
+    expect((await repository.requests()).map(({ state }) => state)).toEqual(['open', 'merged', 'closed', 'open']);
   });
 
   test.concurrent('calls a request outdated if it conflicts, or is behind a base that forbids it', async () => {

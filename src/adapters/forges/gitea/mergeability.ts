@@ -12,6 +12,8 @@ const MAX_FILES = 10;
 
 /** Only administrators can read that a base wants its requests up to date. Others learn it from a refused merge. */
 const refusedAsBehind = new LRUCache<string, true>({ max: 500 });
+/** So that a conflict is waited out once, and not at every poll. */
+const conflicts = new LRUCache<string, true>({ max: 500 });
 
 export function noteRefusal({ url, head }: PullRequest, words: string): void {
   if (/behind the base branch/i.test(words)) refusedAsBehind.set(`${url} ${head}`, true);
@@ -24,8 +26,7 @@ export async function mergeabilityOf(
   request: PullRequest,
   base: answers.Branch,
 ): Promise<Mergeability> {
-  for (const pauseMs of [0, ...CHECK_PAUSES_MS]) {
-    await setTimeout(pauseMs);
+  for (let attempt = 0; ; attempt++) {
     const pull = await api.get(`${path}/pulls/${request.number}`, answers.pull);
     if (pull.state !== 'open' || pull.head.sha !== request.head) return { mergeability: 'unknown' };
     if (pull.draft) return { mergeability: 'draft' };
@@ -35,8 +36,11 @@ export async function mergeabilityOf(
       return { mergeability: isBehind && (await mustBeUpToDate(api, path, request, base)) ? 'outdated' : 'mergeable' };
     }
     if (!isBehind || !(await mayConflict(api, path, pull))) return { mergeability: 'unknown' };
+    const key = `${request.url} ${request.head} ${pull.base.sha}`;
+    if (attempt === CHECK_PAUSES_MS.length) conflicts.set(key, true);
+    if (conflicts.has(key)) return { mergeability: 'outdated' };
+    await setTimeout(CHECK_PAUSES_MS[attempt]);
   }
-  return { mergeability: 'outdated' };
 }
 
 async function mustBeUpToDate(api: Api, path: string, request: PullRequest, base: answers.Branch): Promise<boolean> {
