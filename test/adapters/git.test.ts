@@ -1,5 +1,4 @@
 import { afterAll, beforeAll, expect, test } from '@jest/globals';
-import { execa } from 'execa';
 import { mkdir, readFile, symlink, writeFile } from 'node:fs/promises';
 import { createServer } from 'node:https';
 import { delimiter, dirname, join } from 'node:path';
@@ -8,6 +7,7 @@ import { listenOnLoopback } from '../../src/adapters/servers/ports.js';
 import { scratchFolder } from '../../src/adapters/servers/scratch-folder.js';
 import { TransientError } from '../../src/protocol/errors.js';
 import { PLAIN_GIT, Repository } from '../flux/repository.js';
+import { serveGit } from '../forges/bare-repository.js';
 import { makeCertificate } from '../support/web-server.js';
 
 const PASSWORD = 'ghp_n0tS0Secret';
@@ -89,19 +89,7 @@ test("over HTTPS, a Secret's password is sent, and is in no argument or error", 
     const isKnown = request.headers.authorization === `Basic ${btoa(`robot:${PASSWORD}`)}`;
     if (!isKnown) return response.writeHead(401, { 'www-authenticate': 'Basic' }).end();
     if (refusal) return response.writeHead(refusal, { 'content-type': 'text/plain' }).end(`no, ${PASSWORD}`);
-    const [PATH_INFO, QUERY_STRING] = request.url.split('?');
-    const cgi = {
-      PATH_INFO,
-      QUERY_STRING,
-      REQUEST_METHOD: request.method,
-      CONTENT_TYPE: request.headers['content-type'],
-    };
-    const site = { GIT_PROJECT_ROOT: dirname(repository.url), GIT_HTTP_EXPORT_ALL: '1', REMOTE_USER: 'robot' };
-    const input = Buffer.concat(await request.toArray()).toString('latin1');
-    const options = { env: { ...env, ...cgi, ...site }, encoding: 'latin1', stripFinalNewline: false, reject: false };
-    const { stdout } = await execa('git', ['http-backend'], { ...options, input: Buffer.from(input, 'latin1') });
-    const body = Buffer.from(stdout.slice(stdout.indexOf('\r\n\r\n') + 4), 'latin1');
-    response.writeHead(200, { 'content-type': /Content-Type: (.*)\r/.exec(stdout)[1] }).end(body);
+    await serveGit(dirname(repository.url), 'robot', request, response);
   });
   const url = `https://127.0.0.1:${await listenOnLoopback(server)}/fleet.git`;
   const log = join(folder.path, 'arguments');

@@ -120,3 +120,16 @@ test.concurrent('a server that stays broken is an outage, and one that asks for 
     await expect(client.sendWithRetry(request(url))).rejects.toBeInstanceOf(TransientError);
   expect([broken.requests.length, busy.requests.length]).toEqual([4, 1]);
 });
+
+test.concurrent.each(['PUT', 'PATCH'])('a %s carries its JSON, and follows no redirect', async (method) => {
+  const { url, requests } = await servers.start((_, { req }) => ({ ...redirect('/next'), body: req.method }));
+  const { status, body } = await send(url, { method, json: '{}' });
+  expect([status, body.toString()]).toEqual([302, method]);
+  expect(requests).toMatchObject([{ body: '{}', headers: { 'content-type': expect.stringContaining('json') } }]);
+});
+
+test.concurrent('a busy answer that the caller calls final is not retried', async () => {
+  const { url, requests } = await servers.start(() => ({ status: 429 }));
+  const answer = await new HttpClient({}).sendWithRetry(request(url, { isFinal: ({ status }) => status === 429 }));
+  expect([answer.status, requests.length]).toEqual([429, 1]);
+});

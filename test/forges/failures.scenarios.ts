@@ -1,15 +1,16 @@
 import { afterEach, describe, expect, jest, test } from '@jest/globals';
-import { createServer } from 'node:http';
 import { forgeFor, identifyForge } from '../../src/adapters/forges/index.js';
-import { freePort, listenOnLoopback } from '../../src/adapters/servers/ports.js';
+import { scratchFolder } from '../../src/adapters/servers/scratch-folder.js';
 import { remoteOf } from '../../src/plan/git-remote.js';
 import { TidegateError, TransientError } from '../../src/protocol/errors.js';
+import { makeCertificate, useWebServers } from '../support/web-server.js';
 import { BOT } from './hosting.js';
 import { HOP, withBranch, withRequest } from './open-request.js';
 import { github, gitlab } from './servers.js';
 import { refusal } from './stand-in.js';
 
 const HOUR_MS = 3_600_000;
+const servers = useWebServers();
 
 afterEach(() => void jest.restoreAllMocks());
 
@@ -122,18 +123,16 @@ describe.each([github, gitlab])('when $provider fails', (hosting) => {
   });
 });
 
-test('a web site or a closed port is no forge', async () => {
-  const server = createServer((_, response) => response.end('<html>Sign in</html>'));
-  const remote = remoteOf(`http://127.0.0.1:${await listenOnLoopback(server)}/a/b.git`);
-  try {
-    expect(await identifyForge(remote, { token: 'token' }, {})).toBeUndefined();
-    await expect(forgeFor({ provider: 'gitea', remote }, { token: 'token' }, {}).read(1)).rejects.toThrow(
-      /not JSON; check/,
-    );
-  } finally {
-    server.close().closeAllConnections();
-  }
-  expect(
-    await identifyForge(remoteOf(`http://127.0.0.1:${await freePort()}/a/b`), { token: 'token' }, {}),
-  ).toBeUndefined();
+test('a web site or a cut connection is no forge, and a private authority is trusted only when it is given', async () => {
+  const folder = await scratchFolder('forge-tls');
+  const tls = makeCertificate(folder.path);
+  await folder.remove();
+  const { url, server } = await servers.start(() => '<html>Sign in</html>', tls);
+  const [remote, login] = [remoteOf(`${url}/a/b.git`), { token: 'token', ca: tls.cert }];
+  const read = (ca?: string) => forgeFor({ provider: 'gitea', remote }, { ...login, ca }, {}).read(1);
+  await expect(read()).rejects.toThrow(/not trusted/);
+  await expect(read(tls.cert)).rejects.toThrow(/not JSON; check/);
+  expect(await identifyForge(remote, login, {})).toBeUndefined();
+  server.removeAllListeners('request').on('request', ({ socket }) => socket.destroy());
+  expect(await identifyForge(remote, login, {})).toBeUndefined();
 });

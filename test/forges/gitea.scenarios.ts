@@ -1,12 +1,13 @@
 import { expect, test } from '@jest/globals';
-import { createServer } from 'node:http';
 import { forgeFor } from '../../src/adapters/forges/index.js';
-import { listenOnLoopback } from '../../src/adapters/servers/ports.js';
 import { remoteOf } from '../../src/plan/git-remote.js';
 import { eventuallyPasses } from '../support/eventually.js';
+import { useWebServers } from '../support/web-server.js';
 import { BOT, MAINTAINER } from './hosting.js';
 import { withRequest } from './open-request.js';
 import { gitea } from './servers.js';
+
+const servers = useWebServers();
 
 test("Gitea's patterns, pages, dismissals, drafts, scopes and merge rights are read as it applies them", async () => {
   const { repository, forge, as, request } = await withRequest(gitea, 'rules');
@@ -48,7 +49,7 @@ test("Gitea's patterns, pages, dismissals, drafts, scopes and merge rights are r
 });
 
 test("among Gitea's 5,000 requests, a branch's are found in a few pages", async () => {
-  // The real one would take minutes to fill.
+  // Filling the real one would take too long.
   const side = (label: string) => ({ label, repo_id: 1, sha: 'a'.repeat(40) });
   const pulls = Array.from({ length: 5000 }, (_, index) => {
     const isOurs = [10, 2000].includes(5000 - index);
@@ -66,21 +67,14 @@ test("among Gitea's 5,000 requests, a branch's are found in a few pages", async 
       head: side(isOurs ? 'hop' : 'other'),
     };
   });
-  let pages = 0;
-  const server = createServer((request, response) => {
+  const { url, requests } = await servers.start((request) => {
     const { pathname, searchParams } = new URL(request.url, 'http://127.0.0.1');
     const { page, poster } = Object.fromEntries(searchParams);
     const listed = pulls.filter(({ user }) => !poster || user.login === poster).slice((+page - 1) * 50, +page * 50);
     const number = Number(pathname.split('/').at(-1)) || 10;
-    pages += page ? 1 : 0;
-    response.end(JSON.stringify(page ? listed : pulls[5000 - number]));
+    return JSON.stringify(page ? listed : pulls[5000 - number]);
   });
-  const remote = remoteOf(`http://127.0.0.1:${await listenOnLoopback(server)}/a/b`);
-  try {
-    const found = await forgeFor({ provider: 'gitea', remote }, { token: 'token' }, {}).find('hop', 'main');
-    expect(found.map(({ number }) => number)).toEqual([2000, 10]);
-    expect(pages).toBe(5);
-  } finally {
-    server.close().closeAllConnections();
-  }
+  const forge = forgeFor({ provider: 'gitea', remote: remoteOf(`${url}/a/b`) }, { token: 'token' }, {});
+  expect((await forge.find('hop', 'main')).map(({ number }) => number)).toEqual([2000, 10]);
+  expect(requests.filter((request) => request.url.includes('page='))).toHaveLength(5);
 });

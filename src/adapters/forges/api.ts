@@ -91,8 +91,8 @@ export class Api {
   }
 
   /** A server's text, fit for a message. */
-  shown(text: string): string {
-    return oneLine(this.#redactor.redact(text));
+  shown(text: string, characters?: number): string {
+    return oneLine(this.#redactor.redact(text), characters);
   }
 
   /** Why the server refused. */

@@ -7,6 +7,9 @@ import { distinctChecks, reviewersOf } from './reviews.js';
 export type MergeMethod = PullRequestTarget['mergeMethod'];
 export type NewRequest = Parameters<Forge['open']>[0];
 
+/** Of an address or a branch, which are of no use if they are cut. */
+const MAX_NAME_LENGTH = 1024;
+
 /** The requests that one kind of forge takes. None is written twice, and the text in its results is the server's. */
 export interface Endpoints extends Pick<Forge, 'account' | 'requireAccess' | 'mayPush' | 'find' | 'read' | 'review'> {
   /** The new request, or the server's words if it refuses. */
@@ -103,7 +106,8 @@ export class RestForge implements Forge {
   }
 
   async #completed(request: PullRequest): Promise<PullRequest> {
-    const { endedBy, ...rest } = request;
+    const { endedBy, url, base, ...fields } = request;
+    const rest = { ...fields, url: this.api.shown(url, MAX_NAME_LENGTH), base: this.api.shown(base, MAX_NAME_LENGTH) };
     const who = endedBy ?? (request.state === 'closed' ? await this.endpoints.closerOf?.(request.number) : undefined);
     return who ? { ...rest, endedBy: this.api.shown(who) } : rest;
   }

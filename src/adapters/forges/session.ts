@@ -47,7 +47,7 @@ export class Session {
     const known = answers.get(key);
     const request = this.#request(url, known?.headers.etag ? { 'if-none-match': known.headers.etag } : {});
     const response = await this.#withinRateLimit(() => this.#http.sendWithRetry(request));
-    if (response.status === 304 && known) return known;
+    if (response.status === 304 && known) return { ...known, headers: { ...known.headers, ...response.headers } };
     if (response.status === 200 && response.headers.etag) answers.set(key, response);
     else answers.delete(key);
     return response;
