@@ -96,6 +96,8 @@ export interface GitTarget {
   credentials?: ObjectRef;
   /** With it, a hop is merged and not pushed. */
   pullRequest?: PullRequestTarget;
+  /** The server is not asked whether the branch takes pushes, since a protection may exempt some files. */
+  ignoresProtection?: boolean;
 }
 
 export type ForgeKind = 'github' | 'gitlab' | 'gitea';

@@ -14,7 +14,7 @@ test.each([
   ['git@github.com:ops/fleet.git', {}, 'github'],
   ['ssh://git@SSH.GitHub.com:443/ops/fleet', {}, 'github'],
   ['https://gitlab.com/ops/infra/fleet.git', {}, 'gitlab'],
-  ['https://codeberg.org/ops/fleet', {}, 'gitea'],
+  ['https://codeberg.org/ops/fleet', true, 'gitea'],
   [GIT.url, { provider: 'Forgejo' }, 'gitea'],
 ])('the pull requests of %s, with %j, are on %s', (url, pullRequest, provider) => {
   expect(read(step({ git: { url, pullRequest } })).steps[0].release.via.git.pullRequest).toEqual({ provider });

@@ -1,10 +1,11 @@
+import type * as z from 'zod';
 import { UsageError } from '../../protocol/errors.js';
 import { forgeAt, remoteOf } from '../git-remote.js';
 import type { GitTarget, ObjectRef, Step, Via } from '../model.js';
 import { type Path, quote, type ValidationIssue } from '../validation.js';
-import { choice, matching, textField, wholeNumber } from './fields.js';
+import { choice, flag, matching, textField, wholeNumber } from './fields.js';
 import { context, credentials, NAMESPACE, namespace, OBJECT_NAME, objectName, url } from './names.js';
-import { block, optionalList } from './structure.js';
+import { block, either, optionalList } from './structure.js';
 
 const HOST = String.raw`(\w[\w.-]*@)?(\w[\w.-]*|\[[\da-f:]+\])`;
 /** No part may begin with a dash, and `helper::address`, which names a program to run, is none of these. */
@@ -66,24 +67,29 @@ const git = block(
     file: gitFile.describe("The file that holds the version, from the repository's root."),
     field: gitField.optional().describe('Where the version is in it. Default: the field that the controller goes by.'),
     credentials: credentials('`username` and `password`, or `bearerToken`, or `identity` and `known_hosts`'),
-    pullRequest: pullRequest
+    pullRequest: either(flag, pullRequest)
       .optional()
-      .describe('Opens a pull request for each hop, and merges it, instead of pushing.'),
+      .describe(
+        'Opens a pull request for each hop, and merges it. With `false`, it pushes even to a branch that is protected.',
+      ),
   },
   ({ valid, complain }) => {
     if (!valid.pullRequest || valid.url === undefined) return;
     const remote = remoteOf(valid.url);
     if (!remote)
       complain('pull requests need a URL with a host and OWNER/REPOSITORY. Correct it, or remove pullRequest.', 'url');
-    else if (!valid.pullRequest.provider && !forgeAt(remote.host))
+    else if (!settingsOf(valid.pullRequest).provider && !forgeAt(remote.host))
       complain(`what ${remote.host} runs is not known. Add provider: github, gitlab, gitea or forgejo.`, 'pullRequest');
   },
-).transform(({ pullRequest, ...rest }): GitTarget => {
-  if (!pullRequest) return rest;
-  const named = pullRequest.provider === 'forgejo' ? 'gitea' : pullRequest.provider;
-  const provider = named ?? forgeAt(remoteOf(rest.url)?.host ?? '') ?? 'github';
-  return { ...rest, pullRequest: { ...pullRequest, provider } };
+).transform(({ pullRequest: written, ...rest }): GitTarget => {
+  if (!written) return written === false ? { ...rest, ignoresProtection: true } : rest;
+  const { provider = forgeAt(remoteOf(rest.url)?.host ?? '') ?? 'github', ...settings } = settingsOf(written);
+  return { ...rest, pullRequest: { ...settings, provider: provider === 'forgejo' ? 'gitea' : provider } };
 });
+
+function settingsOf(written: true | z.output<typeof pullRequest>): Partial<z.output<typeof pullRequest>> {
+  return written === true ? {} : written;
+}
 
 const argocd = block({
   application: objectName.describe('The name of the Application that deploys the release.'),

@@ -13,8 +13,8 @@ import { openForge } from './forge-access.js';
 import { BRANCH_PREFIX, deleteBranch } from './proposal.js';
 import { describePublished, type Position, type VersionFile } from './version-file.js';
 
-/** A server may refuse for a moment, while it looks for conflicts. */
-const MAX_REFUSALS = 3;
+/** For what a server is about to finish: a merge, or its search for conflicts. */
+const MAX_TRIES = 4;
 const PAUSE_MS = 2000;
 
 type Next = Move & Pick<HopUnit, 'pullRequest'>;
@@ -29,6 +29,8 @@ interface Seen {
 export class MergePublisher implements Publisher {
   /** The last head of others that was found to hold the hop's version. */
   private checkedHead?: string;
+  /** The base's commit with which the request's state has gone on disagreeing. */
+  private disagreesAt?: string;
 
   constructor(private readonly file: VersionFile) {}
 
@@ -67,19 +69,25 @@ export class MergePublisher implements Publisher {
           await deleteBranch(branch, known, { ...request, state: 'merged' });
           return 'us';
         }
-        if (refusals === MAX_REFUSALS - 1)
+        if (refusals === MAX_TRIES - 1)
           throw new TidegateError(`${titleOf(request)} cannot be merged: ${refusal}; fix that, then retry`);
         await Context.current().sleep(PAUSE_MS);
       }
     });
   }
 
-  /** The request is read first, so that one that is merged meanwhile is not taken for one that was reverted. */
+  /** A server moves the base and marks a request as merged in two steps, so it is given a moment to agree with itself. */
   private async read(branch: Branch, forge: Forge, next: Next): Promise<Seen> {
-    const read = async (): Promise<PullRequest | undefined> => next.pullRequest && forge.read(next.pullRequest.number);
-    const request = await read();
-    const position = await this.file.positionAtTip(branch, next);
-    return { position, request: position.isPublished && request?.state === 'open' ? await read() : request };
+    for (let looks = 1; ; looks++) {
+      const request = next.pullRequest && (await forge.read(next.pullRequest.number));
+      const position = await this.file.positionAtTip(branch, next);
+      const isMidway = request?.state === (position.isPublished ? 'open' : 'merged') && position.failure === undefined;
+      if (!isMidway || looks === MAX_TRIES || this.disagreesAt === position.commit) {
+        if (isMidway) this.disagreesAt = position.commit;
+        return { request, position };
+      }
+      await Context.current().sleep(PAUSE_MS);
+    }
   }
 
   private async judge(branch: Branch, forge: Forge, next: Next, { request, position }: Seen): Promise<Standing> {

@@ -24,11 +24,11 @@ export class PushPublisher implements Publisher {
       const head = await branch.head();
       this.file.requirePinned(head, hop);
       await branch.requireWritable(head);
-      if (!remoteOf(git.url)) return [];
+      if (!remoteOf(git.url) || git.ignoresProtection) return [];
       const isAllowed = await mayPush(host, git, branch);
       if (isAllowed === false) {
         throw new TidegateError(
-          `${branch.title} is protected against the worker's pushes; add via.git.pullRequest, or let its account push`,
+          `${branch.title} is protected against the worker's pushes; add via.git.pullRequest, or if this file is exempt, set that to false`,
         );
       }
       return isAllowed

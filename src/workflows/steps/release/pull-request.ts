@@ -41,8 +41,8 @@ export function noteGit(run: RunContext, progress: ReleaseProgress, found: Relea
   const version = progress.pin?.hops[0]?.version;
   if (found.isPullRequestStale) progress.proposed = undefined;
   // After a failed hop, the commit that is found is as a rule the step's own.
-  if (found.published === undefined || [progress.noticed, progress.unfinished].includes(version)) return;
-  progress.noticed = version;
+  if (found.published === undefined || found.published === progress.noticed || version === progress.unfinished) return;
+  progress.noticed = found.published;
   run.record({ event: 'noticed', step: progress.name, detail: found.published });
 }
 

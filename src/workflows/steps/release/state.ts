@@ -20,6 +20,6 @@ export interface ReleaseProgress extends StepProgress {
   pullRequests?: number;
   /** The hop whose pull request is in place. */
   proposed?: string;
-  /** The last hop that was found in Git before its unit, and recorded as that. */
+  /** What was last recorded of a hop that was found in Git before its unit. */
   noticed?: string;
 }
