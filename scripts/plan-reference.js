@@ -84,7 +84,7 @@ const limits = [
   ['YAML aliases', LIMITS.aliases],
   ['YAML values, with aliases expanded', LIMITS.yamlValues],
   ['Errors shown', LIMITS.errorsShown],
-  ['Files in one `tidegate import`', LIMITS.importFiles],
+  ['Files in one `tidegate import`', LIMITS.repositoryFiles],
 ];
 
 const names = [...new Set([...SECTIONS, ...Object.keys(schema.definitions)])];

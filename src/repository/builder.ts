@@ -16,6 +16,8 @@ export interface BuiltObject extends Manifest {
   file: string;
   /** The kustomization files that include it. */
   through: string[];
+  /** It comes from no file of its own. */
+  isGenerated?: boolean;
 }
 
 export interface Build {
@@ -66,6 +68,7 @@ export class Builder {
     if (typeof result !== 'string') return { objects: result.map((it) => traced(it, staged, folder)), inputs, gaps };
     const failure: Gap = {
       message: `kustomize cannot build ${folder}: ${result}`,
+      subject: folder,
       cause: 'failed',
       altersObjects: true,
     };
@@ -124,5 +127,5 @@ function traced(object: Manifest, { resources }: Staged, folder: string): BuiltO
     const source = written.find(isSame) ?? written.find(({ name }) => object.name.includes(name));
     return source?.locate(issue) ?? { ...issue, file };
   };
-  return { ...object, body, locate, file, through: resource?.through ?? [] };
+  return { ...object, body, locate, file, through: resource?.through ?? [], isGenerated: !resource };
 }

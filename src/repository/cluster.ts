@@ -76,8 +76,8 @@ export async function renderCluster(builder: Builder, repository: Repository, ro
 }
 
 function rootLayer(build: Build, folder?: string): Layer {
-  const doubts = doubtsOf(build.gaps);
-  return { ...build, folder, objects: build.objects.map((object) => ({ ...object, unresolved: [], doubts })) };
+  const objects = build.objects.map((object) => ({ ...object, unresolved: [], doubts: doubtsOf(object, build.gaps) }));
+  return { ...build, folder, objects };
 }
 
 async function converge(builder: Builder, repository: Repository, roots: Layer[]): Promise<Cluster> {
@@ -116,6 +116,7 @@ async function apply(
   const source = sourceFilesOf(by, all, repository);
   const gap = (what: string, cause: Gap['cause']): Gap => ({
     message: `Kustomization ${by.name} in ${by.file} ${what}`,
+    subject: by.name,
     cause,
     altersObjects: true,
   });
@@ -134,7 +135,7 @@ async function apply(
   const isPatchUnknown = by.unresolved.some(([, key]) => key === 'patches' || key === 'components');
   const doubts = [
     ...by.doubts,
-    ...doubtsOf(gaps),
+    ...variables.doubts,
     ...(isPatchUnknown ? [gap('has a patch with a variable that is not known', 'missing').message] : []),
   ];
   const objects = build.objects.map((object): AppliedObject => {
@@ -143,13 +144,23 @@ async function apply(
     const own = isUncertain
       ? [`${variables.absent.join(' or ')}, which is not in the repository, may override a variable`]
       : [];
-    return { ...object, name, namespace, body, by, unresolved, doubts: [...new Set([...doubts, ...own])] };
+    return {
+      ...object,
+      name,
+      namespace,
+      body,
+      by,
+      unresolved,
+      doubts: [...new Set([...doubtsOf(object, gaps), ...doubts, ...own])],
+    };
   });
   return { folder, by, objects, inputs: new Set([...build.inputs, ...variables.files]), gaps };
 }
 
-function doubtsOf(gaps: Gap[]): string[] {
-  return gaps.filter(({ altersObjects }) => altersObjects).map(({ message }) => message);
+/** Which kustomization has generated an object is not known, so any gap may bear on it. */
+function doubtsOf({ through, isGenerated }: BuiltObject, gaps: Gap[]): string[] {
+  const bears = ({ within }: Gap): boolean => within === undefined || isGenerated || through.includes(within);
+  return gaps.filter((gap) => gap.altersObjects && bears(gap)).map(({ message }) => message);
 }
 
 /** What kustomize-controller writes into the folder's kustomization before it builds. */

@@ -36,9 +36,22 @@ export async function effectOf(builder: Builder, repository: Repository, query: 
     reach.unchecked.push(`which of ${reading.map(({ name }) => name).join(', ')} this cluster applies is not known`);
     return reach;
   }
+  const effect = await effectOn(own, builder, edited, asWritten(query, own.cluster));
+  return { ...reach, ...effect, unchecked: [...reach.unchecked, ...effect.unchecked] };
+}
+
+async function effectOn(
+  own: Entry,
+  builder: Builder,
+  edited: Repository,
+  query: Query,
+): Promise<Omit<Reach, 'elsewhere'>> {
+  const reach: Omit<Reach, 'elsewhere'> = { releases: [], unchecked: [] };
   const after = await renderCluster(builder, edited, own.roots);
   if (!isArgo(query)) reach.releases = changedReleases(own.cluster, after, query);
   const versions = versionsIn(after, query);
+  if (versions.length === 0 && !isArgo(query) && !after.inputs.has(query.edit.file))
+    reach.unchecked.push(`the build of ${own.name} neither reads ${query.edit.file} nor has the release`);
   if (versions.length === 0 || versions.some((it) => isSameVersion(it, query.version))) return reach;
   if (versions.some((it) => /\$\{|^ENC\[/.test(it))) {
     reach.unchecked.push(
@@ -48,7 +61,15 @@ export async function effectOf(builder: Builder, repository: Repository, query: 
   }
   const marked = new MarkedTree(edited.tree, after.inputs, versions);
   const rendered = versionsIn(await renderCluster(builder, { ...edited, tree: marked.tree }, own.roots), query);
-  return { ...reach, overriddenAt: { ...rendered.map((it) => marked.spotOf(it)).find(Boolean) } };
+  const spot = rendered.map((it) => marked.spotOf(it)).find(Boolean);
+  return { ...reach, overriddenAt: spot ? { file: spot.file, field: marked.fieldOf(spot, query.holder) } : {} };
+}
+
+/** A live Kustomization that the repository has no manifest for may put the release into another namespace. */
+function asWritten(query: Query, cluster: Cluster): Query {
+  const [only, rival] = chartVersionsOf(cluster).filter(({ name }) => name === query.release.name);
+  const mayBeMoved = only?.namespace !== undefined && !rival && !only.object.by;
+  return mayBeMoved ? { ...query, release: { name: only.name, namespace: only.namespace ?? '' } } : query;
 }
 
 function outputOf({ objects }: Cluster): string {

@@ -3,7 +3,7 @@ import { textAt } from '../plan/import/manifests.js';
 import type { Builder } from './builder.js';
 import { type Cluster, idOf, isRemote, renderCluster, type Roots } from './cluster.js';
 import { documentsOf, isFluxKustomization, objectsOf } from './objects.js';
-import type { Repository } from './sources.js';
+import { mayBeAtRoot, type Repository } from './sources.js';
 import { folderAt, isKustomizationFile, isWithin, type SourceFile, type Tree } from './tree.js';
 
 /** Where the Flux Operator is told the cluster's folder: in a FluxInstance, or in the values of its chart. */
@@ -24,7 +24,7 @@ export interface Entry {
 }
 
 interface Candidate extends Omit<Entry, 'cluster'> {
-  /** Another entry that reads all of these files includes it. */
+  /** Another entry that reads all of these files includes it. A declared root has none. */
   marks: string[];
 }
 
@@ -105,7 +105,7 @@ function fluxCandidates(builder: Builder, tree: Tree, overlays: string[]): Candi
     name: folder,
     isCluster: true,
     roots: { folders: [folder] },
-    marks: marksUnder(folder),
+    marks: declared.includes(folder) ? [] : marksUnder(folder),
   }));
   const others = written.flatMap(({ path }): Candidate[] => {
     const including = overlays.filter((folder) => builder.stage(tree, folder).inputs.has(path));
@@ -135,7 +135,7 @@ function declaredRoots(builder: Builder, tree: Tree, files: SourceFile[], writte
     pathsIn(file).filter((folder) => {
       if (!isWithin(folder, file.path) || !builder.stage(tree, folder).inputs.has(file.path)) return false;
       // The root of some other repository is `./` too.
-      return folder !== '.' || ['.', 'flux-system'].includes(posix.dirname(file.path));
+      return folder !== '.' || mayBeAtRoot(file.path);
     }),
   );
   const synced = files

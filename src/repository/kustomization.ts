@@ -52,7 +52,7 @@ export function rewritten(written: Mapping, additions: Mapping, references: Refe
       ? []
       : each('patchesStrategicMerge', (entry) => patchOf(asPatch(entry), references).map(({ path }) => path)),
     patchesJson6902: each('patchesJson6902', (entry) => patchOf(entry, references)),
-    replacements: each('replacements', (entry) => replacementOf(entry, references)),
+    replacements: each('replacements', (entry) => replacementsOf(entry, references)),
     crds: each('crds', copy),
     configurations: each('configurations', copy),
     openapi: schema && { path: schema },
@@ -106,11 +106,18 @@ function patchOf(entry: unknown, references: References): Mapping[] {
   });
 }
 
-function replacementOf(entry: unknown, references: References): Mapping | undefined {
-  const { path, ...inline } = pick(entry, ['path', 'source', 'sourceValue', 'targets']);
-  if (path === undefined) return inline;
-  const copy = copyOf(path, references);
-  return copy === undefined ? undefined : { path: copy };
+/** One that copies from a Secret is not made, since its value would end up in a plan. */
+function replacementsOf(entry: unknown, references: References): Mapping[] {
+  const { path } = pick(entry, ['path']);
+  const file = path === undefined ? undefined : references.read(path);
+  const written = path === undefined ? [entry] : ((file && documentsOf(file)?.flat()) ?? []);
+  return written
+    .map((it) => pick(it, ['source', 'sourceValue', 'targets']))
+    .filter(
+      ({ source }) =>
+        pick(source, ['kind']).kind !== 'Secret' ||
+        references.skip('copies from a Secret, which is not read', 'plugin'),
+    );
 }
 
 function generatorOf(entry: unknown, references: References): Mapping {
@@ -152,5 +159,5 @@ function builtinOf(document: unknown, references: References): Mapping | undefin
   }
   if (kind !== 'ReplacementTransformer') return references.skip('has a transformer that is not run', 'plugin');
   const replacements = entriesOf(pick(document, ['replacements']).replacements);
-  return { ...head, replacements: replacements.flatMap((entry) => replacementOf(entry, references) ?? []) };
+  return { ...head, replacements: replacements.flatMap((entry) => replacementsOf(entry, references)) };
 }

@@ -1,11 +1,13 @@
+import { posix } from 'node:path';
 import { repositoryKey } from '../plan/git-remote.js';
 import { type Manifest, textAt } from '../plan/import/manifests.js';
 import { entriesOf, valueAt } from '../plan/json.js';
 import { artifactTree } from './artifacts.js';
+import type { BuiltObject } from './builder.js';
 import { folderAt, type Tree } from './tree.js';
 
 /** What Flux's bootstrap and its operator call the source of the cluster's own repository. */
-const USUAL_SOURCE = 'flux-system';
+export const USUAL_SOURCE = 'flux-system';
 
 export interface Repository {
   tree: Tree;
@@ -15,16 +17,14 @@ export interface Repository {
 
 export interface SourceFiles {
   tree: Tree;
-  /** The file of the ArtifactGenerator that puts them together. */
-  generator?: Manifest;
   /** It also takes files from elsewhere, or merges some. */
   isPartial: boolean;
 }
 
 /** The files that a Flux Kustomization is built from. Undefined if they are not this repository's. */
 export function sourceFilesOf(
-  kustomization: Manifest,
-  objects: readonly Manifest[],
+  kustomization: BuiltObject,
+  objects: readonly BuiltObject[],
   repository: Repository,
 ): SourceFiles | undefined {
   const ref = valueAt(kustomization.body, ['spec', 'sourceRef']);
@@ -43,31 +43,36 @@ export function sourceFilesOf(
       const isCopied = (textAt(copy, 'strategy') ?? 'Overwrite') === 'Overwrite';
       return isCopied && isOurs({ ref: source, from: generator, folder: folderAt(folder) }, objects, repository);
     });
-    if (copies.length > 0)
-      return { tree: artifactTree(tree, copies), generator, isPartial: copies.length < all.length };
+    if (copies.length > 0) return { tree: artifactTree(tree, copies), isPartial: copies.length < all.length };
   }
   return undefined;
 }
 
 /** By the source's URL. A mirror or a fork has another, so if no source has ours, the folder's presence decides. */
 function isOurs(
-  { ref, from, folder }: { ref: unknown; from: Manifest; folder: string },
-  objects: readonly Manifest[],
+  { ref, from, folder }: { ref: unknown; from: BuiltObject; folder: string },
+  objects: readonly BuiltObject[],
   { tree, url }: Repository,
 ): boolean {
   const [kind, name] = [textAt(ref, 'kind') ?? 'GitRepository', textAt(ref, 'name')];
   const source = objects.find((it) => it.kind === kind && it.name === name && isBeside(it, ref, from));
+  if (!source || name === USUAL_SOURCE) return true;
+  const repositories = objects.filter((it) => it.kind === 'GitRepository');
   const hasOurUrl = (it: Manifest): boolean =>
     url !== undefined && repositoryKey(textAt(it.body, 'spec', 'url') ?? '') === repositoryKey(url);
-  if (!source || name === USUAL_SOURCE || hasOurUrl(source)) return true;
-  const repositories = objects.filter((it) => it.kind === 'GitRepository');
-  if (repositories.some(hasOurUrl)) return false;
-  if (folder !== '.') return tree.hasFolder(folder);
-  return kind === 'GitRepository' && repositories.length === 1 && !objects.some(usesUsualSource);
+  if (repositories.some(hasOurUrl) && !hasOurUrl(source)) return false;
+  // Every repository and every branch has a root, so that alone shows nothing.
+  if (folder === '.') return kind === 'GitRepository' && mayBeAtRoot(from.file) && !objects.some(usesUsualSource);
+  return tree.hasFolder(folder);
 }
 
 function usesUsualSource({ body }: Manifest): boolean {
   return textAt(body, 'spec', 'sourceRef', 'name') === USUAL_SOURCE;
+}
+
+/** Whether a file is where the Kustomization that applies a whole repository is kept. */
+export function mayBeAtRoot(file: string): boolean {
+  return ['.', USUAL_SOURCE].includes(posix.dirname(file));
 }
 
 /** Whether an object is in the namespace that a reference means. One without a namespace may be in any. */

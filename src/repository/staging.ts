@@ -5,7 +5,7 @@ import { entriesOf, isMapping, type Mapping } from '../plan/json.js';
 import { LIMITS } from '../plan/limits.js';
 import { shorten } from '../protocol/text.js';
 import { type References, rewritten } from './kustomization.js';
-import { documentsOf, holdsObjects } from './objects.js';
+import { documentsOf, holdsObjects, objectsOf } from './objects.js';
 import type { SourceFile, Tree } from './tree.js';
 
 const REMOTE = /^[\w+]+:(\/\/|:)|^[\w.-]+@[\w.-]+[:/]|^(github\.com|gitlab\.com|bitbucket\.org)[:/]/i;
@@ -14,9 +14,13 @@ const REMOTE = /^[\w+]+:(\/\/|:)|^[\w.-]+@[\w.-]+[:/]|^(github\.com|gitlab\.com|
 export interface Gap {
   /** A sentence without its full stop. */
   message: string;
+  /** The file, folder or Kustomization that it is about. */
+  subject: string;
   cause: 'remote' | 'missing' | 'plugin' | 'encrypted' | 'failed' | 'source';
   /** It is a patch or the like, so the objects that were built may differ from Flux's. */
   altersObjects: boolean;
+  /** Only those that this kustomization file includes. Default: all. */
+  within?: string;
 }
 
 export interface Resource {
@@ -69,15 +73,22 @@ export class Stager {
     return !this.open.includes(folder) && this.open.length < LIMITS.kustomizationDepth;
   }
 
-  /** Flux would stop at a file that holds no objects. Here it is passed over. */
+  /** Flux would stop at a file that holds no objects. Here it is passed over, in silence unless it looks like ours. */
   private scan(folder: string): string[] {
     return this.tree.list(folder).flatMap((place) => {
       const file = this.tree.files.get(place);
-      if (file) return /\.ya?ml$/.test(place) && !this.tree.isIgnored(place) && holdsObjects(file) ? [place] : [];
+      if (file)
+        return /\.ya?ml$/.test(place) && !this.tree.isIgnored(place) && (holdsObjects(file) || isOurs(file))
+          ? [place]
+          : [];
       if (!this.tree.kustomizationIn(place)) return this.scan(place);
       return this.tree.isIgnored(`${place}/kustomization.yaml`) ? [] : [place];
     });
   }
+}
+
+function isOurs({ text }: SourceFile): boolean {
+  return /^apiVersion:.*(\.fluxcd\.io|argoproj\.io|upgrade\.cattle\.io)\//m.test(text);
 }
 
 /** One kustomization while it is being staged. */
@@ -86,7 +97,7 @@ class Draft implements References {
   private readonly bases: Staged[] = [];
   private readonly resources = new Map<string, Resource>();
   private readonly inputs = new Set<string>();
-  private readonly gaps: Gap[] = [];
+  private readonly gaps = new Map<string, Gap>();
   private readonly through: string[];
 
   constructor(
@@ -99,12 +110,13 @@ class Draft implements References {
   }
 
   get lacksResources(): boolean {
-    return this.gaps.length > 0;
+    return this.gaps.size > 0;
   }
 
   finish(written: Mapping, additions: Mapping): Staged {
     const kustomization = rewritten(written, additions, this);
-    const { files, bases, resources, inputs, gaps } = this;
+    const { files, bases, resources, inputs } = this;
+    const gaps = [...this.gaps.values()];
     const text = JSON.stringify({ ...kustomization, buildMetadata: ['originAnnotations'] });
     files.set('kustomization.yaml', Buffer.from(text));
     const hash = createHash('sha256');
@@ -128,7 +140,9 @@ class Draft implements References {
     for (const [name, { file, through }] of base.resources)
       this.resources.set(name, { file, through: [...this.through, ...through] });
     for (const input of base.inputs) this.inputs.add(input);
-    this.gaps.push(...new Set(base.gaps.filter((gap) => !this.gaps.includes(gap))));
+    // A component changes the objects of whatever includes it.
+    const isOwn = (gap: Gap): boolean => isComponent && gap.within === this.stager.tree.kustomizationIn(place)?.path;
+    for (const gap of base.gaps) this.addGap(isOwn(gap) ? { ...gap, within: this.own?.path } : gap);
     return `../${base.id}`;
   }
 
@@ -147,13 +161,18 @@ class Draft implements References {
   }
 
   skip(what: string, cause: Gap['cause'], altersObjects = true): undefined {
-    this.gaps.push({ message: `${this.own?.path ?? this.folder} ${what}`, cause, altersObjects });
+    const subject = this.own?.path ?? this.folder;
+    this.addGap({ message: `${subject} ${what}`, subject, cause, altersObjects, within: this.own?.path });
     return undefined;
+  }
+
+  private addGap(gap: Gap): void {
+    this.gaps.set(`${gap.within} ${gap.message}`, gap);
   }
 
   private resourceFile(file: SourceFile): string | undefined {
     this.inputs.add(file.path);
-    if (!holdsObjects(file))
+    if (!holdsObjects(file) || (/^kind: *HelmRelease/m.test(file.text) && isOurs(file) && objectsOf(file).length === 0))
       return this.skip(`names ${file.path}, which is not valid YAML of Kubernetes objects`, 'missing', false);
     if (entriesOf(documentsOf(file)).length === 0) return undefined;
     const name = `resource-${createHash('sha256').update(file.path).digest('hex').slice(0, 16)}`;

@@ -70,13 +70,20 @@ export class Tree {
   }
 }
 
-/** Reads the YAML files, and whatever else a kustomization names. A file past the limit on size is taken to be missing. */
+/** Reads the YAML files but Helm's templates, and whatever else a kustomization names. One that is too large is missing. */
 export async function loadTree(store: FileStore): Promise<Tree> {
   const files = new Map<string, SourceFile>();
+  const charts = store.paths.filter((path) => posix.basename(path) === 'Chart.yaml');
+  const templates = new Set(charts.map((path) => posix.join(path, '../templates/')));
+  const isTemplate = (path: string): boolean => templates.has(/^(.*?\/)??templates\//.exec(path)?.[0] ?? '');
   let bytes = 0;
   async function load(isWanted: (name: string) => boolean): Promise<void> {
     const paths = store.paths.filter(
-      (path) => !files.has(path) && isWanted(posix.basename(path)) && store.sizeOf(path) <= LIMITS.repositoryFileBytes,
+      (path) =>
+        !files.has(path) &&
+        !isTemplate(path) &&
+        isWanted(posix.basename(path)) &&
+        store.sizeOf(path) <= LIMITS.repositoryFileBytes,
     );
     for (const path of paths) bytes += store.sizeOf(path);
     if (files.size + paths.length > LIMITS.repositoryFiles || bytes > LIMITS.repositoryBytes) {

@@ -4,7 +4,7 @@ import { entriesOf, isMapping, type Mapping, valueAt } from '../plan/json.js';
 import { InvalidDocument, type Path } from '../plan/validation.js';
 import { parseYaml } from '../plan/yaml/parse.js';
 import { envsubst } from '../rules/flux/envsubst.js';
-import type { BuiltObject } from './builder.js';
+import type { AppliedObject } from './cluster.js';
 import { isBeside } from './sources.js';
 
 const SWITCH = 'kustomize.toolkit.fluxcd.io/substitute';
@@ -20,6 +20,8 @@ export interface Variables {
   overridable: Set<string>;
   /** The paths of the files that set them. */
   files: string[];
+  /** Why a ConfigMap of them may differ from Flux's. */
+  doubts: string[];
 }
 
 export interface Substitution {
@@ -30,9 +32,15 @@ export interface Substitution {
   isUncertain: boolean;
 }
 
-export function variablesOf(kustomization: BuiltObject, objects: readonly BuiltObject[]): Variables {
+export function variablesOf(kustomization: AppliedObject, objects: readonly AppliedObject[]): Variables {
   const postBuild = valueAt(kustomization.body, ['spec', 'postBuild']);
-  const variables: Variables = { values: new Map(), absent: [], overridable: new Set(), files: [kustomization.file] };
+  const variables: Variables = {
+    values: new Map(),
+    absent: [],
+    overridable: new Set(),
+    files: [kustomization.file],
+    doubts: [],
+  };
   function take(data: unknown): void {
     for (const [name, value] of Object.entries(isMapping(data) ? data : {})) {
       const text = ['string', 'number', 'boolean'].includes(typeof value) ? String(value) : undefined;
@@ -47,6 +55,7 @@ export function variablesOf(kustomization: BuiltObject, objects: readonly BuiltO
     if (source) {
       take(source.body.data);
       variables.files.push(source.file);
+      if (kind === 'ConfigMap') variables.doubts.push(...source.doubts.filter((it) => !variables.doubts.includes(it)));
     } else {
       variables.absent.push(`${kind} ${name}`);
       variables.overridable = new Set(variables.values.keys());

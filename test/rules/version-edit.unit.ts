@@ -121,3 +121,52 @@ test.each([
 ])('refuses a file that it cannot be sure of (%#)', (text, holder, field, error) => {
   expect(() => find(text, holder, field)).toThrow(error);
 });
+
+const PATCHES = `kind: Kustomization
+metadata: {name: shop.apps}
+spec:
+  patches:
+    - patch: |
+        - op: replace
+          value: 1.0.1 # kept
+    - patch: |-
+        kind: HelmRelease
+        spec: {chart: {spec: {version: "1.0.2"}}}
+  postBuild: {substitute: {VERSION: 1.0.3}}
+---
+kind: Kustomization
+metadata: {name: blog}
+spec: {postBuild: {substitute: {VERSION: 1.0.4}}}
+---
+dependencies:
+  - {name: redis, version: 1.0.5}
+  - {name: redis, alias: cache, version: 1.0.6}
+---
+${release('1.0.7', 'name: not-used')}`;
+
+test.each([
+  ['spec.patches.0.patch.0.value', '1.0.1'],
+  ['spec.patches.1.patch.spec.chart.spec.version', '1.0.2'],
+  ['Kustomization.shop.apps.spec.postBuild.substitute.VERSION', '1.0.3'],
+  ['Kustomization.blog.spec.postBuild.substitute.VERSION', '1.0.4'],
+  ['dependencies.redis.version', '1.0.5'],
+  ['dependencies.cache.version', '1.0.6'],
+  ['dependencies.1.version', '1.0.6'],
+  ['HelmRelease.not-used.spec.chart.spec.version', '1.0.7'],
+])('the field %s is %s, and only that changes', (field, old) => {
+  for (const text of [PATCHES, `\uFEFF${PATCHES.replaceAll('\n', '\r\n')}`]) {
+    expect(find(text, RELEASE, field).replacedBy('2.0.0').toString()).toBe(text.replace(old, '2.0.0'));
+  }
+});
+
+test.each([
+  ['spec.postBuild.substitute.VERSION', /2 documents.*KIND\.NAME/],
+  ['spec.chart.spec.version', /has no HelmRelease shop/],
+  ['spec.patches.2.patch.0.value', /has no HelmRelease shop/],
+])('the field %s names no one place', (field, error) => expect(() => find(PATCHES, RELEASE, field)).toThrow(error));
+
+test("a variable in an object's name stands for any text, unless another has the very name", () => {
+  const text = `${release('1.0.0', 'name: "${APP}-db"')}---\n${release('1.0.1', 'name: "${APP}op"')}`;
+  expect(find(text).value).toBe('1.0.1');
+  expect(find(`${text}---\n${release('1.0.2')}`).value).toBe('1.0.2');
+});

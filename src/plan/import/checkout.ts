@@ -1,4 +1,4 @@
-import { existsSync, readFileSync, realpathSync } from 'node:fs';
+import { existsSync, readFileSync, realpathSync, statSync } from 'node:fs';
 import { basename, dirname, join, relative } from 'node:path';
 import type { NamedText } from '../yaml/text.js';
 
@@ -14,19 +14,30 @@ export interface Checkout {
 
 /** By the input's name. Standard input has none. */
 export function checkoutsOf(inputs: readonly NamedText[]): Map<string, Checkout> {
-  const files = inputs.map(({ name }) => name).filter((name) => name !== 'stdin' && existsSync(name));
+  const files = inputs
+    .map(({ name }) => name)
+    .filter((name) => name !== 'stdin' && existsSync(name) && statSync(name).isFile());
   return new Map(files.map((name) => [name, checkoutOf(realpathSync(name))]));
 }
 
-function checkoutOf(path: string): Checkout {
-  for (let root = dirname(path); root !== dirname(root); root = dirname(root)) {
-    if (!existsSync(join(root, '.git'))) continue;
-    const head = join(root, '.git', 'HEAD');
-    const branch = existsSync(head)
-      ? /^ref: refs\/heads\/(?!\.)(\S+)/.exec(readFileSync(head, 'utf8'))?.[1]
-      : undefined;
-    return { file: relative(root, path), branch, isCertain: true };
+/** The root of the Git checkout that a folder is in. */
+export function checkoutRootOf(folder: string): string | undefined {
+  for (let root = folder; root !== dirname(root); root = dirname(root)) {
+    if (existsSync(join(root, '.git'))) return root;
   }
-  const file = relative(process.cwd(), path);
-  return { file: file.startsWith('..') ? basename(path) : file, isCertain: false };
+  return undefined;
+}
+
+function checkoutOf(path: string): Checkout {
+  const root = checkoutRootOf(dirname(path));
+  if (root === undefined) {
+    const file = relative(process.cwd(), path);
+    return { file: file.startsWith('..') ? basename(path) : file, isCertain: false };
+  }
+  return { file: relative(root, path), branch: branchAt(root), isCertain: true };
+}
+
+export function branchAt(root: string): string | undefined {
+  const head = join(root, '.git', 'HEAD');
+  return existsSync(head) ? /^ref: refs\/heads\/(?!\.)(\S+)/.exec(readFileSync(head, 'utf8'))?.[1] : undefined;
 }

@@ -20,6 +20,7 @@ export class LeftOut extends Error {
   constructor(
     readonly path: Path,
     message: string,
+    readonly topic?: string,
   ) {
     super(message);
   }
@@ -84,6 +85,7 @@ function chartByTag(release: HelmRelease, source: Found): Chart {
     throw new LeftOut(
       ['spec', 'chartRef'],
       `OCIRepository ${manifest.name} names no version. Give it a ref.tag that is one.`,
+      'no version',
     );
   }
   if (digest)

@@ -1,6 +1,7 @@
-import { entriesOf, isMapping, type Mapping, mapStrings, valueAt } from '../json.js';
-import { formatPath, type Path } from '../validation.js';
+import { entriesOf, isMapping, type Mapping, valueAt } from '../json.js';
+import type { Path } from '../validation.js';
 import type { HelmRelease } from './flux-release.js';
+import { valueKeys } from './flux-values.js';
 import { textAt } from './manifests.js';
 
 /** Parts of a HelmRelease's spec that are carried over, get a warning of their own, or mean nothing to an upgrade. */
@@ -26,17 +27,23 @@ export function directKeys(release: HelmRelease): Mapping {
     warn(['spec', ...path], 'not carried over. With --git, Flux keeps doing it.');
   if (storageNamespace !== targetNamespace) {
     const apart = `it is stored in ${storageNamespace} but deployed to ${targetNamespace}`;
-    warn(['spec'], `${apart} (storageNamespace), and helm cannot upgrade that. Import it with --git.`);
+    warn(
+      ['spec'],
+      `${apart} (storageNamespace), and helm cannot upgrade that. Import it with --git.`,
+      manifest,
+      'storage',
+    );
   }
   const crds = textAt(spec, 'upgrade', 'crds');
   if (crds === 'Create') warn(['spec', 'upgrade', 'crds'], 'not carried over: "crds: apply" would also update them.');
+  const { resetValues, values } = valueKeys(release);
   return {
     crds: crds === 'CreateReplace' ? 'apply' : undefined,
     onFailure: onFailureOf(release),
     ...driftKeys(release),
-    resetValues: valueAt(spec, ['upgrade', 'preserveValues']) !== true || undefined,
+    resetValues,
     valuesFrom: valuesFromOf(release),
-    values: valuesOf(release),
+    values,
   };
 }
 
@@ -101,18 +108,4 @@ function valuesFromOf({ manifest, namespace, targetNamespace, warn }: HelmReleas
     };
   });
   return sources.length > 0 ? sources : undefined;
-}
-
-function valuesOf({ manifest, warn }: HelmRelease): unknown {
-  const values = valueAt(manifest.body, ['spec', 'values']) ?? undefined;
-  const variables: Path[] = [];
-  mapStrings(values, (text, path) => {
-    if (text.includes('${')) variables.push(path);
-    return text;
-  });
-  if (variables.length > 0) {
-    const where = variables.slice(0, 5).map(formatPath).join(', ');
-    warn(['spec', 'values'], `Flux may substitute the \${...} in ${where}, and Tidegate does not. Fill them in.`);
-  }
-  return values;
 }

@@ -1,15 +1,24 @@
 import { releaseNamesOf, type ReleaseNames } from '../flux-names.js';
-import { entriesOf, valueAt } from '../json.js';
-import { InvalidDocument, type Path } from '../validation.js';
+import { valueAt } from '../json.js';
+import { formatPath, type Path } from '../validation.js';
+import type { FluxOptions } from './flux-steps.js';
 import { type Manifest, textAt } from './manifests.js';
+import type { Origin } from './rendering.js';
+import type { Note } from './warnings.js';
+
+const PATCH_KEYS = ['patches', 'patchesStrategicMerge', 'patchesJson6902', 'components', 'replacements'];
 
 /** Names something that is not carried over as it is, by its place in an object. */
-export type Warn = (path: Path, message: string, where?: Manifest) => void;
+export type Warn = (path: Path, message: string, where?: Manifest, topic?: string) => void;
 
 export interface HelmRelease extends ReleaseNames {
   manifest: Manifest;
   /** Its own, or the one that it is taken to be in. */
   namespace: string;
+  /** Absent if it is taken as it is written. */
+  origin?: Origin;
+  /** Why it may differ from what is in the cluster. */
+  doubts: string[];
   warn: Warn;
 }
 
@@ -36,7 +45,26 @@ export function namespaceOf(manifest: Manifest, all: readonly Manifest[]): strin
   return nearest && textAt(nearest.body, 'namespace');
 }
 
-export function readHelmRelease(manifest: Manifest, known: string | undefined, warn: Warn): HelmRelease {
+/** As a patch of a HelmRelease does not. */
+export function namesNoChart({ body }: Manifest): boolean {
+  return !valueAt(body, ['spec', 'chartRef']) && !valueAt(body, ['spec', 'chart', 'spec', 'sourceRef']);
+}
+
+export function warnerFor(manifest: Manifest, notes: Note[]): Warn {
+  return (path, message, where = manifest, topic = undefined) => {
+    const words = [`${where.kind} ${where.name}`, formatPath(path), message].filter(Boolean).join(': ');
+    notes.push({ ...where.locate({ path, message: words }), path: [], topic });
+  };
+}
+
+export function readHelmRelease(
+  manifest: Manifest,
+  all: readonly Manifest[],
+  options: FluxOptions,
+  notes: Note[],
+): HelmRelease {
+  const warn = warnerFor(manifest, notes);
+  const known = namespaceOf(manifest, all) ?? options.namespace;
   const namespace = known ?? 'default';
   if (known === undefined) {
     warn(['metadata'], 'it names no namespace, so "default" is assumed. Give the right one with --namespace.');
@@ -45,37 +73,17 @@ export function readHelmRelease(manifest: Manifest, known: string | undefined, w
     (key) => textAt(manifest.body, 'spec', key),
   );
   const names = releaseNamesOf({ name: manifest.name, namespace }, { releaseName, targetNamespace, storageNamespace });
-  return { manifest, namespace, warn, ...names };
+  const origin = options.origins?.get(manifest.body);
+  const doubt = origin ? undefined : options.doubts?.get(fileOf(manifest));
+  const doubts = [...(origin?.doubts ?? []), ...(doubt ? [doubt] : []), ...unappliedPatches(manifest, all)];
+  return { manifest, namespace, origin, doubts, warn, ...names };
 }
 
-/** Each after those that it depends on, and otherwise as they came. */
-export function inDependencyOrder(releases: readonly HelmRelease[]): HelmRelease[] {
-  const ordered = new Set<HelmRelease>();
-  function place(release: HelmRelease, waiting: HelmRelease[]): void {
-    if (ordered.has(release)) return;
-    if (waiting.includes(release)) {
-      const circle = [...waiting.slice(waiting.indexOf(release)), release].map(({ manifest }) => manifest.name);
-      const message = `these HelmReleases wait for one another: ${circle.join(' -> ')}. Remove one dependency.`;
-      throw new InvalidDocument([release.manifest.locate({ path: ['spec', 'dependsOn'], message })]);
-    }
-    for (const needed of dependenciesOf(release, releases)) place(needed, [...waiting, release]);
-    ordered.add(release);
-  }
-  for (const release of releases) place(release, []);
-  return [...ordered];
-}
-
-function dependenciesOf({ manifest, namespace, warn }: HelmRelease, all: readonly HelmRelease[]): HelmRelease[] {
-  return entriesOf(valueAt(manifest.body, ['spec', 'dependsOn'])).flatMap((entry, index) => {
-    const path = ['spec', 'dependsOn', index];
-    const wanted = { name: textAt(entry, 'name'), namespace: textAt(entry, 'namespace') ?? namespace };
-    if (textAt(entry, 'readyExpr')) warn([...path, 'readyExpr'], 'only the order is carried over. Add a health check.');
-    const named = all.filter((other) => other.manifest !== manifest && other.manifest.name === wanted.name);
-    const exact = named.filter((other) => other.namespace === wanted.namespace);
-    const found = exact.length > 0 ? exact : named.filter((other) => other.manifest.namespace === undefined);
-    if (found.length === 0) {
-      warn(path, `HelmRelease ${wanted.namespace}/${wanted.name} is not imported, so no step comes first for it.`);
-    }
-    return found;
-  });
+function unappliedPatches(release: Manifest, all: readonly Manifest[]): string[] {
+  const isPatch = (it: Manifest): boolean =>
+    it !== release && isHelmRelease(it) && it.name === release.name && namesNoChart(it);
+  const listsPatches = (it: Manifest): boolean =>
+    ['', 'Kustomization', 'Component'].includes(it.kind) &&
+    [it.body, it.body.spec].some((part) => PATCH_KEYS.some((key) => Array.isArray(valueAt(part, [key]))));
+  return all.filter((it) => isPatch(it) || listsPatches(it)).map((it) => `a patch in ${fileOf(it)} is not applied`);
 }

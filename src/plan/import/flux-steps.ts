@@ -1,101 +1,167 @@
+import { parseDuration } from '../../protocol/duration.js';
 import { type Mapping, valueAt } from '../json.js';
-import { formatPath, InvalidDocument, type ValidationIssue } from '../validation.js';
+import { formatPath, InvalidDocument } from '../validation.js';
 import { readPlan } from '../read.js';
 import { API_VERSION, KIND } from '../schema/document.js';
 import { isExact } from '../version-range.js';
 import type { Checkout } from './checkout.js';
 import { type Chart, chartOf, LeftOut } from './flux-chart.js';
 import { directKeys } from './flux-direct.js';
-import { fileOf, type HelmRelease, inDependencyOrder, isHelmRelease, namespaceOf } from './flux-release.js';
-import { readHelmRelease, type Warn } from './flux-release.js';
+import { inDependencyOrder } from './flux-order.js';
+import { fileOf, type HelmRelease, isHelmRelease, readHelmRelease } from './flux-release.js';
 import { type Manifest, textAt } from './manifests.js';
+import type { Origin, VersionPlace } from './rendering.js';
+import { warnOfElsewhere } from './version-place.js';
+import type { Note } from './warnings.js';
 
 export interface FluxOptions {
+  /** For objects that name none. */
   namespace?: string;
   /** The repository's URL, for `via` steps. */
   git?: string;
   branch?: string;
+  /** `patch`, `minor` or `major`: how far a step may go past an exact version. */
+  widen?: string;
   /** Where each input is in its Git checkout, by its name. */
   checkouts?: ReadonlyMap<string, Checkout>;
+  /** For the objects that were built from a repository, by their bodies. */
+  origins?: ReadonlyMap<Mapping, Origin>;
+  /** Why the objects of an input may differ from what is in the cluster, by its name. */
+  doubts?: ReadonlyMap<string, string>;
 }
 
-/** A step without its name for each HelmRelease that can have one, in the order of their dependencies. */
+interface Draft {
+  keys: Mapping;
+  holder?: Manifest;
+  place?: VersionPlace;
+}
+
+/**
+ * A step without its name for each HelmRelease that can have one, in the order of their dependencies. Through Git,
+ * releases whose version is written in one place are one step.
+ */
 export function fluxSteps(
   all: readonly Manifest[],
   options: FluxOptions,
-  notes: ValidationIssue[],
+  notes: Note[],
 ): { step: Mapping; source: Manifest }[] {
-  const releases = all
-    .filter(isHelmRelease)
-    .map((it) => readHelmRelease(it, namespaceOf(it, all) ?? options.namespace, warnerFor(it, notes)));
+  const releases = all.filter(isHelmRelease).map((it) => readHelmRelease(it, all, options, notes));
+  const drafts = new Map(releases.map((it) => [it, draftOf(it, all, options)]));
+  const groups = new Map<unknown, HelmRelease[]>();
+  for (const [release, draft] of drafts) {
+    const key = (options.git && (draft?.place?.key ?? draft?.holder)) || release;
+    groups.set(key, [...(groups.get(key) ?? []), release]);
+  }
   const seen = new Set<string>();
-  return inDependencyOrder(releases).flatMap((release) => {
-    const { manifest, warn } = release;
-    try {
-      const step = { release: releaseOf(release, all, options) };
-      requireValid(step);
-      const key = `${release.targetNamespace}/${release.releaseName}`;
-      if (seen.has(key)) warn([], `an earlier step is for release ${key} too. Import one cluster at a time.`);
-      seen.add(key);
-      return [{ step, source: manifest }];
-    } catch (error) {
-      if (!(error instanceof LeftOut)) throw error;
-      warn(error.path, `it is left out: ${error.message}`);
-      return [];
-    }
+  return inDependencyOrder([...groups.values()]).flatMap((group) => {
+    const [first] = group;
+    const members = group.flatMap((it) => drafts.get(it) ?? []);
+    const [draft] = members;
+    if (!first || !draft) return [];
+    const id = idOf(first);
+    if (seen.has(id)) first.warn([], `an earlier step is for release ${id} too. Import one cluster at a time.`);
+    seen.add(id);
+    if (draft.place) warnOfElsewhere(draft.place, first.warn);
+    const fed = draft.place?.releases.map((it) => it.replace(/^\//, `${options.namespace ?? 'default'}/`)) ?? [];
+    const others = [...new Set([...group.map(idOf), ...fed])].filter((it) => it !== id).sort();
+    if (others.length === 0) return [{ step: { release: draft.keys }, source: first.manifest }];
+    const via = { git: valueAt(draft.keys, ['via', 'git']), alsoUpgrades: others };
+    const isOneSource = members.length > 1 && members.every(({ holder }) => holder === draft.holder);
+    const source = { ...first.manifest, name: ((isOneSource && draft.holder) || first.manifest).name };
+    return [{ step: { release: { ...draft.keys, timeout: longestTimeout(members), via } }, source }];
   });
 }
 
-function warnerFor(manifest: Manifest, notes: ValidationIssue[]): Warn {
-  return (path, message, where = manifest) => {
-    const words = [`${where.kind} ${where.name}`, formatPath(path), message].filter(Boolean).join(': ');
-    notes.push({ ...where.locate({ path, message: words }), path: [] });
-  };
+function idOf({ targetNamespace, releaseName }: HelmRelease): string {
+  return `${targetNamespace}/${releaseName}`;
 }
 
-function releaseOf(release: HelmRelease, all: readonly Manifest[], options: FluxOptions): Mapping {
+function longestTimeout(drafts: Draft[]): string | undefined {
+  const timeouts = drafts.flatMap(({ keys }) => textAt(keys, 'timeout') ?? []);
+  return timeouts.sort((a, b) => (parseDuration(b) ?? 0) - (parseDuration(a) ?? 0))[0];
+}
+
+/** Undefined for a release that is left out. Only the cause of that is then worth a warning. */
+function draftOf(release: HelmRelease, all: readonly Manifest[], options: FluxOptions): Draft | undefined {
+  const held: Parameters<HelmRelease['warn']>[] = [];
+  try {
+    const draft = releaseOf({ ...release, warn: (...warning) => held.push(warning) }, all, options);
+    requireValid({ release: draft.keys });
+    for (const warning of held) release.warn(...warning);
+    return draft;
+  } catch (error) {
+    if (!(error instanceof LeftOut)) throw error;
+    release.warn(error.path, `it is left out: ${error.message}`, release.manifest, error.topic);
+    return undefined;
+  }
+}
+
+function releaseOf(release: HelmRelease, all: readonly Manifest[], options: FluxOptions): Draft {
   const { manifest, warn } = release;
   const { spec } = manifest.body;
   if (valueAt(spec, ['kubeConfig'])) {
     throw new LeftOut(['spec', 'kubeConfig'], 'its release is in another cluster. Write a plan with that context.');
   }
   const chart = chartOf(release, all);
+  const identity = { name: release.releaseName, namespace: release.targetNamespace, ...chart.keys };
+  requireFilledIn(identity);
   if (valueAt(spec, ['suspend']) === true) {
     const effect = options.git ? 'its step waits until it is resumed' : 'its step is not';
     warn(['spec', 'suspend'], `it is suspended, and ${effect}.`);
   }
-  if (chart.holder && isExact(chart.keys.version)) {
-    const remedy = "Widen the step's version to the range that you want.";
-    warn(chart.holder.field.split('.'), `the step stops at ${chart.keys.version}. ${remedy}`, chart.holder.manifest);
+  if (chart.holder && isExact(chart.keys.version) && !options.widen) {
+    const message = `the step stops at ${chart.keys.version}. Widen its version, or import with --widen patch, minor or major.`;
+    warn(chart.holder.field.split('.'), message, chart.holder.manifest, 'exact');
   }
   const timeout = textAt(spec, 'upgrade', 'timeout') ?? textAt(spec, 'timeout');
-  return {
-    name: release.releaseName,
-    namespace: release.targetNamespace,
-    ...chart.keys,
+  const place = options.git ? placeOf(chart, options) : undefined;
+  const keys = {
+    ...identity,
     test: valueAt(spec, ['test', 'enable']) === true || undefined,
     // Through Git a hop also waits for Flux to fetch and apply, so Flux's own default would be too short.
     timeout: timeout ?? (options.git ? undefined : '5m'),
-    ...(options.git ? { via: { git: gitKeys(release, chart, options) } } : directKeys(release)),
+    ...(options.git ? { via: { git: gitKeys(release, chart, place, options) } } : directKeys(release)),
   };
+  return { keys, holder: chart.holder?.manifest, place };
 }
 
-function gitKeys({ manifest, warn }: HelmRelease, { holder, keys }: Chart, options: FluxOptions): Mapping {
+function requireFilledIn(keys: Mapping): void {
+  const [key] = Object.entries(keys).find(([, value]) => /\$\{|ENC\[/.test(JSON.stringify(value) ?? '')) ?? [];
+  if (key === undefined) return;
+  const cause = `its ${key} is encrypted, or a variable that is secret or not set in the input`;
+  throw new LeftOut([], `${cause}. Import what \`kubectl get\` prints.`);
+}
+
+function placeOf({ holder }: Chart, { origins }: FluxOptions): VersionPlace | undefined {
+  const place = holder && origins?.get(holder.manifest.body)?.placeOf(holder.field);
+  if (place && 'problem' in place) throw new LeftOut([], place.problem, 'no place');
+  return place;
+}
+
+function gitKeys(
+  { manifest, doubts, warn }: HelmRelease,
+  { holder, keys }: Chart,
+  place: VersionPlace | undefined,
+  options: FluxOptions,
+): Mapping {
   const where = holder?.manifest ?? manifest;
   const checkout = options.checkouts?.get(fileOf(where));
-  const file = checkout?.file ?? `${where.name}.yaml`;
+  const { file = `${where.name}.yaml`, field } = place ?? { file: checkout?.file, field: holder?.field };
   if (!checkout?.isCertain) {
     const message = `it was not read from a Git checkout, so via.git.file is a guess: ${file}. Check it.`;
     warn([], message, where);
   }
   if (holder && !isExact(keys.version)) {
-    const message = `Flux follows "${keys.version}" by itself, past any gate. Commit the deployed version here, and leave the range to the plan.`;
-    warn(holder.field.split('.'), message, where);
+    const there = place && file !== checkout?.file ? `in ${file}` : 'here';
+    const message = `Flux follows "${keys.version}" by itself, past any gate. Commit the deployed version ${there}, and leave the range to the plan.`;
+    warn(holder.field.split('.'), message, where, 'range');
   }
-  return { url: options.git, branch: options.branch ?? checkout?.branch, file, field: holder?.field };
+  const [doubt] = doubts;
+  if (doubt !== undefined) warn([], `${doubt}. Check the step's version and via.git.`, manifest, 'doubt');
+  return { url: options.git, branch: options.branch ?? checkout?.branch, file, field };
 }
 
-/** One HelmRelease that makes no valid step, as for a variable in its version, does not spoil the others. */
+/** One HelmRelease that makes no valid step does not spoil the others. */
 function requireValid(step: Mapping): void {
   const spec = { steps: [{ name: 'step', ...step }] };
   try {

@@ -1,29 +1,27 @@
 import { Document, isScalar, visit } from 'yaml';
 import { UsageError } from '../../protocol/errors.js';
 import { digestOf, type Mapping } from '../json.js';
-import { formatIssue, formatPath, InvalidDocument, type ValidationIssue, printable } from '../validation.js';
+import { formatPath, InvalidDocument, type ValidationIssue, printable } from '../validation.js';
 import { readPlan } from '../read.js';
-import { check } from '../schema/check.js';
 import { API_VERSION, KIND } from '../schema/document.js';
-import { namespace, PLAN_NAME, planName } from '../schema/names.js';
-import { gitBranch, gitUrl } from '../schema/via.js';
-import type { NamedText } from '../yaml/text.js';
+import { PLAN_NAME } from '../schema/names.js';
+import { argoSteps, isArgoObject } from './argocd-steps.js';
 import { isFluxSource, isHelmRelease } from './flux-release.js';
-import { type FluxOptions, fluxSteps } from './flux-steps.js';
-import { type Manifest, manifestsOf } from './manifests.js';
+import { fluxSteps } from './flux-steps.js';
+import { type Input, manifestsIn } from './inputs.js';
+import type { Manifest } from './manifests.js';
+import type { Rendering } from './rendering.js';
+import { checkOptions, type ImportOptions, withOptions } from './step-options.js';
 import { orderPlans, preparesByWaiting } from './suc-order.js';
 import { isSucPlan, readSucPlan, type SucPlan } from './suc-plan.js';
 import { stepOf } from './suc-step.js';
+import { atVersionPlace } from './version-place.js';
+import { allWarnings, byPlace, groupedWarnings, type Note } from './warnings.js';
 
 const FLUX_MUST_YIELD =
   'These steps run helm themselves, and are refused while Flux has the release. Import with --git URL to hop through Git, or first: tidegate flux suspend helmrelease/NAME -n NAMESPACE';
 
-export interface ImportOptions extends FluxOptions {
-  /** Of the new plan. Default: what the names of the imported objects begin with. */
-  name?: string;
-  /** For objects that name none. */
-  namespace?: string;
-}
+const TOO_MUCH = 'Import fewer folders, use --exclude, or leave the values to Flux with --git.';
 
 export interface Imported {
   yaml: string;
@@ -31,6 +29,8 @@ export interface Imported {
   document: Mapping;
   /** One line for each thing that is not carried over as it was. They never hold a Secret's data. */
   warnings: string[];
+  /** The same, with one entry for each kind that has many. */
+  grouped: string[];
 }
 
 interface ImportedStep {
@@ -38,62 +38,58 @@ interface ImportedStep {
   source: Manifest;
 }
 
-/** Turns system-upgrade-controller Plans and HelmReleases into one valid plan. Throws UsageError if there are none, or one is broken. */
-export function importPlans(inputs: NamedText[], options: ImportOptions = {}): Imported {
-  checkOptions(options);
-  const notes: ValidationIssue[] = [];
-  const manifests = withoutRepeats(gather(inputs, manifestsOf).flat(), notes);
+/**
+ * Turns system-upgrade-controller Plans, HelmReleases and Argo CD's Applications into one valid plan. The inputs are taken
+ * as they are written. Throws UsageError if there are none, or one is broken.
+ */
+export function importPlans(inputs: Input[], given: ImportOptions = {}, renderings: Rendering[] = []): Imported {
+  checkOptions(given);
+  const notes: Note[] = renderings.flatMap((it) => it.notes);
+  const options = {
+    ...given,
+    origins: new Map(renderings.flatMap(({ origins }) => [...origins])),
+    doubts: new Map(inputs.flatMap(({ name, doubt }) => (doubt ? [[name, doubt] as const] : []))),
+  };
+  const written = gather(inputs, (input) => manifestsIn(input, notes)).flat();
+  const manifests = withoutRepeats([...renderings.flatMap((it) => it.manifests), ...written], notes);
   const nodeSteps = sucSteps(manifests.filter(isSucPlan), options, notes);
   const steps = [...nodeSteps, ...releaseSteps(manifests, options, notes, nodeSteps)];
   if (steps.length === 0) throw nothingToImport(inputs, manifests, notes);
   // Beside HelmReleases, a repository is full of other objects, and nobody expects a step for them.
   const isUsed = (manifest: Manifest): boolean => isImportable(manifest) || isFluxSource(manifest);
-  for (const other of nodeSteps.length > 0 ? manifests.filter((manifest) => !isUsed(manifest)) : [])
-    notes.push(other.locate({ path: [], message: leftOut(other) }));
+  for (const other of nodeSteps.length > 0 ? written.filter((manifest) => !isUsed(manifest)) : [])
+    notes.push({ ...other.locate({ path: [], message: leftOut(other) }), topic: 'not a Plan' });
 
   const document = documentOf(options.name ?? commonName(steps), steps);
   validate(document, steps);
-  const warnings = [...new Set(notes.sort(byPlace).map(formatIssue))];
-  if (steps.length > nodeSteps.length && options.git === undefined) warnings.push(FLUX_MUST_YIELD);
-  return { yaml: print(document), document, warnings };
+  const last = steps.length > nodeSteps.length && options.git === undefined ? [FLUX_MUST_YIELD] : [];
+  const [warnings, grouped] = [
+    [...allWarnings(notes), ...last],
+    [...groupedWarnings(notes), ...last],
+  ];
+  return { yaml: print(document), document, warnings, grouped };
 }
 
 function isImportable(manifest: Manifest): boolean {
-  return isSucPlan(manifest) || isHelmRelease(manifest);
+  return isSucPlan(manifest) || isHelmRelease(manifest) || isArgoObject(manifest);
 }
 
-function nothingToImport(inputs: NamedText[], manifests: Manifest[], notes: ValidationIssue[]): UsageError {
-  if (manifests.some(isHelmRelease)) return new InvalidDocument(notes.sort(byPlace));
+function nothingToImport(inputs: Input[], manifests: Manifest[], notes: Note[]): UsageError {
+  if (manifests.some(isImportable) && notes.length > 0) return new InvalidDocument(notes.sort(byPlace));
   const where = inputs.length === 1 ? inputs[0]?.name : `these ${inputs.length} files`;
-  return new UsageError(
-    printable(
-      `There is no system-upgrade-controller Plan in ${where}, and no Flux HelmRelease. Give files with a Plan of upgrade.cattle.io, or a HelmRelease of helm.toolkit.fluxcd.io.`,
-    ),
-  );
+  const message = `There is no system-upgrade-controller Plan in ${where}, no Flux HelmRelease and no Argo CD Application. Give files with a Plan of upgrade.cattle.io, a HelmRelease of helm.toolkit.fluxcd.io, or an Application of argoproj.io.`;
+  return new UsageError([printable(message), ...groupedWarnings(notes)].join('\n'));
 }
 
-function releaseSteps(
-  all: Manifest[],
-  options: ImportOptions,
-  notes: ValidationIssue[],
-  earlier: ImportedStep[],
-): ImportedStep[] {
+function releaseSteps(all: Manifest[], options: ImportOptions, notes: Note[], earlier: ImportedStep[]): ImportedStep[] {
   const taken = new Set(earlier.map(({ step }) => String(step.name)));
-  return fluxSteps(all, options, notes).map(({ step, source }) => ({
-    step: { name: freeName(source.name.slice(0, 63).replace(/[-.]+$/, ''), taken), ...step },
+  const applications = argoSteps(all, options, notes).flatMap(({ step, source }) =>
+    atVersionPlace(step, source, options, notes).map((it) => ({ step: it, source })),
+  );
+  return [...fluxSteps(all, options, notes), ...applications].map(({ step, source }) => ({
+    step: { name: freeName(source.name.slice(0, 63).replace(/[-.]+$/, ''), taken), ...withOptions(step, options) },
     source,
   }));
-}
-
-function checkOptions({ name, namespace: given, git, branch }: ImportOptions): void {
-  const issues: ValidationIssue[] = [];
-  check(planName.optional(), name, ['--name'], issues);
-  check(namespace.optional(), given, ['--namespace'], issues);
-  check(gitUrl.optional(), git, ['--git'], issues);
-  check(gitBranch.optional(), branch, ['--branch'], issues);
-  if (branch !== undefined && git === undefined)
-    issues.push({ path: ['--branch'], message: 'this needs --git. Add it.' });
-  if (issues.length > 0) throw new InvalidDocument(issues);
 }
 
 function sucSteps(manifests: Manifest[], options: ImportOptions, notes: ValidationIssue[]): ImportedStep[] {
@@ -189,16 +185,12 @@ function validate(document: Mapping, steps: ImportedStep[]): void {
     throw new InvalidDocument(
       error.mistakes.map((issue) => {
         const source = steps[Number(issue.path[2])]?.source;
-        if (!source) return issue;
+        if (!source) return { ...issue, message: `${issue.message} ${TOO_MUCH}` };
         const message = `${source.kind} ${source.name} cannot be imported: ${formatPath(issue.path.slice(3))}: ${issue.message}`;
         return { ...source.locate({ path: ['spec', ...issue.path.slice(4)], message }), path: [] };
       }),
     );
   }
-}
-
-function byPlace(a: ValidationIssue, b: ValidationIssue): number {
-  return (a.file ?? '').localeCompare(b.file ?? '', 'en') || (a.position?.line ?? 0) - (b.position?.line ?? 0);
 }
 
 function print(plan: Mapping): string {

@@ -19,7 +19,7 @@ export interface Located {
 
 /**
  * Reads one object by a path with dots. In a list, a key is an index or an entry's name. The path goes on into a
- * literal block that holds YAML, as an inline patch does.
+ * literal block that holds YAML, as an inline patch does. It may begin with the object's `KIND.NAME`, and then reads no other.
  */
 export type FieldReader = (field: string) => Located | undefined;
 
@@ -34,8 +34,25 @@ export function objectsIn(file: string, text: string): FieldReader[] {
   return parseAllDocuments(text, OPTIONS).flatMap((document) => {
     const items = childOf(document, document.contents, 'items');
     const roots = isSeq(items) ? items.items : [document.contents];
-    return roots.map((root) => (field: string) => locate({ document, text, offset: 0 }, root, field.split('.')));
+    return roots.map((root) => {
+      const prefix = `${titleOf(document, root)}.`;
+      return (field: string) =>
+        locate(
+          { document, text, offset: 0 },
+          root,
+          (field.startsWith(prefix) ? field.slice(prefix.length) : field).split('.'),
+        );
+    });
   });
+}
+
+/** As in `Kustomization.apps`. */
+function titleOf(document: Document, root: unknown): string | undefined {
+  const [kind, name] = [
+    childOf(document, root, 'kind'),
+    childOf(document, childOf(document, root, 'metadata'), 'name'),
+  ];
+  return isScalar<string>(kind) && isScalar<string>(name) ? `${kind.value}.${name.value}` : undefined;
 }
 
 interface Source {
@@ -83,9 +100,16 @@ function entryCalled(document: Document, entries: unknown[], name: string): unkn
   return rival ? undefined : entry;
 }
 
-/** Every value of a text in its order, with the field that a reader finds it by. A key with a dot leaves it without one. */
-export function scalarsIn(text: string, offset = 0, above: string[] = []): (Located & { field?: string })[] {
-  function visit(document: Document, node: unknown, keys: string[]): (Located & { field?: string })[] {
+export interface Named extends Located {
+  /** What a reader finds it by. A key with a dot leaves it without one. */
+  field?: string;
+  /** The `KIND.NAME` of its object. */
+  document?: string;
+}
+
+/** Every value of a text in its order, with those of its inline patches. */
+export function scalarsIn(text: string, offset = 0, above: string[] = []): Named[] {
+  function visit(document: Document, node: unknown, keys: string[]): Named[] {
     if (keys.length > LIMITS.nesting) return [];
     if (isMap(node))
       return node.items.flatMap(({ key, value }) =>
@@ -106,7 +130,10 @@ export function scalarsIn(text: string, offset = 0, above: string[] = []): (Loca
   }
   return parseAllDocuments(text, OPTIONS).flatMap((document) => {
     const items = above.length === 0 ? childOf(document, document.contents, 'items') : undefined;
-    return (isSeq(items) ? items.items : [document.contents]).flatMap((root) => visit(document, root, above));
+    return (isSeq(items) ? items.items : [document.contents]).flatMap((root) => {
+      const title = titleOf(document, root);
+      return visit(document, root, above).map((scalar) => ({ ...scalar, document: title }));
+    });
   });
 }
 

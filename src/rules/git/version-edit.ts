@@ -1,4 +1,5 @@
 import { VERSION_FIELDS } from '../../plan/flux-names.js';
+import { matchesGlob } from '../../plan/glob.js';
 import type { ObjectRef } from '../../plan/model.js';
 import { type FieldReader, type Located, objectsIn } from '../../plan/yaml/fields.js';
 import { TidegateError } from '../../protocol/errors.js';
@@ -65,9 +66,13 @@ function rewritten(source: string, { type, value }: Located, version: string): s
 function chooseObject(objects: FieldReader[], query: VersionQuery): FieldReader {
   const { file, holder, field = holder.field } = query;
   const { kind, name, namespace } = holder;
-  const named = objects.filter((read) => read('kind')?.value === kind && read('metadata.name')?.value === name);
-  // A variable that Flux substitutes, a patch or a Chart.yaml. Never another release's object, though.
-  const others = objects.filter((read) => field && read(field) && !isRelease(read('kind')?.value ?? ''));
+  const ofKind = objects.filter((read) => read('kind')?.value === kind);
+  const exact = ofKind.filter((read) => read('metadata.name')?.value === name);
+  const named = exact.length > 0 ? exact : ofKind.filter((read) => mayBecome(read('metadata.name')?.value ?? '', name));
+  // A variable that Flux substitutes, a patch or a Chart.yaml. Never another release's object, though, unless
+  // the field begins with its kind: a patch with a target may have any name.
+  const mayHold = (other = ''): boolean => !isRelease(other) || field?.startsWith(`${other}.`) === true;
+  const others = objects.filter((read) => field && read(field) && mayHold(read('kind')?.value));
   const fitting = named.some((read) => !field || read(field)) || others.length === 0 ? named : others;
   // Kustomize may add a namespace, or replace it, so it only decides between namesakes.
   const choices = [namespace, undefined].map((it) =>
@@ -77,9 +82,14 @@ function chooseObject(objects: FieldReader[], query: VersionQuery): FieldReader 
   if (chosen && more.length === 0) return chosen;
   throw new TidegateError(
     chosen
-      ? `${file} has ${more.length + 1} documents that may hold the version of ${kind} ${namespace}/${name}; keep one in this file`
+      ? `${file} has ${more.length + 1} documents that may hold the version of ${kind} ${namespace}/${name}; keep one in this file, or begin via.git.field with its KIND.NAME`
       : `${file} has no ${kind} ${name}, which holds the version; correct via.git.file`,
   );
+}
+
+/** As `${APP}-db` may become `shop-db`. */
+function mayBecome(written: string, name: string): boolean {
+  return written.includes('${') && matchesGlob(written.replace(/\$\{[^}]*\}/g, '*'), name);
 }
 
 function isRelease(kind: string): boolean {
