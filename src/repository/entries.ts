@@ -75,7 +75,9 @@ function isHidden(path: string): boolean {
 }
 
 function kustomizationFolders(tree: Tree): string[] {
-  return [...tree.files.keys()].filter((path) => isKustomizationFile(path) && !isHidden(path)).map(posix.dirname);
+  return [...tree.files.keys()]
+    .filter((path) => isKustomizationFile(path) && !isHidden(path))
+    .map((path) => posix.dirname(path));
 }
 
 /** The kustomizations that are no component, and no base of another. */

@@ -1,6 +1,6 @@
 import yaml from 'js-yaml';
 import { type Manifest, manifestsOf, textAt } from '../plan/import/manifests.js';
-import { isMapping, type Mapping } from '../plan/json.js';
+import { entriesOf, isMapping, type Mapping } from '../plan/json.js';
 import { InvalidDocument } from '../plan/validation.js';
 import { tidied } from '../plan/yaml/parse.js';
 import type { SourceFile } from './tree.js';
@@ -57,16 +57,20 @@ export function documentsIn(text: string): unknown[] | undefined {
     const documents = yaml
       .loadAll(tidied(text), undefined, { json: true })
       .filter((it) => it !== null && it !== undefined);
-    const pending = [...documents];
-    for (let count = 0; pending.length > 0; count += 1) {
-      const value = pending.pop();
-      if (count + pending.length > MAX_EXPANDED_VALUES) return undefined;
-      if (typeof value === 'object' && value !== null) for (const entry of Object.values(value)) pending.push(entry);
-    }
-    return documents;
+    return isTooLarge(documents) ? undefined : documents;
   } catch {
     return undefined;
   }
+}
+
+function isTooLarge(documents: unknown[]): boolean {
+  const pending = [...documents];
+  for (let count = 0; pending.length > 0; count += 1) {
+    if (count + pending.length > MAX_EXPANDED_VALUES) return true;
+    const value = pending.pop();
+    for (const entry of isMapping(value) ? Object.values(value) : entriesOf(value)) pending.push(entry);
+  }
+  return false;
 }
 
 /** Whether kustomize would take the file as a resource. */

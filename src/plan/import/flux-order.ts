@@ -48,7 +48,7 @@ function sorted<T extends HelmRelease | HelmRelease[]>(nodes: readonly T[], grap
   const ordered = new Set<T>();
   function place(node: T, waiting: T[]): void {
     if (ordered.has(node)) return;
-    if (waiting.includes(node)) throw circleOf([...waiting.slice(waiting.indexOf(node)), node].flat() as HelmRelease[]);
+    if (waiting.includes(node)) throw circleOf([...waiting.slice(waiting.indexOf(node)), node].flat());
     for (const needed of graph.get(node) ?? []) place(needed, [...waiting, node]);
     ordered.add(node);
   }

@@ -8,7 +8,7 @@ import type { Checkout } from './checkout.js';
 import { type Chart, chartOf, LeftOut } from './flux-chart.js';
 import { directKeys } from './flux-direct.js';
 import { inDependencyOrder } from './flux-order.js';
-import { fileOf, type HelmRelease, isHelmRelease, readHelmRelease } from './flux-release.js';
+import { fileOf, type HelmRelease, isHelmRelease, readHelmRelease, type Warn } from './flux-release.js';
 import { type Manifest, textAt } from './manifests.js';
 import type { Origin, VersionPlace } from './rendering.js';
 import { warnOfElsewhere } from './version-place.js';
@@ -140,10 +140,11 @@ function placeOf({ holder }: Chart, { origins }: FluxOptions): VersionPlace | un
 
 function gitKeys(
   { manifest, doubts, warn }: HelmRelease,
-  { holder, keys }: Chart,
+  chart: Chart,
   place: VersionPlace | undefined,
   options: FluxOptions,
 ): Mapping {
+  const { holder } = chart;
   const where = holder?.manifest ?? manifest;
   const checkout = options.checkouts?.get(fileOf(where));
   const { file = `${where.name}.yaml`, field } = place ?? { file: checkout?.file, field: holder?.field };
@@ -151,14 +152,17 @@ function gitKeys(
     const message = `it was not read from a Git checkout, so via.git.file is a guess: ${file}. Check it.`;
     warn([], message, where);
   }
-  if (holder && !isExact(keys.version)) {
-    const there = place && file !== checkout?.file ? `in ${file}` : 'here';
-    const message = `Flux follows "${keys.version}" by itself, past any gate. Commit the deployed version ${there}, and leave the range to the plan.`;
-    warn(holder.field.split('.'), message, where, 'range');
-  }
+  warnOfRange(warn, chart, file === checkout?.file ? undefined : place);
   const [doubt] = doubts;
   if (doubt !== undefined) warn([], `${doubt}. Check the step's version and via.git.`, manifest, 'doubt');
   return { url: options.git, branch: options.branch ?? checkout?.branch, file, field };
+}
+
+function warnOfRange(warn: Warn, { holder, keys }: Chart, elsewhere: VersionPlace | undefined): void {
+  if (!holder || isExact(keys.version)) return;
+  const there = elsewhere ? `in ${elsewhere.file}` : 'here';
+  const message = `Flux follows "${keys.version}" by itself, past any gate. Commit the deployed version ${there}, and leave the range to the plan.`;
+  warn(holder.field.split('.'), message, holder.manifest, 'range');
 }
 
 /** One HelmRelease that makes no valid step does not spoil the others. */

@@ -106,7 +106,7 @@ function loosePartsOf(tree: Tree, paths: string[]): Part[] {
 
 /** A part below a kustomization that does not list it has been switched off. */
 function omits({ objects }: Part, { name }: Part): boolean {
-  const folders = new Set(objects.flatMap(({ through }) => through).map(posix.dirname));
+  const folders = new Set(objects.flatMap(({ through }) => through).map((path) => posix.dirname(path)));
   return [...folders].some((folder) => folder !== '.' && isWithin(folder, name));
 }
 

@@ -79,8 +79,8 @@ async function repositoriesOf(paths: string[]): Promise<Named[]> {
 }
 
 async function build(builder: Builder, named: Named, options: RepositoryOptions, reading: Reading): Promise<void> {
-  const { root, paths } = named;
-  const pathOf = (name: string): string => relative(root, realpathSync(name)) || '.';
+  const { root } = named;
+  const pathOf = (name: string): string => pathIn(root, name);
   const nameOf = (path: string): string => displayName(named, path);
   const mine = reading.inputs.filter(({ name }) => reading.checkouts.has(name) && !pathOf(name).startsWith('../'));
   function leaveAsWritten(doubt: string): void {
@@ -92,13 +92,7 @@ async function build(builder: Builder, named: Named, options: RepositoryOptions,
   });
   if (!tree) return;
 
-  const selection = new Selection(paths.map(pathOf), (path) => {
-    const names = [path, nameOf(path), ...paths.map((it) => posix.relative(`/${pathOf(it)}`, `/${path}`))];
-    return isExcluded(
-      names.filter((it) => !it.startsWith('../') || it === nameOf(path)),
-      options.exclude ?? [],
-    );
-  });
+  const selection = selectionOf(named, options.exclude);
   const repository = { tree, url: options.git ?? originOf(root) };
   const entries = await findEntries(builder, repository, (inputs) =>
     [...inputs].some((it) => GITOPS.test(tree.files.get(it)?.text ?? '')),
@@ -147,6 +141,20 @@ async function build(builder: Builder, named: Named, options: RepositoryOptions,
   reading.inputs = [...reading.inputs.filter((it) => !built.includes(it) && !others.includes(it)), ...charts];
   reading.renderings.push(rendering);
   for (const path of tree.files.keys()) reading.checkouts.set(nameOf(path), { ...checkout, file: gitPathOf(path) });
+}
+
+/** A pattern may be written from the repository's root, from the working directory, or from a named folder. */
+function selectionOf(named: Named, patterns: string[] = []): Selection {
+  const paths = named.paths.map((it) => pathIn(named.root, it));
+  return new Selection(paths, (path) => {
+    if (patterns.length === 0) return false;
+    const below = paths.map((it) => posix.relative(`/${it}`, `/${path}`)).filter((it) => !it.startsWith('../'));
+    return isExcluded([path, displayName(named, path), ...below], patterns);
+  });
+}
+
+function pathIn(root: string, name: string): string {
+  return relative(root, realpathSync(name)) || '.';
 }
 
 /** Files that were named one by one are taken as they are. A folder that several clusters share is refused. */
