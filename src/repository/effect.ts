@@ -1,8 +1,10 @@
-import type { Reach, ReachQuery } from '../activities/gitops/git/reach.js';
+import type { FileEdit } from '../adapters/git/branch.js';
 import { digestOf, mapStrings } from '../plan/json.js';
 import type { ObjectRef } from '../plan/model.js';
 import { parseVersion } from '../plan/version-range.js';
 import { objectsIn } from '../plan/yaml/fields.js';
+import type { Reach } from '../rules/git/reach.js';
+import type { VersionHolder } from '../rules/git/version-edit.js';
 import type { Builder } from './builder.js';
 import { type AppliedObject, type Cluster, type Layer, renderCluster } from './cluster.js';
 import { type Entry, findEntries } from './entries.js';
@@ -12,10 +14,18 @@ import type { Repository } from './sources.js';
 import { SourceFile } from './tree.js';
 import { type ChartVersion, chartVersionsOf, isSameVersion } from './versions.js';
 
-type Query = Omit<ReachQuery, 'url' | 'env'>;
+export interface EditQuery {
+  /** `via.git.file`, with `version` written in. */
+  edit: FileEdit;
+  version: string;
+  holder: VersionHolder;
+  release: ObjectRef;
+  /** The `spec.path` of the live Kustomizations that apply the holder: its own first, and the cluster's root last. */
+  appliedFrom: string[];
+}
 
 /** What an edit of one file does to each entry of a repository. */
-export async function effectOf(builder: Builder, repository: Repository, query: Query): Promise<Reach> {
+export async function effectOf(builder: Builder, repository: Repository, query: EditQuery): Promise<Reach> {
   const { file, content } = query.edit;
   const edited = { ...repository, tree: repository.tree.with([new SourceFile(file, content)]) };
   const entries = await findEntries(builder, repository, (inputs) => inputs.has(file));
@@ -44,7 +54,7 @@ async function effectOn(
   own: Entry,
   builder: Builder,
   edited: Repository,
-  query: Query,
+  query: EditQuery,
 ): Promise<Omit<Reach, 'elsewhere'>> {
   const reach: Omit<Reach, 'elsewhere'> = { releases: [], unchecked: [] };
   const after = await renderCluster(builder, edited, own.roots);
@@ -66,7 +76,7 @@ async function effectOn(
 }
 
 /** A live Kustomization that the repository has no manifest for may put the release into another namespace. */
-function asWritten(query: Query, cluster: Cluster): Query {
+function asWritten(query: EditQuery, cluster: Cluster): EditQuery {
   const [only, rival] = chartVersionsOf(cluster).filter(({ name }) => name === query.release.name);
   const mayBeMoved = only?.namespace !== undefined && !rival && !only.object.by;
   return mayBeMoved ? { ...query, release: { name: only.name, namespace: only.namespace ?? '' } } : query;
@@ -76,12 +86,12 @@ function outputOf({ objects }: Cluster): string {
   return digestOf(objects.map(({ body }) => body));
 }
 
-function isArgo({ holder }: Query): boolean {
+function isArgo({ holder }: EditQuery): boolean {
   return holder.kind === 'Application' || holder.kind === 'ApplicationSet';
 }
 
 /** What a cluster's build asks for the release. Files that nothing ties together may hold it more than once. */
-function versionsIn(cluster: Cluster, query: Query): string[] {
+function versionsIn(cluster: Cluster, query: EditQuery): string[] {
   const { holder, edit } = query;
   if (!isArgo(query)) return chartVersionsOf(cluster).flatMap((it) => (isOurs(it, query) ? (it.version ?? []) : []));
   // An umbrella chart's dependency is in no Application.
@@ -105,11 +115,11 @@ function revisionsOf({ body, file }: AppliedObject, field: string | undefined): 
   return revisions.some((it) => it.includes('{{')) ? [] : revisions.filter((it) => named || parseVersion(it));
 }
 
-function isOurs({ name, namespace }: ChartVersion, { release }: Query): boolean {
+function isOurs({ name, namespace }: ChartVersion, { release }: EditQuery): boolean {
   return name === release.name && (namespace ?? release.namespace) === release.namespace;
 }
 
-function changedReleases(before: Cluster, after: Cluster, query: Query): ObjectRef[] {
+function changedReleases(before: Cluster, after: Cluster, query: EditQuery): ObjectRef[] {
   const keyOf = ({ object, namespace, name, version }: ChartVersion): string =>
     JSON.stringify([object.file, namespace, name, version]);
   const unchanged = new Set(chartVersionsOf(before).map(keyOf));

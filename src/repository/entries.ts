@@ -63,11 +63,17 @@ function isAppliedBy(entry: Entry & Candidate, other: Entry & Candidate): boolea
   return includes(other, entry) && !includes(entry, other);
 }
 
-/** The YAML files that no entry and no kustomization reads. */
+/** The YAML files that no entry and no kustomization reads. What a broken kustomization would read is not known. */
 export function looseFiles(builder: Builder, tree: Tree, entries: readonly Entry[]): string[] {
   const staged = kustomizationFolders(tree).map((folder) => builder.stage(tree, folder));
   const read = new Set([...entries.map(({ cluster }) => cluster), ...staged].flatMap(({ inputs }) => [...inputs]));
-  return [...tree.files.keys()].filter((path) => /\.ya?ml$/i.test(path) && !read.has(path) && !isHidden(path));
+  const broken = [...tree.files.values()].filter(isBrokenKustomization).map(({ path }) => posix.dirname(path));
+  const isLoose = (path: string): boolean => !read.has(path) && !broken.some((folder) => isWithin(folder, path));
+  return [...tree.files.keys()].filter((path) => /\.ya?ml$/i.test(path) && !isHidden(path) && isLoose(path));
+}
+
+export function isBrokenKustomization(file: SourceFile): boolean {
+  return isKustomizationFile(file.path) && documentsOf(file) === undefined;
 }
 
 function isHidden(path: string): boolean {

@@ -4,7 +4,7 @@ import { entriesOf, isMapping, type Mapping, valueAt } from '../plan/json.js';
 import { InvalidDocument, type Path } from '../plan/validation.js';
 import { parseYaml } from '../plan/yaml/parse.js';
 import { envsubst } from '../rules/flux/envsubst.js';
-import type { AppliedObject } from './cluster.js';
+import type { BuiltObject } from './builder.js';
 import { isBeside } from './sources.js';
 
 const SWITCH = 'kustomize.toolkit.fluxcd.io/substitute';
@@ -32,7 +32,10 @@ export interface Substitution {
   isUncertain: boolean;
 }
 
-export function variablesOf(kustomization: AppliedObject, objects: readonly AppliedObject[]): Variables {
+export function variablesOf(
+  kustomization: BuiltObject,
+  objects: readonly (BuiltObject & { doubts: string[] })[],
+): Variables {
   const postBuild = valueAt(kustomization.body, ['spec', 'postBuild']);
   const variables: Variables = {
     values: new Map(),

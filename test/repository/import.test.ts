@@ -267,6 +267,18 @@ test("an artifact is followed to its files, and another repository's folder is n
   );
 });
 
+test('the files of a broken kustomization are taken as they are written, and reset no values', async () => {
+  const root = checkout({
+    'app/kustomization.yaml': 'patches: [\n',
+    'app/shop.yaml': [CHARTS, release('a/shop', '1.0.0')],
+  });
+  const { releases, warnings } = await imported(root);
+  expect([releases.shop.resetValues, warnings]).toEqual([
+    false,
+    expect.stringMatching(/kustomization.yaml .*no valid YAML/),
+  ]);
+});
+
 test('a cluster that a hub reaches by kubeConfig is an entry of its own', async () => {
   const root = checkout({
     ...bootstrapped('hub'),

@@ -154,7 +154,7 @@ test.each([
   ['dependencies.1.version', '1.0.6'],
   ['HelmRelease.not-used.spec.chart.spec.version', '1.0.7'],
 ])('the field %s is %s, and only that changes', (field, old) => {
-  for (const text of [PATCHES, `\uFEFF${PATCHES.replaceAll('\n', '\r\n')}`]) {
+  for (const text of [PATCHES, PATCHES.replaceAll('\n', '\r'), `\uFEFF${PATCHES.replaceAll('\n', '\r\n')}`]) {
     expect(find(text, RELEASE, field).replacedBy('2.0.0').toString()).toBe(text.replace(old, '2.0.0'));
   }
 });

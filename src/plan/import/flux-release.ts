@@ -1,7 +1,7 @@
 import { releaseNamesOf, type ReleaseNames } from '../flux-names.js';
 import { valueAt } from '../json.js';
 import { formatPath, type Path } from '../validation.js';
-import type { FluxOptions } from './flux-steps.js';
+import type { FluxOptions } from './flux-options.js';
 import { type Manifest, textAt } from './manifests.js';
 import type { Origin } from './rendering.js';
 import type { Note } from './warnings.js';

@@ -4,31 +4,17 @@ import { formatPath, InvalidDocument } from '../validation.js';
 import { readPlan } from '../read.js';
 import { API_VERSION, KIND } from '../schema/document.js';
 import { isExact } from '../version-range.js';
-import type { Checkout } from './checkout.js';
 import { type Chart, chartOf, LeftOut } from './flux-chart.js';
 import { directKeys } from './flux-direct.js';
+import type { FluxOptions } from './flux-options.js';
 import { inDependencyOrder } from './flux-order.js';
 import { fileOf, type HelmRelease, isHelmRelease, readHelmRelease, type Warn } from './flux-release.js';
 import { type Manifest, textAt } from './manifests.js';
-import type { Origin, VersionPlace } from './rendering.js';
+import type { VersionPlace } from './rendering.js';
 import { warnOfElsewhere } from './version-place.js';
 import type { Note } from './warnings.js';
 
-export interface FluxOptions {
-  /** For objects that name none. */
-  namespace?: string;
-  /** The repository's URL, for `via` steps. */
-  git?: string;
-  branch?: string;
-  /** `patch`, `minor` or `major`: how far a step may go past an exact version. */
-  widen?: string;
-  /** Where each input is in its Git checkout, by its name. */
-  checkouts?: ReadonlyMap<string, Checkout>;
-  /** For the objects that were built from a repository, by their bodies. */
-  origins?: ReadonlyMap<Mapping, Origin>;
-  /** Why the objects of an input may differ from what is in the cluster, by its name. */
-  doubts?: ReadonlyMap<string, string>;
-}
+export type { FluxOptions };
 
 interface Draft {
   keys: Mapping;

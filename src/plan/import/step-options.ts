@@ -4,7 +4,7 @@ import { choice } from '../schema/fields.js';
 import { namespace, planName } from '../schema/names.js';
 import { gitBranch, gitUrl, via } from '../schema/via.js';
 import { InvalidDocument, type ValidationIssue } from '../validation.js';
-import type { FluxOptions } from './flux-steps.js';
+import type { FluxOptions } from './flux-options.js';
 import { textAt } from './manifests.js';
 import { widened, WIDTHS } from './widen.js';
 

@@ -1,6 +1,6 @@
 import { isMapping, type Mapping, valueAt } from '../json.js';
 import { fileOf, type Warn, warnerFor } from './flux-release.js';
-import type { FluxOptions } from './flux-steps.js';
+import type { FluxOptions } from './flux-options.js';
 import { type Manifest, textAt } from './manifests.js';
 import type { VersionPlace } from './rendering.js';
 import type { Note } from './warnings.js';

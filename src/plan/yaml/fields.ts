@@ -24,7 +24,8 @@ export interface Located {
 export type FieldReader = (field: string) => Located | undefined;
 
 /** A reader for each document of a file, and for each item of a List. */
-export function objectsIn(file: string, text: string): FieldReader[] {
+export function objectsIn(file: string, written: string): FieldReader[] {
+  const text = withLineFeeds(written);
   try {
     // For its limits, and for errors that quote nothing.
     parseYaml({ name: file, text }, () => 'text');
@@ -44,6 +45,11 @@ export function objectsIn(file: string, text: string): FieldReader[] {
         );
     });
   });
+}
+
+/** The parser takes a lone carriage return for no line end. Every offset stays as it is. */
+function withLineFeeds(text: string): string {
+  return text.replace(/\r(?!\n)/g, '\n');
 }
 
 /** As in `Kustomization.apps`. */
@@ -108,7 +114,8 @@ export interface Named extends Located {
 }
 
 /** Every value of a text in its order, with those of its inline patches. */
-export function scalarsIn(text: string, offset = 0, above: string[] = []): Named[] {
+export function scalarsIn(written: string, offset = 0, above: string[] = []): Named[] {
+  const text = withLineFeeds(written);
   function visit(document: Document, node: unknown, keys: string[]): Named[] {
     if (keys.length > LIMITS.nesting) return [];
     if (isMap(node))

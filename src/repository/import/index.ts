@@ -10,7 +10,7 @@ import { checkOptions, type ImportOptions } from '../../plan/import/step-options
 import { InvalidDocument, printable } from '../../plan/validation.js';
 import { UsageError } from '../../protocol/errors.js';
 import { type Builder, withBuilder } from '../builder.js';
-import { findEntries } from '../entries.js';
+import { findEntries, isBrokenKustomization } from '../entries.js';
 import { isKustomizationFile, loadTree, type Tree } from '../tree.js';
 import { chooseEntry, listed } from './choice.js';
 import { gapNotes, renderingOf } from './render.js';
@@ -94,11 +94,9 @@ async function build(builder: Builder, named: Named, options: RepositoryOptions,
 
   const selection = selectionOf(named, options.exclude);
   const repository = { tree, url: options.git ?? originOf(root) };
-  const entries = await findEntries(builder, repository, (inputs) =>
-    [...inputs].some((it) => GITOPS.test(tree.files.get(it)?.text ?? '')),
-  );
+  const entries = await findEntries(builder, repository, (inputs) => mayMatter(tree, inputs));
   const scope = { builder, repository, selection, entries };
-  const wanted = options.entry === undefined ? undefined : entryName(options.entry, pathOf);
+  const wanted = entryName(options.entry, pathOf);
   const choice = await chooseEntry(scope, wanted);
   const built = mine.filter(({ name }) => tree.files.has(pathOf(name)));
   const gaps = entries.flatMap(({ cluster }) => gapNotes(cluster, selection));
@@ -143,6 +141,11 @@ async function build(builder: Builder, named: Named, options: RepositoryOptions,
   for (const path of tree.files.keys()) reading.checkouts.set(nameOf(path), { ...checkout, file: gitPathOf(path) });
 }
 
+function mayMatter(tree: Tree, inputs: ReadonlySet<string>): boolean {
+  const files = [...inputs].flatMap((path) => tree.files.get(path) ?? []);
+  return files.some((file) => GITOPS.test(file.text) || isBrokenKustomization(file));
+}
+
 /** A pattern may be written from the repository's root, from the working directory, or from a named folder. */
 function selectionOf(named: Named, patterns: string[] = []): Selection {
   const paths = named.paths.map((it) => pathIn(named.root, it));
@@ -165,7 +168,8 @@ function whyUnbuilt(rivals: string[], hasFolder: boolean): string {
 }
 
 /** As the refusal writes it, or a path from the working directory. */
-function entryName(given: string, pathOf: (name: string) => string): string {
+function entryName(given: string | undefined, pathOf: (name: string) => string): string | undefined {
+  if (given === undefined) return undefined;
   const local = existsSync(given) ? pathOf(given) : '..';
   return local.startsWith('..') ? posix.normalize(given).replace(/(?<=.)\/$/, '') : local;
 }
