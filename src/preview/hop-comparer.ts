@@ -1,5 +1,6 @@
 import type { CheckedHop, Preflight } from '../activities/release/preflight/index.js';
 import type { Forecast } from '../activities/release/preflight/forecast.js';
+import { isSyncHook } from '../activities/release/preflight/templated.js';
 import type { LiveRelease } from '../activities/release/live-release.js';
 import { render } from '../activities/release/render.js';
 import { type ManifestObject, objectsIn } from '../adapters/helm/manifest.js';
@@ -40,8 +41,10 @@ export class HopComparer {
   ): Promise<HopComparer> {
     const comparer = new HopComparer(release, preflight, forecast, wantsDiff);
     const { version, appVersion, manifest = '' } = preflight.position ?? {};
-    const rendered = release.spec.via && (await preflight.renderDeployed()).manifest;
-    comparer.objects = objectsIn(rendered ?? manifest).filter((object) => !isHook(object));
+    const rendered = release.spec.via && !release.templating ? (await preflight.renderDeployed()).manifest : undefined;
+    comparer.objects = objectsIn(rendered ?? manifest).filter(
+      (object) => !isHook(object) && !(release.templating && isSyncHook(object)),
+    );
     comparer.versions = [version, appVersion];
     return comparer;
   }

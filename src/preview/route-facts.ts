@@ -3,14 +3,18 @@ import { resolveChannel } from '../activities/nodes/channel.js';
 import { LiveRelease } from '../activities/release/live-release.js';
 import { checkReleaseStep } from '../activities/release/pin.js';
 import { removalsIn } from '../activities/release/removed-apis.js';
+import { listApplications } from '../adapters/argocd/objects.js';
 import type { RevisionRecord } from '../adapters/helm/revision.js';
 import { releasesIn, ReleaseStorage } from '../adapters/helm/storage.js';
+import { destinationOf, LOCAL_CLUSTER } from '../plan/import/argocd-sources.js';
 import type { Plan, ReleaseStep } from '../plan/model.js';
 import { inRange, parseVersion } from '../plan/version-range.js';
 import { TidegateError, TransientError } from '../protocol/errors.js';
+import { countAndName } from '../protocol/text.js';
 import type { ChartVersion, ClusterState, ReleaseFacts, RouteRequest } from '../route/facts.js';
 import { movesKubernetes } from '../route/goal.js';
 import { channelAt, MAX_MINORS, minorNumber } from '../route/minors.js';
+import { titleOf } from '../rules/argocd/tracking.js';
 import { apiServersIn } from '../rules/nodes/skew.js';
 import { oldestOf } from '../rules/nodes/version.js';
 import { releaseStatusOf } from '../rules/release/state.js';
@@ -70,7 +74,9 @@ export async function readCluster(
   }
   const releases = named.map(({ facts }) => facts);
   const known = new Set(
-    named.map(({ live }) => `${live.deployer?.namespaces?.storageNamespace ?? live.spec.namespace}/${live.spec.name}`),
+    named.map(({ live: { deployer, spec, templating } }) =>
+      [deployer?.namespaces?.storageNamespace ?? spec.namespace, templating?.releaseName ?? spec.name].join('/'),
+    ),
   );
   for (const { release, revisions } of (await releasesIn(simulated.cluster).catch(note)) ?? []) {
     const [key, { current }] = [`${release.namespace}/${release.name}`, releaseStatusOf(revisions)];
@@ -79,6 +85,8 @@ export async function readCluster(
     if (record) releases.push({ release: key, chart: record.chart, deployed: chartVersionOf(record), available: [] });
   }
 
+  unread.push(...(await unnamedApplications(simulated, named)));
+
   const mover = steps.find(movesKubernetes);
   if (!mover) return { cluster: { kubernetes: simulated.kubernetes, nodes: [], releases }, unread };
   const snapshot = await simulated.snapshot();
@@ -86,6 +94,18 @@ export async function readCluster(
   const kubernetes = oldestOf([simulated.kubernetes, ...servers.map(({ version }) => version)]) ?? simulated.kubernetes;
   const present = nodes.filter(({ deleting }) => !deleting).toSorted((a, b) => (a.name < b.name ? -1 : 1));
   return { cluster: { kubernetes, nodes: present, releases }, unread };
+}
+
+/** Argo CD leaves no Helm record, so its releases are known only by the steps that name them. */
+async function unnamedApplications({ cluster }: SimulatedCluster, named: readonly NamedRelease[]): Promise<string[]> {
+  const known = named.map(({ live }) => live.templating?.owner);
+  const others = ((await listApplications(cluster)) ?? [])
+    .filter((it) => destinationOf(it.spec) === LOCAL_CLUSTER && !known.includes(titleOf(it)))
+    .filter(({ status }) => [status?.sourceType, ...(status?.sourceTypes ?? [])].includes('Helm'))
+    .map(({ metadata }) => metadata.name);
+  return others.length > 0
+    ? [`Not every release was judged: Argo CD has ${countAndName(others, 'Application')} that no step names.`]
+    : [];
 }
 
 /** Asks each channel, and its like for every minor on the way that `through` lacks. */

@@ -66,8 +66,8 @@ test("an umbrella's dependencies are steps on the Application's branch", () => {
     'charts/idle/Chart.yaml': umbrella(dependency('redis')),
   });
   expect(steps.map((it) => [it.title, it.name, it.chart, it.branch, it.file, it.spot().value])).toEqual([
-    ['web-cache', 'web', 'redis', 'prod', 'charts/web/Chart.yaml', '2.0.0'],
-    ['web-redis', 'web', 'redis', 'prod', 'charts/web/Chart.yaml', '3.0.0'],
+    ['web-cache', 'web-cache', 'redis', 'prod', 'charts/web/Chart.yaml', '2.0.0'],
+    ['web-redis', 'web-redis', 'redis', 'prod', 'charts/web/Chart.yaml', '3.0.0'],
   ]);
   expect(warnings).toMatch(/condition: it may be switched off[^]*dependencies\[2\]: it is left out/);
   expect(warnings).toMatch(/charts\/idle\/Chart.yaml.*no Application of the input deploys/);

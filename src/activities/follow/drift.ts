@@ -1,4 +1,5 @@
 import type { RevisionRecord } from '../../adapters/helm/revision.js';
+import type { Templating } from '../../adapters/helm/storage.js';
 import { digestOf } from '../../plan/json.js';
 import { type PendingWork, dueKey, type FollowEvent, type Observation } from '../../protocol/follow.js';
 import { few } from '../../protocol/text.js';
@@ -41,12 +42,11 @@ export async function observeDrift(
 }
 
 /** Undefined if a helm began meanwhile, whose work would pass for drift. */
-async function check(
-  { release, state, step, last, pass: cycle }: ReleaseSnapshot,
-  record: RevisionRecord,
-): Promise<DriftObservation | undefined> {
-  const { drifts, unchecked } = await findDrift(release, state, record);
+async function check(snapshot: ReleaseSnapshot, record: RevisionRecord): Promise<DriftObservation | undefined> {
+  const { release, state, step, last, pass: cycle } = snapshot;
   const lastDriftCheck = new Date(cycle.clock.now).toISOString();
+  if (release.templating) return judgedBy(snapshot, release.templating, lastDriftCheck);
+  const { drifts, unchecked } = await findDrift(release, state, record);
   if (drifts.length === 0) {
     const finding =
       unchecked.length > 0
@@ -57,6 +57,22 @@ async function check(
   if ((await release.read()).newest?.secret.uid !== state.newest?.secret.uid) return undefined;
   const detail = describeDrift(drifts);
   const driftKey = dueKey('drift', digestOf(drifts.map(({ object, paths }) => [object, paths])));
+  const events: FollowEvent[] = driftKey === last?.driftKey ? [] : [{ event: 'drift', step: step.name, detail }];
+  return { finding: yes('Drifted', detail), kept: { lastDriftCheck, driftKey }, events };
+}
+
+/** Argo CD has no stored manifest, and compares the objects itself. Undefined while it does so with another version. */
+function judgedBy(
+  { state, step, last }: ReleaseSnapshot,
+  templating: Templating,
+  lastDriftCheck: string,
+): DriftObservation | undefined {
+  const unsynced = state.current && templating.unsynced(state.current);
+  if (!unsynced) return undefined;
+  if (unsynced.length === 0)
+    return { finding: no('InSync', `${templating.owner} is Synced`), kept: { lastDriftCheck }, events: [] };
+  const detail = `${templating.owner} is OutOfSync: ${few(unsynced, ', ')}`;
+  const driftKey = dueKey('drift', digestOf(unsynced));
   const events: FollowEvent[] = driftKey === last?.driftKey ? [] : [{ event: 'drift', step: step.name, detail }];
   return { finding: yes('Drifted', detail), kept: { lastDriftCheck, driftKey }, events };
 }

@@ -1,11 +1,12 @@
 import type { ChartSource } from '../../adapters/charts/source.js';
 import { Helm } from '../../adapters/helm/helm.js';
 import type { Revision, RevisionRecord } from '../../adapters/helm/revision.js';
-import { ReleaseStorage } from '../../adapters/helm/storage.js';
+import { type ReleaseRecords, ReleaseStorage, type Templating } from '../../adapters/helm/storage.js';
 import type { Cluster } from '../../adapters/kubernetes/clusters.js';
 import type { Release } from '../../plan/model.js';
 import { TidegateError } from '../../protocol/errors.js';
 import type { RunRef } from '../../protocol/units.js';
+import { isSameVersion } from '../../rules/flux/helm-release.js';
 import type { HopRequest } from '../../rules/hops/request.js';
 import { type ReleaseStatus, releaseStatusOf } from '../../rules/release/state.js';
 import { requireAllowed } from '../commands.js';
@@ -25,6 +26,8 @@ export class LiveRelease {
   readonly storage: ReleaseStorage;
   /** The release's name in messages. */
   readonly title: string;
+  /** Present if its deployer makes no Helm release. */
+  readonly templating?: Templating;
 
   constructor(
     readonly deps: Dependencies,
@@ -34,13 +37,16 @@ export class LiveRelease {
     readonly deployer?: Deployer,
   ) {
     const namespace = deployer?.namespaces?.storageNamespace ?? spec.namespace;
-    this.storage = new ReleaseStorage(cluster, { name: spec.name, namespace });
+    const records: ReleaseRecords | undefined = deployer?.records;
+    this.storage = new ReleaseStorage(cluster, { name: spec.name, namespace }, records);
+    this.templating = records?.templating;
+    if (this.templating?.otherChart) this.spec = { ...spec, ...this.templating.otherChart };
     this.title = `release ${spec.namespace}/${spec.name}`;
   }
 
   static async open(deps: Dependencies, ref: RunRef, spec: Release): Promise<LiveRelease> {
     const cluster = await deps.clusters.forRun(ref);
-    const deployer = spec.via && (await findDeployer(cluster, spec));
+    const deployer = spec.via && (await findDeployer({ ...deps, cluster }, spec));
     return new LiveRelease(
       deps,
       cluster,
@@ -52,12 +58,26 @@ export class LiveRelease {
   async read(): Promise<ReleaseState> {
     const revisions = await this.storage.revisions();
     const standing = releaseStatusOf(revisions);
-    return { ...standing, revisions, deployed: standing.current && (await this.storage.record(standing.current)) };
+    const record = standing.current && (await this.storage.record(standing.current));
+    return { ...standing, revisions, deployed: record && this.templating ? await this.described(record) : record };
+  }
+
+  /** Argo CD records no app version or `kubeVersion`, so they are the repository's, as far as that can be read. */
+  private async described(record: RevisionRecord): Promise<RevisionRecord> {
+    const isDeployed = (version: string): boolean => isSameVersion(version, record.version);
+    try {
+      const listed = await this.deps.charts.describe(await this.chartSource(), isDeployed);
+      const { appVersion, kubeVersion } = listed.find(({ version }) => isDeployed(version)) ?? {};
+      return { ...record, appVersion, kubeVersion };
+    } catch (error) {
+      if (error instanceof TidegateError) return record;
+      throw error;
+    }
   }
 
   async helm(): Promise<Helm> {
     if (this.spec.postRenderer) requireAllowed(this.deps, this.spec.postRenderer);
-    return Helm.find(this.deps, this.cluster, this.spec);
+    return Helm.find(this.deps, this.cluster, { ...this.spec, name: this.templating?.releaseName ?? this.spec.name });
   }
 
   async chartSource(): Promise<ChartSource> {
@@ -85,8 +105,13 @@ export class LiveRelease {
   }
 
   /** Refuses a release whose version cannot be told, or that is of another chart than the step's. */
-  requireFit({ noDeployedRevision, deployed }: ReleaseState): void {
+  requireFit({ noDeployedRevision, deployed, pending }: ReleaseState): void {
     const { name, namespace, chart } = this.spec;
+    if (this.templating && !deployed && !pending) {
+      throw new TidegateError(
+        `${this.templating.owner} has no successful sync of ${chart}, so the version of ${this.title} is unknown; sync it first`,
+      );
+    }
     if (noDeployedRevision) {
       throw new TidegateError(
         `${this.title} has no deployed revision, so its version is unknown; choose one in \`helm history ${name} ` +

@@ -25,6 +25,8 @@ export function lockKey({ spec }: LiveRelease): string {
  */
 export function lockOn(release: LiveRelease, standing: ReleaseStatus): Obstacle | undefined {
   const { pending } = standing;
+  // Argo CD's deployer reports a running sync itself.
+  if (release.templating) return undefined;
   if (!pending || (pending.mark && isKnownDead(release, pending.mark))) return undefined;
   const clear = unlockCommand(release.spec, standing, release.cluster.context);
   const holder = pending.mark

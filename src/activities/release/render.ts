@@ -1,4 +1,5 @@
-import type { Chart } from '../../adapters/charts/contents.js';
+import { readFile } from 'node:fs/promises';
+import { type Chart, packChart } from '../../adapters/charts/contents.js';
 import type { Capabilities } from '../../adapters/helm/capabilities.js';
 import { errorIn } from '../../adapters/helm/commands.js';
 import type { RenderCommand } from '../../adapters/helm/helm.js';
@@ -39,7 +40,13 @@ export interface RenderRequest extends Pick<RenderCommand, 'secrets' | 'skipsPos
 export type Likeness = 'same' | 'similar' | 'other';
 
 /** Renders a chart as nearly as can be to how its upgrade will. It changes nothing. */
-export async function render(release: LiveRelease, request: RenderRequest, likeness: Likeness): Promise<Rendering> {
+export function render(release: LiveRelease, request: RenderRequest, likeness: Likeness): Promise<Rendering> {
+  // To Argo CD every sync is an install, and `lookup` finds nothing.
+  if (release.templating) return renderOffline(release, { ...request, isUpgrade: false });
+  return renderAsUpgrade(release, request, likeness);
+}
+
+async function renderAsUpgrade(release: LiveRelease, request: RenderRequest, likeness: Likeness): Promise<Rendering> {
   const early = request.chart.readsCluster && likeness !== 'other' ? await renderOnline(release, request) : undefined;
   if (early?.manifest !== undefined || (early?.error !== undefined && likeness === 'same')) return early;
   const offline = await renderOffline(release, request);
@@ -55,10 +62,29 @@ export async function renderOffline(
   more: string[] = [],
 ): Promise<Rendering> {
   const flags = [...templateFlags(request), ...more];
-  const result = await (
-    await release.helm()
-  ).render({ ...request, verb: 'template', archive: request.chart.archive, flags });
+  const subchart = release.templating?.subchart;
+  const { archive, values } =
+    subchart === undefined
+      ? { ...request, archive: request.chart.archive }
+      : await asSubchart(release, request, subchart);
+  const result = await (await release.helm()).render({ ...request, verb: 'template', archive, values, flags });
   return 'output' in result ? { error: errorIn(result.output) } : result;
+}
+
+/** The chart inside an umbrella with nothing else. An alias becomes its `.Chart.Name`, and so names its objects. */
+async function asSubchart(
+  { deps, spec }: LiveRelease,
+  { chart, values }: RenderRequest,
+  alias: string,
+): Promise<{ archive: string; values: Values }> {
+  const dependencies = [{ name: spec.chart, alias, version: '>=0.0.0-0' }];
+  const metadata = { apiVersion: 'v2', name: 'umbrella', version: '0.0.0', dependencies };
+  const files = new Map([
+    ['Chart.yaml', Buffer.from(JSON.stringify(metadata))],
+    [`charts/${spec.chart}.tgz`, await readFile(chart.archive)],
+  ]);
+  const archive = await deps.charts.keep(await packChart(files));
+  return { archive, values: { global: values.global ?? {}, [alias]: values } };
 }
 
 export async function renderOnline(release: LiveRelease, request: RenderRequest): Promise<Rendering> {

@@ -35,7 +35,7 @@ export async function withSameVersionUnit(
   if (!deployed) return plain;
 
   const isUnfinished = unfinished !== undefined && standsFor(unfinished, deployed.version);
-  // Through Git the values are Flux's, so there is nothing to apply.
+  // Through Git the values are the deployer's, so there is nothing to apply.
   if (release.spec.via)
     return { pin: isUnfinished ? { ...pin, hops: [{ version: unfinished }, ...pin.hops] } : pin, toRender: pin.hops };
   if (isUnfinished) return withValues(release, state, pin, { isUnfinished, isFollowed: following !== undefined });

@@ -43,7 +43,8 @@ export async function unreadyObjects(
       const namespace = resource?.namespaced ? member.namespace || release.spec.namespace : undefined;
       const key = namespace ? `${namespace}/${member.name}` : member.name;
       if (ignore.includes(`${member.kind.toLowerCase()}/${key}`)) return [];
-      const seen = resource && (await watchSession.open(sourceOf(resource, namespace))).get(key);
+      const name = release.templating && member.name;
+      const seen = resource && (await watchSession.open(sourceOf(resource, namespace, name))).get(key);
       const lack = seen?.daemonSet
         ? await lackOffIgnoredNodes(watchSession, seen.daemonSet, ignore)
         : seen
@@ -102,9 +103,11 @@ function membersOf(record: RevisionRecord): Member[] {
   return members;
 }
 
+/** `name` is given for an object that Helm has not applied. */
 function sourceOf(
   resource: Resource,
   namespace: string | undefined,
+  name: string | undefined,
 ): InformerSpec<{ lack?: string; daemonSet?: KubeObject }> {
   // Helm puts this label on all that it applies. It is relied on only for the kinds that come in thousands.
   const isNumerous = resource.kind === 'Pod' || !resource.namespaced;
@@ -112,7 +115,8 @@ function sourceOf(
     name: 'readiness',
     resource,
     namespace,
-    labelSelector: isNumerous ? 'app.kubernetes.io/managed-by=Helm' : undefined,
+    labelSelector: isNumerous && !name ? 'app.kubernetes.io/managed-by=Helm' : undefined,
+    fieldSelector: isNumerous && name ? `metadata.name=${name}` : undefined,
     transform(raw: KubeObject) {
       const lack = unreadiness(resource, raw);
       return { lack, daemonSet: lack !== undefined && resource.kind === 'DaemonSet' ? raw : undefined };

@@ -1,6 +1,6 @@
 import { stringify } from 'lossless-json';
 import { LRUCache } from 'lru-cache';
-import type { ObjectRef } from '../../plan/model.js';
+import type { ObjectRef, Values } from '../../plan/model.js';
 import { TransientError, TidegateError } from '../../protocol/errors.js';
 import { tolerate } from '../kubernetes/api-errors.js';
 import type { Api } from '../kubernetes/api.js';
@@ -25,15 +25,41 @@ const cache = new LRUCache<string, { resourceVersion: string; record: RevisionRe
   sizeCalculation: ({ record }) => (stringify(record) ?? ' ').length,
 });
 
+/** A controller that only runs `helm template`, as Argo CD does, and how it renders a release. */
+export interface Templating {
+  /** The object that deploys the release, as messages name it. */
+  owner: string;
+  /** As the templates see it, whatever the step calls the release. */
+  releaseName: string;
+  /** For a dependency of an umbrella chart: its alias, or else its name. */
+  subchart?: string;
+  /** For a release that shares the step's version, but not its chart. */
+  otherChart?: { chart: string; repository: string };
+  /** Whether all of the owner's objects are this chart's. */
+  isAlone: boolean;
+  /** What the next sync would give the chart, and which sources of those values, or of the revision's, are unreadable. */
+  nextValues(revision: Revision): Promise<{ values: Values; missing: string[] }>;
+  /** The objects that the controller finds changed. Undefined if it compares them with another version. */
+  unsynced(revision: Revision): string[] | undefined;
+}
+
+/** What stands for Helm's records, where a controller makes none. */
+export interface ReleaseRecords extends Pick<ReleaseStorage, 'revisions' | 'record' | 'chartFiles'> {
+  templating?: Templating;
+}
+
 /** One release's revisions, read from the Secrets in which Helm keeps them: observing costs no helm process. */
 export class ReleaseStorage {
   constructor(
     private readonly api: Api,
     private readonly release: ObjectRef,
+    /** With these, any Secrets are left over from before the controller, and are not read. */
+    private readonly records?: ReleaseRecords,
   ) {}
 
   /** Metadata only, oldest first. */
   async revisions(signal?: AbortSignal): Promise<Revision[]> {
+    if (this.records) return this.records.revisions(signal);
     const secrets = await this.api.list(SECRETS, { ...this.scope(), metadataOnly: true, signal });
     const revisions = secrets.map(revisionOf).filter(({ number }) => Number.isInteger(number));
     return revisions.sort((a, b) => a.number - b.number);
@@ -45,7 +71,9 @@ export class ReleaseStorage {
     return { name: 'helm-revisions', resource: SECRETS, ...scope, transform: revisionOf };
   }
 
-  async record({ secret }: Revision): Promise<RevisionRecord> {
+  async record(revision: Revision): Promise<RevisionRecord> {
+    if (this.records) return this.records.record(revision);
+    const { secret } = revision;
     const known = cache.get(secret.uid);
     if (known?.resourceVersion === secret.resourceVersion) return known.record;
     const { data, resourceVersion } = await this.read(secret.name);
@@ -57,8 +85,9 @@ export class ReleaseStorage {
     return record;
   }
 
-  async chartFiles({ secret }: Revision): Promise<Map<string, Buffer> | undefined> {
-    return decodeChart((await this.read(secret.name)).data);
+  async chartFiles(revision: Revision): Promise<Map<string, Buffer> | undefined> {
+    if (this.records) return this.records.chartFiles(revision);
+    return decodeChart((await this.read(revision.secret.name)).data);
   }
 
   /** Lifts the lock of a helm that is dead. It does nothing if the revision has changed since it was seen. */

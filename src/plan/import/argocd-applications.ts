@@ -107,7 +107,7 @@ function made(set: Manifest, objects: Manifest[], { notes, folders }: Reading): 
         fieldOf: (source) => versionFieldIn(set.body, name, source, members),
         warn(path, message) {
           const at = ['spec', 'template', 'spec', ...path];
-          notes.push(noteAt(set, at, [`Application ${name} of ${titleOf(set)}`, formatPath(at), message]));
+          notes.push(noteAt(set, at, [`Application ${name}`, formatPath(at), message]));
         },
       },
     ];

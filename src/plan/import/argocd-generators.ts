@@ -1,4 +1,5 @@
 import { posix } from 'node:path';
+import { matchesGlob } from '../glob.js';
 import { entriesOf, isMapping, valueAt } from '../json.js';
 import type { Path } from '../validation.js';
 import { entryKey, folderAt, LOCAL_CLUSTER, LOCAL_SERVER, wordAt } from './argocd-sources.js';
@@ -84,7 +85,7 @@ function directories(body: unknown, folders: readonly string[]): Parameters[] {
   const above = folders.flatMap((it) => it.split('/').map((_, end, parts) => parts.slice(0, end + 1).join('/')));
   return [...new Set(above)]
     .filter((folder) => {
-      const fitting = rules.filter((rule) => matchesPath(folderAt(wordAt(rule, 'path')), folder));
+      const fitting = rules.filter((rule) => matchesGlob(folderAt(wordAt(rule, 'path')).replace(/\*+/g, '*'), folder));
       return fitting.length > 0 && !fitting.some((rule) => valueAt(rule, ['exclude']) === true);
     })
     .map((path) => {
@@ -95,20 +96,6 @@ function directories(body: unknown, folders: readonly string[]): Parameters[] {
       const named = flatten({ path, basename, basenameNormalized, segments, ...segments }, root);
       return new Map([...named, [root, { value: path }]]);
     });
-}
-
-/** Go's `path.Match`, without escapes. */
-function matchesPath(pattern: string, path: string): boolean {
-  const source = pattern.replace(/\[\^?[\w.-]+\]|\*+|[^\w/]/g, (token) => {
-    if (token.startsWith('*')) return '[^/]*';
-    if (token === '?') return '[^/]';
-    return token.length > 1 ? token : `\\${token}`;
-  });
-  try {
-    return new RegExp(`^${source}$`).test(path);
-  } catch {
-    return false;
-  }
 }
 
 function isSelected(selector: unknown, set: Parameters): boolean {

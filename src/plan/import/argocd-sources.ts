@@ -102,6 +102,11 @@ export function entryKey(entries: readonly unknown[], index: number): string {
   return /^(?!\d+$)[\w-]+$/.test(name) && names.filter((it) => it === name).length === 1 ? name : String(index);
 }
 
+/** A step's name for one of several charts that Argo CD renders under one release name. */
+export function partName(releaseName: string, part: string): string {
+  return `${releaseName}-${part.toLowerCase().replace(/[^a-z\d]+/g, '-')}`.slice(0, 53).replace(/-+$/, '');
+}
+
 /** The cluster that a spec deploys to, by its name or address. */
 export function destinationOf(spec: unknown): string {
   const cluster = wordAt(spec, 'destination', 'name') || wordAt(spec, 'destination', 'server').replace(/\/+$/, '');

@@ -7,7 +7,7 @@ import { formatPath, InvalidDocument, type Path, type ValidationIssue } from '..
 import { isExact } from '../version-range.js';
 import { type Application, applicationsOf, isArgoObject, LIVE, noteAt } from './argocd-applications.js';
 import { DEPENDENCY_FILES, dependenciesOf, destinationOf, isFixedRevision } from './argocd-sources.js';
-import { LOCAL_CLUSTER, type Source, sourcesOf, wordAt } from './argocd-sources.js';
+import { LOCAL_CLUSTER, partName, type Source, sourcesOf, wordAt } from './argocd-sources.js';
 import type { FluxOptions } from './flux-steps.js';
 import type { Manifest } from './manifests.js';
 
@@ -19,6 +19,8 @@ interface Found {
   source: Source;
   /** What to call its step. */
   title: string;
+  /** What tells it from the Application's other charts of the same release name, if there are any. */
+  part?: string;
   chart: { repository: string; chart: string; version: string };
   holder: Manifest;
   field: string;
@@ -97,7 +99,11 @@ function pulled(application: Application, source: Source, { repository, name }: 
   else {
     const chart = { repository, chart: name, version: source.targetRevision.replace('_', '+') || '*' };
     const title = titleFor(application, source.releaseName ?? name);
-    return [{ application, source, title, chart, holder: application.holder, field: place.field, warn }];
+    const namesakes = sourcesOf(application.body.spec).filter(
+      (it) => it.chart && it.releaseName === source.releaseName,
+    );
+    const part = namesakes.length > 1 ? name : undefined;
+    return [{ application, source, title, part, chart, holder: application.holder, field: place.field, warn }];
   }
   return [];
 }
@@ -131,7 +137,8 @@ function inFolder(application: Application, source: Source, input: Input): Found
     }
     if (condition) warn('it may be switched off. If it is, remove its step.', ['dependencies', index, 'condition']);
     const chart = { repository, chart: name, version: version || '*' };
-    return [{ application, source, title: titleFor(application, key), chart, holder, field, branch, warn }];
+    const part = dependencies.length > 1 ? key : undefined;
+    return [{ application, source, title: titleFor(application, key), part, chart, holder, field, branch, warn }];
   });
 }
 
@@ -171,23 +178,18 @@ function warnOfUnused({ charts, used, notes }: Input): void {
   }
 }
 
-function stepOf({ application, source, chart, holder, field, branch, warn }: Found, { options }: Input): Mapping {
-  const checkout = options.checkouts?.get(fileOf(holder));
-  const file = checkout?.file ?? `${holder.name}.yaml`;
-  if (!checkout?.isCertain) warn(`it was not read from a Git checkout, so via.git.file is a guess: ${file}. Check it.`);
-  if (!isExact(chart.version))
-    warn(
-      `Argo CD follows "${chart.version}" by itself, past any gate. Commit the deployed version here, and leave the range to the plan.`,
-    );
-  const namespace = wordAt(application.body, 'spec', 'destination', 'namespace');
+function stepOf(found: Found, { options }: Input): Mapping {
+  const { application, source, part, chart } = found;
+  const releaseName = source.releaseName ?? application.name;
+  const namespace = wordAt(source.helm, 'namespace') || wordAt(application.body, 'spec', 'destination', 'namespace');
   if (!namespace) application.warn(['destination'], 'it names no namespace, so "default" is assumed.');
   return {
     release: {
-      name: source.releaseName ?? application.name,
+      name: part === undefined ? releaseName : partName(releaseName, part),
       namespace: namespace || 'default',
       ...chart,
       via: {
-        git: { url: options.git, branch: branch ?? options.branch ?? checkout?.branch, file, field },
+        git: gitKeys(found, options),
         argocd: {
           application: application.name,
           namespace: application.namespace === 'argocd' ? undefined : application.namespace,
@@ -195,6 +197,15 @@ function stepOf({ application, source, chart, holder, field, branch, warn }: Fou
       },
     },
   };
+}
+
+function gitKeys({ chart: { version }, holder, field, branch, warn }: Found, options: FluxOptions): Mapping {
+  const checkout = options.checkouts?.get(fileOf(holder));
+  const file = checkout?.file ?? `${holder.name}.yaml`;
+  if (!checkout?.isCertain) warn(`it was not read from a Git checkout, so via.git.file is a guess: ${file}. Check it.`);
+  const remedy = 'Commit the deployed version here, and leave the range to the plan.';
+  if (!isExact(version)) warn(`Argo CD follows "${version}" by itself, past any gate. ${remedy}`);
+  return { url: options.git, branch: branch ?? options.branch ?? checkout?.branch, file, field };
 }
 
 /** One Application that makes no valid step does not spoil the others. */

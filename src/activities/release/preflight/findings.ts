@@ -89,12 +89,13 @@ export class Findings {
     const { title, spec } = this.release;
     return [...this.renderErrors.values()].map(({ version, error, mayNeedCrds, more }) => {
       const crds = mayNeedCrds ? 'if it asks for the CRDs in its crds/, set `crds: apply`; otherwise ' : '';
+      const scoped = spec.via ? '' : ' (`versionValues` apply to some versions only)';
       const remedy = /kubeVersion/.test(error)
         ? 'upgrade Kubernetes first, or narrow `version`'
-        : `${crds}correct the values (\`versionValues\` apply to some versions only), or exclude that version`;
+        : `${crds}correct the values${scoped}, or exclude that version`;
       const others = more > 0 ? ` (${plural(more, 'later hop')} likewise)` : '';
       const message = `${title} cannot take version ${version}: ${error.replace(/\.$/, '')}; ${remedy}${others}`;
-      // Through Git, Flux may give the chart other values than those that the release holds.
+      // Through Git, the deployer may give the chart other values than those that the release holds.
       return { kind: 'render', level: spec.via ? 'warning' : 'blocker', message };
     });
   }
@@ -120,7 +121,9 @@ export class Findings {
       stops: `${remedy} ${isLoss ? 'To let it go' : 'If a `before` hook sees to it'}: accept: [${entries}]`,
       uncertain: remedy,
       accepted: 'The plan accepts that.',
-      'through-git': 'Flux will meet that too, unless its HelmRelease provides for it.',
+      'through-git': this.release.templating
+        ? 'Argo CD will meet that too, unless its sync options provide for it.'
+        : 'Flux will meet that too, unless its HelmRelease provides for it.',
     };
     const message = `${first.fact}.${others.length > 0 ? ` Likewise: ${few(named, ', ')}.` : ''} ${endings[verdict]}`;
     return { kind: first.kind, level: verdict === 'stops' ? 'blocker' : 'warning', message };

@@ -24,6 +24,7 @@ import { type Loss, LossFinder } from './losses.js';
 import { ObjectCheck } from './objects.js';
 import { deployedChart, reproduce } from './reproduce.js';
 import { checkServedApis, checkStoredApis } from './served-apis.js';
+import { isSyncHook, type TemplatedStart, templatedStart } from './templated.js';
 import { ValuesCheck } from './values.js';
 
 /** A release at one version: deployed now, or as a hop will leave it. */
@@ -77,12 +78,17 @@ export class Preflight {
   private constructor(
     private readonly checks: Checks,
     private readonly state: ReleaseState,
-    private readonly inputs: { declared: ResolvedValues; origin?: HeldValues; redactor: Redactor },
+    private readonly inputs: {
+      declared: ResolvedValues;
+      origin?: HeldValues;
+      redactor: Redactor;
+      start?: TemplatedStart;
+    },
     private readonly options: PreflightOptions,
   ) {
-    const stored = objectsIn(state.deployed?.manifest ?? '');
-    this.position =
-      options.earlier ?? (state.deployed && { ...state.deployed, ...options.reproduced, chart: undefined });
+    const deployed = state.deployed && { ...state.deployed, ...options.reproduced, chart: undefined, ...inputs.start };
+    const stored = inputs.start?.objects ?? objectsIn(deployed?.manifest ?? '');
+    this.position = options.earlier ?? deployed;
     this.objects = options.earlier ? objectsIn(options.earlier.manifest).filter((it) => !isHook(it)) : stored;
     this.isNext = !options.earlier;
     this.crdCheck = new CrdCheck(checks);
@@ -105,7 +111,8 @@ export class Preflight {
     const previous = current && newest && (await release.storage.record(newest));
     const dryRun = new DryRun(release, !release.spec.via && helm.isServerSide(previous), redactor);
     const checks = { release, forecast, dryRun, isPreview, findings: new Findings(release, forecast.fromSecrets) };
-    const preflight = new Preflight(checks, state, { declared, origin, redactor }, options);
+    const start = await templatedStart(checks, state, { redactor, signal: options.signal });
+    const preflight = new Preflight(checks, state, { declared, origin, redactor, start }, options);
     await preflight.checkDeployed();
     return preflight;
   }
@@ -129,7 +136,9 @@ export class Preflight {
       archive ?? (await this.pull(hop)),
       `version ${version} of chart ${release.spec.chart}`,
     );
-    const values = valuesFor(version, this.inputs.declared, before, this.inputs.origin);
+    const { declared, origin, start } = this.inputs;
+    const values = start?.nextValues ?? valuesFor(version, declared, before, origin);
+    if (start?.isUnchecked) return this.passOver(hop, chart, values);
 
     const crds = await crdsOf(release, await this.requestFor(chart, values));
     const definitions = crds.filter(({ kind }) => kind === CRD);
@@ -139,16 +148,7 @@ export class Preflight {
 
     const [request, likeness] = [await this.requestFor(chart, values), this.likenessFor(chart)];
     const rendering = awaitingCrds(await render(release, request, likeness), chart, definitions, forecast);
-    const checked: CheckedHop = {
-      ...rendering,
-      request,
-      likeness,
-      images: [],
-      crds,
-      crdChanges,
-      losses: [],
-      recreated,
-    };
+    const checked: CheckedHop = { ...nothingFound(), ...rendering, request, likeness, crds, crdChanges, recreated };
     if (rendering.error !== undefined) {
       const mayNeedCrds = chart.readsCluster && (await this.crdCheck.explains(rendering.error));
       findings.addRenderError({ version, error: rendering.error, mayNeedCrds });
@@ -170,6 +170,12 @@ export class Preflight {
     return checked;
   }
 
+  private async passOver({ version, appVersion }: Hop, chart: Chart, values: Values): Promise<CheckedHop> {
+    const request = await this.requestFor(chart, values);
+    this.position = { version, appVersion, values, manifest: this.position?.manifest ?? '', chart };
+    return { ...nothingFound(), request, likeness: 'other' };
+  }
+
   async conclude(): Promise<{ findings: Finding[]; caveat?: string }> {
     const { release, findings, forecast } = this.checks;
     const { crds, via } = release.spec;
@@ -189,7 +195,7 @@ export class Preflight {
     const { release, findings } = this.checks;
     const { current: revision, deployed: record } = this.state;
     const { earlier, reproduced } = this.options;
-    if (this.position && revision && record && !earlier && !reproduced) {
+    if (this.position && revision && record && !earlier && !reproduced && !release.templating) {
       const chart = (this.position.chart = await deployedChart(release, revision));
       if (chart && !release.spec.via) {
         const [request, secrets] = [await this.requestFor(chart, {}), this.knownSecrets()];
@@ -212,7 +218,7 @@ export class Preflight {
     for (const secret of secretDataIn(all))
       if (![name, namespace, chartName].includes(secret)) this.redactor.add(secret);
     const { request, crds, isOnline } = checked;
-    const objects = all.filter(
+    const objects = (this.inputs.start ? all.filter((object) => !isSyncHook(object)) : all).filter(
       (object) => !isHook(object) || runsOn(object, request.isUpgrade ? 'upgrade' : 'install'),
     );
     const hop = { version, chart: request.chart, rendering: checked, isOnline, before: this.objects, objects, crds };
@@ -224,7 +230,7 @@ export class Preflight {
     this.objects = checked.objects;
   }
 
-  /** Flux's own policy for crds/ is not known, so through Git they are taken to be applied. */
+  /** The deployer's own policy for crds/ is not known, so through Git they are taken to be applied. */
   private async planCrds(version: string, crds: ManifestObject[]): Promise<ManifestObject[]> {
     const { spec } = this.checks.release;
     const appliesAll = spec.crds === 'apply' || spec.via !== undefined;
@@ -262,4 +268,8 @@ export class Preflight {
     const { release } = this.checks;
     return release.deps.charts.download(await release.chartSource(), hop, { maxAgeMs: LIST_MAX_AGE_MS });
   }
+}
+
+function nothingFound(): Omit<CheckedHop, 'request' | 'likeness'> {
+  return { images: [], crds: [], crdChanges: [], losses: [], recreated: [] };
 }

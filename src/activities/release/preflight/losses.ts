@@ -2,9 +2,10 @@ import type { ManifestObject } from '../../../adapters/helm/manifest.js';
 import { tolerate } from '../../../adapters/kubernetes/api-errors.js';
 import type { Address, Kind } from '../../../adapters/kubernetes/resources.js';
 import { few } from '../../../protocol/text.js';
+import { isSparedByPruning, SYNC_OPTIONS } from '../../../rules/argocd/tracking.js';
 import { changesBetween, type ObjectChange, type ObjectName, titleOf } from '../../../rules/manifest/changes.js';
 import { CRD } from '../../../rules/manifest/crds.js';
-import { hasKeepPolicy, isNamedIn, KEEP_ANNOTATION, lossBy, lossWith } from '../../../rules/manifest/hazards.js';
+import { hasKeepPolicy, isNamedIn, KEEP_ANNOTATION, lossWith } from '../../../rules/manifest/hazards.js';
 import type { Checks } from './context.js';
 
 const CLUSTER_KINDS = [CRD, 'PersistentVolume', 'Namespace'];
@@ -68,9 +69,10 @@ export class LossFinder {
     const others = stopping.slice(1).map((loss) => `${titleOf(loss)} (${loss.version})`);
     const entries = [...new Set(stopping.map((loss) => titleOf(loss).replace(' ', '/')))];
     const scope = CLUSTER_KINDS.includes(first.kind) ? '' : ` --namespace ${first.address.namespace}`;
+    const mark = this.checks.release.templating ? `${SYNC_OPTIONS}=Prune=false` : `${KEEP_ANNOTATION}=keep`;
     const message =
       `${this.describe(first)}${others.length > 0 ? ` Also deleted: ${few(others, ', ')}.` : ''} ` +
-      `To keep it: kubectl annotate ${first.kind.toLowerCase()} ${first.name}${scope} ${KEEP_ANNOTATION}=keep. ` +
+      `To keep it: kubectl annotate ${first.kind.toLowerCase()} ${first.name}${scope} ${mark}. ` +
       `To let it go, back it up and add to the release: accept: [${entries.join(', ')}]`;
     findings.add('blocker', 'data-loss', message);
   }
@@ -79,22 +81,26 @@ export class LossFinder {
     const subject = this.checks.findings.subject(loss.version);
     if (loss.verdict === 'moved')
       return `${subject} moves ${titleOf(loss)} to crds/. Helm would delete it, so Tidegate marks it to be kept. From then on only \`crds: apply\` updates it.`;
-    return `${subject} deletes ${titleOf(loss)}: ${lossWith(loss.kind)}.${loss.verdict === 'accepted' ? ' The plan accepts that.' : ''}`;
+    const what = this.checks.release.templating
+      ? `drops ${titleOf(loss)}, which Argo CD deletes when it prunes`
+      : `deletes ${titleOf(loss)}`;
+    return `${subject} ${what}: ${lossWith(loss.kind)}.${loss.verdict === 'accepted' ? ' The plan accepts that.' : ''}`;
   }
 
   /** Helm goes by the annotation on the live object. One that a person put there outlasts the hops in between. */
   private async isDeleted(object: ObjectChange, address: Loss['address']): Promise<boolean> {
-    const { cluster } = this.checks.release;
+    const { cluster, templating } = this.checks.release;
+    const isSpared = (it: unknown): boolean => (templating ? isSparedByPruning(object.kind, it) : hasKeepPolicy(it));
     const isServed = (await cluster.discover(address)) !== undefined;
     const live =
       isServed &&
       (await cluster
         .get({ apiVersion: address.apiVersion, kind: address.kind }, address)
         .then((found) => ({ found }), tolerate(403)));
-    if (!live) return lossBy(object) !== undefined;
-    if (this.isLive) return live.found !== undefined && !hasKeepPolicy(live.found);
+    if (!live) return !isSpared(object.before);
+    if (this.isLive) return live.found !== undefined && !isSpared(live.found);
     const deployed = this.deployed.find(({ kind, metadata }) => kind === object.kind && metadata.name === object.name);
-    return lossBy(object) !== undefined && !(hasKeepPolicy(live.found) && !hasKeepPolicy(deployed));
+    return !isSpared(object.before) && !(isSpared(live.found) && !isSpared(deployed));
   }
 }
 

@@ -142,7 +142,7 @@ export class ObjectCheck {
       reportRefusal(this.checks, change, refusal, this.isUncertain(hop, object, refusal));
   }
 
-  /** Helm adopts an object that exists only if that is marked as its release's. Flux adopts any. */
+  /** Helm adopts an object that exists only if that is marked as its release's. Flux and Argo CD adopt any. */
   private foreignOwner(owner: string | null | undefined): Refusal | undefined {
     if (typeof owner !== 'string' || owner === this.owner || this.checks.release.spec.via) return undefined;
     return owner === '' ? { cause: 'unowned', why: 'no release' } : { cause: 'foreign', why: `release ${owner}` };

@@ -25,6 +25,8 @@ export async function checkStoredApis(
   stored: readonly ManifestObject[],
 ): Promise<void> {
   const { release, forecast, findings } = checks;
+  // Argo CD keeps no manifest that it would have to map.
+  if (release.templating) return;
   const { kubeVersion } = await forecast.capabilities();
   for (const object of await unservedAmong(checks, stored)) {
     const removals = removalsAmong([object]);
