@@ -54,6 +54,16 @@ rbac:
     clusterRole: admin
     # Makes the worker cluster-admin, which charts with CRDs, ClusterRoles or webhooks need.
     clusterAdmin: false
+  # For steps with `via`, which leave the writing to Flux or Argo CD.
+  gitops:
+    # Reading Flux's objects in every namespace, and patching them, to ask for a reconcile. A patch can do whatever Flux may.
+    flux: false
+    # Where Argo CD's Applications and AppProjects are: reading, refreshing and syncing them.
+    argocdNamespaces: []
+    # The releases' namespaces, which must exist, get the `view` role. With `flux`, their Secrets are read too, for Helm's records.
+    namespaces: []
+    # The Secrets of `via.git`, as NAMESPACE/NAME.
+    secrets: []
   # More rules for every namespace, such as `get` and `list` for a `resource` check.
   extraRules: []
 

@@ -9,7 +9,7 @@ import type { Plan } from '../plan/model.js';
 import { DEFAULT_TASK_QUEUE } from '../protocol/ids.js';
 import { plural } from '../protocol/text.js';
 import { failure, type Finding } from './finding.js';
-import { checkRights } from './rights.js';
+import { checkRights } from './rights/check.js';
 
 const ANSWER_WITHIN_MS = 8000;
 
@@ -22,7 +22,9 @@ export interface Examination {
 
 /** Changes nothing, and starts and installs nothing. */
 export async function examine(examination: Examination): Promise<Finding[]> {
-  return (await Promise.all([checkTemporal, checkCluster, checkHelm].map((check) => check(examination)))).flat();
+  return (
+    await Promise.all([checkTemporal, checkCluster, checkHelm, checkGit].map((check) => check(examination)))
+  ).flat();
 }
 
 async function checkTemporal({
@@ -70,7 +72,7 @@ async function checkCluster({ env, plan, context = plan?.context }: Examination)
     const cluster = clusters.get(context);
     const where = cluster.context === undefined ? "the pod's own cluster" : `context ${cluster.context}`;
     const message = `${cluster.server} (${where}) runs ${await cluster.serverVersion()}`;
-    const rights = await checkRights(cluster, plan).catch((error: unknown) => [failure('rbac', error)]);
+    const rights = await checkRights(cluster, clusters, plan).catch((error: unknown) => [failure('rbac', error)]);
     return [{ name: 'cluster', status: 'ok', message }, ...rights];
   } catch (error) {
     return [failure('cluster', error), { name: 'rbac', status: 'skipped', message: 'the cluster must answer first' }];
@@ -87,6 +89,26 @@ async function checkHelm({ env, plan }: Examination): Promise<Finding[]> {
     const program = helmOnPath(env);
     return [{ name: 'helm', status: 'ok', message: `${program} is version ${await vetHelm(program, env)}` }];
   } catch (error) {
-    return [failure('helm', error)];
+    const isNeeded = plan?.steps.some((it) => it.kind === 'release' && (!it.release.via || it.release.test)) ?? true;
+    if (isNeeded) return [failure('helm', error)];
+    return [{ ...failure('helm', error), status: 'warning', remedy: 'Without it, hops through Git get no preflight.' }];
   }
+}
+
+function checkGit({ env, plan }: Examination): Promise<Finding[]> {
+  if (!plan?.steps.some((step) => step.kind === 'release' && step.release.via)) return Promise.resolve([]);
+  const [git, kustomize] = [
+    searchPath('git', env),
+    searchPath('kustomize', env) ?? 'a kustomize that is installed on first use',
+  ];
+  return Promise.resolve([
+    git === undefined
+      ? {
+          name: 'git',
+          status: 'failed',
+          message: "there is no git on the worker's PATH",
+          remedy: 'Install git 2.31 or later.',
+        }
+      : { name: 'git', status: 'ok', message: `${git} makes the commits, and ${kustomize} shows what they change` },
+  ]);
 }

@@ -9,6 +9,7 @@ import { eventually, eventuallyPasses } from '../support/eventually.js';
 import { startPrometheus } from '../support/prometheus.js';
 import { deployment, isolate, isReady, untilReady } from '../support/sandbox.js';
 import { useStack } from '../support/tidegate.js';
+import { doctor, installChart, rightsLacking } from './chart.js';
 import { makeAuthority, startTlsFront } from './tls-front.js';
 
 const API_KEY = 'marker-api-key';
@@ -30,31 +31,6 @@ beforeAll(async () => {
 });
 afterAll(() => Promise.all([prometheus, mutual, keyed].map((server) => server?.stop())));
 
-/** Installs the chart in a namespace that admits only restricted pods. Returns a kubeconfig of its ServiceAccount. */
-async function installChart(namespace: string, values: object) {
-  const { sandbox } = stack;
-  const labels = { 'pod-security.kubernetes.io/enforce': 'restricted' };
-  await sandbox.apply({ apiVersion: 'v1', kind: 'Namespace', metadata: { name: namespace, labels } });
-  const required = { image: { repository: 'sandbox/tidegate' }, temporal: { address: 'temporal:7233' } };
-  const install = ['install', 'tidegate', resolve('deploy/chart'), '--namespace', namespace, '--values', '-'];
-  await sandbox.helm(install, JSON.stringify({ ...required, ...values }));
-  const token = await sandbox.kubectl(['create', 'token', 'tidegate', '--namespace', namespace]);
-  const config = parse(await readFile(sandbox.kubeconfig, 'utf8'));
-  const file = join(stack.home, `${namespace}.kubeconfig`);
-  await writeFile(file, JSON.stringify({ ...config, users: [{ name: config.users[0].name, user: { token } }] }));
-  return file;
-}
-
-async function doctor(args: string[], env) {
-  const { exitCode, stdout } = await stack.cli(['doctor', '-o', 'json', ...args], env);
-  const { checks } = JSON.parse(stdout);
-  const amiss = checks.filter(({ status }) => status === 'failed' || status === 'warning');
-  return {
-    exitCode,
-    amiss: amiss.map(({ status, name, message, remedy }) => `${status} ${name}: ${message}. ${remedy}`),
-  };
-}
-
 const statusAt = async (port, path) => (await fetch(`http://127.0.0.1:${port}${path}`)).status;
 const untilValues = (query, values) =>
   eventuallyPasses(async () => expect([query, await prometheus.values(query)]).toEqual([query, values]), {
@@ -68,7 +44,7 @@ test.concurrent(
     const { namespace, nodes, nodeSelector, selector } = await isolate(sandbox, 'fleet', { count: 2 });
     await sandbox.apply(deployment({ name: 'web', namespace, nodeSelector, replicas: 2 }));
     const chatops = { enabled: true, secret: 'chat', nodeSelector, replicas: 1 };
-    const KUBECONFIG = await installChart('ops', { worker: { nodeSelector }, chatops });
+    const KUBECONFIG = await installChart(stack, 'ops', { worker: { nodeSelector }, chatops });
     const [pod] = await untilReady(
       sandbox,
       'ops',
@@ -90,7 +66,7 @@ test.concurrent(
     expect(await Promise.all(['/healthz', '/readyz', '/'].map((path) => statusAt(ports[0], path)))).toEqual([
       200, 200, 404,
     ]);
-    expect(await doctor([], { ...mutual.env, KUBECONFIG })).toEqual({
+    expect(await doctor(stack, [], { ...mutual.env, KUBECONFIG })).toEqual({
       exitCode: 0,
       amiss: [
         expect.stringMatching(/^warning rbac: may not keep Helm's records in every namespace: it lacks get secrets/),
@@ -160,7 +136,7 @@ test.concurrent(
     sandbox.charts.publish('shop', '1.0.1', { values: { ready: false } });
     await sandbox.install({ name: 'shop', namespace, version: '1.0.0', values: { nodeSelector } });
     const rbac = { nodes: { enabled: false }, releases: { namespaces: [namespace] } };
-    const env = { KUBECONFIG: await installChart('apps', { worker: { replicas: 0 }, rbac }) };
+    const env = { KUBECONFIG: await installChart(stack, 'apps', { worker: { replicas: 0 }, rbac }) };
 
     // The plan is the one that `init` writes, with the repository filled in.
     const file = join(stack.home, 'starter.yaml');
@@ -169,7 +145,7 @@ test.concurrent(
     const { release } = document.spec.steps.find(({ name }) => name === 'shop');
     expect(release).toMatchObject({ namespace, chart: 'shop', version: '1.0.*' });
     const steps = [{ name: 'shop', release: { ...release, repository: sandbox.charts.url } }];
-    const { exitCode, amiss } = await doctor([file, '--task-queue', 'apps'], env);
+    const { exitCode, amiss } = await doctor(stack, [file, '--task-queue', 'apps'], env);
     expect(exitCode).toBe(1);
     expect(amiss).toContain(
       'failed workers: no worker is polling task queue apps. Start one: tidegate worker --task-queue apps',
@@ -235,8 +211,8 @@ test.concurrent(
     ];
     const file = await stack.planFile('managed', { steps });
     async function lacking(namespace: string, rbac: object) {
-      const KUBECONFIG = await installChart(namespace, { worker: { replicas: 0 }, rbac });
-      return (await doctor([file], { KUBECONFIG })).amiss.filter((finding) => finding.includes(' rbac: '));
+      const KUBECONFIG = await installChart(stack, namespace, { worker: { replicas: 0 }, rbac });
+      return rightsLacking(stack, file, { KUBECONFIG });
     }
     expect(await lacking('plain', {})).toEqual([
       expect.stringMatching(/^warning .*rbac.controlPlane.readReleases: true/),

@@ -3,3 +3,4 @@ import './flux.scenarios.js';
 import './interference.scenarios.js';
 import './sharing.scenarios.js';
 import './pull-requests.scenarios.js';
+import './rights.scenarios.js';

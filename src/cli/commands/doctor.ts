@@ -11,11 +11,11 @@ const COLOURS: Record<Finding['status'], Colour> = { ok: 'green', warning: 'yell
 export function addDoctorCommand(program: Command): void {
   program
     .command('doctor')
-    .description('check Temporal, workers, the cluster, RBAC and helm, and say how to fix each')
+    .description('check Temporal, workers, the cluster, RBAC, helm and git, and say how to fix each')
     .argument('[file]', 'check what this plan needs, in its namespaces')
     .option('--context <name>', "a kubeconfig context (default: the plan's, or the current one)")
     .addOption(taskQueueOption())
-    .addHelpText('after', '\nThe cluster, RBAC and helm are checked from here, so run it where the worker runs.')
+    .addHelpText('after', '\nThe cluster, RBAC and programs are checked from here, so run it where the worker runs.')
     .action(async (file: string | undefined, options: { context?: string; taskQueue?: string }) => {
       const loaded = file === undefined ? undefined : await (await import('../../plan/file.js')).loadPlanFile(file);
       const { examine } = await import('../../setup/doctor.js');

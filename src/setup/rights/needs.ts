@@ -1,38 +1,11 @@
-import type { Api } from '../adapters/kubernetes/api.js';
-import type { Plan, Step } from '../plan/model.js';
-import { actionsOf } from '../plan/steps/index.js';
-import { usesKarpenter } from '../protocol/steps/provider.js';
-import type { Finding } from './finding.js';
+import type { Api } from '../../adapters/kubernetes/api.js';
+import type { Plan, Step } from '../../plan/model.js';
+import { actionsOf } from '../../plan/steps/index.js';
+import { usesKarpenter } from '../../protocol/steps/provider.js';
+import { type Need, rights } from './need.js';
+import { viaNeeds } from './via-needs.js';
 
-const REVIEWS = {
-  apiVersion: 'authorization.k8s.io/v1',
-  kind: 'SelfSubjectAccessReview',
-  plural: 'selfsubjectaccessreviews',
-  namespaced: false,
-};
 const DEFAULT_JOB_NAMESPACE = 'kube-system';
-const NAMED = 6;
-
-/** `resource` is written as for `kubectl auth can-i`: `jobs.batch`, `pods/eviction`, `/metrics`. No namespace means all. */
-interface Right {
-  verb: string;
-  resource: string;
-  namespace?: string;
-}
-
-/** What one part of the work needs, and the value of the chart that grants it. */
-interface Need {
-  purpose: string;
-  rights: Right[];
-  grant: string;
-  /** For a need that the work may not have, or can do without: the remedy of its warning. */
-  ifOptional?: string;
-}
-
-function rights(verbs: string, resources: string, namespace?: string): Right[] {
-  return resources.split(' ').flatMap((resource) => verbs.split(' ').map((verb) => ({ verb, resource, namespace })));
-}
-
 const WORKLOADS = 'deployments.apps statefulsets.apps daemonsets.apps replicasets.apps';
 
 const HEALTH: Need = {
@@ -123,11 +96,16 @@ function releasesIn(namespace: string | undefined): Need {
   };
 }
 
-function needsOf(step: Step): Need[] {
+async function needsOf(api: Api, step: Step): Promise<Need[]> {
   const jobs = actionsOf(step).flatMap((action) => (action.kind === 'job' ? [jobsIn(action.job.namespace)] : []));
   switch (step.kind) {
     case 'release':
-      return [releasesIn(step.release.namespace), ...jobs];
+      // Through Git, helm writes only to run the chart's tests.
+      return [
+        ...(step.release.via ? await viaNeeds(api, step.release, step.release.via) : []),
+        ...(!step.release.via || step.release.test ? [releasesIn(step.release.namespace)] : []),
+        ...jobs,
+      ];
     case 'nodes':
       return [
         NODES,
@@ -147,33 +125,14 @@ function needsOf(step: Step): Need[] {
   }
 }
 
-/** Asks the API server what our account may do: for this plan, or else for the usual one. */
-export async function checkRights(api: Api, plan: Plan | undefined): Promise<Finding[]> {
-  const needs = plan
-    ? plan.steps.flatMap(needsOf)
-    : [NODES, VOLUMES, jobsIn(DEFAULT_JOB_NAMESPACE), releasesIn(undefined)];
-  const distinct = new Map([HEALTH, ...needs].map((need) => [need.purpose, need]));
-  return Promise.all([...distinct.values()].map((need) => checkNeed(api, need)));
-}
-
-async function checkNeed(api: Api, { purpose, rights: wanted, grant, ifOptional }: Need): Promise<Finding> {
-  const answers = await Promise.all(wanted.map((right) => isAllowed(api, right)));
-  const lacking = wanted.filter((_, index) => !answers[index]).map(({ verb, resource }) => `${verb} ${resource}`);
-  if (lacking.length === 0) return { name: 'rbac', status: 'ok', message: `may ${purpose}` };
-  const more = lacking.length > NAMED + 1 ? [`and ${lacking.splice(NAMED).length} more`] : [];
-  return {
-    name: 'rbac',
-    status: ifOptional ? 'warning' : 'failed',
-    message: `may not ${purpose}: it lacks ${[...lacking, ...more].join(', ')}`,
-    remedy: ifOptional ?? `Grant that to the worker's account (in the chart, ${grant}).`,
-  };
-}
-
-async function isAllowed(api: Api, { verb, resource: written, namespace }: Right): Promise<boolean> {
-  const [, resource, group, subresource] = /^(\w+)(?:\.([\w.]+))?(?:\/(\w+))?$/.exec(written) ?? [];
-  const spec = written.startsWith('/')
-    ? { nonResourceAttributes: { verb, path: written } }
-    : { resourceAttributes: { verb, resource, group, subresource, namespace } };
-  const review = await api.create<{ kind?: string; status?: { allowed?: boolean } }>(REVIEWS, { spec });
-  return review.status?.allowed === true;
+/** Those of this plan, or else of the usual one. Needs with the same purpose are one. */
+export async function needsOfPlan(api: Api, plan: Plan | undefined): Promise<Need[]> {
+  const needs = plan ? [] : [NODES, VOLUMES, jobsIn(DEFAULT_JOB_NAMESPACE), releasesIn(undefined)];
+  for (const step of plan?.steps ?? []) needs.push(...(await needsOf(api, step)));
+  const merged = new Map<string, Need>();
+  for (const need of [HEALTH, ...needs]) {
+    const all = [...(merged.get(need.purpose)?.rights ?? []), ...need.rights];
+    merged.set(need.purpose, { ...need, rights: [...new Map(all.map((it) => [JSON.stringify(it), it])).values()] });
+  }
+  return [...merged.values()];
 }
