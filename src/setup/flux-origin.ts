@@ -1,7 +1,8 @@
 import { posix } from 'node:path';
-import type { FluxObject, FluxRef } from '../adapters/flux/objects.js';
+import type { ArtifactCopy, FluxObject, FluxRef } from '../adapters/flux/objects.js';
 import type { ObjectRef } from '../plan/model.js';
-import { titleOf } from '../rules/flux/helm-release.js';
+import { copiesInto, originOf } from '../rules/flux/artifacts.js';
+import { titleOf, versionOwnerOf } from '../rules/flux/helm-release.js';
 
 /** A chart repository, and how to get in. */
 export interface Location {
@@ -30,8 +31,7 @@ export function fluxOriginOf(release: ObjectRef, objects: readonly FluxObject[])
     ({ release: names }) => names?.releaseName === release.name && names.storageNamespace === release.namespace,
   );
   if (!owner?.release) return undefined;
-  const source = find(owner.source, objects);
-  const holder = source && ['OCIRepository', 'HelmChart'].includes(source.kind) ? source : owner;
+  const holder = versionOwnerOf(owner, chartSourcesOf(owner, objects)) ?? owner;
   return {
     namespace: owner.release.targetNamespace,
     location: locationOf(holder.kind === 'OCIRepository' ? holder : find(holder.source, objects), holder.chart),
@@ -51,6 +51,18 @@ function find(ref: FluxRef | undefined, objects: readonly FluxObject[]): FluxObj
   return ref && objects.find((object) => titleOf(object) === titleOf(ref));
 }
 
+/** With an ExternalArtifact, also what that is made of. */
+function chartSourcesOf({ source }: FluxObject, objects: readonly FluxObject[]): FluxObject[] {
+  const refs = [source, ...copiesOf(source, objects).map((copy) => copy.source)];
+  return refs.flatMap((ref) => find(ref, objects) ?? []);
+}
+
+function copiesOf(ref: FluxRef | undefined, objects: readonly FluxObject[]): ArtifactCopy[] {
+  const artifact = find(ref, objects);
+  const generator = find(artifact?.source, objects);
+  return artifact && generator ? copiesInto(artifact, generator) : [];
+}
+
 function locationOf(source: FluxObject | undefined, chart: string | undefined): Location | undefined {
   if (!source?.url || !['HelmRepository', 'OCIRepository'].includes(source.kind)) return undefined;
   const access = { secret: source.secret, plainHttp: source.isInsecure };
@@ -62,10 +74,21 @@ function locationOf(source: FluxObject | undefined, chart: string | undefined): 
 
 function gitOf(holder: FluxObject, objects: readonly FluxObject[]): FluxOrigin['git'] {
   const kustomization = find(holder.appliedBy, objects);
-  const repository = find(kustomization?.source, objects);
+  if (!kustomization?.source) return undefined;
+  const { source, path: applied = '' } = kustomization;
+  const copies = copiesOf(source, objects);
+  function inSource(...parts: string[]): { source: FluxRef; path: string } | undefined {
+    const path = posix.join('.', ...parts);
+    return source.kind === 'ExternalArtifact' ? originOf(path, copies) : { source, path };
+  }
+  const path = originFileOf(holder);
+  const [folder, file] = [inSource(applied), path ? inSource(applied, path) : undefined];
+  const repository = find((file ?? folder)?.source, objects);
   if (repository?.kind !== 'GitRepository' || !repository.url) return undefined;
-  const folder = posix.join('.', kustomization?.path ?? '');
-  // An origin with a `repo` is a remote base, whose file is in another repository.
-  const path = /^repo:/m.test(holder.origin ?? '') ? undefined : /^path: (\S+)$/m.exec(holder.origin ?? '')?.[1];
-  return { url: repository.url, branch: repository.branch, folder, file: path && posix.join(folder, path) };
+  return { url: repository.url, branch: repository.branch, folder: folder?.path ?? '.', file: file?.path };
+}
+
+/** From the Kustomization's folder. An origin with a `repo` is a remote base, whose file is in another repository. */
+function originFileOf({ origin = '' }: FluxObject): string | undefined {
+  return /^repo:/m.test(origin) ? undefined : /^path: (\S+)$/m.exec(origin)?.[1];
 }

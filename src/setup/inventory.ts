@@ -8,7 +8,16 @@ import { releaseStatusOf } from '../rules/release/state.js';
 import { type FluxOrigin, fluxOriginOf, fluxRepositories, type Location } from './flux-origin.js';
 
 const FLUX_LABEL = 'helm.toolkit.fluxcd.io/name';
-const FLUX_KINDS = ['HelmRelease', 'HelmRepository', 'OCIRepository', 'HelmChart', 'Kustomization', 'GitRepository'];
+const FLUX_KINDS = [
+  'HelmRelease',
+  'HelmRepository',
+  'OCIRepository',
+  'HelmChart',
+  'Kustomization',
+  'GitRepository',
+  'ExternalArtifact',
+  'ArtifactGenerator',
+];
 
 export interface FoundNode {
   name: string;

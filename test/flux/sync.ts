@@ -5,6 +5,8 @@ import type { Controllers } from './controllers.js';
 import { ASLEEP, fluxObject, holds, REQUESTED } from './objects.js';
 import type { Repository } from './repository.js';
 
+const SLEEPERS = ['HelmRelease', 'Kustomization'];
+
 /** The GitRepository and the Kustomization NAME/NAME, by which Flux applies a repository. */
 export class Sync {
   constructor(
@@ -63,22 +65,21 @@ export class Sync {
     });
   }
 
-  /** Until `wake`, nothing is applied or deployed, and no object shows a suspension. */
-  async sleep() {
-    await this.untilReady();
-    await this.#label('true');
+  /** Until `wake`, nothing is applied, and unless it is only the Kustomization that sleeps, nothing is deployed. */
+  sleep(kinds = SLEEPERS) {
+    return this.#label(kinds, 'true');
   }
 
   async wake() {
     await this.fetch();
-    await this.#label(null);
+    await this.#label(SLEEPERS, null);
   }
 
-  async #label(value: string | null) {
-    for (const { metadata } of await this.helmReleases()) {
-      const key = `${metadata.namespace}/${metadata.name}`;
-      await this.sandbox.patch('HelmRelease', key, { metadata: { labels: { [ASLEEP]: value } } });
+  async #label(kinds: string[], value: string | null) {
+    const objects = { HelmRelease: await this.helmReleases(), Kustomization: [await this.get('Kustomization')] };
+    for (const kind of kinds) {
+      for (const { namespace, name } of objects[kind].map(({ metadata }) => metadata))
+        await this.sandbox.patch(kind, `${namespace}/${name}`, { metadata: { labels: { [ASLEEP]: value } } });
     }
-    await this.patch('Kustomization', { metadata: { labels: { [ASLEEP]: value } } });
   }
 }

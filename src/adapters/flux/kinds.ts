@@ -4,7 +4,7 @@ import type { Resource } from '../kubernetes/resources.js';
 
 const SOURCES = 'source.toolkit.fluxcd.io';
 
-/** What can be suspended, with the other names that people know it by. */
+/** With the other names that people know them by. */
 const KINDS: Record<string, { group: string; aliases: string[] } | undefined> = {
   HelmRelease: { group: 'helm.toolkit.fluxcd.io', aliases: ['hr'] },
   Kustomization: { group: 'kustomize.toolkit.fluxcd.io', aliases: ['ks'] },
@@ -13,9 +13,17 @@ const KINDS: Record<string, { group: string; aliases: string[] } | undefined> = 
   HelmRepository: { group: SOURCES, aliases: ['helmrepo', 'source'] },
   HelmChart: { group: SOURCES, aliases: ['hc', 'chart', 'source'] },
   Bucket: { group: SOURCES, aliases: ['source'] },
+  ArtifactGenerator: { group: 'source.extensions.fluxcd.io', aliases: ['ag'] },
+  ExternalArtifact: { group: SOURCES, aliases: [] },
 };
 
-export const FLUX_KINDS = Object.keys(KINDS);
+/** An ExternalArtifact has no controller of its own, so it can be neither suspended nor asked to reconcile. */
+export function isReconciled(kind: string): boolean {
+  return kind !== 'ExternalArtifact';
+}
+
+/** What can be suspended. */
+export const FLUX_KINDS = Object.keys(KINDS).filter(isReconciled);
 
 /** In any letter case, singular or plural, with or without the API group. `source` means several. */
 export function kindsCalled(word: string): string[] {

@@ -5,8 +5,10 @@ import { tolerate } from '../kubernetes/api-errors.js';
 import type { Api } from '../kubernetes/api.js';
 import type { InformerSpec } from '../kubernetes/informer.js';
 import type { KubeObject, Resource } from '../kubernetes/resources.js';
-import { fluxResource } from './kinds.js';
-import { type SuspensionNote, suspensionNoteOf } from './suspension.js';
+import { fluxResource, isReconciled } from './kinds.js';
+import { type SuspensionNote, suspensionOf } from './suspension.js';
+
+const REQUESTED_AT = 'reconcile.fluxcd.io/requestedAt';
 
 export interface FluxRef extends ObjectRef {
   kind: string;
@@ -17,29 +19,55 @@ export interface FluxCondition {
   status: string;
   reason?: string;
   message?: string;
-  observedGeneration?: number;
-  lastTransitionTime?: string;
+}
+
+/** A Helm revision, as a HelmRelease's status has it. */
+export interface Snapshot {
+  version: number;
+  status: string;
+  chartVersion: string;
+  lastDeployed?: string;
 }
 
 export interface FluxStatus {
   observedGeneration?: number;
   conditions?: FluxCondition[];
-  history?: { version: number; status: string; chartVersion: string }[];
+  lastHandledReconcileAt?: string;
+  history?: Snapshot[];
   lastAttemptedRevision?: string;
-  /** Before Flux 2.2, which kept no history. */
+  lastAttemptedReleaseAction?: 'install' | 'upgrade';
+  installFailures?: number;
+  upgradeFailures?: number;
+  /** These two are from before Flux 2.2, which kept no history. */
   lastAppliedRevision?: string;
+  lastReleaseRevision?: number;
+}
+
+/** An ArtifactGenerator's copy operation. Its paths are from the roots of the source and of the artifact. */
+export interface ArtifactCopy {
+  artifact: string;
+  source: FluxRef;
+  from: string;
+  to: string;
 }
 
 /** What Tidegate needs of one of Flux's objects. A HelmRelease's values are not in it. */
 export interface FluxObject extends FluxRef {
   resource: Resource;
   generation: number;
+  labels: Record<string, string | undefined>;
+  /** The token of the last reconcile request. */
+  requestedAt?: string;
   isSuspended: boolean;
   note?: SuspensionNote;
   /** The Kustomization that applies it. */
   appliedBy?: FluxRef;
-  /** Where it gets its chart or its manifests. */
+  /** Where it gets its chart or its manifests; of an ExternalArtifact, what makes it. */
   source?: FluxRef;
+  /** The HelmChart that Flux has made for a HelmRelease without a `chartRef`. */
+  helmChart?: FluxRef;
+  /** Of an ArtifactGenerator. */
+  copies?: ArtifactCopy[];
   url?: string;
   /** Of a source: its credentials, and whether it speaks plain HTTP to a registry. */
   secret?: ObjectRef;
@@ -58,6 +86,8 @@ export interface FluxObject extends FluxRef {
   release?: ReleaseNames;
   valuesFrom: ValuesSource[];
   tests: 'off' | 'required' | 'ignored';
+  /** How often a HelmRelease's failed action is tried again. A negative number means for ever. */
+  retries: Record<'install' | 'upgrade', number>;
   status: FluxStatus;
 }
 
@@ -76,7 +106,13 @@ interface Spec extends Partial<ReleaseNames> {
   chart?: string | { spec?: { chart?: string; sourceRef?: SourceRef } };
   valuesFrom?: (Pick<ValuesSource, 'kind' | 'name'> & Partial<ValuesSource>)[];
   test?: { enable?: boolean; ignoreFailures?: boolean };
+  install?: { remediation?: { retries?: number } };
+  upgrade?: { remediation?: { retries?: number } };
+  sources?: (SourceRef & { alias: string })[];
+  artifacts?: { name: string; copy?: { from: string; to: string }[] }[];
 }
+
+type Raw = KubeObject & { spec?: Spec; status?: FluxStatus & { helmChart?: string } };
 
 /** None on a cluster without Flux. */
 export async function listFlux(api: Api, kind: string, namespace?: string): Promise<FluxObject[]> {
@@ -92,6 +128,11 @@ export async function getFlux(api: Api, ref: FluxRef | undefined): Promise<FluxO
   return raw && project(resource, raw);
 }
 
+export async function reread(api: Api, object: FluxObject): Promise<FluxObject | undefined> {
+  const raw = await api.get(object.resource, object);
+  return raw && project(object.resource, raw);
+}
+
 /** For a watch on this object alone. */
 export function watchOn({ resource, namespace, name }: FluxObject): InformerSpec<FluxObject> {
   const scope = { namespace, fieldSelector: `metadata.name=${name}` };
@@ -100,16 +141,16 @@ export function watchOn({ resource, namespace, name }: FluxObject): InformerSpec
 
 /** With `reset`, a HelmRelease also forgets its failures, and so tries once more. */
 export async function requestReconcile(api: Api, object: FluxObject, { reset = false } = {}): Promise<void> {
+  if (!isReconciled(object.kind)) return;
   const now = new Date().toISOString();
-  const annotations = { 'reconcile.fluxcd.io/requestedAt': now, ...(reset && { 'reconcile.fluxcd.io/resetAt': now }) };
+  const annotations = { [REQUESTED_AT]: now, ...(reset && { 'reconcile.fluxcd.io/resetAt': now }) };
   await api.patch(object.resource, object, { metadata: { annotations } }).catch(tolerate(404));
 }
 
-function project(resource: Resource, raw: KubeObject & { spec?: Spec; status?: FluxStatus }): FluxObject {
+function project(resource: Resource, raw: Raw): FluxObject {
   const { kind } = resource;
-  const { name = '', namespace = '', generation = 0, labels = {} } = raw.metadata ?? {};
+  const { name = '', namespace = '', generation = 0, labels = {}, annotations } = raw.metadata ?? {};
   const { spec = {}, status = {} } = raw;
-  const { observedGeneration, conditions, history, lastAttemptedRevision, lastAppliedRevision } = status;
   const declared = VERSION_FIELDS[kind]?.map((field) => valueAt(raw, field.split('.'))).find(Boolean);
   return {
     resource,
@@ -117,18 +158,52 @@ function project(resource: Resource, raw: KubeObject & { spec?: Spec; status?: F
     namespace,
     name,
     generation,
-    isSuspended: spec.suspend === true,
-    note: suspensionNoteOf(raw, spec.suspend === true),
+    labels,
+    requestedAt: annotations?.[REQUESTED_AT],
+    ...suspensionOf(kind, raw),
     appliedBy: kustomizationIn(labels),
     source: sourceIn(spec, namespace),
+    helmChart: helmChartIn(spec, status.helmChart),
+    copies: copiesIn(spec, namespace),
     ...locationIn(spec, namespace),
-    origin: raw.metadata?.annotations?.['config.kubernetes.io/origin'],
+    origin: annotations?.['config.kubernetes.io/origin'],
     declared: typeof declared === 'string' ? declared : undefined,
     release: kind === 'HelmRelease' && !spec.kubeConfig ? releaseNamesOf({ name, namespace }, spec) : undefined,
     valuesFrom: (spec.valuesFrom ?? []).map((it) => ({ valuesKey: 'values.yaml', optional: false, ...it, namespace })),
     tests: testsIn(spec),
-    status: { observedGeneration, conditions, history, lastAttemptedRevision, lastAppliedRevision },
+    retries: retriesIn(spec),
+    status: statusIn(status),
   };
+}
+
+/** Without the inventory, which may be large. */
+function statusIn(status: FluxStatus): FluxStatus {
+  const { observedGeneration, conditions, lastHandledReconcileAt, history, installFailures, upgradeFailures } = status;
+  const { lastAttemptedRevision, lastAttemptedReleaseAction, lastAppliedRevision, lastReleaseRevision } = status;
+  const attempt = { lastAttemptedRevision, lastAttemptedReleaseAction, installFailures, upgradeFailures };
+  const outcome = { history, lastAppliedRevision, lastReleaseRevision };
+  return { observedGeneration, conditions, lastHandledReconcileAt, ...attempt, ...outcome };
+}
+
+function retriesIn({ install, upgrade }: Spec): FluxObject['retries'] {
+  return { install: install?.remediation?.retries ?? 0, upgrade: upgrade?.remediation?.retries ?? 0 };
+}
+
+function helmChartIn({ chartRef }: Spec, key = ''): FluxRef | undefined {
+  const [namespace, name] = key.split('/');
+  return namespace && name && !chartRef ? { kind: 'HelmChart', namespace, name } : undefined;
+}
+
+function copiesIn({ sources = [], artifacts }: Spec, namespace: string): ArtifactCopy[] | undefined {
+  const pathIn = (place: string): string => place.replace(/^@[^/]*\/?/, '');
+  return artifacts?.flatMap(({ name, copy = [] }) =>
+    copy.flatMap(({ from, to }) => {
+      const source = sources.find(({ alias }) => from.split('/')[0] === `@${alias}`);
+      return source
+        ? [{ artifact: name, source: resolved(source, namespace), from: pathIn(from), to: pathIn(to) }]
+        : [];
+    }),
+  );
 }
 
 function locationIn(spec: Spec, namespace: string): Partial<FluxObject> {
@@ -150,7 +225,11 @@ function kustomizationIn(labels: Record<string, string>): FluxRef | undefined {
 
 function sourceIn({ chartRef, chart, sourceRef }: Spec, namespace: string): FluxRef | undefined {
   const ref = chartRef ?? (typeof chart === 'object' ? chart.spec?.sourceRef : sourceRef);
-  return ref && { kind: ref.kind, name: ref.name, namespace: ref.namespace || namespace };
+  return ref && resolved(ref, namespace);
+}
+
+function resolved(ref: SourceRef, namespace: string): FluxRef {
+  return { kind: ref.kind, name: ref.name, namespace: ref.namespace || namespace };
 }
 
 function testsIn({ test }: Spec): FluxObject['tests'] {

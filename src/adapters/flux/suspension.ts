@@ -9,6 +9,8 @@ const TIME = 'tidegate.io/suspended-at';
 const RECORD = 'tidegate.io/suspended-record';
 /** Written by Flux Operator's web UI. */
 const OPERATOR_AUTHOR = 'fluxcd.controlplane.io/suspendedBy';
+/** An ArtifactGenerator has this in place of `spec.suspend`. */
+const RECONCILE = 'source.extensions.fluxcd.io/reconcile';
 const NO_NOTE = { [MESSAGE]: null, [AUTHOR]: null, [TIME]: null, [RECORD]: null };
 
 /** What suspending needs of one of Flux's objects. */
@@ -30,14 +32,34 @@ export interface SuspensionNote {
   isStale: boolean;
 }
 
-export function suspensionNoteOf(raw: KubeObject, isSuspended: boolean): SuspensionNote | undefined {
+export function suspensionOf(
+  kind: string,
+  raw: KubeObject & { spec?: { suspend?: boolean } },
+): Pick<Suspendable, 'isSuspended' | 'note'> {
+  if (hasSuspendField(kind)) {
+    const isSuspended = raw.spec?.suspend === true;
+    return { isSuspended, note: noteOf(raw, isSuspended, (since) => wasSuspendedAnew(raw, since)) };
+  }
+  const isSuspended = raw.metadata?.annotations?.[RECONCILE]?.toLowerCase() === 'disabled';
+  return { isSuspended, note: noteOf(raw, isSuspended) };
+}
+
+function hasSuspendField(kind: string): boolean {
+  return kind !== 'ArtifactGenerator';
+}
+
+function noteOf(
+  raw: KubeObject,
+  isSuspended: boolean,
+  isAnew?: (since: number) => boolean,
+): SuspensionNote | undefined {
   const annotations = raw.metadata?.annotations ?? {};
   const message = annotations[MESSAGE] || undefined;
   const [generation, digest] = annotations[RECORD]?.split('/') ?? [];
   const isOurs = message !== undefined && digest === digestOf(message);
   const by = isOurs ? annotations[AUTHOR] : annotations[OPERATOR_AUTHOR];
   if (message === undefined && (by === undefined || !isSuspended)) return undefined;
-  const isStale = !isSuspended || (isOurs && wasSuspendedAnew(raw, Number(generation)));
+  const isStale = !isSuspended || (isOurs && isAnew?.(Number(generation)) === true);
   return { message, by, since: isOurs ? annotations[TIME] : undefined, isStale };
 }
 
@@ -56,10 +78,15 @@ export async function suspend(api: Api, object: Suspendable, { message, by }: Pa
   const note = { [MESSAGE]: message, [AUTHOR]: by ?? null, [TIME]: new Date().toISOString(), [RECORD]: record };
   const withoutMessage = object.isSuspended && !object.note?.isStale ? {} : NO_NOTE;
   const annotations = message === undefined ? withoutMessage : note;
-  await api.patch(object.resource, object, { metadata: { annotations }, spec: { suspend: true } });
+  await api.patch(object.resource, object, patchOf(object, true, annotations));
 }
 
 export async function resume(api: Api, object: Suspendable): Promise<void> {
   const annotations = { ...NO_NOTE, [OPERATOR_AUTHOR]: null };
-  await api.patch(object.resource, object, { metadata: { annotations }, spec: { suspend: null } });
+  await api.patch(object.resource, object, patchOf(object, null, annotations));
+}
+
+function patchOf({ resource }: Suspendable, suspend: true | null, annotations: object): object {
+  if (hasSuspendField(resource.kind)) return { metadata: { annotations }, spec: { suspend } };
+  return { metadata: { annotations: { ...annotations, [RECONCILE]: suspend && 'disabled' } } };
 }

@@ -1,10 +1,11 @@
 import type { SemVer } from 'semver';
-import type { FluxCondition, FluxObject, FluxRef } from '../../adapters/flux/objects.js';
-import { digestOf } from '../../plan/json.js';
+import type { FluxObject, FluxRef, Snapshot } from '../../adapters/flux/objects.js';
+import { VERSION_FIELDS } from '../../plan/flux-names.js';
 import type { ObjectRef } from '../../plan/model.js';
 import { inRange, isExact, parseRange, parseVersion, reachesBeyond, requireVersion } from '../../plan/version-range.js';
 import type { Obstacle } from '../../protocol/reasons.js';
 import { shorten } from '../../protocol/text.js';
+import { conditionOf, failing, holding, wordsOf } from './conditions.js';
 
 const MAX_MESSAGE_LENGTH = 1000;
 
@@ -22,6 +23,20 @@ export function ownersOf({ name, namespace }: ObjectRef, helmReleases: readonly 
   const named = helmReleases.filter(({ release }) => release?.releaseName === name);
   const deploying = named.filter(({ release }) => release?.targetNamespace === namespace);
   return deploying.length > 0 ? deploying : named.filter(({ release }) => release?.storageNamespace === namespace);
+}
+
+/**
+ * The object whose spec has a HelmRelease's version, given all that its chart comes from. Undefined if its `chartRef`
+ * is missing. Of several behind an ExternalArtifact, it is the one at the version that Flux last went for.
+ */
+export function versionOwnerOf(helmRelease: FluxObject, chartSources: readonly FluxObject[]): FluxObject | undefined {
+  const { source, chart, status } = helmRelease;
+  if (!source || chart !== undefined) return helmRelease;
+  const referred = chartSources.find((it) => titleOf(it) === titleOf(source));
+  if (referred?.kind !== 'ExternalArtifact') return referred;
+  const holders = chartSources.filter(({ kind }) => VERSION_FIELDS[kind]);
+  const attempted = holders.find(({ declared }) => isSameVersion(declared, status.lastAttemptedRevision));
+  return attempted ?? holders[0] ?? helmRelease;
 }
 
 export function isSplit({ release }: FluxObject): boolean {
@@ -81,7 +96,7 @@ export function judgeDeclared(
 export function unmetConditionAt(version: string, helmRelease: FluxObject): string | undefined {
   const { generation, status, tests } = helmRelease;
   const ready = conditionOf(helmRelease, 'Ready');
-  if (ready?.status !== 'True') return `is not Ready${ready ? `: ${wordsOf(ready)}` : ''}`;
+  if (ready?.status !== 'True') return unreadinessOf(version, helmRelease);
   // The Ready condition's own observedGeneration can run ahead.
   if (status.observedGeneration !== generation) return 'has a change that Flux has not reconciled yet';
   const busy = holding(helmRelease, 'Reconciling') ?? holding(helmRelease, 'Stalled');
@@ -93,56 +108,34 @@ export function unmetConditionAt(version: string, helmRelease: FluxObject): stri
   return tests === 'required' && !holding(helmRelease, 'TestSuccess') ? 'has not passed its tests yet' : undefined;
 }
 
-export interface FluxFailure {
-  /** In Flux's own words. */
-  message: string;
-  /** Tells this failure from the next. */
-  id: string;
+/** While Flux tries again, Ready speaks of the rollback or the new attempt, and no longer of the cause. */
+function unreadinessOf(version: string, helmRelease: FluxObject): string {
+  const ready = conditionOf(helmRelease, 'Ready');
+  const [cause] = setbacksAt(version, helmRelease).filter((words) => !ready || words !== wordsOf(ready));
+  return `is not Ready${ready ? `: ${wordsOf(ready)}` : ''}${cause ? `; its last attempt: ${cause}` : ''}`;
 }
 
-/** Flux has given up, or has rolled back or uninstalled. */
-export function failureOf(helmRelease: FluxObject): FluxFailure | undefined {
-  const { generation, status } = helmRelease;
-  const [stalled, remediated] = [holding(helmRelease, 'Stalled'), holding(helmRelease, 'Remediated')];
-  const verdict = stalled ?? remediated;
-  if (!verdict || ![status.observedGeneration, verdict.observedGeneration].includes(generation)) return undefined;
-  // Stalled only counts the attempts: the cause is in the others.
-  const causes = ['Released', 'TestSuccess', 'Ready']
-    .map((type) => conditionOf(helmRelease, type))
-    .filter((it) => it?.status === 'False');
-  const words = new Set([stalled, ...causes, remediated].flatMap((it) => (it ? [wordsOf(it)] : [])));
-  return {
-    message: `${stalled ? 'is stalled' : 'was remediated'}: ${[...words].join('; ')}`,
-    id: digestOf([verdict.type, verdict.message, verdict.lastTransitionTime, newestOf(helmRelease)?.version]),
-  };
+/** Why Flux's last attempt at this version failed, whether or not it makes another. */
+export function setbacksAt(version: string, helmRelease: FluxObject): string[] {
+  if (!isSameVersion(helmRelease.status.lastAttemptedRevision, version)) return [];
+  const types = helmRelease.tests === 'required' ? ['Released', 'TestSuccess'] : ['Released'];
+  return failing(helmRelease, ...types).map(wordsOf);
 }
 
-export function hasAttempted(version: string, { status }: FluxObject): boolean {
-  const attempts = [status.lastAttemptedRevision, ...(status.history ?? []).map((it) => it.chartVersion)];
-  return attempts.some((attempt) => isSameVersion(attempt, version));
+/**
+ * The objects that feed a HelmRelease and are not Ready, which is as a rule why a commit does not arrive. Left out are those
+ * whose words are `quoted` already, and a Kustomization's health check, which comes after it has applied.
+ */
+export function troublesOf(objects: readonly FluxObject[], quoted: string): string[] {
+  return objects.flatMap((object) =>
+    failing(object, 'Ready')
+      .filter(({ reason }) => reason !== 'HealthCheckFailed')
+      .map(wordsOf)
+      .filter((words) => !quoted.includes(words))
+      .map((words) => `${titleOf(object)} is not Ready: ${words}`),
+  );
 }
 
-/** The objects that feed a HelmRelease and are not Ready, which is as a rule why a commit does not arrive. */
-export function troublesOf(objects: readonly FluxObject[]): string[] {
-  return objects.flatMap((object) => {
-    const ready = conditionOf(object, 'Ready');
-    return ready?.status === 'False' ? [`${titleOf(object)} is not Ready: ${wordsOf(ready)}`] : [];
-  });
-}
-
-function newestOf({ status }: FluxObject): { version: number; status: string; chartVersion: string } | undefined {
+export function newestOf({ status }: FluxObject): Snapshot | undefined {
   return status.history?.toSorted((a, b) => b.version - a.version)[0];
-}
-
-function conditionOf({ status }: FluxObject, type: string): FluxCondition | undefined {
-  return status.conditions?.find((it) => it.type === type);
-}
-
-function holding(object: FluxObject, type: string): FluxCondition | undefined {
-  const condition = conditionOf(object, type);
-  return condition?.status === 'True' ? condition : undefined;
-}
-
-function wordsOf({ message, reason, type }: FluxCondition): string {
-  return (message || reason || type).replace(/\s+/g, ' ').trim();
 }

@@ -18,8 +18,9 @@ export async function reconcileHelmRelease(it: Reconciliation) {
   const { chart, error = 'latest generation of object has not been reconciled' } = it.read(source) ?? {};
   const title = `${source.kind} '${source.namespace ?? it.metadata.namespace}/${source.name}'`;
   const live = await it.sandbox.get(source.kind, `${source.namespace ?? it.metadata.namespace}/${source.name}`);
-  if (!chart || live.status?.observedGeneration !== live.metadata.generation)
-    return notReady(it, 'SourceNotReady', `${title} is not ready: ${error}`);
+  const isCurrent =
+    source.kind === 'ExternalArtifact' || live?.status?.observedGeneration === live?.metadata.generation;
+  if (!chart || !isCurrent) return notReady(it, 'SourceNotReady', `${title} is not ready: ${error}`);
   const helm = await HelmActions.prepare(it, chart);
   resetFailures(it, helm);
   return release(it, helm);
@@ -38,9 +39,9 @@ function notReady(it: Reconciliation, reason: string, message: string) {
   return REQUEUE_MS;
 }
 
-/** A reset counts only together with a reconcile request of the same token. */
+/** A reset counts only in the first reconciliation after a request with the same token. */
 function resetFailures({ metadata: { annotations = {}, generation }, status }: Reconciliation, helm: HelmActions) {
-  const isReset = annotations[RESET] !== status.lastHandledResetAt && annotations[RESET] === annotations[REQUESTED];
+  const isReset = annotations[RESET] === annotations[REQUESTED] && annotations[RESET] !== status.lastHandledReconcileAt;
   const attempt = {
     lastAttemptedGeneration: generation,
     lastAttemptedRevision: helm.version,
@@ -48,7 +49,7 @@ function resetFailures({ metadata: { annotations = {}, generation }, status }: R
   };
   if (isReset || Object.entries(attempt).some(([key, value]) => status[key] !== value))
     Object.assign(status, { installFailures: null, upgradeFailures: null });
-  Object.assign(status, attempt, { lastHandledResetAt: annotations[RESET] });
+  Object.assign(status, attempt);
 }
 
 /** Each stage runs once at most, and a remediation is the last. */

@@ -73,7 +73,7 @@ async function findTag({ spec, sandbox }: Reconciliation) {
   return { revision: `${version}@sha256:${digest}`, chart: { name, version, url, digest } };
 }
 
-/** Of the copy operations, it knows `@ALIAS/FOLDER/**` to `@artifact/FOLDER/`. */
+/** Of the copy operations, it knows `@ALIAS/FOLDER/**` to `@artifact/FOLDER/`, and that of a whole chart. */
 async function generate(it: Reconciliation) {
   const { namespace, name: generator } = it.metadata;
   const sources = Object.fromEntries(it.spec.sources.map((ref) => [`@${ref.alias}`, it.read(ref)]));
@@ -81,7 +81,8 @@ async function generate(it: Reconciliation) {
   const revision = `latest@sha256:${sha256(JSON.stringify(Object.values(sources).map((one) => one.revision)))}`;
   for (const { name, copy } of it.spec.artifacts) {
     const folder = await it.newFolder();
-    for (const { from, to } of copy) {
+    const { chart } = sources[copy[0].from.split('/')[0]];
+    for (const { from, to } of chart ? [] : copy) {
       const [alias, ...path] = from.replace(/\*\*$/, '').split('/');
       await cp(join(sources[alias].folder, ...path), to.replace('@artifact', folder), { recursive: true });
     }
@@ -89,7 +90,7 @@ async function generate(it: Reconciliation) {
     await it.sandbox.apply(fluxObject('ExternalArtifact', namespace, name, { sourceRef }));
     const status = { artifact: { revision }, conditions: [{ type: 'Ready', status: 'True' }] };
     await it.sandbox.patch('ExternalArtifact', `${namespace}/${name}`, { status }, 'status');
-    it.flux.store(keyOf({ kind: 'ExternalArtifact', namespace, name }), { revision, folder });
+    it.flux.store(keyOf({ kind: 'ExternalArtifact', namespace, name }), { revision, folder, chart });
   }
   return { revision };
 }

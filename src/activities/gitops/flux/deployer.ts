@@ -1,14 +1,16 @@
-import { type FluxObject, getFlux, listFlux, requestReconcile } from '../../../adapters/flux/objects.js';
+import { type FluxObject, getFlux, listFlux, requestReconcile, reread } from '../../../adapters/flux/objects.js';
 import type { Api } from '../../../adapters/kubernetes/api.js';
 import type { WatchSession } from '../../../adapters/kubernetes/watch-session.js';
 import type { ObjectRef } from '../../../plan/model.js';
 import { TidegateError } from '../../../protocol/errors.js';
 import type { Obstacle } from '../../../protocol/reasons.js';
-import { failureOf, hasAttempted, isSplit, suspensionsOf, titleOf } from '../../../rules/flux/helm-release.js';
+import { attemptOf, needsReset } from '../../../rules/flux/failure.js';
+import { isSplit, suspensionsOf, titleOf } from '../../../rules/flux/helm-release.js';
 import type { Deployer, DeployWait, ReconcileBaseline, ReconcileRequest, Sharers } from '../deployer.js';
-import { type Chain, chainOf, linksOf, readersOf, watched } from './chain.js';
+import { type Chain, chainOf, linksOf, readersOf, watched, withSources } from './chain.js';
 import { requireOwner } from './owner.js';
 import { ReadyWait } from './ready-wait.js';
+import { Requests } from './requests.js';
 
 /** Flux, as the deployer of one HelmRelease. */
 export class FluxDeployer implements Deployer {
@@ -50,12 +52,15 @@ export class FluxDeployer implements Deployer {
     return [...paths.values()];
   }
 
-  /** The HelmReleases with the same `chartRef`. */
+  /** The HelmReleases whose `chartRef` leads to the same version. */
   async sharers(): Promise<Sharers> {
     const owner = titleOf(await this.versionOwner());
-    const others = (await listFlux(this.cluster, 'HelmRelease')).filter(
-      (it) => it.source && titleOf(it.source) === owner && titleOf(it) !== titleOf(this.helmRelease),
-    );
+    const others = [];
+    for (const other of await listFlux(this.cluster, 'HelmRelease')) {
+      if (!other.source || titleOf(other) === titleOf(this.helmRelease)) continue;
+      const sources = other.source.kind === 'ExternalArtifact' ? await withSources(this.cluster, [other.source]) : [];
+      if ([other.source, ...sources].some((source) => titleOf(source) === owner)) others.push(other);
+    }
     return {
       releases: others.flatMap(({ release }) =>
         release ? [{ namespace: release.targetNamespace, name: release.releaseName }] : [],
@@ -71,23 +76,24 @@ export class FluxDeployer implements Deployer {
   async suspensions(watchSession?: WatchSession): Promise<Obstacle[]> {
     const chain = await this.chain();
     if (watchSession) return suspensionsOf(linksOf(await watched(watchSession, chain)));
-    const links = await Promise.all(linksOf(chain).map((link) => getFlux(this.cluster, link)));
+    const links = await Promise.all(linksOf(chain).map((link) => reread(this.cluster, link)));
     return suspensionsOf(links.flatMap((it) => it ?? []));
   }
 
   async requestReconcile({ version, url, publishedBy, beforeRetry }: ReconcileRequest): Promise<ReconcileBaseline> {
     const { cluster, helmRelease } = this;
-    const { versionOwner, upstream } = await this.chain();
-    const failure = failureOf(helmRelease);
-    const isOfThisVersion = failure !== undefined && publishedBy !== 'us' && hasAttempted(version, helmRelease);
-    // Only a person's `retry` resets Flux's failure count, not a retried activity.
-    const isReset = isOfThisVersion && publishedBy === 'others';
-    const readers = versionOwner.appliedBy ? [] : await readersOf(cluster, url);
-    for (const object of [...readers, ...upstream]) await requestReconcile(cluster, object);
+    const { versionOwner, appliers: known, chartSources } = await this.chain();
+    const appliers = versionOwner.appliedBy ? known : await readersOf(cluster, url);
+    const requests = new Requests(cluster);
+    await requests.inOrder(appliers);
+    await requests.atOnce(chartSources.filter((source) => !appliers.some((it) => titleOf(it) === titleOf(source))));
+    // A retried activity resets no failure count. A fix in Git comes first, and is itself a reason for Flux to try again.
+    const mayReset = publishedBy !== 'earlier-try' && needsReset(version, helmRelease);
+    const current = mayReset ? await requests.afterApply(appliers, helmRelease) : helmRelease;
+    const isReset = mayReset && current.generation === helmRelease.generation && needsReset(version, current);
     if (isReset) await beforeRetry();
     await requestReconcile(cluster, helmRelease, { reset: isReset });
-    const isAnswer = isOfThisVersion && !isReset;
-    return { declared: versionOwner.declared, failureId: isAnswer ? undefined : failure?.id, isReset };
+    return { declared: versionOwner.declared, failureId: isReset ? attemptOf(current) : undefined, isReset };
   }
 
   async awaitReady<T>(watchSession: WatchSession, wait: DeployWait<T>): Promise<T> {

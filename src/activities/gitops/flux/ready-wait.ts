@@ -3,9 +3,11 @@ import type { WatchSession } from '../../../adapters/kubernetes/watch-session.js
 import { oneLine } from '../../../adapters/redaction.js';
 import { formatDuration } from '../../../protocol/duration.js';
 import { TidegateError } from '../../../protocol/errors.js';
+import { holding } from '../../../rules/flux/conditions.js';
+import { attemptOf, failureOf, hasOpenRequest } from '../../../rules/flux/failure.js';
 import {
-  failureOf,
   isSameVersion,
+  setbacksAt,
   suspensionsOf,
   titleOf,
   troublesOf,
@@ -16,11 +18,9 @@ import { FRESH_MS } from '../../health/cluster-view.js';
 import { POLL_MS } from '../../health/verdicts.js';
 import type { DeployWait } from '../deployer.js';
 import { changedByOthers } from '../publisher.js';
-import { type Chain, linksOf, watched } from './chain.js';
+import { type Chain, linksOf, upstreamOf, watched } from './chain.js';
 
 const MAX_MESSAGE_LENGTH = 2000;
-/** The time that Flux gets to act on a request to retry. */
-const RESET_WITHIN_MS = 20_000;
 /** The least time left to a retried activity, which cannot know how long Flux was suspended. */
 const RESUMED_WAIT_MS = 60_000;
 
@@ -56,7 +56,7 @@ export class ReadyWait<T> {
       if (suspensions.length > 0) this.deadline = Date.now() + unit.step.release.timeoutMs;
       await this.requireNoFailure(chain);
       const own = `${titleOf(chain.helmRelease)} ${unmet ?? "is Ready, but Helm's records do not show that version"}`;
-      const words = await this.redacted([own, ...troublesOf(chain.upstream)].join('; '));
+      const words = await this.redacted([own, ...troublesOf(upstreamOf(chain), own)].join('; '));
       if (suspensions.length === 0 && Date.now() >= this.deadline) throw this.timedOut(chain, words);
       report(suspensions.length > 0 ? suspensions : [unhealthy('flux', words)]);
       await watchSession.changed(Math.min(POLL_MS, this.deadline - Date.now()));
@@ -74,25 +74,24 @@ export class ReadyWait<T> {
   }
 
   private async requireNoFailure({ helmRelease }: Chain): Promise<void> {
-    const { failureId, isReset } = this.wait.baseline;
-    const failure = failureOf(helmRelease);
-    if (!failure) return;
-    const isIgnored = isReset && Date.now() > Context.current().info.scheduledTimestampMs + RESET_WITHIN_MS;
-    if (failure.id === failureId && (!isIgnored || helmRelease.isSuspended)) return;
     const { from, hop } = this.wait.unit;
+    // Flux tries again when it is resumed.
+    const failure =
+      helmRelease.isSuspended || hasOpenRequest(helmRelease) ? undefined : failureOf(hop.version, helmRelease);
+    if (!failure) return;
+    const isOld = attemptOf(helmRelease) === this.wait.baseline.failureId;
     throw new TidegateError(
-      `Flux failed to upgrade from ${from} to ${hop.version}: ${titleOf(helmRelease)} ` +
-        `${await this.redacted(failure.message)}; the commit stays: fix the cause and retry, or revert it`,
+      `Flux failed to upgrade from ${from} to ${hop.version}${isOld ? ', and made no new attempt when asked' : ''}: ` +
+        `${titleOf(helmRelease)} ${await this.redacted(failure)}; the commit stays: fix the cause and retry, or revert it`,
     );
   }
 
-  private timedOut({ versionOwner: holder }: Chain, words: string): TidegateError {
+  private timedOut(chain: Chain, words: string): TidegateError {
     const { version } = this.wait.unit.hop;
-    const remedy = isSameVersion(holder.declared, version)
-      ? 'fix the cause, then retry'
-      : `the commit has not reached ${titleOf(holder)}: check that Flux applies this branch and file, then retry`;
     const limit = formatDuration(this.wait.unit.step.release.timeoutMs);
-    return new TidegateError(`Flux did not have ${version} Ready within ${limit} (timeout): ${words}; ${remedy}`);
+    return new TidegateError(
+      `Flux did not have ${version} Ready within ${limit} (timeout): ${words}; ${remedyFor(version, chain)}`,
+    );
   }
 
   /** Flux's message without secrets. It quotes Helm, which may quote values. */
@@ -103,4 +102,14 @@ export class ReadyWait<T> {
     }
     return this.lastRedacted.redacted;
   }
+}
+
+function remedyFor(version: string, { helmRelease, versionOwner }: Chain): string {
+  if (!isSameVersion(versionOwner.declared, version))
+    return `the commit has not reached ${titleOf(versionOwner)}: check that Flux applies this branch and file, then retry`;
+  if (hasOpenRequest(helmRelease) && !holding(helmRelease, 'Reconciling'))
+    return 'Flux has not answered the request to reconcile: check that helm-controller runs, then retry';
+  return setbacksAt(version, helmRelease).length > 0
+    ? 'the commit stays, and Flux keeps trying: fix the cause and retry, or revert it'
+    : 'the commit stays, and Flux goes on: fix the cause or raise `timeout`, then retry';
 }
