@@ -1,7 +1,7 @@
 import { expect, test } from '@jest/globals';
 import { stringify } from 'yaml';
 import { having, object } from '../releases/fixture.js';
-import { FILE, managed, project, stack } from './fixture.js';
+import { env, FILE, isReal, Managed, managed, project, stack } from './fixture.js';
 
 test.concurrent('without auto-sync, only what the hop needs is synced, once, and not while others wait', async () => {
   const it = managed('manual', ['1.0.0', '1.1.0', '1.2.0']);
@@ -83,6 +83,25 @@ test.concurrent('old health never counts, and a hop is not done before its pods 
   await it.letPodStart('1.1.0');
   await it.succeeded();
   expect((await it.configMap()).version).toBe('1.1.0');
+});
+
+// It waits out a heartbeat, so it is left to the longer run.
+(isReal ? test.concurrent : test.skip)('a sync is not started again, not even by the next worker', async () => {
+  const it = new Managed(stack, 'once', 'once').publish('1.0.0').publish('1.1.0', { values: { ready: false } });
+  const [worker] = await Promise.all([
+    stack.startWorker({ taskQueue: 'once', env }),
+    it.deploy({ [FILE]: it.application({ source: it.chart(), syncPolicy: undefined }) }),
+  ]);
+  await it.start(it.via());
+  await stack.untilReason('once', 'health', /is Progressing/);
+  await worker.kill();
+  await stack.sandbox.delete('ConfigMap', 'once/once');
+  await stack.startWorker({ taskQueue: 'once', env });
+  await stack.untilReason('once', 'health', /is not Synced: ConfigMap once\/once/);
+  await it.letPodStart('1.1.0');
+  await it.sync();
+  await it.succeeded();
+  expect(await it.syncs()).toEqual(['1.0.0 person', '1.1.0 tidegate', '1.1.0 person']);
 });
 
 test.concurrent('a direct hop is refused, with or without an old Helm record', async () => {

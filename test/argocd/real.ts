@@ -1,7 +1,8 @@
 // Argo CD's own controllers, as processes on loopback. `npm run test:argocd` names the folder that holds them.
+import { execa } from 'execa';
 import { once } from 'node:events';
 import { existsSync } from 'node:fs';
-import { mkdir, readFile, writeFile } from 'node:fs/promises';
+import { mkdir, readFile } from 'node:fs/promises';
 import { connect, createServer } from 'node:net';
 import { delimiter, join, resolve } from 'node:path';
 import { pipeline } from 'node:stream';
@@ -64,10 +65,7 @@ export class RealArgo {
       HELM_REPOSITORY_CONFIG: join(work, 'repositories.yaml'),
       HELM_REPOSITORY_CACHE: join(work, 'indexes'),
     };
-    await writeFile(
-      helm.HELM_REPOSITORY_CONFIG,
-      JSON.stringify({ repositories: [{ name: 'charts', url: sandbox.charts.url }] }),
-    );
+    await execa('helm', ['repo', 'add', 'charts', sandbox.charts.url], { env: { ...sandbox.env, ...helm } });
     this.#env = {
       ...helm,
       ...PLAIN_GIT,
