@@ -81,7 +81,9 @@ export class StandIn {
     }
   }
 
-  async #reconcile(app) {
+  async #reconcile(listed) {
+    // The list may be from before the last reconciliation ended, and show an operation that is over.
+    const app = await this.#sandbox.get('Application', `argocd/${listed.metadata.name}`);
     const { metadata, spec, status = {}, operation } = app;
     if (metadata.annotations?.['argocd.argoproj.io/skip-reconcile'] === 'true') return;
     // Like the real one between two polls, it looks at Git only when it is asked to, or the sources have changed.
