@@ -136,7 +136,8 @@ function gapsFor(builder: Builder, { tree }: Repository, entries: Entry[], file:
   const hasFailed = ({ gaps }: Layer): boolean => gaps.some(({ cause }) => cause === 'failed');
   const hidesReleases = ({ inputs }: Layer): boolean =>
     [...inputs].some((path) => /(helm|kustomize)\.toolkit\.fluxcd\.io\//.test(tree.files.get(path)?.text ?? ''));
-  if (builder.lack && layers.some((it) => it.inputs.has(file) && hasFailed(it))) throw builder.lack;
+  if (builder.lack && layers.some((it) => it.inputs.has(file) && hasFailed(it)))
+    return [`what else ${file} feeds was not checked: ${builder.lack.message.replace(/\.$/, '')}`];
   const relevant = layers.filter((it) => it.inputs.has(file) || (hasFailed(it) && hidesReleases(it)));
   const gaps = relevant.flatMap((it) => it.gaps).filter(({ cause }) => cause !== 'encrypted');
   return [...new Set(gaps.map(({ message }) => message))];

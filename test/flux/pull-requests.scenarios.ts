@@ -2,7 +2,7 @@
 import { expect, test } from '@jest/globals';
 import { BOT, type Hosting, MAINTAINER, type Protection } from '../forges/hosting.js';
 import { gitea, github, gitlab } from '../forges/servers.js';
-import { CONFIG_ONLY, latch } from '../releases/fixture.js';
+import { CONFIG_ONLY, hookLog, latch } from '../releases/fixture.js';
 import { eventually, eventuallyPasses } from '../support/eventually.js';
 import { Managed, stack } from './fixture.js';
 import { FILE } from './objects.js';
@@ -81,8 +81,13 @@ test.concurrent('a request is opened ahead, and only its reviewed head is merged
   await eventuallyPasses(async () =>
     expect(await audit('noticed')).toEqual([expect.stringMatching(/^pull request #2 .* was merged by maintainer/)]),
   );
-  await run();
+  // The edit pins the step again, when Flux has deployed that hop already.
+  await it.flux.fetch();
+  await it.untilRevision('1.2.0 deployed');
+  const log = await hookLog(stack, 'reviewed');
+  await run({}, {}, { after: log.hook('after') });
   await it.succeeded();
+  expect(await log.lines()).toEqual(['after 1.2.0']);
   expect(await states()).toEqual([`merged ${BOT}`, `merged ${MAINTAINER}`]);
   expect(await it.history()).toEqual(['1.0.0 superseded', '1.1.0 superseded', '1.2.0 deployed']);
   expect([await branches(), await forge.read('NOTES.md')]).toEqual([['main'], 'For 1.1.0']);
@@ -103,13 +108,24 @@ test.concurrent('a closed request halts until it is reopened, and one that is no
   await stack.untilReason('closed', 'review', /#1 needs 1 approval/);
   expect(await states()).toEqual(['open']);
 
+  const { branch } = await request(1);
+  const theirs = await forge.pushTo(branch, { 'NOTES.md': 'For 1.1.0' });
+  await it.control('suspend');
   await run({}, { path: 'direct' });
+  await eventuallyPasses(async () => expect(await states()).toEqual(['closed']));
+  await it.control('resume');
   expect((await request(2)).title).toMatch(/from 1\.0\.0 to 1\.2\.0$/);
-  await stack.untilReason('closed', 'review', /#2/);
-  await it.control('abort');
-  await stack.untilPhase('closed', 'Aborted');
-  expect([await states(), await branches()]).toEqual([['closed', 'closed'], ['main']]);
-  expect(await forge.comments(1)).toContainEqual(expect.stringContaining('next hop is now another, to 1.2.0'));
+  await run();
+  await stack.untilReason('closed', 'review', /#3 needs 1 approval, since others have pushed to it/);
+  expect(await request(3)).toMatchObject({ branch, head: theirs });
+
+  await stack.start('closed', { steps: [{ name: 'closed', wait: '1s' }] });
+  await it.succeeded();
+  expect([await states(), await branches()]).toEqual([
+    ['closed', 'closed', 'closed'],
+    ['main', branch],
+  ]);
+  expect(await forge.comments(1)).toContainEqual(expect.stringContaining("no longer the plan's next hop"));
   expect(await it.history()).toEqual(['1.0.0 deployed']);
 });
 
@@ -156,7 +172,14 @@ test.concurrent('a request that a terminated run has left is taken over, and a s
   );
   expect(await states()).toEqual([`merged ${BOT}`]);
   expect(await it.history()).toEqual(['1.0.0 superseded', '1.1.0 deployed']);
+
+  await run(FROZEN, {}, { after: after.hook });
+  await stack.untilReason('left', 'freeze');
+  await it.control('resume');
+  await request(2);
   await it.control('abort');
+  await stack.untilPhase('left', 'Aborted');
+  expect(await states()).toEqual([`merged ${BOT}`, 'closed']);
 });
 
 test.concurrent.each([

@@ -70,6 +70,8 @@ describe.each(Object.entries({ gitea, github, githubClassic, gitlab }))('the ada
     await repository.setCheck(number, 'ci', 'passed');
     await reviewIs(number, { ...ready, staleApprovers: [] });
     expect(await forge.merge(first, undefined)).toEqual(expect.any(String));
+    const refusePermit = () => Promise.reject(new Error('the gate has shut'));
+    await expect(forge.merge(second, undefined, refusePermit)).rejects.toThrow('the gate has shut');
     expect(await repository.read('a.yaml')).toBe('old\n');
 
     await eventuallyPasses(async () => expect(await forge.merge(second, 'squash')).toBeUndefined());

@@ -138,7 +138,9 @@ test('plain files need no kustomize, and an overlay says that it does', async ()
     'a/shop.yaml': shared,
     'a/kustomization.yaml': { resources: ['shop.yaml'], namespace: 'shop' },
   });
-  await expect(reach(overlay, 'a/shop.yaml', query)).rejects.toThrow(/Put kustomize on PATH/);
+  expect((await reach(overlay, 'a/shop.yaml', query)).unchecked).toContainEqual(
+    expect.stringMatching(/^what else a\/shop\.yaml feeds was not checked: .*Put kustomize on PATH/),
+  );
 });
 
 test('what is remote, outside or a program is named and left alone, and the rest is built', async () => {

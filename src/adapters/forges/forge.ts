@@ -15,8 +15,15 @@ export interface Forge {
   read(number: number): Promise<PullRequest>;
   /** What stands between an open request and its merge. */
   review(request: PullRequest): Promise<Review>;
-  /** Merges exactly that head, at once: never by a queue or auto-merge. Returns the server's words if it refuses. */
-  merge(request: PullRequest, method: PullRequestTarget['mergeMethod']): Promise<string | undefined>;
+  /**
+   * Merges exactly that head, at once: never by a queue or auto-merge. Returns the server's words if it refuses.
+   * `permit` is called after the last read, and if it throws, nothing is sent.
+   */
+  merge(
+    request: PullRequest,
+    method: PullRequestTarget['mergeMethod'],
+    permit?: () => Promise<void>,
+  ): Promise<string | undefined>;
   close(number: number, comment: string): Promise<void>;
 }
 

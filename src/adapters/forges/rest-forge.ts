@@ -11,10 +11,12 @@ export type NewRequest = Parameters<Forge['open']>[0];
 const MAX_NAME_LENGTH = 1024;
 
 /** The requests that one kind of forge takes. None is written twice, and the text in its results is the server's. */
-export interface Endpoints extends Pick<Forge, 'account' | 'requireAccess' | 'mayPush' | 'find' | 'read' | 'review'> {
+export interface Endpoints extends Pick<
+  Forge,
+  'account' | 'requireAccess' | 'mayPush' | 'find' | 'read' | 'review' | 'merge'
+> {
   /** The new request, or the server's words if it refuses. */
   create(request: NewRequest): Promise<PullRequest | string>;
-  merge(request: PullRequest, method: MergeMethod): Promise<string | undefined>;
   close(number: number): Promise<void>;
   comment(number: number, text: string): Promise<void>;
   /** For a forge whose requests do not say who closed them. */
@@ -81,14 +83,14 @@ export class RestForge implements Forge {
     };
   }
 
-  async merge(request: PullRequest, method: MergeMethod): Promise<string | undefined> {
+  async merge(request: PullRequest, method: MergeMethod, permit?: () => Promise<void>): Promise<string | undefined> {
     // A server would merge any head for an empty one.
     if (!request.head) return 'its head is not known yet';
     const before = await this.endpoints.read(request.number);
     if (before.state !== 'open') return `it is ${before.state} already`;
     // The server holds a merge to the head, but not to the base.
     if (before.base !== request.base) return `its base is now ${this.api.shown(before.base)}`;
-    const result = await this.endpoints.merge(request, method).catch(outageOf);
+    const result = await this.endpoints.merge(request, method, permit).catch(outageOf);
     if (!(result instanceof TransientError)) return result && this.api.shown(result);
     const after = await this.endpoints.read(request.number);
     if (after.state === 'merged' && after.head === request.head) return undefined;

@@ -67,6 +67,8 @@ export interface ReleasePrecheck extends Precheck {
 export interface HopPullRequest {
   /** Its repository, which an edit may since have taken out of the plan. */
   git: GitTarget;
+  from?: string;
+  version: string;
   number: number;
   url: string;
   branch: string;
@@ -81,8 +83,8 @@ export interface ProposeRequest {
   hop: Hop;
   from?: string;
   known?: HopPullRequest;
-  /** How many pull requests the step has had before `known`. It tells a request of this call from an earlier one. */
-  serial: number;
+  /** The idempotency key. It stays the same until a call has returned. */
+  key: string;
 }
 
 export interface HopUnit extends Unit<ReleaseStep> {

@@ -63,8 +63,7 @@ export class MergePublisher implements Publisher {
         const publishedBy = await this.settle(branch, forge, unit, seen);
         if (publishedBy) return publishedBy;
         const { request, known } = await this.requireMergeable(branch, forge, unit, seen);
-        await permit();
-        const refusal = await forge.merge(request, this.file.git.pullRequest?.mergeMethod);
+        const refusal = await forge.merge(request, this.file.git.pullRequest?.mergeMethod, permit);
         if (refusal === undefined) {
           await deleteBranch(branch, known, { ...request, state: 'merged' });
           return 'us';

@@ -9,6 +9,8 @@ import type { VersionFile } from './version-file.js';
 
 export const BRANCH_PREFIX = 'tidegate/';
 
+type OwnCommit = Pick<HopPullRequest, 'commit' | 'parent'>;
+
 /** Sees to it that a hop has its pull request, and that it has only one. */
 export class Proposal {
   private readonly name: string;
@@ -21,10 +23,11 @@ export class Proposal {
     private readonly forge: Forge,
     private readonly request: ProposeRequest,
   ) {
-    const { ref, step, hop, from, known, serial } = request;
+    const { ref, step, hop, from, key } = request;
     const scope = digestOf([ref.plan, ref.cluster, file.git.url, branch.name, file.git.file, file.git.field, from]);
-    this.name = `${BRANCH_PREFIX}${step.release.name}-${hop.version}-${scope.slice(0, 8)}`.replace(/\.{2,}/g, '.');
-    this.marker = `<!-- tidegate ${digestOf([ref.run, step.name, serial, known?.number])} -->`;
+    const name = `${BRANCH_PREFIX}${step.release.name}-${hop.version}-${scope.slice(0, 8)}`.replace(/\.{2,}/g, '.');
+    this.name = request.known?.branch ?? name;
+    this.marker = `<!-- tidegate ${key} -->`;
   }
 
   /** Undefined if the hop needs none, since Git is not at its start. `describe` gives a new request its text. */
@@ -41,7 +44,7 @@ export class Proposal {
 
   private async ensure(describe: () => Promise<string>): Promise<HopPullRequest | undefined> {
     const { file, branch, forge, request } = this;
-    const known = await this.knownForThisHop();
+    const known = request.known && { ...request.known, git: file.git };
     // Read before Git, so that a request that is merged meanwhile is not taken for one that was reverted.
     const current = known && (await forge.read(known.number));
     const head = await branch.head();
@@ -52,32 +55,31 @@ export class Proposal {
     const earlier = await forge.find(this.name, branch.name);
     const found =
       earlier.find(({ state }) => state === 'open') ?? earlier.find(({ body }) => body.includes(this.marker));
-    if (found) return this.recordOf(found, found.state === 'open' ? await this.ownCommitIn(found) : {});
+    if (found) return this.recordOf(found, found.state === 'open' ? await this.ownCommitIn(found.head) : {});
     const body = `${await describe()}\n\n${this.marker}`;
-    const own = await this.push(head, await branch.tipOf(this.name));
+    const own = await this.prepareBranch(head, earlier);
     const opened = await forge.open({ branch: this.name, base: branch.name, title: file.subjectOf(request), body });
     return this.recordOf(opened, own);
-  }
-
-  /** The request of another hop, as after an edit, is closed. */
-  private async knownForThisHop(): Promise<HopPullRequest | undefined> {
-    const { known, hop } = this.request;
-    if (!known || known.branch === this.name) return known && { ...known, git: this.file.git };
-    await withdraw(this.file.host, known, `The plan's next hop is now another, to ${hop.version}.`);
-    return undefined;
   }
 
   /** A conflict is mended by the same edit on the base's tip. What others have pushed is never overwritten. */
   private async updated(known: HopPullRequest, current: PullRequest, head: Head): Promise<HopPullRequest> {
     if (current.state !== 'open') return known;
     // An earlier try may have pushed already.
-    const own = current.head === known.commit ? known : { ...known, ...(await this.ownCommitIn(current)) };
+    const own = current.head === known.commit ? known : { ...known, ...(await this.ownCommitIn(current.head)) };
     if (current.head !== own.commit || own.parent === head.commit) return own;
     const { mergeability } = await this.forge.review(current);
     return mergeability === 'outdated' ? { ...own, ...(await this.push(head, own.commit)) } : own;
   }
 
-  private async push(head: Head, from: string | undefined): Promise<Pick<HopPullRequest, 'commit' | 'parent'>> {
+  /** A branch that an earlier request has left is kept as it is, if it holds work of others that was not merged. */
+  private async prepareBranch(head: Head, earlier: PullRequest[]): Promise<OwnCommit> {
+    const tip = await this.branch.tipOf(this.name);
+    const isSpent = tip === undefined || earlier.some((it) => it.state === 'merged' && it.head === tip);
+    return isSpent || (await this.ownCommitIn(tip)).commit ? this.push(head, tip) : {};
+  }
+
+  private async push(head: Head, from: string | undefined): Promise<OwnCommit> {
     const { file, branch, request } = this;
     const commit = await file.commit(branch, head, request, { Plan: request.ref.plan, Step: request.step.name });
     const refusal = await branch.move(this.name, { from, to: commit });
@@ -86,7 +88,7 @@ export class Proposal {
   }
 
   /** A head is Tidegate's own if it is exactly the hop's edit on a commit of the base, whoever made it. */
-  private async ownCommitIn({ head: commit }: PullRequest): Promise<Pick<HopPullRequest, 'commit' | 'parent'>> {
+  private async ownCommitIn(commit: string): Promise<OwnCommit> {
     const { file, branch, request } = this;
     if ((await branch.tipOf(this.name)) !== commit) return {};
     if ((await branch.fetch(`refs/heads/${this.name}`)) !== commit) return {};
@@ -97,8 +99,9 @@ export class Proposal {
     return (await branch.treeWith(parent, edits)) === (await branch.treeWith(commit, [])) ? { commit, parent } : {};
   }
 
-  private recordOf({ number, url }: PullRequest, own: Pick<HopPullRequest, 'commit' | 'parent'>): HopPullRequest {
-    return { git: this.file.git, number, url, branch: this.name, ...own };
+  private recordOf({ number, url }: PullRequest, own: OwnCommit): HopPullRequest {
+    const { from, hop } = this.request;
+    return { git: this.file.git, from, version: hop.version, number, url, branch: this.name, ...own };
   }
 }
 

@@ -11,7 +11,7 @@ export interface ReachQuery extends EditQuery {
   env: NodeJS.ProcessEnv;
 }
 
-/** Builds a fetched commit with and without an edit, and compares. Throws if the file needs kustomize, and there is none. */
+/** Builds a fetched commit with and without an edit, and compares. */
 export async function reachOf(branch: Branch, commit: string, query: ReachQuery): Promise<Reach> {
   try {
     const tree = await loadTree(await commitFiles(branch, commit));

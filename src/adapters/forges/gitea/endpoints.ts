@@ -98,9 +98,10 @@ export class Gitea implements Endpoints {
     };
   }
 
-  async merge(request: PullRequest, method: MergeMethod): Promise<string | undefined> {
+  async merge(request: PullRequest, method: MergeMethod, permit?: () => Promise<void>): Promise<string | undefined> {
     const styles = answers.mergeStylesOf(await this.api.get(this.#path, answers.repository));
     const body = { Do: chooseMethod(this.repository, styles, method), head_commit_id: request.head };
+    await permit?.();
     // The 404 is that of a request which has just been closed.
     const response = await this.api.write('POST', `${this.#path}/pulls/${request.number}/merge`, body, [404, 405, 409]);
     if (response.status < 300) return undefined;

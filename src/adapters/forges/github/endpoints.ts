@@ -85,12 +85,13 @@ export class GitHub implements Endpoints {
   }
 
   /** The same call merges past the protection and the queue if the token may, so the review is judged again first. */
-  async merge(request: PullRequest, method: MergeMethod): Promise<string | undefined> {
+  async merge(request: PullRequest, method: MergeMethod, permit?: () => Promise<void>): Promise<string | undefined> {
     const settings = await this.#settings();
     const base = await this.#base(settings, request.base, request.number);
     const body = { sha: request.head, merge_method: this.#method(settings, base, method) };
     const { mergeability, blockedBy } = await reviewOf(this.api, this.#path, request, base);
     if (mergeability !== 'mergeable') return blockedBy ?? REFUSALS[mergeability];
+    await permit?.();
     const response = await this.api.write('PUT', `${this.#path}/pulls/${request.number}/merge`, body, [405, 409, 422]);
     const isMerged = response.status < 300 && this.api.parse(response, answers.mergeResult).merged;
     return isMerged ? undefined : this.api.wordsOf(response);

@@ -89,12 +89,17 @@ export class GitLab implements Endpoints {
     };
   }
 
-  async merge({ number, head }: PullRequest, method: MergeMethod): Promise<string | undefined> {
+  async merge(
+    { number, head }: PullRequest,
+    method: MergeMethod,
+    permit?: () => Promise<void>,
+  ): Promise<string | undefined> {
     const project = await this.#project();
     const squash = chooseMethod(this.repository, answers.mergeMethodsOf(project), method) === 'squash';
     const train = trainOf(project);
     if (train) return train;
     const path = `${this.#path}/merge_requests/${number}/merge`;
+    await permit?.();
     const response = await this.api.write('PUT', path, { sha: head, squash }, [405, 406, 409, 422]);
     if (response.status < 300) {
       const { state } = this.api.parse(response, answers.listedRequest);

@@ -13,7 +13,7 @@ import { plural, pluralWas } from '../../../protocol/text.js';
 import { boundedRetry } from '../../activity-options.js';
 import type { StepDriver } from '../../plan/driver.js';
 import { dropPinNotes } from '../../plan/state/pin.js';
-import { closePullRequest, forgetPullRequest, noteGit, pullRequestOf, pullRequestTask } from './pull-request.js';
+import { closePullRequest, forgetPullRequest, noteGit, pullRequestOf, pullRequestTasks } from './pull-request.js';
 import type { ReleaseProgress } from './state.js';
 
 /** A release step: one unit for each hop, each building on the one before. */
@@ -57,7 +57,7 @@ export const releaseDriver: StepDriver<ReleaseStep, ReleaseProgress> = {
 
   onPrecheck: (progress, result, run) => void noteGit(run, progress, result),
 
-  tasks: (run, progress, step) => ({ beforeNext: step && pullRequestTask(run, progress, step) }),
+  tasks: pullRequestTasks,
 
   cleanUp: (run, progress) =>
     closePullRequest(run, progress, 'The step that opened it has ended, or its run was aborted.'),
@@ -83,7 +83,7 @@ export const releaseDriver: StepDriver<ReleaseStep, ReleaseProgress> = {
     if (result !== 'done' || !pin) return undefined;
     // The pin's notes were about the release as it was before this hop.
     dropPinNotes(run, progress);
-    progress.unfinished = undefined;
+    progress.unfinished = progress.noticed = undefined;
     forgetPullRequest(progress);
     progress.reached = pin.hops.shift();
     pin.from = progress.reached?.version;

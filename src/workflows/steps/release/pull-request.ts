@@ -1,8 +1,9 @@
-import type { ReleaseStep } from '../../../plan/model.js';
-import type { HopPullRequest, ReleasePrecheck } from '../../../protocol/steps/release.js';
+import { uuid4 } from '@temporalio/workflow';
+import type { GitTarget, Step } from '../../../plan/model.js';
+import type { HopPullRequest, ProposeRequest, ReleasePrecheck } from '../../../protocol/steps/release.js';
 import { boundedRetry } from '../../activity-options.js';
 import { rootFailure } from '../../failures.js';
-import type { RunContext } from '../../plan/driver.js';
+import type { DriverTasks, RunContext } from '../../plan/driver.js';
 import type { ReleaseProgress } from './state.js';
 
 // A step has at most one pull request: that of its next hop, from when the hop is next until it is done.
@@ -12,38 +13,55 @@ export function pullRequestOf({ pin, pullRequest, proposed }: ReleaseProgress): 
   return proposed !== undefined && proposed === pin?.hops[0]?.version ? pullRequest : undefined;
 }
 
-/** Undefined while the step has the pull request that it should have. */
-export function pullRequestTask(
+/** `step` may be of another kind, between an edit and its pin. */
+export function pullRequestTasks(run: RunContext, progress: ReleaseProgress, step: Step | undefined): DriverTasks {
+  const { pin, pullRequest: known, proposed, active } = progress;
+  const hop = pin?.hops[0];
+  if (!step || active.length > 0) return {};
+  const git = step.kind === 'release' ? step.release.via?.git : undefined;
+  const isWanted = known && known.version === hop?.version && known.from === pin?.from && isSameFile(known.git, git);
+  if (known && !(isWanted && git?.pullRequest))
+    return { cleanUp: async () => closePullRequest(run, progress, "This is no longer the plan's next hop.") };
+  if (step.kind !== 'release' || !git?.pullRequest || !hop || proposed === hop.version) return {};
+  return { beforeNext: () => propose(run, progress, { ref: run.ref, step, hop, from: pin?.from, known }) };
+}
+
+async function propose(
   run: RunContext,
   progress: ReleaseProgress,
-  step: ReleaseStep,
-): (() => Promise<void>) | undefined {
-  const { pin, pullRequest: known, pullRequests: serial = 0, proposed } = progress;
-  const hop = pin?.hops[0];
-  if (!step.release.via?.git.pullRequest)
-    return known && (async () => closePullRequest(run, progress, 'The plan no longer asks for pull requests.'));
-  if (!pin || !hop || proposed === hop.version) return undefined;
-  return async () => {
-    const request = { ref: run.ref, step, hop, from: pin.from, known, serial };
-    const found = await boundedRetry(`Open the pull request for ${hop.version}`).proposeHop(request);
-    if (found?.url !== known?.url) {
-      forgetPullRequest(progress);
-      const detail = `pull request #${found?.number} is open for ${hop.version}: ${found?.url}`;
-      if (found) run.record({ event: 'proposed', step: progress.name, detail });
-    }
-    progress.pullRequest = found;
-    progress.proposed = hop.version;
-  };
+  request: Omit<ProposeRequest, 'key'>,
+): Promise<void> {
+  const { version } = request.hop;
+  const key = (progress.proposalKey ??= uuid4());
+  const found = await boundedRetry(`Open the pull request for ${version}`).proposeHop({ ...request, key });
+  if (found && found.url !== request.known?.url) {
+    const detail = `pull request #${found.number} is open for ${version}: ${found.url}`;
+    run.record({ event: 'proposed', step: progress.name, detail });
+  }
+  progress.pullRequest = found;
+  progress.proposed = version;
+  progress.proposalKey = undefined;
+}
+
+function isSameFile(a: GitTarget, b: GitTarget | undefined): boolean {
+  return (['url', 'branch', 'file', 'field'] as const).every((key) => a[key] === b?.[key]);
 }
 
 /** Takes in what a precheck has found in Git. */
-export function noteGit(run: RunContext, progress: ReleaseProgress, found: ReleasePrecheck): void {
+export function noteGit(
+  run: RunContext,
+  progress: ReleaseProgress,
+  { isPullRequestStale, published }: ReleasePrecheck,
+): void {
   const version = progress.pin?.hops[0]?.version;
-  if (found.isPullRequestStale) progress.proposed = undefined;
+  if (isPullRequestStale) progress.proposed = undefined;
   // After a failed hop, the commit that is found is as a rule the step's own.
-  if (found.published === undefined || found.published === progress.noticed || version === progress.unfinished) return;
-  progress.noticed = found.published;
-  run.record({ event: 'noticed', step: progress.name, detail: found.published });
+  const isOwn = progress.noticed === undefined && progress.unfinished === version;
+  if (published === undefined || published === progress.noticed || isOwn) return;
+  progress.noticed = published;
+  // So that the hop is awaited even if the step is pinned again once it has been deployed.
+  progress.unfinished = version;
+  run.record({ event: 'noticed', step: progress.name, detail: published });
 }
 
 /** An open request would let anyone merge a hop that no run awaits. Undefined if there is none. */
@@ -59,6 +77,5 @@ export function closePullRequest(run: RunContext, progress: ReleaseProgress, why
 }
 
 export function forgetPullRequest(progress: ReleaseProgress): void {
-  if (progress.pullRequest) progress.pullRequests = (progress.pullRequests ?? 0) + 1;
   progress.pullRequest = progress.proposed = undefined;
 }
