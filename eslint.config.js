@@ -30,14 +30,14 @@ const BOUNDARIES = {
   'protocol/**': ['^@temporalio/(?!common$)', 'The protocol does no I/O: see src/temporal.'],
   'workflows/plan/**': ['(^|/)steps/', 'The engine names no kind of step: extend StepDriver.'],
   'workflows/steps/*/**': ['^\\.\\./(nodes|release)/', 'A kind of step knows no other kind.'],
-  'activities/release/**': ['/gitops/(flux|git)/', 'Go through Publisher or Deployer.'],
+  'activities/release/**': ['/gitops/(argocd|flux|git)/', 'Go through Publisher or Deployer.'],
   'activities/gitops/*.ts': ['/release/', 'Publishers and deployers do not know the release activities.'],
   'activities/gitops/git/**': [
-    '/release/|^\\.\\./flux/',
+    '/release/|^\\.\\./(argocd|flux)/',
     'A publisher knows neither the release activities nor a deployer.',
   ],
-  'activities/gitops/flux/**': [
-    '/release/|^\\.\\./git/',
+  'activities/gitops/{argocd,flux}/**': [
+    '(?<!rules)/release/|^\\.\\./git/',
     'A deployer knows neither the release activities nor a publisher.',
   ],
 };

@@ -8,7 +8,7 @@ import { withSameVersionUnit } from '../activities/release/same-version-pin.js';
 import { sourcesOf } from '../activities/release/values.js';
 import type { ReleaseStep } from '../plan/model.js';
 import type { Hop, ReleasePin } from '../protocol/steps/release.js';
-import { clusterTroubles } from '../rules/health/cluster.js';
+import { clusterTroubles, releasesOf } from '../rules/health/cluster.js';
 import { HopComparer, unrendered } from './hop-comparer.js';
 import type { ReleasePreview } from './report.js';
 import type { SimulatedCluster } from './simulated-cluster.js';
@@ -102,10 +102,9 @@ async function findWaits(
   release: LiveRelease,
   state: ReleaseState,
 ): Promise<void> {
-  const { namespace, name } = step.release;
   const lock = lockOn(release, state);
   const snapshot = step.health.strategy === 'cluster' ? await simulated.snapshot() : undefined;
-  const scope = { release: `${namespace}/${name}` };
+  const scope = { releases: releasesOf(step.release) };
   const troubles = (await snapshot?.evaluate((view) => clusterTroubles(view, step.health, scope))) ?? [];
   simulated.wait(step.name, [...(lock ? [lock] : []), ...troubles]);
 }

@@ -1,6 +1,9 @@
 import { expect, test } from '@jest/globals';
+import { writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
 import { stringify } from 'yaml';
 import { having, object } from '../releases/fixture.js';
+import { eventually } from '../support/eventually.js';
 import { env, FILE, isReal, Managed, managed, project, stack } from './fixture.js';
 
 test.concurrent('without auto-sync, only what the hop needs is synced, once, and not while others wait', async () => {
@@ -116,4 +119,20 @@ test.concurrent('a direct hop is refused, with or without an old Helm record', a
   expect(refused).toMatch(/belongs to Argo CD's Application argocd\/direct, which would undo.*via\.argocd/);
   expect(refusedToo).toMatch(/belongs to Argo CD's Application (argocd\/)?adopted, which would undo/);
   expect(await adopted.history()).toEqual(['1.0.0 deployed']);
+});
+
+test.concurrent('a suspension that comes after the commit holds the sync', async () => {
+  const it = managed('late');
+  await it.deploy({ [FILE]: it.application({ source: it.chart(), syncPolicy: undefined }) });
+  await it.repository.hook('post-receive', 'until [ -e go ] || [ ! -e HEAD ]; do sleep 0.1; done');
+  await it.start(it.via());
+  await eventually(async () => (await it.committed()).length === 1);
+  await it.control('suspend');
+  await writeFile(join(it.repository.url, 'go'), '');
+  await stack.until('late', ({ phase, active }) => phase === 'Suspended' && active.length === 0);
+  expect([await it.syncs(), (await it.app()).operation]).toEqual([['1.0.0 person'], undefined]);
+
+  await it.control('resume');
+  await it.succeeded();
+  expect([await it.syncs(), await it.committed()]).toEqual([['1.0.0 person', '1.1.0 tidegate'], ['1.1.0']]);
 });

@@ -79,11 +79,15 @@ test('a list generator gives the version of each element, for one cluster', () =
     { name: 'near', server: LOCAL.server, v: '1.1.0' },
   ];
   const spec = { source: { ...CHART, targetRevision: '{{ .v }}' }, destination: { ...LOCAL, server: '{{.server}}' } };
-  const { steps, warnings } = imported({ 'a.yaml': set([{ list: { elements } }], spec, 'shop-{{.name}}') });
+  const files = { 'a.yaml': set([{ list: { elements } }], spec, 'shop-{{.name}}') };
+  const { steps, warnings } = imported(files);
   expect(steps.map((it) => [it.application, it.field, it.spot().value])).toEqual([
     ['shop-near', 'spec.generators.0.list.elements.near.v', '1.1.0'],
   ]);
-  expect(warnings).toMatch(/shop-far.*left out: it deploys to https:\/\/far.example.com.*elements.far.v/);
+  expect(warnings).toMatch(/shop-far.*left out: it deploys to https:\/\/far.example.com.*--destination https:/);
+  const far = imported(files, { git: GIT, destination: 'https://far.example.com' });
+  expect(far.steps.map(({ field }) => field)).toEqual(['spec.generators.0.list.elements.far.v']);
+  expect(() => imported(files, { git: GIT, destination: 'near' })).toThrow(/Name one of: https:.*, in-cluster\.$/);
 });
 
 test('matrix, merge, selectors and the templates of generators are followed to the version', () => {

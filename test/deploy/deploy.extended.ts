@@ -1,7 +1,5 @@
 import { afterAll, beforeAll, expect, test } from '@jest/globals';
-import { readFile, writeFile } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
-import { parse } from 'yaml';
 import { freePort } from '../../src/adapters/servers/ports.js';
 import { loadPlanFile } from '../../src/plan/file.js';
 import { releaseWorkflowId } from '../../src/protocol/steps/release.js';

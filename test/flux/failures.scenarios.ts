@@ -105,7 +105,7 @@ test.concurrent(
   'a release that Flux uninstalls and cannot install again halts, and a retry brings it back',
   async () => {
     const it = await failing('removed').deploy(remediation({ retries: 1, strategy: 'uninstall' }));
-    await it.start(it.via());
+    await it.start(it.via(), { before: { command: ['true'] } });
     expect(await it.halted()).toMatch(
       /uninstalled after a failed upgrade, and is stalled: Failed to install after 1 attempt\(s\); Helm install failed/,
     );

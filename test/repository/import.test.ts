@@ -175,7 +175,10 @@ test('releases that share a version are one step, after all that any of them nee
   const anchored = textOf({ kind: 'List', items: [release('a/left', 'FIRST'), release('a/right', 'SECOND')] });
   const root = checkout({
     'apps/a.yaml': [bySource('a/one', 'common'), release('a/late', '1.0.0', after('one'))],
-    'apps/b.yaml': [bySource('a/two', 'common', { timeout: '20m', ...after('db') }), release('a/db', '1.0.0')],
+    'apps/b.yaml': [
+      bySource('a/two', 'common', { timeout: '20m', upgrade: { remediation: { retries: 1 } }, ...after('db') }),
+      release('a/db', '1.0.0'),
+    ],
     'apps/c.yaml': String(anchored).replace('FIRST', '&v 1.0.0').replace('SECOND', '*v'),
     'more/three.yaml': bySource('b/three', 'a/common'),
     'sources/all.yaml': [CHARTS, ociSource('a/common', '1.0.0')],
@@ -184,7 +187,7 @@ test('releases that share a version are one step, after all that any of them nee
   expect(names).toEqual(['db', 'common', 'late', 'left']);
   const also = (name: string) => releases[name].via.alsoUpgrades.map((it) => `${it.namespace}/${it.name}`);
   expect([releases.common.name, also('common'), also('left')]).toEqual(['one', ['a/two', 'b/three'], ['a/right']]);
-  expect(releases.common.timeoutMs).toBe(20 * 60_000);
+  expect(releases.common.timeoutMs).toBe((5 + 2 * (20 + 20)) * 60_000);
   expect((await imported(root, {}, ['apps'])).names).toHaveLength(6);
 });
 

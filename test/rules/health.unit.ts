@@ -1,5 +1,5 @@
 import { describe, expect, test } from '@jest/globals';
-import { clusterTroubles } from '../../src/rules/health/cluster.js';
+import { clusterTroubles, releasesOf } from '../../src/rules/health/cluster.js';
 import { unrecovered } from '../../src/rules/health/recovery.js';
 import { hostedOn } from '../../src/rules/health/hosted.js';
 import { claim, node, pod, stepOf, viewOf, workload } from './cluster-model.js';
@@ -99,7 +99,14 @@ describe('the cluster strategy', () => {
     ],
     ['nothing that a unit in flight explains', inFlight, {}, [], []],
     ['but what the recovering unit itself has left', inFlight, { recovering: 'a' }, [], ['Node a is cordoned', sick]],
-    ["nothing of a hop's own release", short, { release: 'ns/shop' }, [], []],
+    ["nothing of a hop's own release", short, { releases: releasesOf({ namespace: 'ns', name: 'shop' }) }, [], []],
+    [
+      'nothing of a release that it also upgrades',
+      short,
+      { releases: releasesOf({ via: { alsoUpgrades: [{ namespace: 'ns', name: 'shop' }] } }) },
+      [],
+      [],
+    ],
     ['no ignored workload', short, {}, ['statefulset/ns/db'], []],
     ['no pod on an ignored node', { ...short, nodes: [node('a', { ready: false })] }, {}, ['node/a'], []],
   ])('finds %s', (_, cluster, allowances, ignore, messages) => {

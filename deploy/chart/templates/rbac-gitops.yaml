@@ -10,8 +10,9 @@ rules:
   - { apiGroups: [helm.toolkit.fluxcd.io], resources: [helmreleases], verbs: [get, list, watch, patch] }
   - { apiGroups: [kustomize.toolkit.fluxcd.io], resources: [kustomizations], verbs: [get, list, watch, patch] }
   - apiGroups: [source.toolkit.fluxcd.io]
-    resources: [gitrepositories, ocirepositories, helmrepositories, helmcharts, buckets, externalartifacts]
+    resources: [gitrepositories, ocirepositories, helmrepositories, helmcharts, buckets]
     verbs: [get, list, watch, patch]
+  - { apiGroups: [source.toolkit.fluxcd.io], resources: [externalartifacts], verbs: [get, list, watch] }
   - { apiGroups: [source.extensions.fluxcd.io], resources: [artifactgenerators], verbs: [get, list, watch, patch] }
   {{- end }}
 {{- end }}

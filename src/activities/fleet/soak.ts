@@ -12,6 +12,7 @@ import { SOAK_REPORTS_MS } from '../../protocol/gate.js';
 import { fleetWorkflowId } from '../../protocol/ids.js';
 import type { Obstacle } from '../../protocol/reasons.js';
 import type { Precheck } from '../../protocol/units.js';
+import { isSameVersion } from '../../rules/flux/helm-release.js';
 import { ofWholeCluster } from '../../rules/health/cluster.js';
 import { unhealthy } from '../../rules/health/obstacles.js';
 import { describeIfAny, isRunning } from '../../temporal/describe.js';
@@ -19,6 +20,7 @@ import type { Dependencies } from '../dependencies.js';
 import { FRESH_MS } from '../health/cluster-view.js';
 import { Checks, type Finder, healthPrechecker, precheck } from '../health/verdicts.js';
 import { LiveRelease, type ReleaseState } from '../release/live-release.js';
+import { siblingsOf } from '../release/via/open.js';
 import { unreadyObjects } from '../release/workloads.js';
 
 const LEAST_GAP_MS = 10_000;
@@ -100,24 +102,30 @@ export async function precheckWave(
   });
 }
 
-/** What is wrong with a release that the wave has upgraded: its version, its objects, and its step's checks. */
+/** What is wrong with the releases that a step of the wave has upgraded: their version and objects, and the step's checks. */
 function releaseFinder(
   deps: Dependencies,
   { ref, step: { health } }: SoakRequest,
   { step, version }: SoakRequest['releases'][number],
 ): (watchSession: WatchSession) => Promise<Obstacle[]> {
   const checks = new Checks(deps, ref, step);
-  let last: { release: LiveRelease; state: ReleaseState; at: number } | undefined;
+  let last: { found: { release: LiveRelease; state: ReleaseState }[]; at: number } | undefined;
   return async (watchSession) => {
     if (!last || Date.now() - last.at > REVISIONS_TRUST_MS) {
-      const release = await LiveRelease.open(deps, ref, step.release);
-      last = { release, state: await release.read(), at: Date.now() };
+      const own = await LiveRelease.open(deps, ref, step.release);
+      const all = [own, ...(await siblingsOf(own))].map(async (release) => ({ release, state: await release.read() }));
+      last = { found: await Promise.all(all), at: Date.now() };
     }
-    const [{ release }, { deployed }] = [last, last.state];
-    if (!deployed) return [unhealthy(release.title, `${release.title} is not installed`)];
-    if (deployed.version !== (version ?? deployed.version))
-      return [unhealthy(release.title, `${release.title} is at ${deployed.version}, and no longer at ${version}`)];
-    const unready = await unreadyObjects(release, deployed, { watchSession, ignore: health.ignore });
+    const unready: Obstacle[] = [];
+    for (const [index, { release, state }] of last.found.entries()) {
+      const { deployed } = state;
+      if (!deployed) return [unhealthy(release.title, `${release.title} is not installed`)];
+      // Flux gives each chart's version a digest of its own.
+      const isThere = index === 0 ? deployed.version === version : isSameVersion(deployed.version, version);
+      if (version !== undefined && !isThere)
+        return [unhealthy(release.title, `${release.title} is at ${deployed.version}, and no longer at ${version}`)];
+      unready.push(...(await unreadyObjects(release, deployed, { watchSession, ignore: health.ignore })));
+    }
     return [...unready, ...(await checks.failing())];
   };
 }

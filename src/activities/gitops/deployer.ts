@@ -70,5 +70,7 @@ export interface DeployWait<T> {
   proof: () => Promise<T | undefined>;
   /** Hides secrets in the controller's messages, which may quote values. */
   redact: (text: string) => Promise<string>;
+  /** Asks the gate, before the wait itself starts anything that disrupts. It throws if that has shut. */
+  permit: () => Promise<void>;
   report: (obstacles: Obstacle[]) => void;
 }

@@ -2,6 +2,8 @@ import type { InformerSpec } from '../../adapters/kubernetes/informer.js';
 import { DAEMON_SETS, DEPLOYMENTS, DISRUPTION_BUDGETS, NODES, PODS } from '../../adapters/kubernetes/resources.js';
 import { type KubeObject, type ObjectOf, REPLICA_SETS, STATEFUL_SETS } from '../../adapters/kubernetes/resources.js';
 import { fromLabelSelector } from '../../protocol/selector.js';
+import { trackerOf } from '../../rules/argocd/tracking.js';
+import { applicationKey } from '../../rules/health/cluster.js';
 import type { BudgetFacts, NodeFacts, PodFacts, WorkloadFacts } from '../../rules/health/facts.js';
 import { absencesOn } from '../../rules/nodes/absence.js';
 import { CLAIM_ANNOTATION, isOurAnnotation, parseClaim } from '../../rules/nodes/claim.js';
@@ -142,8 +144,12 @@ function countsOf(
   return { allowed: disruptionsAllowed, currentHealthy, desiredHealthy, expected: expectedPods };
 }
 
-function releaseOf({ metadata }: RawWorkload): string | undefined {
-  const { 'meta.helm.sh/release-name': release, 'meta.helm.sh/release-namespace': home } = metadata?.annotations ?? {};
+/** Argo CD's mark comes first, since Helm's annotations outlast a move to it. */
+function releaseOf(kind: string, raw: RawWorkload): string | undefined {
+  const tracker = trackerOf(kind, raw);
+  if (tracker?.isCertain) return applicationKey(tracker.name);
+  const { 'meta.helm.sh/release-name': release, 'meta.helm.sh/release-namespace': home } =
+    raw.metadata?.annotations ?? {};
   return release && `${home}/${release}`;
 }
 
@@ -157,7 +163,7 @@ function workloadFacts(kind: string, raw: RawWorkload): WorkloadFacts {
     isStale: (status.observedGeneration ?? 0) < (metadata.generation ?? 0),
     hasMinReady: Boolean(spec.minReadySeconds),
     container: containerOf(spec.template?.spec),
-    release: releaseOf(raw),
+    release: releaseOf(kind, raw),
     ...(kind === 'DaemonSet' && { imageTag: imageTagOf(spec.template?.spec) }),
   };
 }

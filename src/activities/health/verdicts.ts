@@ -8,7 +8,7 @@ import { TidegateError, TransientError, UnknownOutcome } from '../../protocol/er
 import type { Obstacle } from '../../protocol/reasons.js';
 import type { ReleasePrecheckRequest } from '../../protocol/steps/release.js';
 import type { Precheck, PrecheckRequest, RunRef, Unit } from '../../protocol/units.js';
-import { clusterTroubles } from '../../rules/health/cluster.js';
+import { clusterTroubles, releasesOf } from '../../rules/health/cluster.js';
 import { condensed, describeObstacles, unhealthy, unwaived } from '../../rules/health/obstacles.js';
 import type { Dependencies } from '../dependencies.js';
 import { requeue } from '../unit-ending.js';
@@ -26,15 +26,14 @@ export type Finder = (cache: CachedClusterView, cluster: Cluster) => Promise<Obs
 
 /** A hop's precheck: the `cluster` strategy without the release's own workloads, the checks, and `also`. */
 export function precheckHop(deps: Dependencies, request: ReleasePrecheckRequest, also?: Finder): Promise<Precheck> {
-  const { namespace, name } = request.step.release;
-  return precheck(deps, request, healthPrechecker(deps, request, { release: `${namespace}/${name}`, also }));
+  return precheck(deps, request, healthPrechecker(deps, request, { releases: releasesOf(request.step.release), also }));
 }
 
 /** Judges the `cluster` strategy, the checks, and `also`. */
 export function healthPrechecker(
   deps: Dependencies,
   { ref, step, known }: PrecheckRequest,
-  { release, also }: { release?: string; also?: Finder } = {},
+  { releases, also }: { releases?: string[]; also?: Finder } = {},
 ): Prechecker<Pick<Precheck, 'obstacles'>> {
   const checks = new Checks(deps, ref, step);
   return {
@@ -42,7 +41,7 @@ export function healthPrechecker(
     async look(cache, cluster) {
       const others = await Promise.all([checks.failing(), also?.(cache, cluster) ?? []]);
       const troubles = await cache.evaluateFresh(
-        (view) => clusterTroubles(view, step.health, { release }),
+        (view) => clusterTroubles(view, step.health, { releases }),
         known === undefined ? FRESH_MS : Infinity,
       );
       return { obstacles: [...troubles, ...others.flat()] };

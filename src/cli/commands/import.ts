@@ -14,6 +14,10 @@ export function addImportCommand(program: Command): void {
     )
     .option('--entry <folder>', 'the cluster or overlay to import, where several include the input')
     .option(
+      '--destination <cluster>',
+      "the name or address of the cluster whose Applications to import (default: Argo CD's own)",
+    )
+    .option(
       '--exclude <glob>',
       'leave out the objects of these files; may be repeated',
       (glob: string, earlier: string[] = []) => [...earlier, glob],

@@ -1,9 +1,10 @@
 import { posix } from 'node:path';
+import { UsageError } from '../../protocol/errors.js';
 import { repositoryKey } from '../git-remote.js';
 import { type Mapping, valueAt } from '../json.js';
 import { readPlan } from '../read.js';
 import { API_VERSION, KIND } from '../schema/document.js';
-import { formatPath, InvalidDocument, type Path, type ValidationIssue } from '../validation.js';
+import { formatPath, InvalidDocument, type Path, printable, quote, type ValidationIssue } from '../validation.js';
 import { isExact } from '../version-range.js';
 import { type Application, applicationsOf, isArgoObject, LIVE, noteAt } from './argocd-applications.js';
 import { DEPENDENCY_FILES, dependenciesOf, destinationOf, isFixedRevision } from './argocd-sources.js';
@@ -52,7 +53,10 @@ export function argoSteps(
   const input: Input = { options, notes, charts: chartsIn(all, options), used: new Set() };
   const isInCheckout = (it: Manifest): boolean => options.checkouts?.get(fileOf(it))?.isCertain === true;
   const applications = applicationsOf(all, { notes, folders: [...input.charts.keys()], isInCheckout });
-  const found = inOneCluster(applications.flatMap((it) => chartsOf(it, input)));
+  const found = inOneCluster(
+    applications.flatMap((it) => chartsOf(it, input)),
+    options.destination,
+  );
   if (first || !all.some(({ group }) => group.endsWith('.fluxcd.io'))) warnOfUnused(input);
   return found.flatMap((it) => {
     const step = stepOf(it, input);
@@ -152,13 +156,17 @@ function whyNotUmbrella(source: Source, chart: Manifest | undefined, isOurs: boo
   return isOurs ? 'the input has no Chart.yaml in that folder.' : 'its folder is in another Git repository.';
 }
 
-/** Argo CD's own cluster if anything goes there, or else the first. */
-function inOneCluster(found: Found[]): Found[] {
+/** By default Argo CD's own cluster if anything goes there, or else the first. */
+function inOneCluster(found: Found[], wanted: string | undefined): Found[] {
   const clusterOf = ({ application }: Found): string => destinationOf(application.body.spec);
   const clusters = found.map(clusterOf);
-  const chosen = clusters.includes(LOCAL_CLUSTER) ? LOCAL_CLUSTER : clusters[0];
+  const chosen = wanted ?? (clusters.includes(LOCAL_CLUSTER) ? LOCAL_CLUSTER : clusters[0]);
+  if (wanted !== undefined && !clusters.includes(wanted)) {
+    const remedy = clusters.length > 0 ? `Name one of: ${[...new Set(clusters)].join(', ')}.` : 'Remove the option.';
+    throw new UsageError(printable(`--destination: no Application deploys a chart to ${quote(wanted)}. ${remedy}`));
+  }
   for (const it of found.filter((other) => clusterOf(other) !== chosen)) {
-    const remedy = `In a plan for that cluster, its step has application: ${it.application.name} and field: ${it.field}.`;
+    const remedy = `For that one, import with --destination ${clusterOf(it)}`;
     const cause = `it deploys to ${clusterOf(it)}, and this plan is for ${chosen}`;
     it.application.warn(['destination'], `it is left out: ${cause}. ${remedy}`);
   }

@@ -8,6 +8,8 @@ export interface FluxOptions {
   /** The repository's URL, for `via` steps. */
   git?: string;
   branch?: string;
+  /** The cluster whose Applications are imported, as Argo CD names it. */
+  destination?: string;
   /** `patch`, `minor` or `major`: how far a step may go past an exact version. */
   widen?: string;
   /** Where each input is in its Git checkout, by its name. */

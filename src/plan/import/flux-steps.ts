@@ -16,6 +16,11 @@ import type { Note } from './warnings.js';
 
 export type { FluxOptions };
 
+const FETCH_MS = 300_000;
+const DEFAULT_TIMEOUT_MINUTES = 10;
+/** How many attempts are waited for where Flux would try for ever. */
+const ENDLESS_ATTEMPTS = 3;
+
 interface Draft {
   keys: Mapping;
   holder?: Manifest;
@@ -99,16 +104,31 @@ function releaseOf(release: HelmRelease, all: readonly Manifest[], options: Flux
     const message = `the step stops at ${chart.keys.version}. Widen its version, or import with --widen patch, minor or major.`;
     warn(chart.holder.field.split('.'), message, chart.holder.manifest, 'exact');
   }
-  const timeout = textAt(spec, 'upgrade', 'timeout') ?? textAt(spec, 'timeout');
+  const timeout = textAt(spec, 'upgrade', 'timeout') ?? textAt(spec, 'timeout') ?? '5m';
   const place = options.git ? placeOf(chart, options) : undefined;
   const keys = {
     ...identity,
     test: valueAt(spec, ['test', 'enable']) === true || undefined,
-    // Through Git a hop also waits for Flux to fetch and apply, so Flux's own default would be too short.
-    timeout: timeout ?? (options.git ? undefined : '5m'),
+    timeout: options.git ? timeoutThroughGit(spec, timeout) : timeout,
     ...(options.git ? { via: { git: gitKeys(release, chart, place, options) } } : directKeys(release)),
   };
   return { keys, holder: chart.holder?.manifest, place };
+}
+
+/** The time for Flux to fetch, and for each attempt with its tests and rollback. Undefined if the default covers that. */
+function timeoutThroughGit(spec: unknown, timeout: string): string | undefined {
+  const eachMs = parseDuration(timeout);
+  if (eachMs === undefined) return timeout;
+  const remediation = valueAt(spec, ['upgrade', 'remediation']);
+  const retries = Number(valueAt(remediation, ['retries'])) || 0;
+  const attempts = retries < 0 ? ENDLESS_ATTEMPTS : retries + 1;
+  const actions = [
+    true,
+    valueAt(spec, ['test', 'enable']),
+    attempts > 1 || valueAt(remediation, ['remediateLastFailure']),
+  ];
+  const minutes = Math.ceil((FETCH_MS + attempts * actions.filter((it) => it === true).length * eachMs) / 60_000);
+  return minutes > DEFAULT_TIMEOUT_MINUTES ? `${minutes}m` : undefined;
 }
 
 function requireFilledIn(keys: Mapping): void {

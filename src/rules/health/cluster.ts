@@ -1,4 +1,4 @@
-import type { Health } from '../../plan/model.js';
+import type { Health, Release } from '../../plan/model.js';
 import type { Obstacle } from '../../protocol/reasons.js';
 import { type ClusterView, isFinished, type NodeFacts, titleOf, type WorkloadFacts } from './facts.js';
 import { unhealthy } from './obstacles.js';
@@ -7,8 +7,18 @@ import { describeAvailability, isIgnored, isIgnoredNode, availabilityOf } from '
 export interface Allowances {
   /** The node whose recovery is being judged. Its own unit does not excuse what is unhealthy. */
   recovering?: string;
-  /** `namespace/name` of a release that is not held by its own ill health. */
-  release?: string;
+  /** The releases of a hop, which is not held by their own ill health. */
+  releases?: string[];
+}
+
+/** A release step's releases, as their workloads name them. */
+export function releasesOf({ namespace, name, via }: Release): string[] {
+  const keys = [{ namespace, name }, ...(via?.alsoUpgrades ?? [])].map((it) => `${it.namespace}/${it.name}`);
+  return via?.argocd ? [applicationKey(via.argocd.application), ...keys] : keys;
+}
+
+export function applicationKey(name: string): string {
+  return `Application ${name}`;
 }
 
 /** What the `cluster` strategy adds: every node and workload is whole, apart from what units in flight explain. */
@@ -24,7 +34,7 @@ export function clusterTroubles(view: ClusterView, health: Health, allowances: A
   const workloads = view
     .shortWorkloads()
     .filter((workload) => !workload.owner?.key.startsWith('Deployment/'))
-    .filter((workload) => allowances.release === undefined || workload.release !== allowances.release)
+    .filter((workload) => workload.release === undefined || !allowances.releases?.includes(workload.release))
     .filter(({ key, owner }) => !isIgnored(health, key) && !(owner && isIgnored(health, owner.key)));
   return [
     ...nodes.filter((node) => !isInFlight(node) && !node.deleting).flatMap(nodeTroubles),

@@ -144,7 +144,7 @@ export interface WorkloadFacts {
   hasMinReady: boolean;
   /** The name of its pods' first container. */
   container?: string;
-  /** `namespace/name` of the Helm release that it belongs to. */
+  /** `namespace/name` of the Helm release that it belongs to, or the `applicationKey` of its Argo CD Application. */
   release?: string;
   /** For a DaemonSet: the tag of its first image, which for kube-proxy is its version. */
   imageTag?: string;

@@ -2,6 +2,7 @@ import { fluxResource } from '../../adapters/flux/kinds.js';
 import { type FluxObject, type FluxRef, getFlux, listFlux } from '../../adapters/flux/objects.js';
 import { tolerate } from '../../adapters/kubernetes/api-errors.js';
 import type { Api } from '../../adapters/kubernetes/api.js';
+import { VERSION_FIELDS } from '../../plan/flux-names.js';
 import type { ArgoApplication, ObjectRef, Via } from '../../plan/model.js';
 import { ownersOf, titleOf } from '../../rules/flux/helm-release.js';
 import { type Need, type Right, rights } from './need.js';
@@ -29,19 +30,16 @@ async function fluxNeeds(api: Api, releases: ObjectRef[]): Promise<Need[]> {
   return needs;
 }
 
-/** To one object, its source, and the Kustomization that applies it. */
+/** To one object, its sources, and the Kustomization that applies a version. */
 async function rightsTo(api: Api, ref: FluxRef, seen: Set<string>, known?: FluxObject): Promise<Right[]> {
   const resource = await fluxResource(api, ref.kind);
   if (!resource || seen.has(titleOf(ref))) return [];
   seen.add(titleOf(ref));
   const object = known ?? (await getFlux(api, ref).catch(tolerate(403)));
-  const found = rights(
-    'get list watch patch',
-    `${resource.plural}.${resource.apiVersion.split('/')[0]}`,
-    ref.namespace,
-  );
-  const isDeployed = ['HelmRelease', 'OCIRepository', 'HelmChart'].includes(ref.kind);
-  for (const next of [object?.source, isDeployed ? object?.appliedBy : undefined])
+  const verbs = ref.kind === 'ExternalArtifact' ? 'get list watch' : 'get list watch patch';
+  const found = rights(verbs, `${resource.plural}.${resource.apiVersion.split('/')[0]}`, ref.namespace);
+  const { source, helmChart, appliedBy, copies = [] } = object ?? {};
+  for (const next of [source, helmChart, VERSION_FIELDS[ref.kind] && appliedBy, ...copies.map((it) => it.source)])
     if (next) found.push(...(await rightsTo(api, next, seen)));
   return found;
 }

@@ -158,6 +158,7 @@ export class ReadyWait<T> {
     const key = keyFor(only);
     if (isOperating(application) || hasStarted(application, key)) return;
     const { operation, annotations } = syncOf(application, key, only);
+    await this.wait.permit();
     await startOperation(this.observer.argo, application, operation, annotations);
   }
 

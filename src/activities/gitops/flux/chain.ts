@@ -1,4 +1,5 @@
 import { type FluxObject, type FluxRef, getFlux, listFlux, watchOn } from '../../../adapters/flux/objects.js';
+import { tolerate } from '../../../adapters/kubernetes/api-errors.js';
 import type { Api } from '../../../adapters/kubernetes/api.js';
 import type { WatchSession } from '../../../adapters/kubernetes/watch-session.js';
 import { repositoryKey } from '../../../plan/git-remote.js';
@@ -18,7 +19,7 @@ export interface Chain {
 
 export async function chainOf(cluster: Api, helmRelease: FluxObject): Promise<Chain> {
   const { source, helmChart } = helmRelease;
-  const chartSources = await withSources(cluster, [source, helmChart]);
+  const chartSources = await withSources(cluster, [source, await ifReadable(cluster, helmChart)]);
   const versionOwner = versionOwnerOf(helmRelease, chartSources);
   if (!versionOwner) throw new TidegateError(`${titleOf(helmRelease)} names a chartRef that does not exist; create it`);
   return { helmRelease, versionOwner, appliers: await withSources(cluster, [versionOwner.appliedBy]), chartSources };
@@ -34,7 +35,8 @@ export async function withSources(cluster: Api, refs: (FluxRef | undefined)[]): 
     const visitId = [ref, ...(reader && ref.kind === 'ArtifactGenerator' ? [reader] : [])].map(titleOf).join();
     if (seen.has(visitId)) return;
     seen.add(visitId);
-    const object = await getFlux(cluster, ref);
+    const isOptional = reader?.kind === 'Kustomization' && ref.kind === 'ExternalArtifact';
+    const object = await (isOptional ? ifReadable : getFlux)(cluster, ref);
     if (!object) return;
     const copied = reader ? copiesInto(reader, object).map(({ source }) => source) : [];
     for (const source of [object.source, ...copied]) await visit(source, object);
@@ -42,6 +44,11 @@ export async function withSources(cluster: Api, refs: (FluxRef | undefined)[]): 
   }
   for (const ref of refs) await visit(ref);
   return [...found.values()];
+}
+
+/** For an object that a hop can do without, so that the right to read it is optional. */
+export function ifReadable(cluster: Api, ref: FluxRef | undefined): Promise<FluxObject | undefined> {
+  return getFlux(cluster, ref).catch(tolerate(403));
 }
 
 export function upstreamOf({ appliers, chartSources }: Chain): FluxObject[] {

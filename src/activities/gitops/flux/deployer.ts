@@ -7,7 +7,7 @@ import type { Obstacle } from '../../../protocol/reasons.js';
 import { attemptOf, needsReset } from '../../../rules/flux/failure.js';
 import { isSplit, suspensionsOf, titleOf } from '../../../rules/flux/helm-release.js';
 import type { Deployer, DeployWait, ReconcileBaseline, ReconcileRequest, Sharers } from '../deployer.js';
-import { type Chain, chainOf, linksOf, readersOf, watched, withSources } from './chain.js';
+import { type Chain, chainOf, ifReadable, linksOf, readersOf, watched, withSources } from './chain.js';
 import { requireOwner } from './owner.js';
 import { ReadyWait } from './ready-wait.js';
 import { Requests } from './requests.js';
@@ -47,7 +47,7 @@ export class FluxDeployer implements Deployer {
     let applier = await getFlux(this.cluster, (await this.versionOwner()).appliedBy);
     while (applier && !paths.has(titleOf(applier))) {
       paths.set(titleOf(applier), applier.path ?? '.');
-      applier = await getFlux(this.cluster, applier.appliedBy);
+      applier = await ifReadable(this.cluster, applier.appliedBy);
     }
     return [...paths.values()];
   }

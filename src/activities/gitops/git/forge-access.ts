@@ -32,20 +32,22 @@ export async function mayPush(host: GitHost, git: GitTarget, branch: Branch): Pr
   }
 }
 
-/** From a Secret, or else from the worker's credential helpers, which are asked for the host that will be sent it. */
+/** From a Secret, or else from the worker's credential helpers. */
 async function loginFor(
   { cluster }: GitHost,
   git: GitTarget,
   branch: Branch,
 ): Promise<{ token?: string; ca?: string }> {
-  const login =
-    (await loginIn(cluster, git.pullRequest?.credentials, 'via.git.pullRequest.credentials')) ??
-    (await loginIn(cluster, git.credentials, 'via.git.credentials'));
+  const own = await loginIn(cluster, git.pullRequest?.credentials, 'via.git.pullRequest.credentials');
+  const login = own ?? (await loginIn(cluster, git.credentials, 'via.git.credentials'));
   const { token, bearerToken, password, caFile, 'ca.crt': ca = caFile } = login?.data ?? {};
   const given = (token ?? bearerToken ?? password)?.trim();
-  if (given) return { token: given, ca };
-  if (login && git.pullRequest?.credentials) throw new TidegateError(`${login.title} has no token; add one`);
-  const remote = remoteOf(git.url);
-  const origin = new URL(git.pullRequest?.api ?? remote?.origin ?? '').origin;
-  return { token: await branch.storedPassword(`${origin}/${remote?.path}`), ca };
+  if (own && !given) throw new TidegateError(`${own.title} has no token; add one`);
+  return { token: given || (await branch.storedPassword(addressOf(git))), ca };
+}
+
+/** A credential helper is asked for the host that will be sent its answer. */
+function addressOf({ url, pullRequest }: GitTarget): string {
+  const { origin = '', path = '' } = remoteOf(url) ?? {};
+  return `${new URL(pullRequest?.api ?? origin).origin}/${path}`;
 }

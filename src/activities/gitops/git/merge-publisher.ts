@@ -37,7 +37,7 @@ export class MergePublisher implements Publisher {
   check(hop: { from?: string; to?: string }): Promise<string[]> {
     return this.withForge(async (branch, forge) => {
       const head = await branch.head();
-      this.file.requirePinned(head, hop);
+      await this.file.requireEditable(head, hop);
       await branch.requireWritable(head, `${BRANCH_PREFIX}access-check`);
       await forge.requireAccess(branch.name, this.file.git.pullRequest?.mergeMethod);
       return [];

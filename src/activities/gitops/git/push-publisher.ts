@@ -22,7 +22,7 @@ export class PushPublisher implements Publisher {
     const { host, git } = this.file;
     return this.file.onBranch(async (branch) => {
       const head = await branch.head();
-      this.file.requirePinned(head, hop);
+      await this.file.requireEditable(head, hop);
       await branch.requireWritable(head);
       if (!remoteOf(git.url) || git.ignoresProtection) return [];
       const isAllowed = await mayPush(host, git, branch);

@@ -42,10 +42,11 @@ export class VersionFile {
     return onBranch(this.host, this.git, work);
   }
 
-  /** Throws unless the version in Git is exact, or a range that ends before the hop. */
-  requirePinned(head: Head, { from, to = from }: { from?: string; to?: string }): void {
+  /** Throws unless the version in Git is exact, or a range that ends before the hop, and the hop's edits can be made. */
+  async requireEditable(head: Head, { from, to }: { from?: string; to?: string }): Promise<void> {
     const spot = this.spotIn(head);
-    if (from && to && !isExact(spot.value)) this.positionOf(spot, { from, hop: { version: to } });
+    if (from && !isExact(spot.value)) this.positionOf(spot, { from, hop: { version: to ?? from } });
+    if (to !== undefined) await this.editsFor(head, to);
   }
 
   positionIn(head: Head, move: Move): Position {

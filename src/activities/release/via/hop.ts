@@ -27,10 +27,13 @@ export type Baselines = ReconcileBaseline & { siblings?: ReconcileBaseline[] };
 /** Observes ahead of a `before` hook, which is not worth running for a hop that cannot or need not be taken. */
 export async function preparePublication(deps: Dependencies, unit: HopUnit): Promise<{ isDeployed: boolean }> {
   const { members, publisher } = await openVia(deps, unit);
-  const { failure, obstacles } = await publisher.observe(unit);
+  const { failure, obstacles, published } = await publisher.observe(unit);
   if (failure !== undefined) throw stalePin(failure);
   if (obstacles.length > 0) requeue(describeObstacles(obstacles));
-  const versions = await Promise.all(members.map((member) => requireOnPath(member, unit)));
+  // Once it is published, a failed attempt may have left a release uninstalled.
+  const versionOf = async (member: Member): Promise<string | undefined> =>
+    published === undefined || (await member.read()).deployed ? requireOnPath(member, unit) : undefined;
+  const versions = await Promise.all(members.map(versionOf));
   return { isDeployed: versions.every((version) => isSameVersion(version, unit.hop.version)) };
 }
 
@@ -80,6 +83,7 @@ async function awaitMember(release: Member, unit: HopUnit, baseline: ReconcileBa
     deployer.awaitReady(watchSession, {
       unit,
       baseline,
+      permit: async () => void (await deps.permits.require(unit, 'continue')),
       report: (obstacles) => deps.reports.report(unit, 'upgrade', obstacles),
       async proof() {
         const { deployed, current, newest } = await release.read();

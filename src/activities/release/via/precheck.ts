@@ -2,7 +2,7 @@ import type { WatchSession } from '../../../adapters/kubernetes/watch-session.js
 import { TidegateError } from '../../../protocol/errors.js';
 import type { Obstacle } from '../../../protocol/reasons.js';
 import type { ReleasePrecheck, ReleasePrecheckRequest } from '../../../protocol/steps/release.js';
-import { keyOf } from '../../../rules/git/reach.js';
+import { releasesOf } from '../../../rules/health/cluster.js';
 import { releaseStatusOf } from '../../../rules/release/state.js';
 import type { Dependencies } from '../../dependencies.js';
 import type { Standing } from '../../gitops/publisher.js';
@@ -27,7 +27,7 @@ export function precheckVia(deps: Dependencies, request: ReleasePrecheckRequest)
   }
   const { git, hop, step } = request;
   const health = healthPrechecker(deps, request, {
-    release: keyOf(step.release),
+    releases: releasesOf(step.release),
     also: ({ watchSession }) =>
       withVia(async ({ members }) =>
         (await Promise.all(members.map((it) => deployerObstacles(it, watchSession)))).flat(),

@@ -1,6 +1,6 @@
 import { uuid4 } from '@temporalio/workflow';
 import type { GitTarget, Step } from '../../../plan/model.js';
-import type { HopPullRequest, ProposeRequest, ReleasePrecheck } from '../../../protocol/steps/release.js';
+import type { HopPullRequest, ProposeRequest, ReleasePin, ReleasePrecheck } from '../../../protocol/steps/release.js';
 import { boundedRetry } from '../../activity-options.js';
 import { rootFailure } from '../../failures.js';
 import type { DriverTasks, RunContext } from '../../plan/driver.js';
@@ -16,14 +16,13 @@ export function pullRequestOf({ pin, pullRequest, proposed }: ReleaseProgress): 
 /** `step` may be of another kind, between an edit and its pin. */
 export function pullRequestTasks(run: RunContext, progress: ReleaseProgress, step: Step | undefined): DriverTasks {
   const { pin, pullRequest: known, proposed, active } = progress;
-  const hop = pin?.hops[0];
-  if (!step || active.length > 0) return {};
+  if (!step || !pin || active.length > 0) return {};
+  const [hop, from] = [pin.hops[0], pin.from];
   const git = step.kind === 'release' ? step.release.via?.git : undefined;
-  const isWanted = known && known.version === hop?.version && known.from === pin?.from && isSameFile(known.git, git);
-  if (known && !(isWanted && git?.pullRequest))
+  if (known && !isFor(known, pin, git))
     return { cleanUp: async () => closePullRequest(run, progress, "This is no longer the plan's next hop.") };
   if (step.kind !== 'release' || !git?.pullRequest || !hop || proposed === hop.version) return {};
-  return { beforeNext: () => propose(run, progress, { ref: run.ref, step, hop, from: pin?.from, known }) };
+  return { beforeNext: () => propose(run, progress, { ref: run.ref, step, hop, from, known }) };
 }
 
 async function propose(
@@ -43,8 +42,9 @@ async function propose(
   progress.proposalKey = undefined;
 }
 
-function isSameFile(a: GitTarget, b: GitTarget | undefined): boolean {
-  return (['url', 'branch', 'file', 'field'] as const).every((key) => a[key] === b?.[key]);
+function isFor(known: HopPullRequest, { from, hops }: ReleasePin, git: GitTarget | undefined): boolean {
+  if (!git?.pullRequest || known.from !== from || known.version !== hops[0]?.version) return false;
+  return (['url', 'branch', 'file', 'field'] as const).every((key) => known.git[key] === git[key]);
 }
 
 /** Takes in what a precheck has found in Git. */
