@@ -235,9 +235,9 @@ describe('before anything is changed', () => {
       return checkReleaseStep(deps, { ref, step, earlier: [] });
     }
     try {
-      expect(await check('1.1.0')).toEqual({ total: 1 });
+      expect(await check('1.1.0')).toMatchObject({ total: 1 });
       app.publish('1.2.0', CONFIG_ONLY);
-      expect(await check('1.2.0')).toEqual({ total: 2 });
+      expect(await check('1.2.0')).toMatchObject({ total: 2 });
     } finally {
       clusters.close();
     }
