@@ -2,3 +2,4 @@
 import './shapes.scenarios.js';
 import './holds.scenarios.js';
 import './rights.scenarios.js';
+import './pull-requests.scenarios.js';

@@ -1,11 +1,6 @@
 // `npm run histories`: takes every workflow through its main branches on real servers, and keeps the histories.
 import { beforeAll, describe, expect, test } from '@jest/globals';
-import { join } from 'node:path';
-import { stringify } from 'yaml';
-import { PLAIN_GIT, Repository } from '../flux/repository.js';
-import { FILE, fluxObject } from '../flux/objects.js';
-import { StandIn } from '../flux/stand-in.js';
-import { Sync } from '../flux/sync.js';
+import { PLAIN_GIT } from '../flux/repository.js';
 import { pinnedTo, scene, shutWindow } from '../nodes/fixture.js';
 import { CONFIG_ONLY, Subject } from '../releases/fixture.js';
 import { eventually } from '../support/eventually.js';
@@ -15,6 +10,7 @@ import { useWebServers } from '../support/web-server.js';
 import { RELEASE, requireUncommitted, writeSet } from './archive.js';
 import { clusterScenarios, providersAndKarpenter } from './clusters.js';
 import { fleetScenarios } from './fleets.js';
+import { gitScenarios } from './git.js';
 import { multiStepScenarios, suspendAll } from './multi-step.js';
 
 const SET = process.env.TIDEGATE_HISTORY_SET || RELEASE;
@@ -57,6 +53,7 @@ const SCENARIOS = {
   ...multiStepScenarios(stack, installed),
   ...clusterScenarios(stack),
   ...fleetScenarios(stack, installed),
+  ...gitScenarios(stack, HOOKS),
 
   async 'nodes by Job, with hooks, taints, a delay and notifications'() {
     const it = await scene(stack, 'plain', { count: 3 });
@@ -203,22 +200,6 @@ const SCENARIOS = {
     await eventually(async () => (await app.configMap()).version === '1.1.0');
     await stack.until('followed', ({ active }) => active.length === 0);
     await app.control('abort');
-  },
-
-  async 'a hop through Git'() {
-    const name = 'git';
-    const app = new Subject(stack, name).publish(['1.0.0', '1.1.0'], CONFIG_ONLY);
-    await app.apply();
-    const chart = { spec: { chart: name, version: '1.0.0', sourceRef: { kind: 'HelmRepository', name } } };
-    const source = fluxObject('HelmRepository', name, name, { url: stack.sandbox.charts.url });
-    const text = [source, fluxObject('HelmRelease', name, name, { chart })].map((it) => stringify(it)).join('---\n');
-    const repository = await new Repository(join(stack.home, name)).create({ [FILE]: text });
-    const flux = new StandIn();
-    await flux.start(stack.sandbox);
-    await new Sync(stack.sandbox, name).start(flux, repository);
-    await app.start({ via: { git: { url: repository.url, file: FILE } } }, HOOKS);
-    await app.succeeded();
-    await flux.stop();
   },
 
   async 'a plan that is invalid, and one that fails its check'() {

@@ -1,10 +1,11 @@
+import { listFlux } from '../../adapters/flux/objects.js';
 import type { Api } from '../../adapters/kubernetes/api.js';
 import type { ObjectRef, Release } from '../../plan/model.js';
 import { ArgoDeployer, type ArgoHost } from './argocd/deployer.js';
 import { assertNotArgoManaged } from './argocd/owner.js';
 import type { Deployer } from './deployer.js';
 import { FluxDeployer } from './flux/deployer.js';
-import { assertNotFluxManaged, requireOwner } from './flux/owner.js';
+import { assertNotFluxManaged } from './flux/owner.js';
 
 // A `via` step has a publisher and a deployer. Neither knows the other, nor the release's activities.
 
@@ -16,5 +17,5 @@ export async function assertNoDeployer(cluster: Api, release: ObjectRef): Promis
 export async function findDeployer(host: ArgoHost, release: Release): Promise<Deployer> {
   const { via } = release;
   if (via?.argocd) return ArgoDeployer.find(host, release, via.git, via.argocd);
-  return new FluxDeployer(host.cluster, await requireOwner(host.cluster, release));
+  return new FluxDeployer(host.cluster, release, await listFlux(host.cluster, 'HelmRelease'));
 }

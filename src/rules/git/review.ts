@@ -3,6 +3,7 @@ import type { Obstacle } from '../../protocol/reasons.js';
 import { few, plural, shorten } from '../../protocol/text.js';
 
 const MAX_NAME_LENGTH = 80;
+const REMEDIES: Record<string, string | undefined> = { approval: 'review it', 'pending-checks': 'wait, or run them' };
 
 export interface ReviewRules {
   /** Tidegate's own commit. Any other head holds changes that no preview has shown. */
@@ -28,7 +29,7 @@ export function reviewObstacles(request: PullRequest, review: Review, rules: Rev
           kind: 'review' as const,
           key: `review:${request.number}/${cause}`,
           message: `pull request #${request.number} ${words} (${request.url})`,
-          clear: `see to it at ${request.url}`,
+          clear: `${REMEDIES[cause] ?? 'fix that'} at ${request.url}`,
         },
   );
 }

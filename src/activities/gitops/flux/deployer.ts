@@ -19,11 +19,15 @@ export class FluxDeployer implements Deployer {
   readonly valuesFrom: Deployer['valuesFrom'];
   readonly runsTests: boolean;
   private found?: Chain;
+  private readonly helmRelease: FluxObject;
 
+  /** `helmReleases` are all of the cluster's. */
   constructor(
     private readonly cluster: Api,
-    private readonly helmRelease: FluxObject,
+    release: ObjectRef,
+    private readonly helmReleases: readonly FluxObject[],
   ) {
+    const helmRelease = (this.helmRelease = requireOwner(release, helmReleases));
     this.namespaces = helmRelease.release;
     this.valuesFrom = helmRelease.valuesFrom ?? [];
     this.runsTests = helmRelease.tests === 'required';
@@ -69,8 +73,8 @@ export class FluxDeployer implements Deployer {
     };
   }
 
-  async deployerOf(release: ObjectRef): Promise<Deployer> {
-    return new FluxDeployer(this.cluster, await requireOwner(this.cluster, release));
+  deployerOf(release: ObjectRef): Promise<Deployer> {
+    return Promise.resolve(new FluxDeployer(this.cluster, release, this.helmReleases));
   }
 
   async suspensions(watchSession?: WatchSession): Promise<Obstacle[]> {

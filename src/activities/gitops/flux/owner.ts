@@ -5,8 +5,8 @@ import { TidegateError } from '../../../protocol/errors.js';
 import { addressOf, isSplit, ownersOf, titleOf } from '../../../rules/flux/helm-release.js';
 
 /** The HelmRelease that deploys a `via` step's release. */
-export async function requireOwner(cluster: Api, release: ObjectRef): Promise<FluxObject> {
-  const [owner, rival] = ownersOf(release, await listFlux(cluster, 'HelmRelease'));
+export function requireOwner(release: ObjectRef, helmReleases: readonly FluxObject[]): FluxObject {
+  const [owner, rival] = ownersOf(release, helmReleases);
   if (owner && !rival) return owner;
   const title = `release ${release.namespace}/${release.name}`;
   throw new TidegateError(
