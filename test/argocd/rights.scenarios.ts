@@ -5,7 +5,7 @@ import { env, FILE, Managed, stack } from './fixture.js';
 
 test.concurrent("doctor names the chart's values that a hop through Argo CD needs, and they suffice", async () => {
   const it = new Managed(stack, 'rights', 'rights').publish(['1.0.0', '1.1.0'], CONFIG_ONLY);
-  await it.deploy({ [FILE]: it.application({ source: it.chart(), syncPolicy: {} }) });
+  await it.deploy({ [FILE]: it.application({ source: it.chart(), syncPolicy: undefined }) });
   const file = await stack.planFile('rights', { steps: [it.step(it.via())] });
   expect(await rightsLacking(stack, file, await accountWith(stack, 'no-rights', {}))).toEqual([
     expect.stringMatching(/^failed .*patch applications\.argoproj\.io.*rbac\.gitops\.argocdNamespaces: \[argocd\]/),
