@@ -74,7 +74,7 @@ export interface Via {
   argocd?: ArgoApplication;
   /** The other releases of this cluster that the version feeds. Each hop awaits them too. */
   alsoUpgrades?: ObjectRef[];
-  /** What the version feeds outside this cluster, as a refusal names it. Nothing awaits these. */
+  /** What the version feeds that cannot be awaited, such as another cluster, as a refusal names it. */
   alsoChanges?: string[];
 }
 

@@ -1,4 +1,5 @@
 import type { FileEdit } from '../adapters/git/branch.js';
+import { isArgoObject } from '../plan/import/argocd-applications.js';
 import { digestOf, mapStrings } from '../plan/json.js';
 import type { ObjectRef } from '../plan/model.js';
 import { parseVersion } from '../plan/version-range.js';
@@ -47,18 +48,19 @@ export async function effectOf(builder: Builder, repository: Repository, query: 
     return reach;
   }
   const effect = await effectOn(own, builder, edited, asWritten(query, own.cluster));
-  return { ...reach, ...effect, unchecked: [...reach.unchecked, ...effect.unchecked] };
+  return {
+    ...reach,
+    ...effect,
+    elsewhere: [...reach.elsewhere, ...effect.elsewhere],
+    unchecked: [...reach.unchecked, ...effect.unchecked],
+  };
 }
 
-async function effectOn(
-  own: Entry,
-  builder: Builder,
-  edited: Repository,
-  query: EditQuery,
-): Promise<Omit<Reach, 'elsewhere'>> {
-  const reach: Omit<Reach, 'elsewhere'> = { releases: [], unchecked: [] };
+async function effectOn(own: Entry, builder: Builder, edited: Repository, query: EditQuery): Promise<Reach> {
   const after = await renderCluster(builder, edited, own.roots);
-  if (!isArgo(query)) reach.releases = changedReleases(own.cluster, after, query);
+  const reach: Reach = { ...changedReleases(own.cluster, after, query), unchecked: [] };
+  const applications = isArgo(query) ? changedApplications(own.cluster, after, query) : [];
+  if (applications.length > 0) reach.applications = applications;
   const versions = versionsIn(after, query);
   if (versions.length === 0 && !isArgo(query) && !after.inputs.has(query.edit.file))
     reach.unchecked.push(`the build of ${own.name} neither reads ${query.edit.file} nor has the release`);
@@ -77,7 +79,7 @@ async function effectOn(
 
 /** A live Kustomization that the repository has no manifest for may put the release into another namespace. */
 function asWritten(query: EditQuery, cluster: Cluster): EditQuery {
-  const [only, rival] = chartVersionsOf(cluster).filter(({ name }) => name === query.release.name);
+  const [only, rival] = chartVersionsOf(cluster).filter((it) => it.name === query.release.name && !it.isRemote);
   const mayBeMoved = only?.namespace !== undefined && !rival && !only.object.by;
   return mayBeMoved ? { ...query, release: { name: only.name, namespace: only.namespace ?? '' } } : query;
 }
@@ -115,19 +117,41 @@ function revisionsOf({ body, file }: AppliedObject, field: string | undefined): 
   return revisions.some((it) => it.includes('{{')) ? [] : revisions.filter((it) => named || parseVersion(it));
 }
 
-function isOurs({ name, namespace }: ChartVersion, { release }: EditQuery): boolean {
-  return name === release.name && (namespace ?? release.namespace) === release.namespace;
+function isOurs({ name, namespace, isRemote }: ChartVersion, { release }: EditQuery): boolean {
+  return !isRemote && name === release.name && (namespace ?? release.namespace) === release.namespace;
 }
 
-function changedReleases(before: Cluster, after: Cluster, query: EditQuery): ObjectRef[] {
-  const keyOf = ({ object, namespace, name, version }: ChartVersion): string =>
-    JSON.stringify([object.file, namespace, name, version]);
-  const unchanged = new Set(chartVersionsOf(before).map(keyOf));
-  const changed = chartVersionsOf(after)
-    .filter((it) => !unchanged.has(keyOf(it)) && !isOurs(it, query))
+/** A release cannot be awaited if it is in another cluster, or takes the version only into its values. */
+function changedReleases(before: Cluster, after: Cluster, query: EditQuery): Pick<Reach, 'releases' | 'elsewhere'> {
+  const keyOf = ({ object, version }: ChartVersion): string =>
+    JSON.stringify([object.file, object.namespace, object.name, version]);
+  const [versions, bodies] = [new Set(chartVersionsOf(before).map(keyOf)), bodiesOf(before)];
+  const releases = new Map<string, ObjectRef>();
+  const elsewhere = new Set<string>();
+  for (const other of chartVersionsOf(after).filter((it) => !isOurs(it, query))) {
     // Without a namespace in the repository, it gets the one that ours got.
-    .map(({ name, namespace = query.release.namespace }) => [`${namespace}/${name}`, { namespace, name }] as const);
-  return [...new Map(changed.sort(([a], [b]) => (a < b ? -1 : 1))).values()];
+    const { name, namespace = query.release.namespace, object } = other;
+    const isUpgraded = !versions.has(keyOf(other));
+    if (isUpgraded && !other.isRemote) releases.set(`${namespace}/${name}`, { namespace, name });
+    else if (isUpgraded || !bodies.has(digestOf(object.body)))
+      elsewhere.add(`${object.namespace ?? namespace}/${object.name}`);
+  }
+  return {
+    releases: [...releases].sort(([a], [b]) => (a < b ? -1 : 1)).map(([, release]) => release),
+    elsewhere: [...elsewhere].sort(),
+  };
+}
+
+/** If the build does not have the holder by its name, it is taken to be the only one that changes. */
+function changedApplications(before: Cluster, after: Cluster, { holder }: EditQuery): string[] {
+  const bodies = bodiesOf(before);
+  const isHolder = ({ kind, name }: AppliedObject): boolean => kind === holder.kind && name === holder.name;
+  const others = after.objects.filter((it) => isArgoObject(it) && !isHolder(it) && !bodies.has(digestOf(it.body)));
+  return others.length === 1 && !after.objects.some(isHolder) ? [] : others.map(({ name }) => name).sort();
+}
+
+function bodiesOf({ objects }: Cluster): Set<string> {
+  return new Set(objects.map(({ body }) => digestOf(body)));
 }
 
 /** The gaps of the builds that read the file, and the failed builds that hide a HelmRelease or a Kustomization. */

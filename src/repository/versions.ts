@@ -11,6 +11,8 @@ export interface ChartVersion {
   /** Helm's name for the release, and its target namespace. The latter is absent if the repository names none. */
   name: string;
   namespace?: string;
+  /** It has a `kubeConfig`, so its release is in another cluster. */
+  isRemote: boolean;
   /** The object that holds the version, and the field in it. */
   holder?: AppliedObject;
   field?: string;
@@ -32,7 +34,8 @@ export function chartVersionsOf({ objects }: Cluster): ChartVersion[] {
     // A digest beside a tag wins, which whoever edits the tag is told.
     const field = VERSION_FIELDS[holder?.kind ?? '']?.filter((it) => !it.endsWith('.digest')).find(read);
     const namespace = names.targetNamespace || undefined;
-    return { object, name: names.releaseName, namespace, holder, field, version: field && read(field) };
+    const isRemote = Boolean(valueAt(object.body, ['spec', 'kubeConfig']));
+    return { object, name: names.releaseName, namespace, isRemote, holder, field, version: field && read(field) };
   });
 }
 

@@ -159,3 +159,16 @@ test('without --git there is no step', () => {
   const { steps, warnings } = imported({ 'a.yaml': application('web', { source: CHART }) }, {});
   expect([steps, warnings]).toEqual([[], expect.stringContaining('Add --git URL')]);
 });
+
+test("in an app of apps, the parents' waves come first", () => {
+  const wave = (number) => ({ annotations: { 'argocd.argoproj.io/sync-wave': number } });
+  const parent = (path, number) => application(path, { source: { repoURL: GIT, path } }, wave(number));
+  const { steps } = imported({
+    'apps/shop.yaml': application('shop', { source: CHART }, wave('-5')),
+    'infra/late.yaml': application('late', { source: CHART }, wave('3')),
+    'infra/early.yaml': application('early', { source: CHART }),
+    'root/apps.yaml': parent('apps', '1'),
+    'root/infra.yaml': parent('infra', '-1'),
+  });
+  expect(steps.map(({ title }) => title)).toEqual(['early', 'late', 'shop']);
+});

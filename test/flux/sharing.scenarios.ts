@@ -25,7 +25,7 @@ test.concurrent('releases that share an OCIRepository are refused, or one step t
   const releases = ['shared', 'second'].map((name) => it.helmRelease('', { chartRef }, name));
   await it.deployFiles({ [FILE]: yamlOf(it.ociRepository('1.0.0'), ...releases) });
   const refusal =
-    /spec\.ref\.tag in .* but also of shared\/second in this cluster; .*alsoUpgrades: \[shared\/second\]$/;
+    /spec\.ref\.tag in .* but also feeds shared\/second in this cluster; .*alsoUpgrades: \[shared\/second\]$/;
   expect((await previewOf(it, it.via())).blockers).toMatchObject([{ message: expect.stringMatching(refusal) }]);
   await it.start(it.via());
   expect([await it.halted(), await it.committed()]).toEqual([expect.stringMatching(refusal), []]);
@@ -97,7 +97,9 @@ test.concurrent("a base is not changed for an overlay that overrides it, nor for
   await stack.untilReason('overlay', 'approval');
   await it.repository.push({ 'apps/production/kustomization.yaml': overlay() }, 'Together');
   await it.control('approve');
-  expect(await it.halted()).toMatch(/apps\/production outside this cluster.*alsoChanges: \[apps\/production\]$/);
+  expect(await it.halted()).toMatch(
+    /apps\/production, which this step can neither gate nor await.*alsoChanges: \[apps\/production\]$/,
+  );
   expect(await it.committed()).toEqual(['1.1.0']);
   await it.start({ via: { ...base.via, alsoChanges: ['./apps/production/'] } });
   await it.control('retry');

@@ -391,3 +391,29 @@ test('the command groups its warnings, and takes its options', async () => {
   const via = { git: { branch: 'main', file: 'apps/f.yaml', pullRequest: { provider: 'gitea' } } };
   expect([steps, stderr]).toMatchObject([[{ name: 'f', release: { version: '^1.2.3', via } }], '']);
 });
+
+test("an ApplicationSet's members with one version are one step, and Applications with one patch are warned of", async () => {
+  const { spec } = application('{{name}}', '1.0.0');
+  const template = {
+    metadata: { name: '{{name}}' },
+    spec: { ...spec, destination: { name: 'in-cluster', namespace: '{{name}}' } },
+  };
+  const generators = [{ list: { elements: [{ name: 'one' }, { name: 'two' }] } }];
+  const set = { ...application('all', ''), kind: 'ApplicationSet', spec: { generators, template } };
+  const { releases } = await imported(checkout({ 'apps/set.yaml': set }), GIT);
+  expect(Object.values(releases)).toMatchObject([
+    { name: 'one', via: { alsoUpgrades: [{ namespace: 'two', name: 'two' }] } },
+  ]);
+
+  const root = checkout({
+    'apps/all.yaml': ['shop', 'blog'].map((name) => application(name, '0.1.0')),
+    'apps/version.yaml': '- {op: replace, path: /spec/source/targetRevision, value: 1.0.0}',
+    'apps/kustomization.yaml': {
+      resources: ['all.yaml'],
+      patches: [{ path: 'version.yaml', target: { kind: 'Application' } }],
+    },
+  });
+  expect(String((await imported(root, GIT)).warnings)).toMatch(
+    /0\.value in apps\/version\.yaml also feeds \w+, so the run refuses/,
+  );
+});

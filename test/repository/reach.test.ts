@@ -213,3 +213,32 @@ test("an Application's overlays are told apart by its targetRevision", async () 
     elsewhere: ['live'],
   });
 });
+
+test('a variable that feeds values, or a release in another cluster, cannot be awaited', async () => {
+  const root = checkout({
+    ...bootstrapped('home'),
+    'home/apps.yaml': applies('shop', './shop', { postBuild: { substitute: { SHOP: '1.0.0' } } }),
+    'shop/all.yaml': [
+      release('shop/shop', '${SHOP}'),
+      release('shop/edge', '${SHOP}', { releaseName: 'shop', kubeConfig: { secretRef: { name: 'edge' } } }),
+      release('shop/worker', '3.0.0', { values: { tag: '${SHOP}' } }),
+      release('shop/apart', '1.0.0'),
+    ],
+  });
+  const query = { appliedFrom: ['shop', 'home'], field: 'spec.postBuild.substitute.SHOP' };
+  expect(await reach(root, 'home/apps.yaml', query)).toEqual({ ...NOTHING, elsewhere: ['shop/edge', 'shop/worker'] });
+});
+
+test('the other Applications that one patch sets are named', async () => {
+  const root = checkout({
+    'apps/all.yaml': ['shop', 'blog'].map((name) => application(name, '0.1.0')),
+    'apps/version.yaml': '- {op: replace, path: /spec/source/targetRevision, value: 1.0.0}',
+    'apps/kustomization.yaml': {
+      resources: ['all.yaml'],
+      patches: [{ path: 'version.yaml', target: { kind: 'Application' } }],
+    },
+  });
+  const holder = { kind: 'Application', namespace: 'argocd', name: 'shop', field: 'spec.source.targetRevision' };
+  const query = { holder, appliedFrom: ['apps'], field: '0.value' };
+  expect(await reach(root, 'apps/version.yaml', query)).toEqual({ ...NOTHING, applications: ['blog'] });
+});

@@ -44,6 +44,8 @@ export interface Sharers {
   releases: ObjectRef[];
   /** In other clusters, by the names that `via.alsoChanges` takes. */
   elsewhere: string[];
+  /** The Applications of all of those. */
+  applications?: string[];
 }
 
 export interface ReconcileRequest {

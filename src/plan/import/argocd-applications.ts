@@ -1,7 +1,7 @@
 import { entriesOf, type Mapping, valueAt } from '../json.js';
 import { formatPath, type Path, type ValidationIssue } from '../validation.js';
 import { membersOf, versionFieldIn, type Whereabouts } from './argocd-sets.js';
-import { type Source, wordAt } from './argocd-sources.js';
+import { type Source, sourcesOf, wordAt } from './argocd-sources.js';
 import type { Manifest } from './manifests.js';
 
 /** An Application of the input, or one that an ApplicationSet of the input makes. */
@@ -22,6 +22,8 @@ export interface Reading {
   /** Those of the repository that hold a chart. */
   folders: readonly string[];
   isInCheckout: (manifest: Manifest) => boolean;
+  /** From the repository's root. */
+  pathOf: (manifest: Manifest) => string;
 }
 
 export function isArgoObject({ group, kind }: Manifest): boolean {
@@ -42,7 +44,26 @@ export function applicationsOf(all: readonly Manifest[], reading: Reading): Appl
     if (manifest.kind === 'Application') return [written(manifest, sets, reading)];
     return made(manifest, kept, reading);
   });
-  return found.sort((a, b) => waveOf(a.holder.body) - waveOf(b.holder.body) || waveOf(a.body) - waveOf(b.body));
+  const waves = new Map(found.map((it) => [it, wavesOf(it, found, reading, [])]));
+  return found.sort((a, b) => compareWaves(waves.get(a) ?? [], waves.get(b) ?? []));
+}
+
+/** Its parents' waves, then its ApplicationSet's, then its own. Its parent applies the nearest folder above its file. */
+function wavesOf(application: Application, all: Application[], reading: Reading, below: Application[]): number[] {
+  const file = reading.pathOf(application.holder);
+  const chain = [...below, application];
+  const [parent] = all
+    .filter((it) => it.holder !== application.holder && !chain.includes(it))
+    .flatMap((it) => sourcesOf(it.body.spec).map(({ folder = '.' }) => ({ it, folder })))
+    .filter(({ folder }) => file.startsWith(`${folder}/`))
+    .sort((a, b) => b.folder.length - a.folder.length);
+  const above = parent ? wavesOf(parent.it, all, reading, chain) : [];
+  return [...above, waveOf(application.holder.body), waveOf(application.body)];
+}
+
+function compareWaves(a: number[], b: number[]): number {
+  const length = Math.max(a.length, b.length);
+  return Array.from({ length }, (_, index) => (a[index] ?? 0) - (b[index] ?? 0)).find(Boolean) ?? 0;
 }
 
 function titleOf({ kind, name }: Manifest): string {

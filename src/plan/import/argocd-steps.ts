@@ -52,7 +52,8 @@ export function argoSteps(
   }
   const input: Input = { options, notes, charts: chartsIn(all, options), used: new Set() };
   const isInCheckout = (it: Manifest): boolean => options.checkouts?.get(fileOf(it))?.isCertain === true;
-  const applications = applicationsOf(all, { notes, folders: [...input.charts.keys()], isInCheckout });
+  const pathOf = (it: Manifest): string => options.checkouts?.get(fileOf(it))?.file ?? fileOf(it);
+  const applications = applicationsOf(all, { notes, folders: [...input.charts.keys()], isInCheckout, pathOf });
   const found = inOneCluster(
     applications.flatMap((it) => chartsOf(it, input)),
     options.destination,

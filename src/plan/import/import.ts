@@ -15,7 +15,7 @@ import { checkOptions, type ImportOptions, withOptions } from './step-options.js
 import { orderPlans, preparesByWaiting } from './suc-order.js';
 import { isSucPlan, readSucPlan, type SucPlan } from './suc-plan.js';
 import { stepOf } from './suc-step.js';
-import { atVersionPlace } from './version-place.js';
+import { atVersionPlaces } from './version-place.js';
 import { allWarnings, byPlace, groupedWarnings, type Note } from './warnings.js';
 
 const FLUX_MUST_YIELD =
@@ -83,9 +83,7 @@ function nothingToImport(inputs: Input[], manifests: Manifest[], notes: Note[]):
 
 function releaseSteps(all: Manifest[], options: ImportOptions, notes: Note[], earlier: ImportedStep[]): ImportedStep[] {
   const taken = new Set(earlier.map(({ step }) => String(step.name)));
-  const applications = argoSteps(all, options, notes).flatMap(({ step, source }) =>
-    atVersionPlace(step, source, options, notes).map((it) => ({ step: it, source })),
-  );
+  const applications = atVersionPlaces(argoSteps(all, options, notes), options, notes);
   return [...fluxSteps(all, options, notes), ...applications].map(({ step, source }) => ({
     step: { name: freeName(source.name.slice(0, 63).replace(/[-.]+$/, ''), taken), ...withOptions(step, options) },
     source,

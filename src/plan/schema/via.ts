@@ -110,7 +110,7 @@ export const via = block({
     'The other releases of this cluster that the version feeds. Each hop checks and awaits them too.',
   ),
   alsoChanges: optionalList(matching('name', /^\P{C}{1,253}$/u, 'Write it as the refusal does.')).describe(
-    'What the version feeds outside this cluster, by folder or Application. It is upgraded with no gate, and not awaited.',
+    'What the version feeds that cannot be awaited, such as another cluster, as the refusal names it. It changes with no gate.',
   ),
 })
   .optional()

@@ -26,10 +26,12 @@ export async function versionPlaces({ builder, repository }: Scope, own: Entry, 
 
   const twin = await render(own);
   const twins = new Map(twin.objects.map((it) => [keyOf(it), it]));
-  const releases = chartVersionsOf(twin).map(({ name, namespace = '', version }) => ({
-    id: `${namespace}/${name}`,
-    spot: marked.spotOf(version),
-  }));
+  const releases = chartVersionsOf(twin)
+    .filter((it) => !it.isRemote)
+    .map(({ name, namespace = '', version }) => ({
+      id: `${namespace}/${name}`,
+      spot: marked.spotOf(version),
+    }));
   const reading = others.filter((it) => marked.files.some((file) => it.cluster.inputs.has(file)));
   const fed = await Promise.all(
     reading.map(async (entry) => {

@@ -7,8 +7,10 @@ export interface Reach {
   overriddenAt?: { file?: string; field?: string };
   /** The other releases of this cluster that it upgrades. */
   releases: ObjectRef[];
-  /** What it changes outside this cluster. */
+  /** What it changes that cannot be awaited, as a rule outside this cluster. */
   elsewhere: string[];
+  /** The other Applications and ApplicationSets whose manifests it changes, wherever they deploy. */
+  applications?: string[];
   /** Sentences on what could not be looked at. */
   unchecked: string[];
 }
@@ -35,10 +37,10 @@ export function reachRefusal(title: string, place: string, reach: Reach, via: Vi
   if (keys.length === 0) return undefined;
   const fed = [
     ...(releases.length > 0 ? [`${few(releases, ', ')} in this cluster`] : []),
-    ...(elsewhere.length > 0 ? [`${few(elsewhere, ', ')} outside this cluster, where no gate would hold it`] : []),
+    ...(elsewhere.length > 0 ? [`${few(elsewhere, ', ')}, which this step can neither gate nor await`] : []),
   ];
   return (
-    `${place} sets the version of ${title}, but also of ${fed.join(', and of ')}; give ${title} a version of its ` +
+    `${place} sets the version of ${title}, but also feeds ${fed.join(', and ')}; give ${title} a version of its ` +
     `own, or to upgrade them together, add to via: ${keys.join(', ')}`
   );
 }

@@ -120,6 +120,7 @@ export class ArgoDeployer implements Deployer, Observer {
     return {
       releases: others.filter((it) => it.isAwaitable).map(({ namespace, name }) => ({ namespace, name })),
       elsewhere: [...new Set(elsewhere)],
+      applications: others.map(({ application }) => application.metadata.name),
     };
   }
 

@@ -21,10 +21,12 @@ export async function checkVia(release: LiveRelease, hop: { from?: string; to?: 
 export async function requireOwnReach({ release, publisher }: ViaStep): Promise<string[]> {
   const { via } = release.spec;
   const [inGit, inCluster] = await Promise.all([publisher.reach(), release.deployer.sharers()]);
+  // One that only a build shows to take the version, as through a patch, has no deployer to await it.
+  const unawaited = inGit.applications?.filter((name) => !inCluster.applications?.includes(name)) ?? [];
   const reach = {
     ...inGit,
     releases: [...inGit.releases, ...inCluster.releases],
-    elsewhere: [...inGit.elsewhere, ...inCluster.elsewhere],
+    elsewhere: [...inGit.elsewhere, ...inCluster.elsewhere, ...unawaited],
   };
   const refusal = via && reachRefusal(release.title, inGit.place, reach, via);
   if (refusal !== undefined) throw new TidegateError(refusal);
