@@ -3,8 +3,8 @@ import { mayGoUnchecked, uncheckedThroughGit } from '../activities/release/prefl
 import { Preflight } from '../activities/release/preflight/index.js';
 import { requireInStep, requireOwnReach } from '../activities/release/via/checks.js';
 import { hopOf, viaOf } from '../activities/release/via/open.js';
+import { keyOf } from '../plan/object-ref.js';
 import type { Hop } from '../protocol/steps/release.js';
-import { keyOf } from '../rules/git/reach.js';
 import type { ReleasePreview } from './report.js';
 import type { SimulatedCluster } from './simulated-cluster.js';
 

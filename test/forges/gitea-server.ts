@@ -1,42 +1,13 @@
 import { execa } from 'execa';
-import { existsSync } from 'node:fs';
-import { chown, copyFile, link, mkdir, rm, writeFile } from 'node:fs/promises';
-import { dirname, join } from 'node:path';
-import { findConda } from '../../src/adapters/programs/conda.js';
-import { cacheFolder } from '../../src/adapters/programs/index.js';
-import { searchPath } from '../../src/adapters/programs/search-path.js';
-import { waitForLock } from '../../src/adapters/servers/file-lock.js';
+import { chown, copyFile, link, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
 import { ManagedProcess, retryingEarlyExits } from '../../src/adapters/servers/managed-process.js';
 import { freePort } from '../../src/adapters/servers/ports.js';
 import { MAINTAINER } from './hosting.js';
+import { condaProgram } from '../support/conda.js';
 
 const VERSION = '1.25.5';
 const NOBODY = 65534;
-
-/** The real Gitea, from conda-forge or else PATH. It uses the system's git. */
-async function findGitea(): Promise<string> {
-  const prefix = join(cacheFolder(), 'programs', `gitea-${VERSION}`);
-  const [program, complete] = [join(prefix, 'bin', 'gitea'), join(prefix, '.complete')];
-  if (existsSync(complete)) return program;
-  const conda = findConda(process.env);
-  if (!conda) {
-    const found = searchPath('gitea', process.env);
-    if (found) return found;
-    throw new Error('The tests of pull requests need Gitea. Put gitea or micromamba on PATH.');
-  }
-  await mkdir(dirname(prefix), { recursive: true });
-  const lock = await waitForLock(`${prefix}.lock`);
-  try {
-    if (existsSync(complete)) return program;
-    await rm(prefix, { recursive: true, force: true });
-    const options = ['--yes', '--quiet', '--no-deps', '--override-channels', '-c', 'conda-forge'];
-    await execa(conda, ['create', '--prefix', prefix, ...options, `gitea==${VERSION}`]);
-    await writeFile(complete, '');
-    return program;
-  } finally {
-    await lock.close();
-  }
-}
 
 function settings(port: number) {
   return `
@@ -65,11 +36,15 @@ LEVEL = Warn
 `;
 }
 
-/** Starts Gitea in an empty folder, with the maintainer as its administrator. */
+/** Starts the real Gitea in an empty folder, with the maintainer as its administrator. It uses the system's git. */
 export async function startGitea(cwd: string) {
   // Gitea refuses to run as root, and another user cannot reach root's cache.
   const isRoot = process.getuid() === 0;
-  const [installed, copy, config] = [await findGitea(), join(cwd, 'gitea'), join(cwd, 'app.ini')];
+  const [installed, copy, config] = [
+    await condaProgram('gitea', 'gitea', VERSION, ['--no-deps']),
+    join(cwd, 'gitea'),
+    join(cwd, 'app.ini'),
+  ];
   if (isRoot) await link(installed, copy).catch(() => copyFile(installed, copy));
   const [program, ...args] = isRoot
     ? ['setpriv', `--reuid=${NOBODY}`, `--regid=${NOBODY}`, '--clear-groups', copy, '-c', config]

@@ -1,5 +1,4 @@
 import type { HopUnit, ReleasePrecheck } from '../../protocol/steps/release.js';
-import type { Reach } from '../../rules/git/reach.js';
 import { unitEnds } from '../unit-ending.js';
 
 /** The two versions of a hop. */
@@ -9,8 +8,6 @@ export type Move = Pick<HopUnit, 'from' | 'hop'>;
 export interface Publisher {
   /** Throws unless a hop between these versions could be published. Returns what it could not check. */
   check(hop: { from?: string; to?: string }): Promise<string[]>;
-  /** What else a change of the version would change, as far as the repository shows, and what `place` it is in. */
-  reach(): Promise<Reach & { place: string }>;
   /** Where a hop stands that has yet to start. It changes nothing, and is cheap enough to poll. */
   observe(next: Move & Pick<HopUnit, 'pullRequest'>): Promise<Standing>;
   /** Publishes the hop's version, unless that is done already. */

@@ -2,15 +2,15 @@ import { posix } from 'node:path';
 import { UsageError } from '../../protocol/errors.js';
 import { repositoryKey } from '../git-remote.js';
 import { type Mapping, valueAt } from '../json.js';
-import { readPlan } from '../read.js';
-import { API_VERSION, KIND } from '../schema/document.js';
-import { formatPath, InvalidDocument, type Path, printable, quote, type ValidationIssue } from '../validation.js';
+import { formatPath, type Path, printable, quote, type ValidationIssue } from '../validation.js';
 import { isExact } from '../version-range.js';
 import { type Application, applicationsOf, isArgoObject, LIVE, noteAt } from './argocd-applications.js';
 import { DEPENDENCY_FILES, dependenciesOf, destinationOf, isFixedRevision } from './argocd-sources.js';
 import { LOCAL_CLUSTER, partName, type Source, sourcesOf, wordAt } from './argocd-sources.js';
 import type { FluxOptions } from './flux-steps.js';
+import { fileOf } from './flux-release.js';
 import type { Manifest } from './manifests.js';
+import { mistakesIn } from './step-mistakes.js';
 
 export { isArgoObject };
 
@@ -65,10 +65,6 @@ export function argoSteps(
     if (causes) it.warn(`it is left out: ${causes}${causes.includes('{{') ? ` ${LIVE}` : ''}`);
     return causes ? [] : [{ step, source: { ...it.application.holder, name: it.title } }];
   });
-}
-
-function fileOf(manifest: Manifest): string {
-  return manifest.locate({ path: [], message: '' }).file ?? '';
 }
 
 function chartsIn(all: readonly Manifest[], { checkouts }: FluxOptions): Map<string, Manifest> {
@@ -215,16 +211,4 @@ function gitKeys({ chart: { version }, holder, field, branch, warn }: Found, opt
   const remedy = 'Commit the deployed version here, and leave the range to the plan.';
   if (!isExact(version)) warn(`Argo CD follows "${version}" by itself, past any gate. ${remedy}`);
   return { url: options.git, branch: branch ?? options.branch ?? checkout?.branch, file, field };
-}
-
-/** One Application that makes no valid step does not spoil the others. */
-function mistakesIn(step: Mapping): string | undefined {
-  const spec = { steps: [{ name: 'step', ...step }] };
-  try {
-    readPlan(JSON.parse(JSON.stringify({ apiVersion: API_VERSION, kind: KIND, metadata: { name: 'plan' }, spec })));
-    return undefined;
-  } catch (error) {
-    if (!(error instanceof InvalidDocument)) throw error;
-    return error.mistakes.map(({ path, message }) => `${formatPath(path.slice(3))}: ${message}`).join(' ');
-  }
 }

@@ -1,8 +1,5 @@
 import { parseDuration } from '../../protocol/duration.js';
 import { type Mapping, valueAt } from '../json.js';
-import { formatPath, InvalidDocument } from '../validation.js';
-import { readPlan } from '../read.js';
-import { API_VERSION, KIND } from '../schema/document.js';
 import { isExact } from '../version-range.js';
 import { type Chart, chartOf, LeftOut } from './flux-chart.js';
 import { directKeys } from './flux-direct.js';
@@ -11,6 +8,7 @@ import { inDependencyOrder } from './flux-order.js';
 import { fileOf, type HelmRelease, isHelmRelease, readHelmRelease, type Warn } from './flux-release.js';
 import { type Manifest, textAt } from './manifests.js';
 import type { VersionPlace } from './rendering.js';
+import { mistakesIn } from './step-mistakes.js';
 import { warnOfElsewhere } from './version-place.js';
 import type { Note } from './warnings.js';
 
@@ -77,7 +75,8 @@ function draftOf(release: HelmRelease, all: readonly Manifest[], options: FluxOp
   const held: Parameters<HelmRelease['warn']>[] = [];
   try {
     const draft = releaseOf({ ...release, warn: (...warning) => held.push(warning) }, all, options);
-    requireValid({ release: draft.keys });
+    const causes = mistakesIn({ release: draft.keys });
+    if (causes !== undefined) throw new LeftOut([], causes);
     for (const warning of held) release.warn(...warning);
     return draft;
   } catch (error) {
@@ -169,16 +168,4 @@ function warnOfRange(warn: Warn, { holder, keys }: Chart, elsewhere: VersionPlac
   const there = elsewhere ? `in ${elsewhere.file}` : 'here';
   const message = `Flux follows "${keys.version}" by itself, past any gate. Commit the deployed version ${there}, and leave the range to the plan.`;
   warn(holder.field.split('.'), message, holder.manifest, 'range');
-}
-
-/** One HelmRelease that makes no valid step does not spoil the others. */
-function requireValid(step: Mapping): void {
-  const spec = { steps: [{ name: 'step', ...step }] };
-  try {
-    readPlan(JSON.parse(JSON.stringify({ apiVersion: API_VERSION, kind: KIND, metadata: { name: 'plan' }, spec })));
-  } catch (error) {
-    if (!(error instanceof InvalidDocument)) throw error;
-    const causes = error.mistakes.map(({ path, message }) => `${formatPath(path.slice(3))}: ${message}`);
-    throw new LeftOut([], causes.join(' '));
-  }
 }

@@ -78,11 +78,15 @@ export function url(...schemes: string[]): Field<string> {
   });
 }
 
-export const secretRef = textField('namespace/name', (text): ObjectRef => {
-  const [namespace = '', name = '', ...more] = text.split('/');
-  if (NAMESPACE.test(namespace) && OBJECT_NAME.test(name) && more.length === 0) return { namespace, name };
-  throw new UsageError('this does not name a Secret. Write it as namespace/name.');
-});
+export function objectRef(complaint: (text: string) => string): Field<ObjectRef> {
+  return textField('namespace/name', (text) => {
+    const [namespace = '', name = '', ...more] = text.split('/');
+    if (NAMESPACE.test(namespace) && OBJECT_NAME.test(name) && more.length === 0) return { namespace, name };
+    throw new UsageError(`${complaint(text)}. Write it as namespace/name.`);
+  });
+}
+
+export const secretRef = objectRef(() => 'this does not name a Secret');
 
 export function credentials(keys: string): Field<ObjectRef | undefined> {
   return block({ secret: secretRef.describe(`A Secret with ${keys}, and optionally \`ca.crt\`.`) })

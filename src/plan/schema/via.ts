@@ -1,10 +1,11 @@
 import type * as z from 'zod';
 import { UsageError } from '../../protocol/errors.js';
 import { forgeAt, remoteOf } from '../git-remote.js';
-import type { GitTarget, ObjectRef, Step, Via } from '../model.js';
+import type { GitTarget, Step, Via } from '../model.js';
+import { keyOf } from '../object-ref.js';
 import { type Path, quote, type ValidationIssue } from '../validation.js';
 import { choice, flag, matching, textField, wholeNumber } from './fields.js';
-import { context, credentials, NAMESPACE, namespace, OBJECT_NAME, objectName, url } from './names.js';
+import { context, credentials, namespace, objectName, objectRef, url } from './names.js';
 import { block, either, optionalList } from './structure.js';
 
 const HOST = String.raw`(\w[\w.-]*@)?(\w[\w.-]*|\[[\da-f:]+\])`;
@@ -97,11 +98,7 @@ const argocd = block({
   context: context.optional().describe("The kubeconfig context of Argo CD's cluster. Default: the plan's."),
 });
 
-const releaseRef = textField('namespace/name', (text): ObjectRef => {
-  const [namespace = '', name = '', ...more] = text.split('/');
-  if (NAMESPACE.test(namespace) && OBJECT_NAME.test(name) && more.length === 0) return { namespace, name };
-  throw new UsageError(`${quote(text)} does not name a release. Write it as namespace/name.`);
-});
+const releaseRef = objectRef((text) => `${quote(text)} does not name a release`);
 
 export const via = block({
   git: git.describe('Where each hop is committed.'),
@@ -159,7 +156,6 @@ export function judgeVia(
 
 /** A release that one step upgrades beside its own would pass the windows, approvals and hooks of a step of its own. */
 export function findSharedSteps(placed: readonly { step: Step; path: Path }[]): ValidationIssue[] {
-  const keyOf = ({ namespace, name }: ObjectRef): string => `${namespace}/${name}`;
   const releases = placed.flatMap(({ step, path }) => (step.kind === 'release' ? [{ step, path }] : []));
   const stepOf = new Map(releases.map(({ step }) => [keyOf(step.release), step.name]));
   return releases.flatMap(({ step: { release }, path }) =>

@@ -1,4 +1,5 @@
 import type { ObjectRef, Via } from '../../plan/model.js';
+import { keyOf } from '../../plan/object-ref.js';
 import { few } from '../../protocol/text.js';
 
 /** What a change of one version in Git does, beside upgrading its own release. */
@@ -48,10 +49,6 @@ export function reachRefusal(title: string, place: string, reach: Reach, via: Vi
 /** The releases that the plan names, but that the version was not seen to feed. */
 export function unfedReleases(reach: Reach, via: Via): string[] {
   return unnamed((via.alsoUpgrades ?? []).map(keyOf), reach.releases.map(keyOf));
-}
-
-export function keyOf({ namespace, name }: ObjectRef): string {
-  return `${namespace}/${name}`;
 }
 
 function unnamed(found: string[], named: string[] = []): string[] {

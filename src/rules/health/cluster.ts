@@ -1,4 +1,5 @@
 import type { Health, Release } from '../../plan/model.js';
+import { keyOf } from '../../plan/object-ref.js';
 import type { Obstacle } from '../../protocol/reasons.js';
 import { type ClusterView, isFinished, type NodeFacts, titleOf, type WorkloadFacts } from './facts.js';
 import { unhealthy } from './obstacles.js';
@@ -13,7 +14,7 @@ export interface Allowances {
 
 /** A release step's releases, as their workloads name them. */
 export function releasesOf({ namespace, name, via }: Release): string[] {
-  const keys = [{ namespace, name }, ...(via?.alsoUpgrades ?? [])].map((it) => `${it.namespace}/${it.name}`);
+  const keys = [{ namespace, name }, ...(via?.alsoUpgrades ?? [])].map(keyOf);
   return via?.argocd ? [applicationKey(via.argocd.application), ...keys] : keys;
 }
 

@@ -3,7 +3,6 @@ import type { Forge, PullRequest } from '../../../adapters/forges/forge.js';
 import type { Branch } from '../../../adapters/git/branch.js';
 import { TidegateError } from '../../../protocol/errors.js';
 import type { HopPullRequest, HopUnit } from '../../../protocol/steps/release.js';
-import type { Reach } from '../../../rules/git/reach.js';
 import { reviewObstacles } from '../../../rules/git/review.js';
 import { describeObstacles } from '../../../rules/health/obstacles.js';
 import { requeue } from '../../unit-ending.js';
@@ -42,10 +41,6 @@ export class MergePublisher implements Publisher {
       await forge.requireAccess(branch.name, this.file.git.pullRequest?.mergeMethod);
       return [];
     });
-  }
-
-  reach(): Promise<Reach & { place: string }> {
-    return this.file.reach();
   }
 
   observe(next: Next): Promise<Standing> {

@@ -3,7 +3,6 @@ import type { Branch, Head } from '../../../adapters/git/branch.js';
 import { remoteOf } from '../../../plan/git-remote.js';
 import { TidegateError, TransientError } from '../../../protocol/errors.js';
 import type { HopUnit } from '../../../protocol/steps/release.js';
-import type { Reach } from '../../../rules/git/reach.js';
 import { changedByOthers, type Move, type PublishedBy, type Publisher, type PublishOptions } from '../publisher.js';
 import { stalePin, type Standing } from '../publisher.js';
 import { mayPush } from './forge-access.js';
@@ -35,10 +34,6 @@ export class PushPublisher implements Publisher {
         ? []
         : [`whether ${branch.title} is protected could not be asked, and shows only at the first push`];
     });
-  }
-
-  reach(): Promise<Reach & { place: string }> {
-    return this.file.reach();
   }
 
   async observe(next: Move): Promise<Standing> {

@@ -80,6 +80,7 @@ export class VersionFile {
     return `Upgrade ${namespace}/${name} from ${from} to ${hop.version}`;
   }
 
+  /** What else a change of the version would change, as far as the repository shows, and what `place` it is in. */
   reach(): Promise<Reach & { place: string }> {
     const { git, reader } = this;
     return this.onBranch(async (branch) => {

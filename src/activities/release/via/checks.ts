@@ -18,9 +18,9 @@ export async function checkVia(release: LiveRelease, hop: { from?: string; to?: 
 }
 
 /** Throws unless a commit would change the step's releases, and nothing that the plan does not name. Returns warnings. */
-export async function requireOwnReach({ release, publisher }: ViaStep): Promise<string[]> {
+export async function requireOwnReach({ release, file }: ViaStep): Promise<string[]> {
   const { via } = release.spec;
-  const [inGit, inCluster] = await Promise.all([publisher.reach(), release.deployer.sharers()]);
+  const [inGit, inCluster] = await Promise.all([file.reach(), release.deployer.sharers()]);
   // One that only a build shows to take the version, as through a patch, has no deployer to await it.
   const unawaited = inGit.applications?.filter((name) => !inCluster.applications?.includes(name)) ?? [];
   const reach = {

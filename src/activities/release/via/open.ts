@@ -1,8 +1,8 @@
 import type { ReleaseStep } from '../../../plan/model.js';
+import { keyOf } from '../../../plan/object-ref.js';
 import { TidegateError } from '../../../protocol/errors.js';
 import type { Hop } from '../../../protocol/steps/release.js';
 import type { RunRef } from '../../../protocol/units.js';
-import { keyOf } from '../../../rules/git/reach.js';
 import type { Dependencies } from '../../dependencies.js';
 import type { Deployer } from '../../gitops/deployer.js';
 import type { Publisher } from '../../gitops/publisher.js';
