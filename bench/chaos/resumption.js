@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { IDLE_HEARTBEAT_TIMEOUT_MS } from '../../dist/protocol/heartbeats.js';
 
 const GIVE_UP_MS = 60_000;
 const millisecondsOf = (time) => Number(time?.seconds ?? 0) * 1000 + (time?.nanos ?? 0) / 1e6;
@@ -27,7 +28,9 @@ export async function timeResumption({ tidegate, timeline }, plans, worker) {
   function waits(workflow) {
     // An attempt that fails at once is never seen running, but the number of the next one shows it.
     // One that heartbeats is with a second worker.
+    // An idle one, of a plan that waits for people or a window, holds up no work.
     const isStale = (task) =>
+      millisecondsOf(task.activityOptions?.heartbeatTimeout) < IDLE_HEARTBEAT_TIMEOUT_MS &&
       task.attempt < attempts.get(keyOf(workflow, task)) + 2 &&
       millisecondsOf(task.lastStartedTime) < worker.startedAt &&
       millisecondsOf(task.lastHeartbeatTime) < returnedAt;

@@ -1,33 +1,34 @@
 import type { Context } from '@temporalio/activity';
+import { heartbeatIntervalMs, IDLE_HEARTBEAT_TIMEOUT_MS } from '../protocol/heartbeats.js';
 
 const details = new WeakMap<Context, unknown>();
 
-/** Temporal keeps only the last heartbeat, so each repeats the latest details, an earlier attempt's included. */
-export function heartbeat(context: Context, latest?: unknown): void {
-  if (latest !== undefined) details.set(context, latest);
-  context.heartbeat(details.get(context) ?? context.info.heartbeatDetails);
+/** Sets what the next heartbeats carry. Temporal keeps only the last one, so each repeats the latest details. */
+export function setHeartbeatDetails(context: Context, latest: unknown): void {
+  details.set(context, latest);
 }
 
-let alive = 0;
+export function isIdle({ info }: Context): boolean {
+  return (info.heartbeatTimeoutMs ?? 0) >= IDLE_HEARTBEAT_TIMEOUT_MS;
+}
+
+let activities = 0;
 
 /** Heartbeats until the returned function is called. */
 export function keepAlive(context: Context): () => void {
-  alive += 1;
-  let timer = setTimeout(beat, heartbeatMs(alive));
+  const startedAt = Date.now();
+  activities += 1;
+  let timer = schedule();
+  function schedule(): NodeJS.Timeout {
+    const facts = { isIdle: isIdle(context), ageMs: Date.now() - startedAt, activities };
+    return setTimeout(beat, heartbeatIntervalMs(facts));
+  }
   function beat(): void {
-    heartbeat(context);
-    timer = setTimeout(beat, heartbeatMs(alive));
+    context.heartbeat(details.get(context) ?? context.info.heartbeatDetails);
+    timer = schedule();
   }
   return () => {
-    alive -= 1;
+    activities -= 1;
     clearTimeout(timer);
   };
-}
-
-/**
- * The heartbeat interval. Each is a write for Temporal, so it grows with the number of activities, well below the 10 s
- * timeout.
- */
-function heartbeatMs(activities: number): number {
-  return Math.min(Math.max(1000, 50 * activities), 4000);
 }

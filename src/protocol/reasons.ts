@@ -54,3 +54,8 @@ export function withRemedy<T extends Pick<Reason, 'kind' | 'clear'>>(reason: T, 
 export function isAsleep(reasons: readonly Pick<Reason, 'kind'>[]): boolean {
   return reasons.some(({ kind }) => kind === 'window' || kind === 'freeze');
 }
+
+/** Whether the gate waits for the calendar or for people, which may take weeks. */
+export function isShutForLong(reasons: readonly Pick<Reason, 'kind'>[]): boolean {
+  return isAsleep(reasons) || reasons.some(({ kind }) => ['suspension', 'approval', 'review'].includes(kind));
+}

@@ -5,6 +5,7 @@ import {
   proxyActivities,
 } from '@temporalio/workflow';
 import type { Activities } from '../activities/index.js';
+import { HEARTBEAT_TIMEOUT_MS, IDLE_HEARTBEAT_TIMEOUT_MS } from '../protocol/heartbeats.js';
 import { shorten } from '../protocol/text.js';
 
 const MAX_SUMMARY_LENGTH = 200;
@@ -21,10 +22,20 @@ export function longRunning(summary: string): ActivityOptions {
   return {
     summary: summaryOf(summary),
     startToCloseTimeout: '3650 days',
-    heartbeatTimeout: '10s',
+    heartbeatTimeout: HEARTBEAT_TIMEOUT_MS,
     cancellationType: ActivityCancellationType.WAIT_CANCELLATION_COMPLETED,
     retry: { initialInterval: '500ms', maximumInterval: '3s' },
   };
+}
+
+/** Options for a long-running activity that only reads, so that a cancelled one need not be waited for. */
+export function watching(summary: string): ActivityOptions {
+  return { ...longRunning(summary), cancellationType: ActivityCancellationType.TRY_CANCEL };
+}
+
+/** Options for a watching activity that nothing urgent waits for. It heartbeats less, and a dead worker is noticed later. */
+export function idle(summary: string): ActivityOptions {
+  return { ...watching(summary), heartbeatTimeout: IDLE_HEARTBEAT_TIMEOUT_MS };
 }
 
 /**

@@ -137,6 +137,19 @@ test('the checksum of the same values depends on the key in the cluster', async 
   expect(await sum('k', { pin: 1234 })).not.toBe(await sum('other', { pin: 1234 }));
 });
 
+test('a loop that an earlier release began ends after a cycle that found nothing', async () => {
+  const { follow, steps } = planOf({}, {});
+  const loopDeps = {
+    now: () => DAY,
+    sleep: async () => undefined,
+    heartbeat: () => undefined,
+    beginCycle: () => async () => ({ observation: { step: 's0' }, events: [] }),
+    endsAfterOneCycle: true,
+  };
+  const result = await pollUntilChanged({ follow, steps: [{ step: steps[0] }] }, { stale: [] }, loopDeps);
+  expect(result).toMatchObject({ passedAt: at(DAY), observations: [], events: [] });
+});
+
 test('a retried loop goes on from its heartbeat, and no heartbeat tells of a check whose finding is still to be delivered', async () => {
   const { follow, steps } = planOf({}, {});
   const last = { step: 's0', lastDriftCheck: at(0) };

@@ -158,3 +158,23 @@ test.concurrent('starting a finished plan begins a new run', async () => {
     'hop/app@1.2.0',
   ]);
 });
+
+test.concurrent('a precheck heartbeats slowly only while its plan waits for people', async () => {
+  const trial = bench.trial('idle');
+  trial.obstacles = [{ kind: 'health', key: 'health:db', message: 'db is down' }];
+  const untilTimeout = (seconds) =>
+    eventuallyPasses(async () => {
+      const { pendingActivities } = (await trial.handle.describe()).raw;
+      expect(pendingActivities.map((it) => Number(it.activityOptions.heartbeatTimeout.seconds))).toEqual([seconds]);
+    });
+  await trial.start(AWAITING);
+  await untilTimeout(60);
+  await trial.send('approve');
+  await untilTimeout(10);
+  await trial.send('suspend');
+  await untilTimeout(60);
+  await trial.send('resume');
+  trial.obstacles = [];
+  await trial.untilPhase('Succeeded');
+  await expectReplay('idle');
+});

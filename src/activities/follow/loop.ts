@@ -20,6 +20,7 @@ export interface LoopDeps {
   sleep(ms: number): Promise<void>;
   beginCycle(now: number): Observer;
   heartbeat(details: FollowHeartbeat): void;
+  endsAfterOneCycle?: boolean;
 }
 
 /** Runs a reconcile cycle each interval, and returns once one has found something that the plan does not know. */
@@ -69,7 +70,7 @@ export async function pollUntilChanged(
       lastDriftChecks: { ...lastDriftChecks, ...lastDriftChecksIn(observed.map(({ observation }) => observation)) },
     };
     const observations = observed.filter(({ hasChanged }) => hasChanged).map(({ observation }) => observation);
-    if (observations.length > 0 || stale.size > 0)
+    if (observations.length > 0 || stale.size > 0 || loopDeps.endsAfterOneCycle)
       return { ...details, observations, events: observed.flatMap(({ events }) => events) };
   }
 }

@@ -1,5 +1,4 @@
 import {
-  ActivityCancellationType,
   CancellationScope,
   isCancellation,
   makeContinueAsNewFunc,
@@ -16,15 +15,12 @@ import { confirmSignal, type SoakMemo, type SoakRequest } from '../../protocol/f
 import type { Obstacle } from '../../protocol/reasons.js';
 import { shorten } from '../../protocol/text.js';
 import type { Precheck } from '../../protocol/units.js';
-import { longRunning } from '../activity-options.js';
+import { watching } from '../activity-options.js';
 import { rootFailure } from '../failures.js';
 
 const MAX_MESSAGE_LENGTH = 300;
 
-const { precheckWave } = proxyActivities<Activities>({
-  ...longRunning("Watch the cluster's health"),
-  cancellationType: ActivityCancellationType.TRY_CANCEL,
-});
+const { precheckWave } = proxyActivities<Activities>(watching("Watch the cluster's health"));
 
 interface Monitor extends Omit<SoakMemo, 'subject'> {
   checkedAt?: number;

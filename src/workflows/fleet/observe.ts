@@ -1,16 +1,12 @@
-import { ActivityCancellationType, CancellationScope, condition, proxyActivities } from '@temporalio/workflow';
+import { CancellationScope, condition, proxyActivities } from '@temporalio/workflow';
 import type { Activities } from '../../activities/index.js';
-import { longRunning } from '../activity-options.js';
+import { watching } from '../activity-options.js';
 import { applyReports } from './clusters.js';
 import { applyHealth } from './soak.js';
 import { clustersOf } from './state.js';
 import type { FleetStore } from './store.js';
 
-// It only reads, so a cancelled one need not be waited for.
-const { observeFleet } = proxyActivities<Activities>({
-  ...longRunning("Watch the clusters' plans"),
-  cancellationType: ActivityCancellationType.TRY_CANCEL,
-});
+const { observeFleet } = proxyActivities<Activities>(watching("Watch the clusters' plans"));
 
 /**
  * Waits for a control, a timer, or a change in a plan or a monitor. One that a control may have outdated is dropped, so every

@@ -1,6 +1,7 @@
 import { condition } from '@temporalio/workflow';
 import type { Step } from '../../plan/model.js';
 import type { Verdict } from '../../protocol/gate.js';
+import { isShutForLong } from '../../protocol/reasons.js';
 import { BackgroundTask } from '../background-task.js';
 import { expiryTimers } from '../expiry-timers.js';
 import { UpdatableTimer } from '../updatable-timer.js';
@@ -78,6 +79,7 @@ export class StepLoop {
     const { run, progress, prechecks } = this;
     const call = precheckFor(run, progress, step);
     const driverTasks = run.driverFor(progress).tasks?.(run, progress, step) ?? {};
+    const isSoaking = soakMsOf(run, step) !== undefined;
     const { action, needsMutex } = nextAction(loopStateOf(run, progress), verdict, {
       driverTasks,
       precheck: precheckStateOf(run, progress, prechecks.resultFor(call)),
@@ -85,7 +87,7 @@ export class StepLoop {
       isIdle: this.isIdle,
       isMutexTaken: run.mutex.isHeldByAnother(progress),
       isBackingOff: backoffTimer(progress) !== undefined,
-      watchesAsleep: soakMsOf(run, step) !== undefined || call?.isRemote,
+      watchesAsleep: isSoaking || call?.isRemote,
       lockKey: progress.setback?.lock?.key,
     });
     if (needsMutex) run.mutex.request(progress);
@@ -100,7 +102,7 @@ export class StepLoop {
       'prepare-pin': () => this.runAlone(driverTasks.beforePin),
       pin: () => this.runAlone(() => pinStep(run, progress, step)),
       'prepare-next': () => this.runAlone(() => prepareNext(run, progress, step, driverTasks.beforeNext)),
-      watch: () => prechecks.watch(call),
+      watch: () => prechecks.watch(call, !isSoaking && isShutForLong(verdict.reasons)),
       precheck: () => prechecks.refresh(call),
       'prepare-units': () => this.task.start(driverTasks.beforeUnits),
       'start-units': () =>

@@ -1,7 +1,7 @@
-import { ActivityCancellationType, isCancellation, proxyActivities, sleep } from '@temporalio/workflow';
+import { isCancellation, proxyActivities, sleep } from '@temporalio/workflow';
 import type { Activities } from '../../../activities/index.js';
 import type { Followed, FollowedStep, FollowResult } from '../../../protocol/follow.js';
-import { longRunning } from '../../activity-options.js';
+import { idle } from '../../activity-options.js';
 import { rootFailure } from '../../failures.js';
 import type { PlanRun } from '../run.js';
 import { stepOf, targetVersion } from '../state/derived.js';
@@ -9,10 +9,7 @@ import type { ObserverFields, StepProgress } from '../state/fields.js';
 import type { PlanStore } from '../state/store.js';
 import { applyObservation } from './pending-work.js';
 
-const { followPlan } = proxyActivities<Activities>({
-  ...longRunning('Following: observe each interval, and report what changes'),
-  cancellationType: ActivityCancellationType.TRY_CANCEL,
-});
+const { followPlan } = proxyActivities<Activities>(idle('Following: observe each interval, and report what changes'));
 
 /** Runs the following activity until it finds a change, and applies its result. */
 export async function observe(run: PlanRun, following: ObserverFields): Promise<void> {

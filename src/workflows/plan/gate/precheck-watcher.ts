@@ -1,14 +1,14 @@
 import {
-  ActivityCancellationType,
   CancellationScope,
   isCancellation,
+  patched,
   proxyActivities,
   proxyLocalActivities,
   sleep,
 } from '@temporalio/workflow';
 import type { Activities } from '../../../activities/index.js';
 import type { Precheck } from '../../../protocol/units.js';
-import { longRunning } from '../../activity-options.js';
+import { idle, watching } from '../../activity-options.js';
 import { rootFailure } from '../../failures.js';
 import type { PrecheckCall } from '../driver.js';
 
@@ -35,6 +35,7 @@ export class PrecheckWatcher {
   /** The request, as JSON, that the result or the running activity is for. */
   private key?: string;
   private scope?: CancellationScope;
+  private isIdle = false;
   private result?: PrecheckResult;
   private untaken?: Precheck;
 
@@ -60,6 +61,7 @@ export class PrecheckWatcher {
     this.key = keyOf(call);
     if (!call || this.scope) return;
     const { request } = call;
+    this.isIdle = false;
     this.start(Date.now(), async () => {
       if (call.isRemote || request.step.health.checks.length > 0) return call.send(slow(SUMMARY), request);
       return call.send(quick, request).catch((error: unknown) => {
@@ -69,17 +71,23 @@ export class PrecheckWatcher {
     });
   }
 
-  /** Waits for the result to change. Until then it is good for the status, but no longer for starting a unit. */
-  watch(call: PrecheckCall | undefined): void {
+  /**
+   * Waits for the result to change. Until then it is good for the status, but no longer for starting a unit. With
+   * `isIdle` the gate is shut for long anyway. A running activity keeps its options, so a change of that replaces it.
+   */
+  watch(call: PrecheckCall | undefined, isIdle = false): void {
     const result = this.resultFor(call);
     if (!call || !result) return this.refresh(call);
     const { digest, obstacles } = result.precheck;
     result.askedAt = undefined;
-    if (this.scope) return;
+    if (this.scope && (this.isIdle === isIdle || !patched('idle-heartbeats'))) return;
+    this.scope?.cancel();
+    this.isIdle = isIdle;
     const summary = obstacles[0] ? `Waiting: ${obstacles[0].message}` : 'Watching the cluster';
     this.start(undefined, async () => {
       if (digest === FAILED) await sleep('30s', { summary: 'Retry the precheck' });
-      return call.send(slow(summary), { ...call.request, known: digest === FAILED ? undefined : digest });
+      const activities = isIdle ? proxyActivities<Activities>(idle(summary)) : slow(summary);
+      return call.send(activities, { ...call.request, known: digest === FAILED ? undefined : digest });
     });
   }
 
@@ -116,6 +124,5 @@ function failedPrecheck(error: unknown): Precheck {
 }
 
 function slow(summary: string): Activities {
-  const cancellationType = ActivityCancellationType.TRY_CANCEL;
-  return proxyActivities<Activities>({ ...longRunning(summary), cancellationType });
+  return proxyActivities<Activities>(watching(summary));
 }
