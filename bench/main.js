@@ -15,6 +15,7 @@ Cases (default: all): ${CASES.join(', ')}
   --pending N     scale: for a shorter run, only so many nodes need the upgrade (default: all)
   --clusters N,N  fleet: the sizes to run, the first being the yardstick (default: 50,500)
   --plans N       asleep: how many plans (default: 1000)
+  --charts DIR    hops: a folder with packaged versions of one chart, to walk from the oldest through all the others
   --samples DIR   route: the folder of samples, for the comparison over real indexes
   --profile DIR   keep the worker's CPU profile and the plans' histories there; fleet: its histories
   --json          print a line of JSON for each figure
@@ -28,10 +29,9 @@ function count(flag, text, least = 1) {
 }
 
 function readArguments() {
-  const texts = ['pairs', 'nodes', 'pods', 'pending', 'clusters', 'plans', 'samples', 'profile'].map((name) => [
-    name,
-    { type: 'string' },
-  ]);
+  const texts = ['pairs', 'nodes', 'pods', 'pending', 'clusters', 'plans', 'charts', 'samples', 'profile'].map(
+    (name) => [name, { type: 'string' }],
+  );
   const options = { ...Object.fromEntries(texts), json: { type: 'boolean' }, help: { type: 'boolean', short: 'h' } };
   const { values, positionals } = parseArgs({ options, allowPositionals: true });
   const unknown = positionals.find((name) => !CASES.includes(name));
@@ -45,6 +45,7 @@ function readArguments() {
     pending: count('pending', values.pending),
     clusters: values.clusters?.split(',').map((text) => count('clusters', text, 10)),
     plans: count('plans', values.plans),
+    charts: values.charts && resolve(values.charts),
     profile: values.profile && resolve(values.profile),
   };
 }

@@ -8,11 +8,13 @@ import { listenOnLoopback, LOOPBACK } from '../../dist/adapters/servers/ports.js
 import { compareVersions } from '../../dist/plan/version-range.js';
 
 /** Serves the archives under a folder as a chart repository on loopback. `charts` has each one's entries, oldest first. */
-export async function serveFolder(folder) {
+export async function serveFolder(folder, env = {}) {
   const [charts, files] = [new Map(), new Map()];
   for (const name of (await readdir(folder, { recursive: true })).filter((it) => it.endsWith('.tgz')).sort()) {
     const archive = await readFile(join(folder, name));
-    const { stdout } = await execa('helm', ['show', 'chart', join(folder, name)], { env: { KUBECONFIG: '/dev/null' } });
+    const { stdout } = await execa('helm', ['show', 'chart', join(folder, name)], {
+      env: { ...env, KUBECONFIG: '/dev/null' },
+    });
     const digest = createHash('sha256').update(archive).digest('hex');
     const entry = {
       ...parse(stdout, { schema: 'failsafe' }),
