@@ -5,7 +5,7 @@ import { onRig } from '../rig/rig.js';
 
 export const title = '4 nodes; 32 pods that start in 0.5 s, 16 of them under a budget of maxUnavailable 1';
 
-const NODES = 4;
+export const NODES = 4;
 const DEPLOYMENTS = ['guarded', 'free'].map((name) => ({ name, replicas: 16, start: '500ms' }));
 
 async function kubectlLoop({ sandbox, name: namespace, nodes }) {
@@ -19,7 +19,7 @@ async function kubectlLoop({ sandbox, name: namespace, nodes }) {
   }
 }
 
-async function rollOut(rig, name, upgrade) {
+export async function rollOut(rig, name, upgrade) {
   const { sandbox } = rig;
   const pool = await Pool.create(sandbox, name, { nodes: NODES, deployments: DEPLOYMENTS });
   await sandbox.apply(pdb({ name: 'guarded', namespace: name, maxUnavailable: 1 }));

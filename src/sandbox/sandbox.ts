@@ -10,7 +10,7 @@ import type { CommandServer } from './commands/server.js';
 import type { ControlPlane } from './control-plane.js';
 import type { Kubelets } from './kubelets/kubelets.js';
 import type { NodeTemplate, SimulatedNode } from './kubelets/node.js';
-import type { NodeEvent } from './kubelets/simulation.js';
+import type { ImageRunner, NodeEvent } from './kubelets/simulation.js';
 import type { TaskName } from './kubelets/tasks.js';
 import type { ControlPlaneEvent } from './provider/control-plane-upgrades.js';
 import type { Provider } from './provider/provider.js';
@@ -125,6 +125,11 @@ export class Sandbox extends Api {
     const node = this.#parts.kubelets.simulation.nodes.get(name);
     if (!node) throw new Error(`The sandbox has no node ${name}`);
     return node;
+  }
+
+  /** Gives an image a program, for Jobs whose containers would otherwise do nothing. */
+  provideImage(image: string, run: ImageRunner): void {
+    this.#parts.kubelets.simulation.imageRunners.set(image, run);
   }
 
   /** What has happened to machines, oldest first: `nodeEvents('upgrade', ['n1', 'n2'])`. */

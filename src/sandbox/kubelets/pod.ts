@@ -1,9 +1,9 @@
-import type { V1Pod } from '@kubernetes/client-node';
+import type { V1Container, V1Pod } from '@kubernetes/client-node';
 import type { SimulatedNode } from './node.js';
 import { isReady, type Life, type PodState, podStatus } from './pod-status.js';
 import { millisecondsOf, podSetting } from './settings.js';
 import type { Simulation } from './simulation.js';
-import { LOST, taskOf } from './tasks.js';
+import { LOST, taskOf, type TaskResult } from './tasks.js';
 
 const STRATEGIC_MERGE = { 'content-type': 'application/strategic-merge-patch+json' };
 const RUN_READ_EVERY_MS = 500;
@@ -112,14 +112,18 @@ export class SimulatedPod {
     const { initContainers = [], containers = [] } = this.pod.spec ?? {};
     for (const container of [...initContainers, ...containers]) {
       if (this.#exit || !['running', 'stopping'].includes(this.#termination)) return { is: 'exited', exitCode: KILLED };
-      const task = taskOf(container);
-      const result = task && (await this.#node?.perform(task));
+      const result = await this.#run(container);
       if (!result) continue;
       this.#log.push(result.log);
       const initContainer = initContainers.includes(container) ? container.name : undefined;
       if (result.exitCode !== 0) return { is: 'exited', exitCode: result.exitCode, initContainer };
     }
     return { is: 'exited', exitCode: 0 };
+  }
+
+  #run(container: V1Container): Promise<TaskResult> | undefined {
+    const task = taskOf(container);
+    return task ? this.#node?.perform(task) : this.simulation.imageRunners.get(container.image ?? '')?.(container);
   }
 
   async #terminate(): Promise<void> {

@@ -1,6 +1,7 @@
+import type { V1Container } from '@kubernetes/client-node';
 import type { Api } from '../api.js';
 import { ApiError } from '../transport.js';
-import type { TaskName } from './tasks.js';
+import type { TaskName, TaskResult } from './tasks.js';
 
 const RETRY_MS = 250;
 
@@ -17,10 +18,15 @@ export interface NodeEvent {
   at: number;
 }
 
+/** Runs a Job's container for real, as a program on this machine. */
+export type ImageRunner = (container: V1Container) => Promise<TaskResult>;
+
 /** What all simulated nodes and pods share. */
 export class Simulation<Node, Pod extends { key: string }> {
   readonly nodes = new Map<string, Node>();
   readonly events: NodeEvent[] = [];
+  /** By image, with its tag. */
+  readonly imageRunners = new Map<string, ImageRunner>();
   readonly #pods = new Map<string, Map<string, Pod>>();
   readonly #timers = new Set<NodeJS.Timeout>();
   #stopped = false;
