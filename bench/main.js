@@ -3,7 +3,19 @@ import { cpus, totalmem } from 'node:os';
 import { resolve } from 'node:path';
 import { parseArgs } from 'node:util';
 
-const CASES = ['drain', 'hops', 'gap', 'scale', 'fleet', 'asleep', 'startup', 'chart-index', 'route'];
+const CASES = [
+  'drain',
+  'suc',
+  'hops',
+  'gap',
+  'scale',
+  'fleet',
+  'asleep',
+  'heartbeats',
+  'startup',
+  'chart-index',
+  'route',
+];
 
 const USAGE = `Usage: npm run bench -- [CASE...] [options]
 
@@ -16,6 +28,7 @@ Cases (default: all): ${CASES.join(', ')}
   --clusters N,N  fleet: the sizes to run, the first being the yardstick (default: 50,500)
   --plans N       asleep: how many plans (default: 1000)
   --charts DIR    hops: a folder with packaged versions of one chart, to walk from the oldest through all the others
+  --suc PROGRAM   suc: system-upgrade-controller's program; without it the case is not run
   --samples DIR   route: the folder of samples, for the comparison over real indexes
   --profile DIR   keep the worker's CPU profile and the plans' histories there; fleet: its histories
   --json          print a line of JSON for each figure
@@ -29,7 +42,7 @@ function count(flag, text, least = 1) {
 }
 
 function readArguments() {
-  const texts = ['pairs', 'nodes', 'pods', 'pending', 'clusters', 'plans', 'charts', 'samples', 'profile'].map(
+  const texts = ['pairs', 'nodes', 'pods', 'pending', 'clusters', 'plans', 'charts', 'suc', 'samples', 'profile'].map(
     (name) => [name, { type: 'string' }],
   );
   const options = { ...Object.fromEntries(texts), json: { type: 'boolean' }, help: { type: 'boolean', short: 'h' } };
@@ -46,6 +59,7 @@ function readArguments() {
     clusters: values.clusters?.split(',').map((text) => count('clusters', text, 10)),
     plans: count('plans', values.plans),
     charts: values.charts && resolve(values.charts),
+    suc: values.suc && resolve(values.suc),
     profile: values.profile && resolve(values.profile),
   };
 }

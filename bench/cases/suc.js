@@ -53,7 +53,7 @@ async function byTidegate(rig, pool) {
   await rig.runPlan(pool.name, spec.steps[0], NODES);
 }
 
-const compare = onRig(async function* (rig, { pairs = 3, controller: program }) {
+const compare = onRig(async function* (rig, { pairs = 3, suc: program }) {
   const controller = await startController(rig, program);
   try {
     const { ours, theirs } = await sideBySide(pairs, {
@@ -68,6 +68,6 @@ const compare = onRig(async function* (rig, { pairs = 3, controller: program }) 
 });
 
 export async function* run(options) {
-  if (options.controller) yield* compare(options);
-  else console.error("  Not run: give the path of system-upgrade-controller's program with --controller.");
+  if (options.suc) yield* compare(options);
+  else console.error("  Not run: give the path of system-upgrade-controller's program with --suc.");
 }
