@@ -45,6 +45,10 @@ async function compile(source) {
   const jsc = { parser: { syntax: 'typescript' }, target: 'es2023', transform: { verbatimModuleSyntax: true } };
   const { code } = await transformFile(join('src', source), { jsc, swcrc: false });
   await publish(join('dist', source.replace(/\.ts$/, '.js')), code);
+  if (source !== join('protocol', 'failure-converter.ts')) return;
+  // Temporal's SDK loads it with require().
+  const common = await transformFile(join('src', source), { jsc, swcrc: false, module: { type: 'commonjs' } });
+  await publish('dist/protocol/failure-converter.cjs', common.code);
 }
 
 async function hashOf(files) {
@@ -65,6 +69,7 @@ async function bundleWorkflows(sources) {
   const { code } = await bundleWorkflowCode({
     workflowsPath,
     payloadConverterPath,
+    failureConverterPath: resolve('src/workflows/failure-converter.ts'),
     workflowInterceptorModules,
     logger,
   });

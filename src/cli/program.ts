@@ -5,6 +5,7 @@ import { OTHER_COMMANDS } from '../client/grammar.js';
 import { visible } from '../protocol/text.js';
 import { addApplyCommand } from './commands/apply.js';
 import { addChatopsCommand } from './commands/chatops.js';
+import { addCodecServerCommand } from './commands/codec-server.js';
 import { addCompletionCommand } from './commands/completion.js';
 import { addControlCommands } from './commands/controls.js';
 import { addDoctorCommand } from './commands/doctor.js';
@@ -29,6 +30,7 @@ import { setOutputFormat, type OutputFormat } from './output.js';
 
 const EPILOGUE = `
 Temporal is found as its own CLI finds it (TEMPORAL_ADDRESS and so on); with none, an embedded one is used.
+TIDEGATE_ENCRYPTION_KEYS (or TIDEGATE_ENCRYPTION_KEYS_FILE) encrypts what is stored there.
 Exit codes: 0 done; 1 halted, aborted, blocked or failed; 2 bad input or usage.`;
 
 /** Commands import what they need when they run, so that `--help` and `validate` start quickly. */
@@ -71,6 +73,7 @@ export function createProgram(): Command {
   program.commandsGroup('Processes:');
   addWorkerCommand(program);
   addChatopsCommand(program);
+  addCodecServerCommand(program);
   addSandboxCommand(program);
 
   program.commandsGroup('Setting up:');

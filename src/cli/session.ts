@@ -1,5 +1,6 @@
 import { InvalidArgumentError, Option } from 'commander';
 import { userInfo } from 'node:os';
+import { configuredKeys } from '../temporal/encryption/keys.js';
 import { configuredTarget } from '../temporal/target.js';
 import type { Tidegate } from '../client/tidegate.js';
 import { tidegateHome } from '../home.js';
@@ -22,8 +23,10 @@ export async function withSession<T>(
 ): Promise<T> {
   const loading = import('../client/tidegate.js');
   const configured = await configuredTarget();
+  const encryptionKeys = configured?.encryptionKeys ?? configuredKeys();
   const embedded = configured ? undefined : await useEmbedded(create);
-  const target = configured ?? (embedded && { namespace: 'default', connection: { address: embedded.address } });
+  const target =
+    configured ?? (embedded && { namespace: 'default', connection: { address: embedded.address }, encryptionKeys });
   if (!target) {
     throw new NoPlansYet(
       `No Temporal is configured, and no plan has been run in ${tidegateHome()}. Set TEMPORAL_ADDRESS, or begin with: tidegate run FILE`,
@@ -40,7 +43,7 @@ export async function withSession<T>(
 
 export class NoPlansYet extends UsageError {}
 
-async function useEmbedded(
+export async function useEmbedded(
   create: boolean,
 ): Promise<{ address: string; uiUrl?: string; release(): unknown } | undefined> {
   if (create && process.stderr.isTTY) printAside('Starting the embedded Temporal...');

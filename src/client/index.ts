@@ -16,6 +16,8 @@ export type {
 } from '../protocol/status.js';
 export type { Suspension } from '../protocol/suspensions.js';
 export type { AuditTrail } from './audit.js';
+export { configuredKeys, type EncryptionKey, parseKeys } from '../temporal/encryption/keys.js';
+export { MissingKeyError } from '../temporal/encryption/missing-key.js';
 export { configuredTarget, type TemporalTarget } from '../temporal/target.js';
 export type { ControlResult } from './controls.js';
 export type { MergedEntry, MergedTrail, TrailChoice } from './merged-trail.js';

@@ -7,6 +7,7 @@ import { readPlanSelector, selects } from '../protocol/plan-selector.js';
 import type { PlanStatus, TemporalName } from '../protocol/status.js';
 import { onQueue, type Suspension } from '../protocol/suspensions.js';
 import { GRPC } from '../temporal/grpc-status.js';
+import { failureIn } from '../temporal/history.js';
 import { withHeartbeatDetails } from './heartbeat-details.js';
 import { lastEventOf, terminationOf } from './history-tail.js';
 import type { PlanWorkflows, Scope } from './plan-workflows.js';
@@ -50,11 +51,11 @@ async function runningStatus(
   const live = (await plans.hasWorker(execution.taskQueue))
     ? await askWorker(client, execution, { query: statusQuery, args: [], withinMs })
     : undefined;
-  if (live) return withHeartbeatDetails(withCordoned(live.answer), execution);
+  if (live) return withHeartbeatDetails(client, withCordoned(live.answer), execution);
   const latest = await plans.execution(planNameOf(execution));
   if (!isRunning(latest)) return endedStatus(plans, latest);
   const stored = await plans.call(async () => withoutWorker(plans, latest, await workerTrouble(client, latest)));
-  return withHeartbeatDetails(stored, latest);
+  return withHeartbeatDetails(client, stored, latest);
 }
 
 function withoutWorker(
@@ -72,7 +73,7 @@ async function endedStatus(plans: PlanWorkflows, execution: Execution): Promise<
   if (name === 'TERMINATED')
     return storedStatus(execution, await plans.call(() => terminationOf(plans.client, execution)));
   const last = name === 'FAILED' ? await plans.call(() => lastEventOf(plans.client, execution)) : undefined;
-  const failure = last?.workflowExecutionFailedEventAttributes?.failure?.message;
+  const failure = last && failureIn(last);
   return { ...storedStatus(execution), ...(failure && { notes: failure.split('\n') }) };
 }
 

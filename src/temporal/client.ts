@@ -1,4 +1,5 @@
 import { Client, Connection, WorkflowClient } from '@temporalio/client';
+import { EncryptionCodec } from './encryption/codec.js';
 import { retries } from './grpc-retry.js';
 import type { TemporalTarget } from './target.js';
 
@@ -8,15 +9,19 @@ import type { TemporalTarget } from './target.js';
 const MAX_ANSWER_BYTES = 64 * 2 ** 20;
 
 /** It connects on first use. */
-export function createClient({ connection, namespace }: TemporalTarget): Client {
+export function createClient({ connection, namespace, encryptionKeys }: TemporalTarget): Client {
   const channelArgs = { 'grpc.max_receive_message_length': MAX_ANSWER_BYTES };
   return new Client({
     connection: Connection.lazy({ ...connection, channelArgs, interceptors: [retries()] }),
     namespace,
+    dataConverter: { payloadCodecs: [new EncryptionCodec(encryptionKeys)] },
   });
 }
 
 /** A client whose queries of a closed workflow are rejected. By default, Temporal replays one and lets it answer. */
-export function openWorkflowsOf({ connection, options: { namespace, dataConverter } }: Client): WorkflowClient {
+export function openWorkflowsOf({
+  connection,
+  options: { namespace, loadedDataConverter: dataConverter },
+}: Client): WorkflowClient {
   return new WorkflowClient({ connection, namespace, dataConverter, queryRejectCondition: 'NOT_OPEN' });
 }

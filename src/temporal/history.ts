@@ -5,6 +5,8 @@ import { TidegateError } from '../protocol/errors.js';
 import { tryDecode, UNDECODABLE } from '../protocol/payloads.js';
 import type { AuditEntry } from '../protocol/status.js';
 import { shorten, visible } from '../protocol/text.js';
+import { codecOf } from './encryption/codec.js';
+import { decryptEvent } from './encryption/events.js';
 import { GRPC } from './grpc-status.js';
 
 // Raw history, read without a worker. Every payload that the SDK does not decode for us is decoded here.
@@ -13,6 +15,12 @@ export type HistoryEvent = NonNullable<Awaited<ReturnType<WorkflowHandle['fetchH
 
 /** Empty if Temporal has no such run. */
 export async function historyOf(client: Client, workflowId: string, runId?: string): Promise<HistoryEvent[]> {
+  const codec = codecOf(client);
+  return (await encryptedHistoryOf(client, workflowId, runId)).map((event) => decryptEvent(codec, event));
+}
+
+/** As Temporal stores it. */
+export async function encryptedHistoryOf(client: Client, workflowId: string, runId?: string): Promise<HistoryEvent[]> {
   try {
     return (await client.workflow.getHandle(workflowId, runId).fetchHistory()).events ?? [];
   } catch (error) {
@@ -40,7 +48,7 @@ export async function* newestFirst(
   let nextPageToken: Uint8Array | undefined;
   do {
     const page = await client.workflowService.getWorkflowExecutionHistoryReverse({ ...request, nextPageToken });
-    yield* page.history?.events ?? [];
+    for (const event of page.history?.events ?? []) yield decryptEvent(codecOf(client), event);
     nextPageToken = page.nextPageToken;
   } while (nextPageToken?.length);
 }
@@ -63,6 +71,13 @@ export function signalIn(event: HistoryEvent): { name: string; payload: unknown;
   const signal = event.workflowExecutionSignaledEventAttributes;
   const payload = signal?.input?.payloads?.[0];
   return signal ? [{ name: signal.signalName ?? '', payload: payload && tryDecode(payload), at: timeOf(event) }] : [];
+}
+
+/** The message with which a run failed, if this event says that it did. */
+export function failureIn(event: HistoryEvent): string | undefined {
+  const { message, encodedAttributes } = event.workflowExecutionFailedEventAttributes?.failure ?? {};
+  if (!encodedAttributes) return message ?? undefined;
+  return (decodePayload(encodedAttributes, "The run's failure") as { message?: string }).message;
 }
 
 /** The batch of the audit trail that an event holds, if it is an update of the plan's memo. */

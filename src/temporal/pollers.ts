@@ -37,6 +37,15 @@ export function workerCommand(taskQueue: string, isEmbedded: boolean): string {
   return `tidegate worker${taskQueue === DEFAULT_TASK_QUEUE ? '' : ` --task-queue ${taskQueue}`}`;
 }
 
+/** The identity of a worker that has keys. It lets a client find out, before it sends a plan, who can read it. */
+export function identityWithKeys(keyIds: string[]): string {
+  return `${process.pid}@${hostname()} (keys: ${keyIds.join(', ')})`;
+}
+
+export function keyIdsIn(identity: string): string[] {
+  return / \(keys: (.*)\)$/.exec(identity)?.[1]?.split(', ') ?? [];
+}
+
 async function pollersOf(client: Client, taskQueue: string): Promise<{ identity: string; at: number }[]> {
   const { namespace } = client.options;
   const request = { namespace, taskQueue: { name: taskQueue }, taskQueueType: WORKFLOW_TASK_QUEUE };
@@ -48,7 +57,7 @@ async function pollersOf(client: Client, taskQueue: string): Promise<{ identity:
 
 /** A worker calls itself PID@HOST, so on its own host its death shows at once. */
 function hasDiedHere(identity: string): boolean {
-  const [, pid, host] = /^([1-9]\d*)@(.*)$/.exec(identity) ?? [];
+  const [, pid, host] = /^([1-9]\d*)@(\S*)/.exec(identity) ?? [];
   if (host !== hostname()) return false;
   try {
     process.kill(Number(pid), 0);

@@ -1,11 +1,14 @@
 import type { NativeConnectionOptions } from '@temporalio/worker';
 import { UsageError, messageOf } from '../protocol/errors.js';
+import { configuredKeys, type EncryptionKey } from './encryption/keys.js';
 import type { ClientConnectConfig } from './envconfig.js';
 
 /** A Temporal namespace, and how to reach it. */
 export interface TemporalTarget {
   namespace: string;
   connection: NativeConnectionOptions & { address: string };
+  /** The first encrypts, and all decrypt. With none, payloads are sent in the clear. */
+  encryptionKeys?: readonly EncryptionKey[];
 }
 
 /** Finds Temporal as its own CLI does: TEMPORAL_* variables over the profile in temporal.toml. Undefined if none is named. */
@@ -28,7 +31,7 @@ export async function configuredTarget(env: NodeJS.ProcessEnv = process.env): Pr
   }
   const { namespace = 'default', connectionOptions } = config;
   const { address, apiKey } = connectionOptions;
-  if (address) return { namespace, connection: { ...connectionOptions, address } };
+  if (address) return { namespace, connection: { ...connectionOptions, address }, encryptionKeys: configuredKeys(env) };
   if (apiKey === undefined && namespace === 'default') return undefined;
   // Falling back to the embedded server would send a `suspend` to the wrong place, and report success.
   throw new UsageError(

@@ -1,4 +1,5 @@
 import { NativeConnection, Worker, type WorkerOptions } from '@temporalio/worker';
+import { encryptionOptions } from './encryption/worker-options.js';
 import type { TemporalTarget } from './target.js';
 
 export interface RunningWorker {
@@ -27,6 +28,7 @@ export async function runWorker(
     // How long a dead worker's workflows wait before another may take them.
     stickyQueueScheduleToStartTimeout: '2s',
     ...options,
+    ...(await encryptionOptions(target.encryptionKeys ?? [], options.workflowBundle)),
   });
   const stopped = worker.run().finally(() => connection.close());
   return {

@@ -14,7 +14,11 @@ function recorded(release) {
     .map(({ history }) => historyFromJSON(history).events);
   const byRun = new Map(histories.map((events) => [startOf(events).originalExecutionRunId, events]));
   const getHandle = (_, runId) => ({ fetchHistory: async () => ({ events: byRun.get(runId) }) });
-  return { histories, byRun, client: { workflow: { getHandle } } };
+  return {
+    histories,
+    byRun,
+    client: { options: { loadedDataConverter: { payloadCodecs: [] } }, workflow: { getHandle } },
+  };
 }
 
 test.each(['0.1.0-multi-step', '0.2.0'])(

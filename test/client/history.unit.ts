@@ -15,7 +15,13 @@ const signal = (signalName, payload) => ({
   workflowExecutionSignaledEventAttributes: { signalName, input: { payloads: [payload] } },
 });
 const read = (...events) =>
-  readGlobalSuspension({ workflow: { getHandle: () => ({ fetchHistory: async () => ({ events }) }) } }, 0);
+  readGlobalSuspension(
+    {
+      options: { loadedDataConverter: { payloadCodecs: [] } },
+      workflow: { getHandle: () => ({ fetchHistory: async () => ({ events }) }) },
+    },
+    0,
+  );
 
 test('an audit trail that cannot be decoded is an error, and not an empty trail', () => {
   expect(auditIn(memoUpdate(defaultPayloadConverter.toPayload([{ event: 'skip' }])))).toEqual([{ event: 'skip' }]);

@@ -1,9 +1,9 @@
 import { Option, type Command } from 'commander';
 import { readListenAddress } from '../../listen.js';
 import type { ChatConfig } from '../../protocol/grants.js';
-import { visible } from '../../protocol/text.js';
 import { onInterruption } from '../interruption.js';
-import { outliveOutput, toJson, wantsJson } from '../output.js';
+import { outliveOutput } from '../output.js';
+import { log } from '../server-log.js';
 import { taskQueueOption, withSession } from '../session.js';
 
 interface Options {
@@ -60,9 +60,4 @@ async function serve({ listen, config: file, taskQueue }: Options): Promise<void
       log('Nobody may change anything. To let someone, set TIDEGATE_CHAT_OPERATORS.');
     await chat.stopped;
   });
-}
-
-function log(message: string): void {
-  const time = new Date().toISOString();
-  process.stdout.write(`${wantsJson() ? toJson({ time, message }) : `${time} ${visible(message)}`}\n`);
 }

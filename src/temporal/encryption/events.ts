@@ -1,0 +1,18 @@
+import type { Payload } from '@temporalio/common';
+import type { HistoryEvent } from '../history.js';
+import type { EncryptionCodec } from './codec.js';
+
+/** The payloads of an event that Tidegate reads out of raw history: inputs, memos, signals and a run's failure. */
+export function payloadsIn(event: HistoryEvent): Payload[] {
+  const started = event.workflowExecutionStartedEventAttributes;
+  const memo = started?.memo ?? event.workflowPropertiesModifiedEventAttributes?.upsertedMemo;
+  const input = (started ?? event.workflowExecutionSignaledEventAttributes)?.input;
+  const failure = event.workflowExecutionFailedEventAttributes?.failure?.encodedAttributes;
+  return [...(input?.payloads ?? []), ...Object.values(memo?.fields ?? {}), ...(failure ? [failure] : [])];
+}
+
+/** Decrypts those payloads in place. Throws MissingKeyError. */
+export function decryptEvent(codec: EncryptionCodec, event: HistoryEvent): HistoryEvent {
+  for (const payload of payloadsIn(event)) Object.assign(payload, codec.decrypt(payload));
+  return event;
+}
