@@ -53,50 +53,50 @@ const volume = block({
 
 export const toleration = block({
   key: verbatim.optional().describe("The taint's key. Default: any."),
-  operator: choice('Equal', 'Exists').optional().describe('Default: `Equal`.'),
+  operator: choice('Equal', 'Exists').optional().describe('How the value is compared. Default: `Equal`.'),
   value: verbatim.optional().describe("The taint's value."),
-  effect: choice('NoSchedule', 'PreferNoSchedule', 'NoExecute').optional().describe('Default: any.'),
+  effect: choice('NoSchedule', 'PreferNoSchedule', 'NoExecute')
+    .optional()
+    .describe("The taint's effect. Default: any."),
   tolerationSeconds: wholeNumber(0, 2 ** 31)
     .optional()
-    .describe('How long a `NoExecute` taint is borne.'),
+    .describe('How long a `NoExecute` taint is tolerated.'),
 });
 
 export const secret = block({
   name: objectName.describe("A Secret in the Job's namespace."),
   path: text
     .optional()
-    .describe('Where it is mounted. A relative path is under `/run/system-upgrade/secrets`. Default: its name.'),
-  ignoreUpdates: flag.optional().describe('Makes it optional, and keeps it out of the hash in a done label.'),
+    .describe("The mount path, absolute or under `/run/system-upgrade/secrets`. Default: the Secret's name."),
+  ignoreUpdates: flag
+    .optional()
+    .describe('Makes the Secret optional, and leaves it out of the hash in the done label of `replacesPlan`.'),
   defaultMode: fileMode.optional().describe('The mode of its files, as `0755`.'),
 });
 
 export const container = {
-  image: matching('image', /^\S+$/, 'Write it as registry/name or registry/name:tag.').describe(
-    "Without a tag or digest, it gets the step's version as its tag.",
-  ),
+  image: matching('image', /^\S+$/, 'Write it as registry/name or registry/name:tag.').describe('The container image.'),
   command: z.array(verbatim, NOT_A_LIST).optional().describe("Replaces the image's entry point."),
   args: optionalList(verbatim).describe("Replaces the image's arguments."),
   env: optionalList(variable).describe('Environment variables.'),
   envFrom: optionalList(anyMapping).describe('As in a pod.'),
-  securityContext: anyMapping
-    .optional()
-    .describe('As in a pod. It replaces the default, which for an upgrade is privileged.'),
-  volumes: optionalList(volume).describe('Host paths to mount, besides `/` at `/host`.'),
+  securityContext: anyMapping.optional().describe("Replaces the container's default security context."),
+  volumes: optionalList(volume).describe('Host paths to mount.'),
 };
 
 export const job = block({
   ...container,
-  namespace: namespace.prefault('kube-system').describe('Where the Job runs.'),
+  namespace: namespace.prefault('kube-system').describe("The Job's namespace."),
   serviceAccountName: objectName.optional().describe("The pod's service account."),
   imagePullPolicy: choice('Always', 'IfNotPresent', 'Never').optional().describe('As in a pod.'),
   imagePullSecrets: optionalList(objectName).describe("Names of Secrets in the Job's namespace."),
   priorityClassName: objectName.optional().describe('As in a pod.'),
-  tolerations: list(toleration).optional().describe('Taints that the pod bears, besides a cordon.'),
+  tolerations: list(toleration).optional().describe('Tolerations, as in a pod.'),
   secrets: optionalList(secret).describe('Secrets to mount, read-only.'),
   prepare: block(container).optional().describe('A container that runs on the node before the cordon.'),
   backoffLimit: wholeNumber(0, 1000)
     .optional()
-    .describe('How often a pod that failed or was lost, as in a reboot, is replaced.'),
+    .describe("How many times a failed or lost pod is replaced. Default: `2` for a node's upgrade, otherwise `0`."),
 }).meta({ id: 'job' });
 
 export function actionOf(written: { command?: string[]; job?: Job; timeout: number }): Action {
@@ -112,9 +112,9 @@ function actionKeys(timeout: string): {
   timeout: Field<number>;
 } {
   return {
-    command: command.optional().describe('Runs on the worker, without a shell.'),
-    job: job.optional().describe('Runs in the cluster. Instead of `command`.'),
-    timeout: timeLimit.prefault(timeout).describe('Then the run halts.'),
+    command: command.optional().describe('A command to run on the worker, without a shell.'),
+    job: job.optional().describe('A Job to run in the cluster.'),
+    timeout: timeLimit.prefault(timeout).describe('How long the command or Job may take before the run halts.'),
   };
 }
 
@@ -127,7 +127,7 @@ export function refusePrepare(keys: Keys<{ job?: Job }>): void {
   if (keys.valid.job?.prepare) keys.complain("prepare belongs to a node's upgrade. Remove it from this job.", 'job');
 }
 
-const versions = versionRange.optional().describe('Runs only for units that lead to a version in this range.');
+const versions = versionRange.optional().describe('Runs the hook only for an upgrade to a version in this range.');
 
 const hook = block({ ...actionKeys('30m'), versions }, checkAction)
   .meta({ id: 'hook' })

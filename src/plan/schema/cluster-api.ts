@@ -7,11 +7,11 @@ const keys = {
   context: context
     .optional()
     .describe("The management cluster's kubeconfig context on the worker. Default: the plan's own cluster."),
-  namespace: namespace.prefault('default').describe('Where the Cluster object is.'),
+  namespace: namespace.prefault('default').describe("The Cluster's namespace."),
   cluster: objectName.describe("The Cluster's name."),
   machineTemplate: objectName
     .optional()
-    .describe('Without a ClusterClass: the infrastructure machine template to switch to, along with the version.'),
+    .describe('The infrastructure machine template to switch to, for a Cluster without a ClusterClass.'),
 };
 
 export const clusterApiControlPlane: Field<ClusterApiTarget> = block(keys).transform((written) => ({

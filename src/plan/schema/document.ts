@@ -23,16 +23,16 @@ const name = stepName.describe('Identifies the step in status, in controls and a
 
 /** The keys of every kind of step. */
 const common = {
-  windows: windows.describe("Narrows the plan's windows: both must be open."),
-  health: health.describe("Laid over the plan's: lists append, and the rest replaces."),
-  delay: duration.prefault('0s').describe('After each unit has recovered, before the next unit of the plan.'),
+  windows: windows.describe("Windows that must be open as well as the plan's."),
+  health: health.describe("Health settings for this step, merged over the plan's."),
+  delay: duration.prefault('0s').describe('How long to pause after each unit has recovered.'),
   approval: choice('never', 'once', 'each')
     .prefault('never')
-    .describe('Whether the step, or each unit, waits for `tidegate approve`.'),
+    .describe('Whether to wait for `tidegate approve`: once for the step, or for each unit.'),
   before: hooks.optional().describe('Runs before each unit.'),
   after: hooks.optional().describe('Runs after each unit has recovered.'),
-  finally: hooks.optional().describe('Runs at the end of each unit that got as far as `before`, however it ends.'),
-  silence: silences.optional().describe("Replaces the plan's. `[]` means none."),
+  finally: hooks.optional().describe('Runs at the end of each unit that reached `before`, even after a failure.'),
+  silence: silences.optional().describe("Silences that replace the plan's (`[]` for none)."),
 };
 
 /** A step as the schema reads it: the common keys, and its settings under the name of its kind. */
@@ -61,11 +61,11 @@ function steps<T>(entry: Field<T>): Field<T[]> {
 
 export function groupOf<T>(entry: Field<T>): Field<{ name: string; for: string[]; steps: T[] }> {
   return block({
-    name: stepName.describe('Its steps are called `GROUP/ITEM/STEP`.'),
+    name: stepName.describe("The first part of its steps' names, which are `GROUP/ITEM/STEP`."),
     for: list(item, LIMITS.steps)
       .min(1, 'this lists no item. Add one.')
-      .describe('The items. Each replaces `{{item}}` in the steps.'),
-    steps: steps(entry).describe('Run in order, once for each item.'),
+      .describe('The values for `{{item}}` in the steps.'),
+    steps: steps(entry).describe('The steps to run for each item, in order.'),
   }).meta({ id: 'group' });
 }
 
@@ -85,23 +85,25 @@ export interface WrittenPlan {
 
 export function documentOf<T>(entry: Field<T>): Field<WrittenPlan> {
   return block({
-    apiVersion: choice(API_VERSION).describe('The version of this format.'),
-    kind: choice(KIND).describe('What this document is.'),
+    apiVersion: choice(API_VERSION).describe('The version of the plan format.'),
+    kind: choice(KIND).describe('The kind of document.'),
     metadata: metadataOf('plan'),
     spec: block({
       context: context
         .optional()
-        .describe('A kubeconfig context on the worker. Default: its current one, or the cluster that it runs in.'),
-      taskQueue: taskQueue
-        .optional()
-        .describe('The Temporal task queue of the workers that may run it. A `--task-queue` that differs is refused.'),
-      windows: windows.describe('When units may start: inside any of these. Default: always.'),
-      freezes: freezes.describe('When no unit may start, whatever the windows say.'),
+        .describe(
+          'The kubeconfig context on the worker. Default: its current context, or the cluster that it runs in.',
+        ),
+      taskQueue: taskQueue.optional().describe('The only Temporal task queue on which the plan may run.'),
+      windows: windows.describe('The times in which work may start. Default: any time.'),
+      freezes: freezes.describe('The periods in which no work may start, whatever the windows say.'),
       health: health.describe('What must be healthy before and after each unit.'),
-      steps: steps(entry).describe('Run in order.'),
-      notify: notify.describe('Who hears of starts, approvals, halts and the like.'),
-      silence: silences.optional().describe('Alertmanager silences to hold while a unit is in flight.'),
-      follow: follow.optional().describe('Keeps running after the last step, and keeps the cluster at the plan.'),
+      steps: steps(entry).describe('The steps, which run in order.'),
+      notify: notify.describe('Where to send notifications.'),
+      silence: silences.optional().describe('Alertmanager silences to hold during each unit.'),
+      follow: follow
+        .optional()
+        .describe('Keeps the plan running after its last step, to apply new versions and watch for drift.'),
     }).describe('What to do, and when.'),
   });
 }

@@ -16,5 +16,5 @@ export const eksNodeGroup: Field<EksTarget> = block({
   nodeGroup: name.describe("The managed node group's name."),
   launchTemplateVersion: wholeNumber(1, 1_000_000)
     .optional()
-    .describe("The version of the group's launch template to roll to. A group with a custom AMI needs it."),
+    .describe('The launch template version to roll to, which a group with a custom AMI needs.'),
 }).transform((written) => ({ kind: 'eks', ...written }));

@@ -30,15 +30,15 @@ const pointer = field({ title: 'JSON pointer', type: 'string' }, (value) => {
 export const driftIgnore: Field<DriftIgnore> = block({
   paths: list(pointer)
     .min(1, 'this lists no path. Add one, or "" for the whole object.')
-    .describe('Fields that may differ, as in `/spec/replicas`; `""` is the whole object.'),
+    .describe('Fields that may differ, such as `/spec/replicas` (`""` for the whole object).'),
   target: block({
-    kind: text.optional().describe('As in `Deployment`.'),
+    kind: text.optional().describe("The object's kind, such as `Deployment`."),
     name: text.optional().describe("The object's name."),
     namespace: namespace.optional().describe("The object's namespace."),
-    labelSelector: selector.optional().describe('Its labels in the manifest, as for `kubectl -l`.'),
+    labelSelector: selector.optional().describe("A selector for the object's labels in the manifest."),
   })
     .optional()
-    .describe('The objects that it holds for. Default: all.'),
+    .describe('The objects whose fields may differ. Default: all.'),
 });
 
 /** A version that `minimumAge` holds back is taken only by a step that is followed. */

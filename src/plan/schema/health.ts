@@ -76,7 +76,7 @@ const prometheus = block({
 });
 
 const http = block({
-  url: webUrl.describe('What to GET.'),
+  url: webUrl.describe('The address to GET.'),
   expr: expression.optional().describe('Must be true of the answer, as in `body.status == "healthy"`.'),
   credentials: webCredentials,
 });
@@ -91,11 +91,11 @@ const resource = block(
     kind: matching('kind', /^[a-z][a-z0-9]*$/i, 'Write it as in a manifest, such as CephCluster.').describe(
       'As in a manifest.',
     ),
-    namespace: namespace.optional().describe('Default: every namespace.'),
+    namespace: namespace.optional().describe('The namespace to look in. Default: all.'),
     name: matching('name', /^[^\s/%?#]*[^\s/%?#.]$/, 'Give the name of one object.')
       .optional()
-      .describe('One object. Default: all of the kind.'),
-    selector: selector.optional().describe("Narrows the objects, in kubectl's `-l` grammar."),
+      .describe('The name of one object. Default: all of the kind.'),
+    selector: selector.optional().describe('A label selector for the objects, in place of `name`.'),
     expr: expression.describe('Must be true of every object, as in `status.phase == "Ready"`.'),
   },
   ({ has, complain }) => {
@@ -106,10 +106,10 @@ const resource = block(
 const check = block(
   {
     prometheus: prometheus.optional().describe('Passes when the query returns nothing.'),
-    http: http.optional().describe('Passes on a 2xx answer, or by `expr`.'),
+    http: http.optional().describe('Passes on a 2xx answer for which `expr`, if given, is true.'),
     resource: resource.optional().describe('Passes when some object matches, and `expr` holds for all that do.'),
-    command: command.optional().describe('Passes when it exits 0. It runs on the worker, without a shell.'),
-    timeout: timeLimit.optional().describe('For one try. Default: `10s`, and `1m` for a command.'),
+    command: command.optional().describe('Passes when this command exits 0 on the worker.'),
+    timeout: timeLimit.optional().describe('The time limit for one try. Default: `10s`, or `1m` for a command.'),
   },
   (keys) => exactlyOne(keys, 'prometheus', 'http', 'resource', 'command'),
 ).transform(({ prometheus, http, resource, command, timeout }): Check => {
@@ -125,10 +125,14 @@ const check = block(
 /** It has no defaults of its own, because a step's settings are laid over the plan's. */
 export const health = block({
   strategy: choice('none', 'affected', 'cluster').optional().describe('What must be healthy. Default: `affected`.'),
-  stableFor: duration.optional().describe('After a unit, health must hold this long without a break. Default: `30s`.'),
-  timeout: timeLimit.optional().describe('To recover after a unit; then the run halts. Default: `30m`.'),
-  ignore: optionalList(objectRef).describe('Left out of every judgement, as `node/NAME` or `KIND/NAMESPACE/NAME`.'),
-  checks: optionalList(check.meta({ id: 'check' }), LIMITS.checks).describe('Must pass before and after every unit.'),
+  stableFor: duration.optional().describe('How long health must hold after a unit, without a break. Default: `30s`.'),
+  timeout: timeLimit.optional().describe('How long a unit has to recover before the run halts. Default: `30m`.'),
+  ignore: optionalList(objectRef).describe(
+    'Objects whose health is never judged, as `node/NAME` or `KIND/NAMESPACE/NAME`.',
+  ),
+  checks: optionalList(check.meta({ id: 'check' }), LIMITS.checks).describe(
+    'Checks that must pass before and after every unit.',
+  ),
 })
   .meta({ id: 'health' })
   .nullish();

@@ -49,8 +49,8 @@ export const labels = keyed(labelValue);
 
 export function metadataOf(what: 'plan' | 'fleet'): Field<Metadata> {
   return block({
-    name: planName.describe(`Names the ${what} in every command. Its workflow is \`${what}/NAME\`.`),
-    labels: labels.describe('For `-l`, in `status`, `suspend` and `resume`.'),
-    annotations: keyed(annotationValue).describe('Free text, such as a ticket. Shown in status and in the report.'),
+    name: planName.describe(`Names the ${what} in every command, and its workflow \`${what}/NAME\`.`),
+    labels: labels.describe('Labels that `-l` selects in `status`, `suspend` and `resume`.'),
+    annotations: keyed(annotationValue).describe('Free text for status and the report, such as a ticket number.'),
   }).describe(`Identifies the ${what}.`);
 }

@@ -92,7 +92,7 @@ export function credentials(keys: string): Field<ObjectRef | undefined> {
   return block({ secret: secretRef.describe(`A Secret with ${keys}, and optionally \`ca.crt\`.`) })
     .transform(({ secret }) => secret)
     .optional()
-    .describe('Where the worker finds the credentials. They never reach Temporal.');
+    .describe('Where the worker finds the credentials.');
 }
 
 export const chartName = matching(

@@ -27,10 +27,10 @@ const inline = field<never>({ type: 'null', not: {} }, () => {
 const place = block(
   {
     env: variable.optional().describe('A variable of the worker, named `TIDEGATE_NOTIFY_*`.'),
-    secret: secretRef.optional().describe('A Secret. Instead of `env`.'),
+    secret: secretRef.optional().describe("A Secret in the plan's cluster."),
     key: matching('key', /^[-\w.]{1,253}$/, 'Use letters, digits, "-", "_" and ".".')
       .optional()
-      .describe('The key in the Secret. Default: `url`, `token` or `signingKey`, after what is referred to.'),
+      .describe("The key in the Secret. Default: the setting's name (`url`, `token` or `signingKey`)."),
   },
   (keys) => {
     exactlyOne(keys, 'env', 'secret');
@@ -47,10 +47,10 @@ function reference(defaultKey: string): Field<Reference> {
 const slack = block(
   {
     url: reference('url').optional().describe('The address of an incoming webhook.'),
-    token: reference('token').optional().describe('A bot token with `chat:write`. Instead of `url`.'),
+    token: reference('token').optional().describe('A bot token with `chat:write`, in place of `url`.'),
     channel: matching('channel', /^#?[-\p{L}\p{N}_.]{1,80}$/u, 'Give its id, as in C0123ABCD, or its name.')
       .optional()
-      .describe('With `token`: the id or name of the channel.'),
+      .describe('The id or name of the channel, for use with `token`.'),
   },
   (keys) => {
     exactlyOne(keys, 'url', 'token');
@@ -67,15 +67,15 @@ const mattermost = block({
   url: reference('url').describe('The address of an incoming webhook.'),
   buttons: block({
     chatops: url('http', 'https').describe('Where Mattermost reaches `tidegate chatops`.'),
-    signingKey: reference('signingKey').describe('The same as its `MATTERMOST_BUTTON_KEY`.'),
+    signingKey: reference('signingKey').describe('The key that `tidegate chatops` has as `MATTERMOST_BUTTON_KEY`.'),
   })
     .optional()
-    .describe('Adds buttons. Without it, messages give the commands to type.'),
+    .describe('Adds buttons to the messages.'),
 }).transform((written): Service => ({ kind: 'mattermost', ...written }));
 
 const webhook = block({
-  url: reference('url').describe('Where to POST.'),
-  signingKey: reference('signingKey').describe('Signs each request.'),
+  url: reference('url').describe('The address to POST to.'),
+  signingKey: reference('signingKey').describe('The key that signs each request.'),
 }).transform((written): Service => ({ kind: 'webhook', ...written }));
 
 /** A list of destinations for these events. */
@@ -88,7 +88,7 @@ export function notifyOf(known: readonly NotificationEvent[]): Field<Destination
       events: list(choice(...known))
         .min(1, 'this lists no event. Add one, or remove the key to hear of all.')
         .optional()
-        .describe('The events to tell of. Default: all.'),
+        .describe('The events to send. Default: all.'),
     },
     (keys) => exactlyOne(keys, 'slack', 'mattermost', 'webhook'),
   )

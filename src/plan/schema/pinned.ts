@@ -17,8 +17,8 @@ export const digest = matching(
 
 export const pinned = optionalList(
   block({
-    version: exactVersion.describe('As the repository spells it.'),
-    digest: digest.optional().describe('Of the archive, or in a registry of the manifest.'),
+    version: exactVersion.describe('The chart version, as the repository spells it.'),
+    digest: digest.optional().describe("The digest of the chart's archive or, in a registry, of its manifest."),
   }),
 );
 

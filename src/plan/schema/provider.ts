@@ -22,13 +22,9 @@ export const providerKeys = {
   version: versionField('version', (text) => {
     if (KUBERNETES_VERSION.test(text) && /^[\w.+-]{1,128}$/.test(text)) return text;
     throw new UsageError(`${quote(text)} is not a Kubernetes version. Write it as "1.34" or v1.34.3.`);
-  }).describe('The target. A bare minor, as `1.34`, means any patch of it.'),
-  command: command
-    .optional()
-    .describe(
-      'Starts the upgrade from the worker, and may return at once. Exit code 75 says that the provider is busy.',
-    ),
-  job: job.optional().describe('The same as a Job. Instead of `command`.'),
+  }).describe('The target version, such as `v1.34.3`, or `1.34` for any patch.'),
+  command: command.optional().describe('A command on the worker that starts the upgrade.'),
+  job: job.optional().describe('A Job that starts the upgrade.'),
 };
 
 export function checkProvider(keys: Keys<Written>): void {

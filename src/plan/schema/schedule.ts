@@ -9,7 +9,9 @@ import type { Calendar, Freeze, Schedule, Window } from '../model.js';
 import { durationWithin, matching, textField } from './fields.js';
 import { block, either, list, optionalList } from './structure.js';
 
-const timeZone = textField('time zone', parseZone).prefault('UTC').describe("An IANA time zone. Never the host's.");
+const timeZone = textField('time zone', parseZone)
+  .prefault('UTC')
+  .describe('An IANA time zone, such as `Europe/Berlin`.');
 const timeOfDay = textField('time', parseTimeOfDay);
 const someDays = textField('days', parseDays);
 const moment = textField('date', parseMoment);
@@ -28,12 +30,14 @@ const window = block(
       ),
     )
       .optional()
-      .describe('The days on which it opens, as `sat`, `Saturday` or `mon-fri`. Default: every day.'),
+      .describe('The days on which the window opens, such as `sat` or `mon-fri`. Default: every day.'),
     from: timeOfDay
       .optional()
-      .describe('When it opens, as `22:00` or `10pm`. Without `from` and `to`, the whole of each day.'),
-    to: timeOfDay.optional().describe('When it closes. A time at or before `from` is on the next day.'),
-    cron: cron.optional().describe('When it opens, in five fields. Instead of `days`, `from` and `to`.'),
+      .describe('When the window opens, such as `22:00` or `10pm`. Default: all day, without `from` and `to`.'),
+    to: timeOfDay
+      .optional()
+      .describe('When the window closes, which is on the next day unless it is later than `from`.'),
+    cron: cron.optional().describe('When the window opens, as a cron expression of five fields.'),
     duration: durationWithin(1000, 366 * DAY_MS)
       .optional()
       .describe('How long a `cron` window stays open.'),
@@ -69,22 +73,18 @@ const privateFeed = block({
 
 const freeze = block(
   {
-    from: moment
-      .optional()
-      .describe('When it begins, as `2027-01-04` or `2027-01-04T18:00`. An offset, such as `Z`, beats `timeZone`.'),
-    to: moment.optional().describe('When it ends. A bare date includes that day.'),
+    from: moment.optional().describe('When the freeze begins, such as `2027-01-04` or `2027-01-04T18:00`.'),
+    to: moment.optional().describe('The last day of the freeze, or the time at which it ends.'),
     calendar: either(textField('file or URL', parseSource), privateFeed)
       .optional()
-      .describe(
-        "Instead of `from` and `to`: a public iCalendar URL, `{env: NAME}` for a private one, or a file on the worker, relative to the plan's file. Its events are freezes.",
-      ),
+      .describe('An iCalendar feed or file whose events are freezes.'),
     match: textField('regular expression', parseMatch)
       .optional()
-      .describe("Only the calendar's events whose summary has a match, as `Christmas|Easter`. Case is ignored."),
+      .describe('Takes only the events whose summary matches, such as `Christmas|Easter`.'),
     timeZone,
     reason: matching('reason', /^.{1,500}$/s, 'Use at most 500 characters.')
       .optional()
-      .describe("Shown in status; for a calendar, before each event's summary."),
+      .describe('The text that status shows for the freeze.'),
   },
   ({ has, valid: { from, to, timeZone = 'UTC' }, complain }) => {
     const [dateKey, otherKey] = (['from', 'to'] as const).filter(has);

@@ -29,11 +29,9 @@ const one = block(
   {
     url: url('http', 'https').describe("Alertmanager's address."),
     matchers: list(matcher, LIMITS.matchers).describe(
-      'All must match, as `node="{{node}}"`. A silence is left out of units for which a placeholder has no value.',
+      'The matchers that an alert must all satisfy, such as `node="{{node}}"`.',
     ),
-    lease: durationWithin(5000, 3_600_000)
-      .prefault('2m')
-      .describe('For how long it outlasts a worker that has died. It is renewed three times as often.'),
+    lease: durationWithin(5000, 3_600_000).prefault('2m').describe('How long the silence lasts if the worker dies.'),
     credentials: credentials('`token`, or `username` and `password`'),
   },
   ({ valid, complain }) => {

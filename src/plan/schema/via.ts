@@ -54,11 +54,17 @@ const gitField = textField('field', (text) => {
 const pullRequest = block({
   provider: choice('github', 'gitlab', 'gitea', 'forgejo')
     .optional()
-    .describe('What hosts the repository. Known for github.com, gitlab.com and codeberg.org.'),
-  api: url('https', 'http').optional().describe("The root of its REST API. Default: the usual one on the URL's host."),
+    .describe('The kind of Git server. Default: known for github.com, gitlab.com and codeberg.org.'),
+  api: url('https', 'http')
+    .optional()
+    .describe("The root of the server's REST API. Default: the usual one on the URL's host."),
   credentials: credentials("`token`, unless the repository's own credentials have it"),
-  mergeMethod: choice('merge', 'squash', 'rebase').optional().describe('Default: one that the repository allows.'),
-  approvals: wholeNumber(0, 20).optional().describe('The least number of approvals, whatever the branch requires.'),
+  mergeMethod: choice('merge', 'squash', 'rebase')
+    .optional()
+    .describe('How to merge. Default: a method that the repository allows.'),
+  approvals: wholeNumber(0, 20)
+    .optional()
+    .describe('How many approvals to wait for, even if the branch requires fewer.'),
 });
 
 const git = block(
@@ -66,13 +72,13 @@ const git = block(
     url: gitUrl.describe('The repository that is deployed.'),
     branch: gitBranch.optional().describe("The branch that is deployed. Default: the repository's default branch."),
     file: gitFile.describe("The file that holds the version, from the repository's root."),
-    field: gitField.optional().describe('Where the version is in it. Default: the field that the controller goes by.'),
+    field: gitField
+      .optional()
+      .describe('The field of that file that holds the version. Default: the one that the controller reads.'),
     credentials: credentials('`username` and `password`, or `bearerToken`, or `identity` and `known_hosts`'),
     pullRequest: either(flag, pullRequest)
       .optional()
-      .describe(
-        'Opens a pull request for each hop, and merges it. With `false`, it pushes even to a branch that is protected.',
-      ),
+      .describe('Whether to merge a pull request for each hop (`false` pushes even to a protected branch).'),
   },
   ({ valid, complain }) => {
     if (!valid.pullRequest || valid.url === undefined) return;
@@ -102,12 +108,12 @@ const releaseRef = objectRef((text) => `${quote(text)} does not name a release`)
 
 export const via = block({
   git: git.describe('Where each hop is committed.'),
-  argocd: argocd.optional().describe('Argo CD deploys the commits, and not Flux.'),
+  argocd: argocd.optional().describe('Has Argo CD deploy the commits, instead of Flux.'),
   alsoUpgrades: optionalList(releaseRef).describe(
-    'The other releases of this cluster that the version feeds. Each hop checks and awaits them too.',
+    'Other releases in this cluster that the same commit upgrades, and that each hop must wait for.',
   ),
   alsoChanges: optionalList(matching('name', /^\P{C}{1,253}$/u, 'Write it as the refusal does.')).describe(
-    'What the version feeds that cannot be awaited, such as another cluster, as the refusal names it. It changes with no gate.',
+    'Anything else that the same commit may change with no gate, such as another cluster.',
   ),
 })
   .optional()

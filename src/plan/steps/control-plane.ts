@@ -10,10 +10,10 @@ import { lacking, type StepKind } from './kind.js';
 const controlPlane = block(
   {
     ...providerKeys,
-    eks: eksCluster.optional().describe('An EKS cluster. Instead of `command`.'),
-    clusterApi: clusterApiControlPlane.optional().describe('A Cluster of Cluster API. Instead of `command`.'),
-    timeout: timeLimit.prefault('1h').describe('For the API servers to answer at the version; then the run halts.'),
-    accept: acceptedHazards('Releases, as `Release/NAMESPACE/NAME`, that may be left unfit for the version.'),
+    eks: eksCluster.optional().describe('Upgrades an EKS cluster.'),
+    clusterApi: clusterApiControlPlane.optional().describe('Upgrades a Cluster API Cluster.'),
+    timeout: timeLimit.prefault('1h').describe('How long the upgrade may take before the run halts.'),
+    accept: acceptedHazards('Helm releases that may be incompatible with the version, as `Release/NAMESPACE/NAME`.'),
   },
   checkProvider,
 )

@@ -10,11 +10,11 @@ import { lacking, type StepKind } from './kind.js';
 
 const nodePool = block(
   {
-    selector: selector.describe("The pool's nodes, old and new, in kubectl's `-l` grammar."),
+    selector: selector.describe('A label selector that matches both the old and the new nodes of the pool.'),
     ...providerKeys,
-    eks: eksNodeGroup.optional().describe('An EKS managed node group. Instead of `command`.'),
-    clusterApi: clusterApiPool.optional().describe('A MachineDeployment of Cluster API. Instead of `command`.'),
-    timeout: timeLimit.prefault('4h').describe('For all its nodes to be Ready at the version; then the run halts.'),
+    eks: eksNodeGroup.optional().describe('Rolls an EKS managed node group.'),
+    clusterApi: clusterApiPool.optional().describe('Rolls a Cluster API MachineDeployment.'),
+    timeout: timeLimit.prefault('4h').describe('How long the whole pool may take before the run halts.'),
     accept: acceptedHazards('Claims, as `PersistentVolumeClaim/NAMESPACE/NAME`, whose local volumes may be lost.'),
   },
   checkProvider,
@@ -24,7 +24,7 @@ const nodePool = block(
 
 export const nodePoolKind: StepKind<NodePoolStep> = {
   schema: nodePool,
-  description: 'Has a provider roll a pool of nodes. Only its start is gated.',
+  description: 'Has a provider roll a pool of nodes, with a gate only before the start.',
   target: ({ nodePool }) => ({ nodePool: providerTarget(nodePool), selector: nodePool.selector }),
   placeholderIssue: lacking('nodePool', 'node'),
   actions: (step) => providerActions(step.nodePool),

@@ -27,18 +27,18 @@ const workload = objectRef.refine(
 );
 
 const drainOptions = block({
-  timeout: timeLimit.prefault('15m').describe('Then the node is uncordoned and deferred.'),
+  timeout: timeLimit.prefault('15m').describe('How long a drain may take before the node is uncordoned and deferred.'),
   force: flag.prefault(false).describe('Also removes pods that no controller will replace.'),
   deleteEmptyDirData: flag.prefault(true).describe('Also removes pods with emptyDir volumes, whose data is lost.'),
   disableEviction: flag
     .prefault(false)
-    .describe('Deletes pods instead of evicting them, past their PodDisruptionBudgets.'),
+    .describe('Deletes pods instead of evicting them, which ignores PodDisruptionBudgets.'),
   gracePeriod: duration.optional().describe("How long a pod has to stop. Default: the pod's own."),
   podSelector: selector.optional().describe('Drains only the pods that match.'),
   skipWaitForDeleteTimeout: duration
     .optional()
-    .describe('Stops waiting for a pod that has been terminating this long.'),
-  waitFor: selector.optional().describe('Pods that match are left to finish, within `timeout`, before any is evicted.'),
+    .describe('Stops waiting for a terminating pod this long after its grace period has ended.'),
+  waitFor: selector.optional().describe('Pods to wait for instead of evicting them.'),
   evictTogether: optionalList(workload).describe(
     'Workloads with no PodDisruptionBudget whose pods on a node may all be down at once, as `statefulset/db/pg`.',
   ),
@@ -110,46 +110,38 @@ function isKubernetesTarget({ version = '', channel }: Pick<NodeRollout, 'versio
 
 export const nodes = block(
   {
-    selector: selector.prefault('').describe("Which nodes, in kubectl's `-l` grammar. Default: all."),
-    version: version
-      .optional()
-      .describe(
-        'The target; a bare minor means any patch of it. Without it or `channel`, each node is done once per run, or as `when` says.',
-      ),
+    selector: selector
+      .prefault('')
+      .describe('A label selector for the nodes, as for `kubectl -l`. Default: all nodes.'),
+    version: version.optional().describe('The target version, such as `v1.34.3`, or `1.34` for any patch.'),
     channel: url('http', 'https')
       .optional()
-      .describe('A release channel, asked for the version once per run. Instead of `version`.'),
+      .describe('A release channel that gives the target version, in place of `version`.'),
     concurrency: amount(LIMITS.concurrency)
       .prefault(1)
-      .describe('How many nodes at once. A percentage is rounded down, to at least 1.'),
+      .describe('How many nodes to upgrade at once (a percentage is rounded down, to at least 1).'),
     maxUnavailable: amount(MAX_NODES)
       .optional()
       .describe('How many selected nodes may be cordoned, not Ready or in flight. Default: `concurrency`.'),
-    drain: either(drainMode, drainOptions)
-      .prefault('auto')
-      .describe('`auto` evicts, but only cordons a one-node cluster. A mapping evicts with those options.'),
-    job: job.optional().describe('Upgrades the node: a privileged Job on it.'),
-    command: command.optional().describe('Upgrades the node from the worker, without a shell. Instead of `job`.'),
-    replace: replace
-      .optional()
-      .describe('Replaces the machine: by `add` and `remove`, or `karpenter`. Instead of `job`.'),
+    drain: either(drainMode, drainOptions).prefault('auto').describe('How to drain each node.'),
+    job: job.optional().describe('Upgrades the node by a privileged Job on it.'),
+    command: command.optional().describe('Upgrades the node by a command on the worker.'),
+    replace: replace.optional().describe('Replaces the machine with a new one.'),
     verify: choice('kubelet-version', 'reboot', 'ready')
       .optional()
-      .describe(
-        'What proves the upgrade. Default: `kubelet-version` with a Kubernetes version or a channel; otherwise `ready` with `replace`, and required without.',
-      ),
-    timeout: timeLimit.prefault('30m').describe('For the upgrade and its verification; then the run halts.'),
+      .describe('What proves the upgrade. Default: `kubelet-version`, given a Kubernetes version or a channel.'),
+    timeout: timeLimit
+      .prefault('30m')
+      .describe("How long a node's upgrade and verification may take before the run halts."),
     taintPending: flag
       .prefault(false)
       .describe('Steers evicted pods away from the nodes still to come, by a PreferNoSchedule taint.'),
-    doneLabels: labels.optional().describe('Labels for each node that is done. Values may hold `{{version}}`.'),
+    doneLabels: labels.optional().describe('Labels to put on each node that is done.'),
     replacesPlan: replacesPlan.optional().describe('The system-upgrade-controller Plan whose done label is honoured.'),
-    when: when
-      .optional()
-      .describe('Asked of each node before its cordon. Exit code 0: it is due; 1: it is left alone.'),
+    when: when.optional().describe('A command or Job that says whether a node needs the upgrade.'),
     skipMinors: flag.optional().describe('Lets worker nodes skip minors in place, within the skew policy.'),
     accept: acceptedHazards(
-      'Releases that may be left unfit for a new control plane, and claims whose local volumes `replace` may lose.',
+      'Incompatible releases and local volumes that must not block the step, as for `controlPlane` and `nodePool`.',
     ),
   },
   (keys) => {
@@ -178,7 +170,7 @@ export const nodes = block(
 
 export const nodesKind: StepKind<NodeStep> = {
   schema: nodes,
-  description: 'Upgrades nodes, one unit each.',
+  description: 'Upgrades or replaces nodes, with a gate before each.',
   target: ({ nodes: { concurrency, maxUnavailable, drain, upgrade, accept, ...rest } }) => ({
     ...rest,
     drain: untimed({ ...drain, volumeDetachTimeoutMs: undefined }),

@@ -30,7 +30,7 @@ const minor = versionField('minor', (value) => {
 const valuesSource = block({
   kind: choice('Secret', 'ConfigMap').describe('What holds the values.'),
   name: objectName.describe('Its name.'),
-  namespace: namespace.optional().describe("Default: the release's."),
+  namespace: namespace.optional().describe("Its namespace. Default: the release's."),
   valuesKey: matching('key', /^[-\w.]{1,253}$/, 'Use letters, digits, "-", "_" and ".".')
     .prefault('values.yaml')
     .describe('The key in its data.'),
@@ -41,9 +41,9 @@ const valuesSource = block({
 const versionValues = block(
   {
     versions: versionRange.describe('The chart versions that get these values.'),
-    valuesFiles: optionalList(text).describe("As the release's own."),
-    valuesFrom: optionalList(valuesSource).describe("As the release's own."),
-    values: anyMapping.optional().describe('Laid over those two, and all three over all other values.'),
+    valuesFiles: optionalList(text).describe('Values files for these versions.'),
+    valuesFrom: optionalList(valuesSource).describe('Secrets and ConfigMaps for these versions.'),
+    values: anyMapping.optional().describe('Inline values for these versions.'),
   },
   ({ has, complain }) => {
     if (!has('values') && !has('valuesFiles') && !has('valuesFrom'))
@@ -69,63 +69,59 @@ export const release = block(
     namespace: namespace.prefault('default').describe("The release's namespace."),
     repository: url('https', 'http', 'oci').describe('A chart repository, or an `oci://` path without the chart.'),
     chart: chartName.describe("The chart's name."),
-    renamedFrom: chartName.optional().describe("The chart's earlier name, which the release may still be of."),
-    version: versionRange.describe("The target, in Helm's range grammar: the newest match when the step begins."),
-    digest: digest.optional().describe('With an exact `version`: its digest. A chart with another halts the step.'),
+    renamedFrom: chartName.optional().describe("The chart's earlier name, if the release was installed under that."),
+    version: versionRange.describe('A Helm version range, whose newest match is the target.'),
+    digest: digest.optional().describe('The digest that the chart of an exact `version` must have.'),
     path: hopPath
       .prefault('every-version')
-      .describe('Which versions to land on. A list of ranges names required stops.'),
+      .describe('Which versions to install on the way, or a list of required stops.'),
     stopsBy: choice('chart', 'app')
       .optional()
       .describe('Which version the stops are matched against. Default: `chart`.'),
-    exclude: optionalList(versionRange).describe('Chart versions never to land on.'),
+    exclude: optionalList(versionRange).describe('Chart versions never to install.'),
     finishMinor: flag.prefault(false).describe('Goes to the newest patch of the current minor first.'),
     acceptMissingMinors: either(flag, list(minor))
       .prefault(false)
-      .describe('Minors that may be absent from the repository; `true` for any.'),
-    pinned: pinned.describe('Exactly these hops. `tidegate pin` writes them.'),
-    pinnedFrom: exactVersion
-      .optional()
-      .describe('The version that `pinned` leads from, unless it is for an install. An older release halts.'),
+      .describe('Minors that may be missing from the repository (`true` for any).'),
+    pinned: pinned.describe('The exact hops to take, as `tidegate pin` writes them.'),
+    pinnedFrom: exactVersion.optional().describe('The oldest deployed version from which the `pinned` hops may start.'),
     verify: verify.optional().describe('Takes only charts that are signed with this key.'),
     credentials: credentials('`username` and `password`, or `token`, or `.dockerconfigjson`'),
-    plainHttp: flag.prefault(false).describe('Speaks HTTP to an OCI registry.'),
+    plainHttp: flag.prefault(false).describe('Uses plain HTTP for an OCI registry.'),
     install: flag.prefault(false).describe('Installs a release that does not exist, instead of halting.'),
     crds: choice('skip', 'apply')
       .prefault('skip')
-      .describe("Whether to apply the chart's `crds/` before each hop. Helm does not."),
+      .describe("Whether to apply the chart's `crds/`, which Helm never upgrades, before each hop."),
     accept: optionalList(releaseObject).describe(
-      'Objects whose hazards do not stop the step, as `KIND/NAME` or `KIND/NAMESPACE/NAME`.',
+      'Objects for which the preflight must not block the step, as `KIND/NAME` or `KIND/NAMESPACE/NAME`.',
     ),
     recreate: optionalList(releaseObject).describe(
       'Objects to delete just before a hop that changes an immutable field of theirs.',
     ),
     forceConflicts: flag.optional().describe('Overwrites fields that another field manager has set.'),
-    wait: flag.optional().describe("With `false`, Helm does not wait, and Tidegate's own readiness alone decides."),
-    postRenderer: command.optional().describe("A command that is Helm's post-renderer. `preview` runs it too."),
+    wait: flag
+      .optional()
+      .describe('Whether Helm waits for the release before Tidegate checks its readiness. Default: `true`.'),
+    postRenderer: command.optional().describe("A command to use as Helm's post-renderer."),
     test: flag.prefault(false).describe('Runs `helm test` after each hop.'),
-    timeout: timeLimit.prefault('10m').describe('For each hop; then the run halts.'),
+    timeout: timeLimit.prefault('10m').describe("Helm's `--timeout` for each hop."),
     onFailure: choice('halt', 'rollback')
       .prefault('halt')
-      .describe('`rollback` returns to the last good revision, then halts.'),
-    resetValues: flag.prefault(false).describe("Drops the release's own values, instead of laying these over them."),
-    valuesFiles: optionalList(text).describe("Files on the worker, relative to the plan's file. Later ones win."),
-    valuesFrom: optionalList(valuesSource).describe(
-      'Values in the cluster, laid over `valuesFiles`. They never reach Temporal.',
-    ),
-    values: anyMapping
-      .optional()
-      .describe('Laid over `valuesFrom`, and read as Helm reads YAML. They are stored in Temporal.'),
-    versionValues: optionalList(versionValues).describe('Values for some hops only.'),
-    applyValues: flag.optional().describe('Applies changed values also when there is no hop to take.'),
+      .describe('Whether to roll a failed hop back to the last good revision before the run halts.'),
+    resetValues: flag
+      .prefault(false)
+      .describe("Drops the deployed release's values, instead of merging the step's over them."),
+    valuesFiles: optionalList(text).describe('Values files on the worker, merged in order.'),
+    valuesFrom: optionalList(valuesSource).describe('Values from Secrets and ConfigMaps, merged over `valuesFiles`.'),
+    values: anyMapping.optional().describe('Inline values, merged over `valuesFrom`.'),
+    versionValues: optionalList(versionValues).describe('Values for some chart versions only, merged over all others.'),
+    applyValues: flag.optional().describe('Applies changed values even if the release is at the target already.'),
     via,
     drift: choice('off', 'warn', 'correct')
       .optional()
-      .describe('With `follow`: what to do when objects differ from the manifest. Default: `warn`.'),
+      .describe('What a plan that follows does when objects differ from the manifest. Default: `warn`.'),
     driftIgnore: optionalList(driftIgnore).describe('Differences that are not drift.'),
-    minimumAge: duration
-      .optional()
-      .describe('With `follow`: holds back a version for this long after it is first seen.'),
+    minimumAge: duration.optional().describe('How long a plan that follows waits after it first sees a version.'),
   },
   ({ valid, complain }) => {
     if (valid.stopsBy === 'app' && typeof valid.path === 'string') {
@@ -175,7 +171,7 @@ function placed(sources: z.output<typeof valuesSource>[] | undefined, home: stri
 
 export const releaseKind: StepKind<ReleaseStep> = {
   schema: release,
-  description: 'Upgrades a Helm release, one unit for each chart version. Instead of `nodes`.',
+  description: 'Upgrades a Helm release, with a gate before each chart version.',
   target: ({ release: { drift, driftIgnore, minimumAgeMs, ...rest } }) => ({ ...untimed(rest) }),
   placeholderIssue: (name) => (name === 'node' ? '{{node}} has no value in a release step. Remove it.' : undefined),
   actions: ({ release: { postRenderer: argv, timeoutMs } }) => (argv ? [{ kind: 'command', argv, timeoutMs }] : []),

@@ -4,7 +4,7 @@ import { lacking, type StepKind } from './kind.js';
 
 export const waitKind: StepKind<WaitStep> = {
   schema: timeLimit.transform((durationMs) => ({ durationMs })),
-  description: 'A soak: health and checks must hold for this long. A break starts it again.',
+  description: 'Waits until health and checks have held for this long without a break.',
   onlyWatches: true,
   // Like a delay, a soak that is under way takes the length that an edit gives it.
   target: () => ({ wait: true }),
