@@ -116,6 +116,7 @@ async function edit(plans: PlanWorkflows, request: Request, found: Found): Promi
   }
   const diff = diffOf(request, { accepted: unanswered ?? accepted });
   if (options.dryRun) return { ...about, outcome: 'edited', message: 'would edit the running plan', diff };
+  await plans.requireSharedKey(execution.taskQueue);
   const answer = await editRun(plans, document, options);
   if (!answer || answer.message === RUN_HAS_ENDED) return undefined;
   const { outcome, message } = answer;

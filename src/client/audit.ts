@@ -71,6 +71,7 @@ export async function terminationEntries(client: Client, execution: Execution): 
 /** The controls of all plans, from the runs of the global suspension back to the one that was open at `from`. */
 export async function globalControls(client: Client, from: string): Promise<GlobalSuspension['controls']> {
   let globalState = await readGlobalSuspension(client, 0);
+  if (globalState.missingKey) throw globalState.missingKey;
   const controls = [...globalState.controls];
   const mayLackSome = (): boolean =>
     !controls.some(({ control }) => control.at < from) ||

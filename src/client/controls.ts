@@ -1,4 +1,4 @@
-import { WorkflowNotFoundError } from '@temporalio/client';
+import { type WorkflowExecutionDescription, WorkflowNotFoundError } from '@temporalio/client';
 import { randomUUID } from 'node:crypto';
 import { type ControlPayload, OVERRIDE_LASTS_MS, reject, RUN_HAS_ENDED, type Verb } from '../protocol/controls.js';
 import { parseDuration } from '../protocol/duration.js';
@@ -6,12 +6,14 @@ import { UsageError } from '../protocol/errors.js';
 import { controlSignal, wakeSignal } from '../protocol/messages.js';
 import type { ActiveStatus, PlanStatus } from '../protocol/status.js';
 import { namesStep, type Suspension } from '../protocol/suspensions.js';
+import { MissingKeyError } from '../temporal/encryption/missing-key.js';
 import { timeOf } from '../temporal/history.js';
 import { unhandledControls } from '../temporal/unhandled-controls.js';
 import { ABORTED_UNTOUCHED, lastEventOf } from './history-tail.js';
+import { suspendPlanInTheClear } from './keyless-suspension.js';
 import { type AckTimeouts, type Answer, answerOf, type PlanWorkflows, type Scope } from './plan-workflows.js';
 import { readStatus } from './status.js';
-import { memoOf, planNameOf, storedStatus } from './stored-status.js';
+import { isRunning, memoOf, planNameOf, storedStatus } from './stored-status.js';
 import type { Execution } from './workers.js';
 
 /** Even a busy worker takes a task at once, so someone who suspends a plan with a dead worker hears after one query. */
@@ -43,11 +45,25 @@ export interface Reach {
 
 type Sent = ControlPayload & { at: string; requestId: string };
 
-export async function controlPlan(
+type Request = { name: string; verb: Verb; payload: ControlPayload } & Scope;
+
+export async function controlPlan(plans: PlanWorkflows, request: Request): Promise<ControlResult> {
+  let execution: WorkflowExecutionDescription;
+  try {
+    execution = await plans.execution(request.name, request);
+    if (isRunning(execution)) await plans.requireSharedKey(execution.taskQueue);
+  } catch (error) {
+    if (!(error instanceof MissingKeyError) || request.verb !== 'suspend') throw error;
+    return { ...(await suspendPlanInTheClear(plans, request, error)), active: [], temporal: plans.temporal };
+  }
+  return sendControl(plans, execution, request);
+}
+
+async function sendControl(
   plans: PlanWorkflows,
-  { name, verb, payload, ...scope }: { name: string; verb: Verb; payload: ControlPayload } & Scope,
+  execution: WorkflowExecutionDescription,
+  { name, verb, payload }: Request,
 ): Promise<ControlResult> {
-  const execution = await plans.execution(name, scope);
   const before = storedStatus(execution);
   const target = { temporal: plans.temporal, taskQueue: before.taskQueue, cluster: before.cluster };
   if (payload.step !== undefined && verb !== 'resume')

@@ -6,9 +6,12 @@ import { controlSignal, wakeSignal } from '../protocol/messages.js';
 import { readPlanSelector } from '../protocol/plan-selector.js';
 import { hasEnded, type PlanStatus } from '../protocol/status.js';
 import { holding, inForce } from '../protocol/suspensions.js';
-import { compactIfLong, startGlobalSuspension } from '../temporal/global-suspension-compaction.js';
+import { MissingKeyError } from '../temporal/encryption/missing-key.js';
+import { compactIfKeyIsOld, compactIfLong, startGlobalSuspension } from '../temporal/global-suspension-compaction.js';
 import { type GlobalSuspension, nothingToResume, readGlobalSuspension } from '../temporal/global-suspension.js';
+import { listWorkflows } from '../temporal/visibility.js';
 import type { ControlResult } from './controls.js';
+import { suspendAllInTheClear } from './keyless-suspension.js';
 import { answerOf, type PlanWorkflows } from './plan-workflows.js';
 import { isSelected, listPlans, type Selection } from './status.js';
 
@@ -23,9 +26,28 @@ export async function controlAllPlans(
   const selector = written === undefined ? undefined : readPlanSelector(written);
   // It has no `at`, so Temporal's clock dates it.
   const sent = { ...payload, at: undefined, requestId: payload.requestId ?? randomUUID(), taskQueue, selector };
-  const ack = await signalGlobalSuspension(plans.client, verb, sent);
-  if (ack.accepted) await wakePlans(plans.client);
+  const answer = await signalGlobalSuspension(plans.client, verb, sent).then(answerOf, (error: unknown) => {
+    if (!(error instanceof MissingKeyError) || verb !== 'suspend') throw error;
+    return suspendAllInTheClear(plans, sent, error);
+  });
+  if (answer.outcome !== 'rejected') await wakePlans(plans.client);
 
+  const result = { ...answer, active: [], temporal: plans.temporal, taskQueue, selector };
+  if (answer.missingKey) return result;
+  try {
+    return { ...result, ...(await reachOf(plans, verb, { taskQueue, selector })) };
+  } catch (error) {
+    // The control stands, which an error would hide.
+    if (!(error instanceof MissingKeyError)) throw error;
+    return { ...result, message: `${answer.message}. ${error.clause}`, missingKey: true };
+  }
+}
+
+async function reachOf(
+  plans: PlanWorkflows,
+  verb: 'suspend' | 'resume',
+  { taskQueue, selector }: Selection,
+): Promise<Pick<ControlResult, 'active' | 'plans'>> {
   const overview = await listPlans(plans, { isFresh: verb === 'resume' });
   const running = overview.plans.filter((plan) => !hasEnded(plan));
   const onItsQueue = running.filter((plan) => isSelected(plan, { taskQueue }));
@@ -40,11 +62,7 @@ export async function controlAllPlans(
   );
   const namesOf = (some: PlanStatus[]): string[] => some.map(({ name }) => name);
   return {
-    ...answerOf(ack),
     active: reached.flatMap((plan) => plan.active.map((unit) => ({ ...unit, step: `${plan.name}/${unit.step}` }))),
-    temporal: plans.temporal,
-    taskQueue,
-    selector,
     plans: {
       reached: namesOf(reached),
       elsewhere: namesOf(running.filter((plan) => !onItsQueue.includes(plan))),
@@ -64,6 +82,7 @@ async function signalGlobalSuspension(
   for (;;) {
     const globalState = await readGlobalSuspension(client, 0);
     if (verb === 'resume' && globalState.suspensions.length === 0) return nothingToResume(payload.selector);
+    await compactIfKeyIsOld(client, globalState);
     await startGlobalSuspension(client, globalState);
     try {
       await client.workflow.getHandle(GLOBAL_SUSPENSION_ID).signal(controlSignal(verb), payload);
@@ -92,7 +111,7 @@ async function ackIn(client: Client, latest: GlobalSuspension, requestId: string
 async function wakePlans(client: Client): Promise<void> {
   const ids: string[] = [];
   const query = `${PLANS_AND_FLEETS} AND ExecutionStatus = 'Running'`;
-  for await (const { workflowId } of client.workflow.list({ query })) ids.push(workflowId);
+  for await (const { workflowId } of listWorkflows(client, query)) ids.push(workflowId);
   while (ids.length > 0) {
     await Promise.allSettled(
       ids.splice(0, WAKES_AT_ONCE).map((id) => client.workflow.getHandle(id).signal(wakeSignal)),

@@ -5,6 +5,7 @@ import { readPlanSelector } from '../protocol/plan-selector.js';
 import type { AuditEntry, TemporalName } from '../protocol/status.js';
 import type { GlobalControl } from '../temporal/global-suspension.js';
 import { auditIn, type HistoryEvent, historyOf, timeOf } from '../temporal/history.js';
+import { listWorkflows, withMemo } from '../temporal/visibility.js';
 import { globalControls, globalEntriesAbout, terminationEntries, unreadStart } from './audit.js';
 import type { PlanWorkflows } from './plan-workflows.js';
 import { isSelected, type Selection } from './status.js';
@@ -64,10 +65,10 @@ async function runsSince(plans: PlanWorkflows, from: Date, named: Execution | un
   const when = `(ExecutionStatus = 'Running' OR CloseTime >= '${from.toISOString()}')`;
   const query = `${which} AND ExecutionStatus != 'ContinuedAsNew' AND ${when}`;
   const found: Execution[] = named ? [named] : [];
-  for await (const listed of plans.client.workflow.list({ query })) {
+  for await (const listed of listWorkflows(plans.client, query)) {
     // The list lags: what it has as running may have ended, or continued as new.
     const name = planNameOf(listed);
-    const own = isRunning(listed) ? await plans.describe(name, listed.runId) : listed;
+    const own = isRunning(listed) ? await plans.describe(name, listed.runId) : withMemo(plans.client, listed);
     const last = own?.status.name === 'CONTINUED_AS_NEW' ? await plans.describe(name) : own;
     if (last) found.push(last);
   }

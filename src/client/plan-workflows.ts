@@ -8,7 +8,9 @@ import { ackQuery } from '../protocol/messages.js';
 import { describeTemporal } from '../protocol/status-view.js';
 import type { TemporalName } from '../protocol/status.js';
 import { createClient } from '../temporal/client.js';
-import { isRunning } from '../temporal/describe.js';
+import { describeIfAny, isRunning } from '../temporal/describe.js';
+import { MissingKeyError } from '../temporal/encryption/missing-key.js';
+import { keyMismatch } from '../temporal/encryption/worker-keys.js';
 import type { TemporalTarget } from '../temporal/target.js';
 import { explain } from './temporal-errors.js';
 import { askWorker, type Execution, workerTrouble } from './workers.js';
@@ -17,12 +19,15 @@ import { mayHaveWorker, workerCommand } from '../temporal/pollers.js';
 const CALL_WITHIN_MS = 8000;
 export const LONG_CALL_WITHIN_MS = 120_000;
 const QUERY_WITHIN_MS = 5000;
+const KEYS_WITHIN_MS = 3000;
 /** `queued`: Temporal has it, but no worker has judged it yet. A queued `suspend` already holds. */
 export type Outcome = 'accepted' | 'rejected' | 'queued';
 
 export interface Answer {
   outcome: Outcome;
   message: string;
+  /** The plans could not be read for lack of a key, so nothing else is known of them. */
+  missingKey?: true;
 }
 
 export interface AckTimeouts {
@@ -53,7 +58,7 @@ export class PlanWorkflows {
   /** Plans and fleets share their names. Where both have had one, it means the one that runs, or else the later. */
   async describe(name: string, runId?: string): Promise<WorkflowExecutionDescription | undefined> {
     const describe = (id: string): Promise<WorkflowExecutionDescription | undefined> =>
-      this.unless(WorkflowNotFoundError, () => this.client.workflow.getHandle(id, runId).describe());
+      this.call(() => describeIfAny(this.client, id, runId));
     const plan = await describe(planWorkflowId(name));
     if (plan && isRunning(plan)) return plan;
     const fleet = await describe(fleetWorkflowId(name));
@@ -74,6 +79,13 @@ export class PlanWorkflows {
     return this.call(() => mayHaveWorker(this.client, taskQueue));
   }
 
+  /** Throws MissingKeyError if this client's keys do not fit those of the queue's workers. */
+  async requireSharedKey(taskQueue: string): Promise<void> {
+    // It only forestalls a mistake, so no suspension must fail for it.
+    const mismatch = await this.call(() => keyMismatch(this.client, taskQueue), KEYS_WITHIN_MS).catch(() => undefined);
+    if (mismatch) throw new MissingKeyError(mismatch);
+  }
+
   /** False if the run has ended. */
   async signal<Args extends unknown[]>(name: string, signal: SignalDefinition<Args>, ...args: Args): Promise<boolean> {
     for (const id of [planWorkflowId(name), fleetWorkflowId(name)]) {
@@ -84,7 +96,22 @@ export class PlanWorkflows {
   }
 
   /** Waits up to `withinMs` for a busy worker, but stops asking once there is evidence that no worker serves the plan. */
-  async ack(name: string, requestId: string, { withinMs, takesTaskWithinMs }: AckTimeouts): Promise<Answer> {
+  ack(name: string, requestId: string, timeouts: AckTimeouts): Promise<Answer> {
+    return this.awaitAck(name, requestId, timeouts).catch((error: unknown) => {
+      if (!(error instanceof MissingKeyError)) throw error;
+      return {
+        outcome: 'queued',
+        message: `Temporal has it, but its answer is not known. ${error.clause}`,
+        missingKey: true,
+      };
+    });
+  }
+
+  private async awaitAck(
+    name: string,
+    requestId: string,
+    { withinMs, takesTaskWithinMs }: AckTimeouts,
+  ): Promise<Answer> {
     const execution = await this.execution(name);
     const deadline = Date.now() + withinMs;
     const query = { query: ackQuery, args: [requestId] as [string], withinMs: QUERY_WITHIN_MS };
@@ -121,7 +148,11 @@ export class PlanWorkflows {
   }
 }
 
-export function requireInScope<T extends Execution>(name: string, execution: T, { taskQueue }: Scope): T {
+export function requireInScope<T extends Pick<Execution, 'taskQueue'>>(
+  name: string,
+  execution: T,
+  { taskQueue }: Scope,
+): T {
   if (taskQueue === undefined || taskQueue === execution.taskQueue) return execution;
   throw new UsageError(
     `Plan ${name} is on task queue ${execution.taskQueue}, not ${taskQueue}, so nothing was done. Correct the name or --task-queue.`,

@@ -16,6 +16,7 @@ export async function previewOn(plans: PlanWorkflows, taskQueue: string, request
     `${notPolled(taskQueue)}, so it cannot be previewed; start one: ${workerCommand(taskQueue, false)}`,
   );
   if ((await plans.call(() => recentPollers(client, taskQueue))).length === 0) throw noWorker;
+  await plans.requireSharedKey(taskQueue);
   const name = nameIn(request.document);
   const handle = await plans.call(() =>
     client.workflow.start<(request: PreviewRequest) => Promise<Preview>>(PREVIEW_WORKFLOW, {

@@ -1,6 +1,7 @@
 import type { WorkflowExecutionDescription } from '@temporalio/client';
 import { UsageError } from '../protocol/errors.js';
 import { plural } from '../protocol/text.js';
+import { listWorkflows, withMemo } from '../temporal/visibility.js';
 import { type PlanWorkflows, requireInScope, type Scope } from './plan-workflows.js';
 import { isRunning, memoOf } from './stored-status.js';
 import type { Execution } from './workers.js';
@@ -40,10 +41,10 @@ export async function chooseRun(plans: PlanWorkflows, name: string, { run, ...sc
 async function runsOf(plans: PlanWorkflows, name: string, latest: Execution): Promise<Execution[]> {
   const query = `WorkflowId = ${JSON.stringify(latest.workflowId)} AND ExecutionStatus != 'ContinuedAsNew'`;
   const earlier: Execution[] = [];
-  for await (const listed of plans.client.workflow.list({ query })) {
+  for await (const listed of listWorkflows(plans.client, query)) {
     if (listed.runId === latest.runId) continue;
     // The list lags: only the latest can be running.
-    const execution = isRunning(listed) ? await plans.describe(name, listed.runId) : listed;
+    const execution = isRunning(listed) ? await plans.describe(name, listed.runId) : withMemo(plans.client, listed);
     if (execution && !isRunning(execution)) earlier.push(execution);
   }
   earlier.sort((a, b) => Number(a.closeTime) - Number(b.closeTime));

@@ -63,10 +63,12 @@ export async function startRun(plans: PlanWorkflows, document: unknown, options:
   const workflowId = (isFleet ? fleetWorkflowId : planWorkflowId)(name);
   const namesake = await plans.describe(name);
   if (namesake && isRunning(namesake)) requireSameKind(document, namesake);
+  const taskQueue = wantedQueue(document, options) ?? DEFAULT_TASK_QUEUE;
+  await plans.requireSharedKey(namesake && isRunning(namesake) ? namesake.taskQueue : taskQueue);
   const start = (): Promise<unknown> =>
     plans.client.workflow.start(isFleet ? FLEET_WORKFLOW : PLAN_WORKFLOW, {
       workflowId,
-      taskQueue: wantedQueue(document, options) ?? DEFAULT_TASK_QUEUE,
+      taskQueue,
       args: [document],
       memo: { ...metadataMemo(document), ...Object.fromEntries(Object.entries(sender).filter(([, text]) => text)) },
       staticSummary: `Upgrade ${isFleet ? 'fleet' : 'plan'} ${name}`,

@@ -8,6 +8,7 @@ import type { PlanStatus, TemporalName } from '../protocol/status.js';
 import { onQueue, type Suspension } from '../protocol/suspensions.js';
 import { GRPC } from '../temporal/grpc-status.js';
 import { failureIn } from '../temporal/history.js';
+import { type Listed, listWorkflows, withMemo } from '../temporal/visibility.js';
 import { withHeartbeatDetails } from './heartbeat-details.js';
 import { lastEventOf, terminationOf } from './history-tail.js';
 import type { PlanWorkflows, Scope } from './plan-workflows.js';
@@ -84,9 +85,9 @@ export async function listPlans(
 ): Promise<Overview> {
   const { client, temporal } = plans;
   const selector = written === undefined ? undefined : readPlanSelector(written);
-  const latest = new Map<string, Execution>();
+  const latest = new Map<string, Listed>();
   const query = `${PLANS_AND_FLEETS} AND ExecutionStatus != 'ContinuedAsNew'`;
-  for await (const execution of client.workflow.list({ query })) {
+  for await (const execution of listWorkflows(client, query)) {
     const known = latest.get(planNameOf(execution));
     if (/^(plan|fleet)\//.test(execution.workflowId) && !(known && known.startTime > execution.startTime))
       latest.set(planNameOf(execution), execution);
@@ -103,7 +104,10 @@ export async function listPlans(
     const isServed = !isRunning(execution) || (await polled.get(queue));
     return isServed ? storedStatus(execution) : withoutWorker(plans, execution, notPolled(queue), shared);
   }
-  const selected = [...latest.values()].filter((one) => isSelected(storedStatus(one), { taskQueue, selector }));
+  const selected = [...latest.values()]
+    .filter((one) => isSelected(one, { taskQueue }))
+    .map((one) => withMemo(client, one))
+    .filter((one) => isSelected(storedStatus(one), { selector }));
   const statuses = await pLimit(CALLS_AT_ONCE).map(selected, statusOf);
   const all = await shared.ofAllPlans();
   const bearsOnSelected = (one: Suspension): boolean =>

@@ -17,6 +17,8 @@ export function describeControl({ verb, plan }: ControlRequest, result: ControlR
   const lines = [`${plan ?? titleOf(result.selector)}: ${verb} ${outcome}: ${message}.`];
   if (plans) lines.push(...reachLines(result, plans));
   if (outcome === 'rejected') return lines;
+  if (result.missingKey)
+    return verb === 'suspend' ? [...lines, 'It holds already. What is still running is not known.'] : lines;
   lines.push(...lapseLines(result));
   if (!plans) lines.push(...targetLines(result).map((line) => `${line}.`));
   if (verb === 'resume' && plans) lines.push(...stillSuspendedLines(plans));

@@ -11,7 +11,7 @@ import {
 export const ENCODES_FAILURES = '__TIDEGATE_ENCODES_FAILURES__';
 
 /** How a MissingKeyError reads, however the SDK has wrapped it. It holds key ids only. */
-const MISSING_KEY = /^(Failed to parse [\w ]+: )?A payload in Temporal is encrypted with /;
+export const MISSING_KEY = /^(Failed to parse [\w ]+: )?A payload in Temporal is encrypted with /;
 
 /**
  * Moves the messages and stacks of a failure and its causes into payloads, which the codec encrypts. The SDK's own

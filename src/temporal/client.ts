@@ -1,4 +1,5 @@
 import { Client, Connection, WorkflowClient } from '@temporalio/client';
+import { defaultPayloadConverter, type Payload } from '@temporalio/common';
 import { EncryptionCodec } from './encryption/codec.js';
 import { retries } from './grpc-retry.js';
 import type { TemporalTarget } from './target.js';
@@ -24,4 +25,17 @@ export function openWorkflowsOf({
   options: { namespace, loadedDataConverter: dataConverter },
 }: Client): WorkflowClient {
   return new WorkflowClient({ connection, namespace, dataConverter, queryRejectCondition: 'NOT_OPEN' });
+}
+
+/** A client that needs no key: it sends in the clear, and leaves what it receives as payloads. */
+export function keylessWorkflowsOf({
+  connection,
+  options: { namespace, loadedDataConverter },
+}: Client): WorkflowClient {
+  const payloadConverter = {
+    toPayload: (value: unknown) => defaultPayloadConverter.toPayload(value),
+    fromPayload: <T>(payload: Payload) => payload as T,
+  };
+  const dataConverter = { ...loadedDataConverter, payloadConverter, payloadCodecs: [] };
+  return new WorkflowClient({ connection, namespace, dataConverter });
 }

@@ -1,15 +1,17 @@
 import { type Client, type WorkflowExecutionDescription, WorkflowNotFoundError } from '@temporalio/client';
+import { namingWorkflow } from './encryption/missing-key.js';
 
-/** A workflow's latest run. Undefined if Temporal has none. */
+/** A workflow's latest run, or the given one. Undefined if Temporal has none. */
 export async function describeIfAny(
   client: Client,
   workflowId: string,
+  runId?: string,
 ): Promise<WorkflowExecutionDescription | undefined> {
   try {
-    return await client.workflow.getHandle(workflowId).describe();
+    return await client.workflow.getHandle(workflowId, runId).describe();
   } catch (error) {
     if (error instanceof WorkflowNotFoundError) return undefined;
-    throw error;
+    return namingWorkflow(workflowId)(error);
   }
 }
 

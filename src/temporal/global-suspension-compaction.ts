@@ -1,5 +1,6 @@
 import type { Client } from '@temporalio/client';
 import { WorkflowExecutionAlreadyStartedError, WorkflowNotFoundError } from '@temporalio/common';
+import { codecOf } from './encryption/codec.js';
 import { type GlobalSuspension, type Checkpoint, COMPACTED, readGlobalSuspension } from './global-suspension.js';
 import { GLOBAL_SUSPENSION_ID } from '../protocol/ids.js';
 
@@ -25,9 +26,21 @@ export async function startGlobalSuspension(client: Client, globalState: GlobalS
   }
 }
 
-/** The run is terminated before it is read for the last time, so no signal can fall between it and its successor. */
 export async function compactIfLong(client: Client, { state, controls, runId }: GlobalSuspension): Promise<void> {
-  if (state === 'ended' || (state === 'open' && controls.length < MAX_CONTROLS)) return;
+  if (state === 'compacted' || (state === 'open' && controls.length >= MAX_CONTROLS)) await compact(client, runId);
+}
+
+/**
+ * A run may last for years, and every gate needs all of its keys. Its successor needs only our first. Only people's
+ * controls do this: workers in mid-rotation would take turns for ever.
+ */
+export async function compactIfKeyIsOld(client: Client, { state, keyIds, runId }: GlobalSuspension): Promise<void> {
+  const [first] = codecOf(client).keyIds;
+  if (state === 'open' && keyIds.some((id) => id !== first)) await compact(client, runId);
+}
+
+/** The run is terminated before it is read for the last time, so no signal can fall between it and its successor. */
+async function compact(client: Client, runId: string | undefined): Promise<void> {
   try {
     await client.workflow.getHandle(GLOBAL_SUSPENSION_ID, runId).terminate(COMPACTED);
   } catch (error) {

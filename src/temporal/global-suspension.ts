@@ -12,7 +12,10 @@ import {
   liftSuspensions,
   type Suspension,
 } from '../protocol/suspensions.js';
-import { decodePayload, type HistoryEvent, historyOf, signalIn } from './history.js';
+import { keyIdOf } from './encryption/codec.js';
+import { payloadsIn } from './encryption/events.js';
+import { MissingKeyError } from './encryption/missing-key.js';
+import { decodePayload, decrypted, encryptedHistoryOf, type HistoryEvent, signalIn } from './history.js';
 
 /**
  * The global suspension (`suspend --all` or `-l`): a workflow that no worker runs. Its state is its input and the
@@ -26,6 +29,10 @@ export interface GlobalSuspension {
   state: 'open' | 'compacted' | 'ended';
   runId?: string;
   checkpoint: Checkpoint;
+  /** The keys that it takes to read this workflow run. */
+  keyIds: string[];
+  /** Why the controls of an `ended` run are not known. */
+  missingKey?: MissingKeyError;
 }
 
 export interface GlobalControl extends Control {
@@ -46,6 +53,7 @@ export interface Checkpoint {
 export const COMPACTED = 'Compacted by Tidegate: the next run of this workflow holds its suspensions';
 
 const LISTED = 5;
+const NO_CHECKPOINT: Checkpoint = { suspensions: [], count: 0, requestIds: [] };
 
 /** Why a `resume` finds nothing to lift. It names the suspensions that stand, none of which it means. */
 export function nothingToResume(selector: string | undefined, standing: Suspension[] = []): Ack {
@@ -59,22 +67,38 @@ export function nothingToResume(selector: string | undefined, standing: Suspensi
 
 /** Reads the latest run of the global suspension, or the given one. */
 export async function readGlobalSuspension(client: Client, now: number, runId?: string): Promise<GlobalSuspension> {
-  const events = await historyOf(client, GLOBAL_SUSPENSION_ID, runId);
+  const events = await encryptedHistoryOf(client, GLOBAL_SUSPENSION_ID, runId);
   const started = events[0]?.workflowExecutionStartedEventAttributes;
   const terminated = events.at(-1)?.workflowExecutionTerminatedEventAttributes;
   const state = terminated?.reason === COMPACTED ? 'compacted' : started && !terminated ? 'open' : 'ended';
+  const keyIds = [...new Set(events.flatMap(payloadsIn).flatMap((payload) => keyIdOf(payload) ?? []))];
+  try {
+    decrypted(client, GLOBAL_SUSPENSION_ID, events);
+  } catch (error) {
+    if (state !== 'ended' || !(error instanceof MissingKeyError)) throw error;
+    return { suspensions: [], controls: [], state, checkpoint: NO_CHECKPOINT, keyIds, missingKey: error };
+  }
   const checkpoint = checkpointIn(started?.input?.payloads?.[0], state);
   const { suspensions, controls } = foldSignals(checkpoint, events);
   const standing = state === 'ended' ? [] : inForce(suspensions, now).map((one) => ({ ...one, all: true }));
-  return { suspensions: standing, controls, state, checkpoint, runId: started?.originalExecutionRunId ?? undefined };
+  return {
+    suspensions: standing,
+    controls,
+    state,
+    checkpoint,
+    keyIds,
+    runId: started?.originalExecutionRunId ?? undefined,
+  };
 }
 
 /** A run that has ended holds nothing, so terminating it is the way out when its input cannot be decoded. */
 function checkpointIn(input: Payload | undefined, state: GlobalSuspension['state']): Checkpoint {
-  const empty = { suspensions: [], count: 0, requestIds: [] };
-  if (!input || (state === 'ended' && tryDecode(input) === UNDECODABLE)) return empty;
+  if (!input || (state === 'ended' && tryDecode(input) === UNDECODABLE)) return NO_CHECKPOINT;
   const remedy = 'Terminate that workflow, which resumes every plan, and then suspend again if need be.';
-  return { ...empty, ...(decodePayload(input, `The input of workflow ${GLOBAL_SUSPENSION_ID}`, remedy) as object) };
+  return {
+    ...NO_CHECKPOINT,
+    ...(decodePayload(input, `The input of workflow ${GLOBAL_SUSPENSION_ID}`, remedy) as object),
+  };
 }
 
 function foldSignals(

@@ -7,6 +7,7 @@ import type { AuditEntry } from '../protocol/status.js';
 import { shorten, visible } from '../protocol/text.js';
 import { codecOf } from './encryption/codec.js';
 import { decryptEvent } from './encryption/events.js';
+import { namingWorkflow } from './encryption/missing-key.js';
 import { GRPC } from './grpc-status.js';
 
 // Raw history, read without a worker. Every payload that the SDK does not decode for us is decoded here.
@@ -15,8 +16,17 @@ export type HistoryEvent = NonNullable<Awaited<ReturnType<WorkflowHandle['fetchH
 
 /** Empty if Temporal has no such run. */
 export async function historyOf(client: Client, workflowId: string, runId?: string): Promise<HistoryEvent[]> {
+  return decrypted(client, workflowId, await encryptedHistoryOf(client, workflowId, runId));
+}
+
+/** Decrypts the events in place. Throws MissingKeyError. */
+export function decrypted(client: Client, workflowId: string, events: HistoryEvent[]): HistoryEvent[] {
   const codec = codecOf(client);
-  return (await encryptedHistoryOf(client, workflowId, runId)).map((event) => decryptEvent(codec, event));
+  try {
+    return events.map((event) => decryptEvent(codec, event));
+  } catch (error) {
+    return namingWorkflow(workflowId)(error);
+  }
 }
 
 /** As Temporal stores it. */
@@ -48,7 +58,7 @@ export async function* newestFirst(
   let nextPageToken: Uint8Array | undefined;
   do {
     const page = await client.workflowService.getWorkflowExecutionHistoryReverse({ ...request, nextPageToken });
-    for (const event of page.history?.events ?? []) yield decryptEvent(codecOf(client), event);
+    for (const event of page.history?.events ?? []) yield* decrypted(client, workflowId, [event]);
     nextPageToken = page.nextPageToken;
   } while (nextPageToken?.length);
 }

@@ -4,6 +4,7 @@ import { mkdtemp, open, rm, symlink } from 'node:fs/promises';
 import { connect, type Socket } from 'node:net';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { environmentForPrograms } from '../../adapters/process/environment.js';
 import { findProgram } from '../../adapters/programs/index.js';
 import { tryLock } from '../../adapters/servers/file-lock.js';
 import { builtFile } from '../../built-file.js';
@@ -86,7 +87,7 @@ async function dial(folder: string): Promise<Socket> {
 
 /** False when the lock is taken: a daemon or its server is starting, running or stopping. */
 async function startDaemon(folder: string, env: NodeJS.ProcessEnv): Promise<boolean> {
-  const program = await findProgram('temporal', env);
+  const program = await findProgram('temporal', environmentForPrograms(env));
   const lock = await tryLock(join(folder, FILES.lock));
   if (!lock) return false;
   try {
