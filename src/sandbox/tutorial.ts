@@ -46,7 +46,7 @@ spec:
         selector: pool=${WORKERS.pool}
         version: "1.34"
         skipMinors: true
-        job: { image: sandbox/upgrade }
+        job: { image: sandbox/upgrade, backoffLimit: 0 }
     - name: ${RELEASE.name}
       release:
         name: ${RELEASE.name}

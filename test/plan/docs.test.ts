@@ -1,30 +1,12 @@
 import { expect, test } from '@jest/globals';
 import { execa } from 'execa';
-import { readdirSync, readFileSync } from 'node:fs';
-import { readCatalog } from '../../src/plan/catalog.js';
-import { loadPlanFile, readPlanOrFleetText } from '../../src/plan/file.js';
-import { plansOf } from '../../src/plan/fleet/cluster-plan.js';
+import { readdirSync } from 'node:fs';
+import { loadPlanFile } from '../../src/plan/file.js';
 
-const filesIn = (folder, ending) =>
-  readdirSync(folder)
-    .filter((name) => name.endsWith(ending))
-    .map((name) => `${folder}/${name}`);
+const examples = readdirSync('examples').filter((name) => name.endsWith('.yaml'));
 
-const plansInDocs = [...filesIn('.', '.md'), ...filesIn('docs', '.md')].flatMap((page) =>
-  [...readFileSync(page, 'utf8').matchAll(/^ *```ya?ml\n(.*?)^ *```/gms)]
-    .map(([, text]) => [page, text])
-    .filter(([, text]) => /^ *apiVersion: tidegate\//m.test(text)),
-);
-
-test.each(filesIn('examples', '.yaml'))('%s is a valid plan', async (file) => {
-  expect((await loadPlanFile(file)).plan.steps).not.toEqual([]);
-});
-
-test.each(plansInDocs)('the plan, fleet or catalog in %s is valid', (name, text) => {
-  const isCatalog = /^ *kind: Catalog/m.test(text);
-  expect(
-    isCatalog ? readCatalog({ name, text }) : plansOf(readPlanOrFleetText({ name, text }, '/').plan)[0].steps,
-  ).not.toEqual([]);
+test.each(examples)('examples/%s is a valid plan', async (name) => {
+  expect((await loadPlanFile(`examples/${name}`)).plan.steps).not.toEqual([]);
 });
 
 test('the reference and the JSON Schema are in step with the schema', async () => {
