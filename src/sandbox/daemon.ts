@@ -5,6 +5,7 @@ import { writeClusterPlan } from './cluster-plan.js';
 import type { Outcome } from './control.js';
 import { startSandbox } from './index.js';
 import { seed, writePlan } from './practice.js';
+import { prepareTutorial } from './tutorial.js';
 import { hasNextMinor } from './versions.js';
 
 const [folder, outcomeFile = '', kubernetes] = process.argv.slice(2);
@@ -22,6 +23,7 @@ try {
   const { kubeconfig, bin, charts, commandUrl, versions } = sandbox;
   const plan = await writePlan(sandbox);
   const clusterPlan = replaceable ? await writeClusterPlan(sandbox) : undefined;
+  if (replaceable) await prepareTutorial(sandbox);
   await publish({
     kubeconfig,
     repository: charts.url,

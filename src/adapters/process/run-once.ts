@@ -1,11 +1,10 @@
-import { execa } from 'execa';
 import { mkdir } from 'node:fs/promises';
 import { hostname } from 'node:os';
 import { setTimeout } from 'node:timers/promises';
-import { builtFile } from '../../built-file.js';
 import { messageOf, TidegateError } from '../../protocol/errors.js';
 import { isAlive, signalGroup } from './identity.js';
 import type { ProcessSpec, ProcessRecord } from './record.js';
+import { startSupervisor } from './spare-supervisor.js';
 import { livingChild, type ProcessEnd, type ProcessKey, pruneRecords, recordOf, stateOf } from './state.js';
 
 export interface RunRequest extends ProcessKey {
@@ -89,17 +88,7 @@ async function launch(request: RunRequest, record: ProcessRecord): Promise<Super
   request.signal?.throwIfAborted();
 
   const order: ProcessSpec = { directory, argv, env, stdin, cwd, timeoutMs, graceMs, secrets };
-  const subprocess = execa(process.execPath, [builtFile('adapters/process/supervisor.js')], {
-    input: JSON.stringify(order),
-    stdout: 'ignore',
-    stderr: 'ignore',
-    extendEnv: false,
-    env: {},
-    detached: true,
-    cleanup: false,
-    reject: false,
-  });
-  subprocess.unref();
+  const subprocess = startSupervisor(JSON.stringify(order));
   const gone = new AbortController();
   const supervisor: Supervisor = { gone: gone.signal };
   void subprocess.then(({ code, signal, exitCode }) => {

@@ -1,6 +1,7 @@
 import { execa } from 'execa';
 import { copyFile } from 'node:fs/promises';
 import { basename, join } from 'node:path';
+import { environmentForPrograms } from '../process/environment.js';
 import { CONDA_PACKAGES, type Program } from './catalog.js';
 import { isExecutable, searchPath } from './search-path.js';
 
@@ -22,7 +23,12 @@ export async function installFromConda(
   const prefix = join(draft, 'conda');
   const spec = `${CONDA_PACKAGES[name]}==${version}`;
   const args = ['create', '--yes', '--quiet', '--prefix', prefix, '--override-channels', '-c', 'conda-forge', spec];
-  const result = await execa(conda, args, { env, extendEnv: false, reject: false, timeout: TIME_LIMIT_MS });
+  const result = await execa(conda, args, {
+    env: environmentForPrograms(env),
+    extendEnv: false,
+    reject: false,
+    timeout: TIME_LIMIT_MS,
+  });
   if (result.failed) {
     const cause = result.stderr.trim().split('\n').at(-1)?.trim() || 'no reason given';
     throw new Error(`${basename(conda)} could not install ${spec}: ${cause}`);

@@ -57,6 +57,7 @@ async function unpack(archive: string, member: string, folder: string): Promise<
   const args = ['-xzf', archive, '--no-same-owner', '-C', folder, member];
   const { failed, stderr } = await execa('tar', args, {
     reject: false,
+    extendEnv: false,
     env: { PATH: `${process.env.PATH}:/usr/bin:/bin` },
   });
   if (failed) throw new Error(`tar could not unpack ${member} (${stderr.split('\n')[0] || 'is tar installed?'})`);
