@@ -2,6 +2,7 @@
 // Kubernetes or helm is a stand-in. It tells its parent when each hop begins and ends.
 import { Context } from '@temporalio/activity';
 import { DefaultLogger, Runtime } from '@temporalio/worker';
+import { Policy } from '../../dist/adapters/policy.js';
 import { BACKENDS, createActivities, createDependencies } from '../../dist/activities/index.js';
 import { builtFile } from '../../dist/built-file.js';
 import { runWorker } from '../../dist/temporal/worker.js';
@@ -11,7 +12,7 @@ const { taskQueue, version, hopMs } = JSON.parse(process.argv[2]);
 const { env } = process;
 
 const deps = createDependencies(
-  { env, home: env.TIDEGATE_HOME, allowsCommand: () => false },
+  { env, home: env.TIDEGATE_HOME, policy: new Policy({ commands: [] }) },
   {
     release: (given) => ({
       ...BACKENDS.release(given),

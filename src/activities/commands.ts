@@ -38,7 +38,7 @@ export interface CommandResult {
   log: string;
 }
 
-type CommandDependencies = Pick<Dependencies, 'env' | 'home' | 'allowsCommand'>;
+type CommandDependencies = Pick<Dependencies, 'env' | 'home' | 'policy'>;
 
 export const MAY_HAVE_BEGUN = 'may have been started by a worker that is gone, and is not run twice';
 
@@ -54,6 +54,7 @@ export async function runCommand(deps: CommandDependencies, request: CommandRequ
   const isNew = processState(key).state === 'never-started';
   if (isNew) {
     requireAllowed(deps, request.argv);
+    deps.policy.requireWords(variables);
     if (request.mayHaveBegun) {
       return { outcome: 'unknown', summary: MAY_HAVE_BEGUN, log: '' };
     }
@@ -86,11 +87,9 @@ export function forgetCommand(
   return forgetProcess(keyOf(deps, request));
 }
 
-export function requireAllowed(deps: Pick<Dependencies, 'allowsCommand'>, argv: readonly string[]): void {
-  if (deps.allowsCommand(argv)) return;
-  throw new TidegateError(
-    `this worker may not run the command ${oneLine(argv[0] ?? '')}; start it with \`tidegate worker --allow-commands\``,
-  );
+/** `argv` is as the plan wrote it, before placeholders are filled in. */
+export function requireAllowed({ policy }: Pick<Dependencies, 'policy'>, argv: readonly string[]): void {
+  policy.require({ key: 'commands', value: [...argv] });
 }
 
 /** Why a command could not start on this host. A program that is named by a placeholder cannot be looked for. */

@@ -1,6 +1,7 @@
 import type { Calendars } from '../adapters/calendars/calendars.js';
 import type { ChartRepositories } from '../adapters/charts/repositories.js';
 import type { Clusters } from '../adapters/kubernetes/clusters.js';
+import type { Policy } from '../adapters/policy.js';
 import type { CatalogLookup } from '../plan/catalog-model.js';
 import type { Step } from '../plan/model.js';
 import type { ProposeRequest } from '../protocol/steps/release.js';
@@ -15,8 +16,8 @@ export interface WorkerSettings {
   env: NodeJS.ProcessEnv;
   /** For subprocess records and caches; see `tidegateHome`. */
   home: string;
-  /** Whether this worker may run a plan's command, given as the plan wrote it, before placeholders are filled in. */
-  allowsCommand: (argv: readonly string[]) => boolean;
+  /** What it will do for a plan. */
+  policy: Policy;
   /** Laid over the built-in catalog and those of TIDEGATE_CATALOG. */
   catalogFiles?: readonly string[];
   /** The text of a hop's pull request. It is a preview, which is built on the activities and so is given to them. */

@@ -17,6 +17,7 @@ import { replacementActivities, type ReplacementActivities } from './nodes/repla
 import { notificationActivities, type NotificationActivities } from './notifications.js';
 import { Permits } from './permits.js';
 import { planActivities, type PlanActivities } from './plan.js';
+import { PolicyGuard } from './policy-guard.js';
 import { ProgressReports } from './progress-reports.js';
 import { providerActivities, type ProviderActivities, providerBackend } from './provider-steps/index.js';
 import { releaseBackend } from './release/backend.js';
@@ -38,10 +39,10 @@ type Backends = Record<Step['kind'], (deps: Dependencies) => StepBackend>;
 
 export function createDependencies(settings: WorkerSettings, backends: Backends = BACKENDS): Dependencies {
   let catalog: Promise<CatalogLookup> | undefined;
-  const calendars = new Calendars(settings.env);
+  const calendars = new Calendars(settings.env, settings.policy);
   const deps: Dependencies = {
     ...settings,
-    clusters: new Clusters(settings.env),
+    clusters: new Clusters(settings.env, settings.policy),
     charts: new ChartRepositories(settings),
     catalog: () => (catalog ??= openCatalog(settings.env, settings.catalogFiles)),
     calendars,
@@ -67,18 +68,21 @@ export type Activities = PlanActivities &
   SilenceActivities;
 
 export function createActivities(deps: Dependencies): Activities {
+  const guard = new PolicyGuard(deps);
+  const { precheckSoak, ...run } = runActivities(deps);
+  const { observeStep, ...plan } = planActivities(deps);
   return {
-    ...planActivities(deps),
+    // These serve no one step. What they do on a plan's word is judged where they do it.
+    ...plan,
     ...fleetActivities(deps),
-    ...hookActivities(deps),
     ...followActivities(deps),
     ...notificationActivities(deps),
-    ...nodeActivities(deps),
-    ...releaseActivities(deps),
-    ...providerActivities(deps),
-    ...replacementActivities(deps),
-    ...driftActivities(deps),
-    ...runActivities(deps),
-    ...silenceActivities(deps),
+    ...guard.serving([], { observeStep, ...hookActivities(deps), ...silenceActivities(deps) }),
+    ...guard.serving(['nodes'], { ...nodeActivities(deps), ...replacementActivities(deps) }),
+    ...guard.serving(['release'], releaseActivities(deps)),
+    ...guard.serving(['controlPlane', 'nodePool'], providerActivities(deps)),
+    ...guard.serving(['controlPlane', 'nodePool', 'nodes'], driftActivities(deps)),
+    ...guard.serving(['run'], run),
+    ...guard.serving(['wait'], { precheckSoak }),
   };
 }

@@ -3,7 +3,9 @@ import type { Cluster } from '../adapters/kubernetes/clusters.js';
 import type { InformerSpec } from '../adapters/kubernetes/informer.js';
 import { JOBS, NAMESPACES, type ObjectOf, PODS } from '../adapters/kubernetes/resources.js';
 import { lastLines, oneLine, Redactor } from '../adapters/redaction.js';
+import { valueAt } from '../plan/json.js';
 import type { Job, Step } from '../plan/model.js';
+import { jobUses } from '../plan/policy/job-uses.js';
 import { actionsOf } from '../plan/steps/index.js';
 import { formatDuration } from '../protocol/duration.js';
 import { messageOf, TidegateError } from '../protocol/errors.js';
@@ -52,6 +54,7 @@ export async function withLog(message: string, end: ActionEnd): Promise<string> 
   return log === '' || end.summary.endsWith(log) ? message : `${message}. Last lines:\n${log}`;
 }
 
+/** Every Job is made from one of these, so this is where the policy judges it. */
 export function jobRequestOf(
   deps: Dependencies,
   unit: Unit,
@@ -63,8 +66,19 @@ export function jobRequestOf(
   const variables = variablesOf(deps, unit);
   const job = fillPlaceholders(action.job, variables);
   const request = { ...action, job, plan, run, unit: unit.unit, ticket: unit.ticket, version, variables };
-  if (!node || !own) return request;
-  return { ...request, node: { ...own, isWindows: node.labels['kubernetes.io/os'] === 'windows' } };
+  const placed =
+    node && own ? { ...request, node: { ...own, isWindows: node.labels['kubernetes.io/os'] === 'windows' } } : request;
+  requireAllowedJob(deps, action.job, placed);
+  return placed;
+}
+
+/** The image is that of the manifest, since a version may change which one it is. The rest is judged as it is written. */
+function requireAllowedJob({ policy }: Dependencies, written: Job, request: JobRequest): void {
+  if (!policy.file) return;
+  policy.requireWords(request.variables);
+  const image = String(valueAt(jobManifest(request), ['spec', 'template', 'spec', 'containers', 0, 'image']));
+  const container = (request.purpose === 'prepare' && written.prepare) || written;
+  policy.require(...jobUses(written, { ...container, image }, { isOnNode: request.node !== undefined }));
 }
 
 export async function requireJobNamespaces(cluster: Cluster, step: Step): Promise<void> {

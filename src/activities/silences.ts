@@ -21,7 +21,7 @@ export interface SilenceActivities {
 }
 
 export function silenceActivities(deps: Dependencies): SilenceActivities {
-  const http = new HttpClient(deps.env);
+  const http = HttpClient.boundBy(deps, 'urls.silences');
   const leasesOf = (unit: Unit): Lease[] =>
     (unit.step.silence ?? []).flatMap((it, index) => leaseOf(deps, http, unit, [it, index]) ?? []);
   const troublesOf = async (unit: Unit, work: (lease: Lease) => Promise<string | undefined>): Promise<string[]> =>

@@ -17,6 +17,8 @@ export interface FleetPreviewOptions {
   only?: string;
   /** The task queue of clusters that name none. Without one they are previewed on this host. */
   taskQueue?: string;
+  /** What a policy on this host refuses in a cluster's plan. It is asked beside the cluster's own workers. */
+  refusalsOf?: (document: unknown) => Finding[];
   ask: (taskQueue: string | undefined, request: PreviewRequest) => Promise<Preview>;
 }
 
@@ -63,7 +65,7 @@ function lastWaveFor({ waves }: Fleet, only: string | undefined): number {
 async function previewCluster(
   fleet: Fleet,
   { wave, cluster, reached }: { wave: Wave; cluster: FleetCluster; reached?: Reached[] },
-  { ask, settings, ...options }: FleetPreviewOptions,
+  { ask, settings, refusalsOf, ...options }: FleetPreviewOptions,
 ): Promise<ClusterPreview> {
   const { name, taskQueue = options.taskQueue } = cluster;
   const { document, unqualified: causes } = qualify(clusterDocument(fleet, wave.name, cluster), reached);
@@ -74,6 +76,8 @@ async function previewCluster(
   }));
   const named = (finding: Finding): Finding => ({ ...finding, step: `${name}/${finding.step}` });
   try {
+    const refusals = refusalsOf?.(document) ?? [];
+    if (refusals.length > 0) return { name, taskQueue, blockers: refusals.map(named), warnings: [] };
     const preview = await ask(taskQueue, { document, settings });
     return {
       name,

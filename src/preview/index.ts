@@ -28,12 +28,13 @@ export function previewPlan(plan: Plan, options: PreviewOptions): Promise<Previe
     // Here a bad catalog is bad input. Within a step it would pass for a blocker.
     await simulated.deps.catalog();
     const { kubernetes, cluster } = simulated;
+    simulated.judge({ ...plan, steps: needed });
     const steps: StepPreview[] = [];
     for (const step of needed) {
       const diff = options.diff && shown.includes(step.name);
       steps.push(await previewStep(simulated, plan, step, { ...options, diff }));
     }
-    const schedules = await readSchedules({ ...plan, steps: needed }, options.env, options.from);
+    const schedules = await readSchedules({ ...plan, steps: needed }, options.env, options.from, simulated.deps.policy);
     reportSchedules(simulated, schedules, shown);
     const { windows, ...forecast } = forecastWindows(simulated, schedules.plan, steps, options);
     const isShown = ({ name }: { name: string }): boolean => shown.includes(name);
@@ -69,7 +70,8 @@ async function previewStep(
 ): Promise<StepPreview> {
   const { name } = step;
   settings.onProgress?.(name);
-  findMissingPrograms(simulated, step);
+  // Looking would tell which files a worker has.
+  if (!simulated.isRefused(name)) findMissingPrograms(simulated, step);
   for (const argv of commandsOf(step))
     await simulated.attempt(name, () => Promise.resolve(requireAllowed(simulated.deps, argv)));
   switch (step.kind) {

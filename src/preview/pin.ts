@@ -40,5 +40,5 @@ async function pinRelease(simulated: SimulatedCluster, step: ReleaseStep): Promi
 
 async function pinNodes({ deps, ref }: SimulatedCluster, { nodes: { channel } }: NodeStep): Promise<StepEdit['keys']> {
   if (channel === undefined) return {};
-  return { channel: undefined, version: await resolveChannel(deps.env, channel, ref.cluster) };
+  return { channel: undefined, version: await resolveChannel(deps.env, channel, ref.cluster, deps.policy) };
 }

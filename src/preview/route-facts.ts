@@ -115,7 +115,7 @@ export async function readChannels(
 ): Promise<RouteRequest['channels']> {
   const answers = new Map<string, Promise<string>>();
   function ask(channel: string): Promise<string> {
-    if (!answers.has(channel)) answers.set(channel, resolveChannel(deps.env, channel, ref.cluster));
+    if (!answers.has(channel)) answers.set(channel, resolveChannel(deps.env, channel, ref.cluster, deps.policy));
     return answers.get(channel) as Promise<string>;
   }
   const versions = [cluster.kubernetes, ...cluster.nodes.map((node) => node.kubeletVersion)];

@@ -1,3 +1,4 @@
+import type { Policy } from '../adapters/policy.js';
 import { plansOf } from '../plan/fleet/cluster-plan.js';
 import type { Fleet } from '../plan/fleet/model.js';
 import type { Calendar, CalendarReading, Plan } from '../plan/model.js';
@@ -15,9 +16,14 @@ export interface ReadSchedules {
   cutAt: number;
 }
 
-export async function readSchedules(plan: Plan, env: NodeJS.ProcessEnv, now: number): Promise<ReadSchedules> {
+export async function readSchedules(
+  plan: Plan,
+  env: NodeJS.ProcessEnv,
+  now: number,
+  policy?: Policy,
+): Promise<ReadSchedules> {
   const { schedule } = plan;
-  const readings = await read(schedule.calendars ?? [], env, now);
+  const readings = await read(schedule.calendars ?? [], env, now, policy);
   const steps = plan.steps.map((step) => ({ ...step, schedule: withEvents(step.schedule, readings) }));
   return {
     plan: { ...plan, schedule: withEvents(schedule, readings), steps },
@@ -39,9 +45,14 @@ async function warningsOf(plan: Plan, now: number): Promise<string[]> {
   return [...unreadable, ...warnings];
 }
 
-async function read(calendars: Calendar[], env: NodeJS.ProcessEnv, now: number): Promise<CalendarReading[]> {
+async function read(
+  calendars: Calendar[],
+  env: NodeJS.ProcessEnv,
+  now: number,
+  policy?: Policy,
+): Promise<CalendarReading[]> {
   if (calendars.length === 0) return [];
   // Loaded late, so that the quick commands stay quick for a plan that has no calendar.
   const { Calendars } = await import('../adapters/calendars/calendars.js');
-  return new Calendars(env).read(calendars, now);
+  return new Calendars(env, policy).read(calendars, now);
 }

@@ -6,7 +6,9 @@ import { Forecast } from '../activities/release/preflight/forecast.js';
 import type { Position } from '../activities/release/preflight/index.js';
 import { type ApiScan, removalsIn, scanReleases } from '../activities/release/removed-apis.js';
 import type { Cluster } from '../adapters/kubernetes/clusters.js';
+import { UNRESTRICTED } from '../adapters/policy.js';
 import type { Plan, Step } from '../plan/model.js';
+import { stepUses } from '../plan/policy/uses.js';
 import { TidegateError } from '../protocol/errors.js';
 import type { Obstacle } from '../protocol/reasons.js';
 import type { RunRef } from '../protocol/units.js';
@@ -16,16 +18,15 @@ import { isGoneIn } from '../rules/release/removed-apis.js';
 import type { Finding } from './report.js';
 import { Snapshot } from './snapshot.js';
 
-export type Host = Pick<Dependencies, 'env' | 'home' | 'catalogFiles'> & Partial<Pick<Dependencies, 'allowsCommand'>>;
+export type Host = Pick<Dependencies, 'env' | 'home' | 'catalogFiles'> & Partial<Pick<Dependencies, 'policy'>>;
 
 /** Runs `work` on a plan's cluster, with this host's kubeconfig. */
 export async function simulating<T>(
   plan: Plan,
-  { env, home, catalogFiles, allowsCommand = () => true }: Host,
+  { env, home, catalogFiles, policy = UNRESTRICTED }: Host,
   work: (simulated: SimulatedCluster) => Promise<T>,
 ): Promise<T> {
-  // Whether a worker would allow a command is for that worker to say.
-  const deps = createDependencies({ env, home, catalogFiles, allowsCommand });
+  const deps = createDependencies({ env, home, catalogFiles, policy });
   try {
     const cluster = deps.clusters.get(plan.context);
     const ref = { plan: plan.name, run: 'preview', context: plan.context, cluster: await cluster.uid() };
@@ -51,6 +52,8 @@ export class SimulatedCluster {
   followsSteps = false;
   /** Where earlier steps leave their releases, by `namespace/name`. */
   readonly #releases = new Map<string, Position & { chartName: string }>();
+  /** The steps that the policy refuses. */
+  #refused: string[] = [];
   #snapshot?: Promise<Snapshot>;
   #scan?: Promise<ApiScan>;
 
@@ -121,8 +124,22 @@ export class SimulatedCluster {
     }
   }
 
-  /** What would halt a run is a blocker here, and the preview goes on. */
+  /** Records all that the policy refuses in a plan. */
+  judge(plan: Plan): void {
+    const { policy, env } = this.deps;
+    for (const { step = plan.steps[0]?.name ?? '', message } of policy.planRefusals(plan, env))
+      this.block({ step, kind: 'step', message });
+    const refused = policy.file ? plan.steps.filter((step) => policy.refusals(stepUses(step, env)).length > 0) : [];
+    this.#refused = refused.map(({ name }) => name);
+  }
+
+  isRefused(step: string): boolean {
+    return this.#refused.includes(step);
+  }
+
+  /** What would halt a run is a blocker here, and the preview goes on. Nothing is tried for a step that is refused. */
   async attempt(step: string, work: () => Promise<unknown>): Promise<void> {
+    if (this.isRefused(step)) return;
     try {
       await work();
     } catch (error) {

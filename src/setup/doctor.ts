@@ -1,6 +1,10 @@
 import { helmOnPath, vetHelm } from '../adapters/helm/helm.js';
 import { Clusters } from '../adapters/kubernetes/clusters.js';
+import type { Policy } from '../adapters/policy.js';
+import { environmentForPrograms } from '../adapters/process/environment.js';
 import { searchPath } from '../adapters/programs/search-path.js';
+import { plansOf } from '../plan/fleet/cluster-plan.js';
+import type { Fleet } from '../plan/fleet/model.js';
 import { configuredTarget } from '../temporal/target.js';
 import { Tidegate } from '../client/tidegate.js';
 import { notPolled, recentPollers, workerCommand } from '../temporal/pollers.js';
@@ -16,15 +20,33 @@ const ANSWER_WITHIN_MS = 8000;
 export interface Examination {
   env: NodeJS.ProcessEnv;
   plan?: Plan;
+  /** A fleet has many clusters, so only its policy is checked. */
+  fleet?: Fleet;
+  policy?: Policy;
   context?: string;
   taskQueue?: string;
 }
 
 /** Changes nothing, and starts and installs nothing. */
 export async function examine(examination: Examination): Promise<Finding[]> {
-  return (
-    await Promise.all([checkTemporal, checkCluster, checkHelm, checkGit].map((check) => check(examination)))
-  ).flat();
+  const checks = examination.fleet ? [] : [checkTemporal, checkCluster, checkHelm, checkGit];
+  return [...(await Promise.all(checks.map((check) => check(examination)))).flat(), ...checkPolicy(examination)];
+}
+
+function checkPolicy({ env, policy, plan, fleet }: Examination): Finding[] {
+  if (!policy?.file) return [];
+  const given = fleet ?? plan;
+  const refusals = new Set(
+    (given ? plansOf(given) : []).flatMap((it) => policy.planRefusals(it, env).map(({ message }) => message)),
+  );
+  if (refusals.size === 0) {
+    const message = given ? `${policy.file.name} allows all that ${given.name} names` : `${policy.file.name} is valid`;
+    return [{ name: 'policy', status: 'ok', message }];
+  }
+  return [...refusals].map((refusal) => {
+    const [message = '', remedy] = refusal.split(/; to allow it, (.*)/);
+    return { name: 'policy', status: 'failed', message, remedy: `To allow it, ${remedy}` };
+  });
 }
 
 async function checkTemporal({
@@ -87,7 +109,13 @@ async function checkHelm({ env, plan }: Examination): Promise<Finding[]> {
   }
   try {
     const program = helmOnPath(env);
-    return [{ name: 'helm', status: 'ok', message: `${program} is version ${await vetHelm(program, env)}` }];
+    return [
+      {
+        name: 'helm',
+        status: 'ok',
+        message: `${program} is version ${await vetHelm(program, environmentForPrograms(env))}`,
+      },
+    ];
   } catch (error) {
     const isNeeded = plan?.steps.some((it) => it.kind === 'release' && (!it.release.via || it.release.test)) ?? true;
     if (isNeeded) return [failure('helm', error)];

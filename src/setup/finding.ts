@@ -2,7 +2,7 @@ import { messageOf } from '../protocol/errors.js';
 
 /** One line of `tidegate doctor`. */
 export interface Finding {
-  name: 'temporal' | 'workers' | 'cluster' | 'rbac' | 'helm' | 'git';
+  name: 'temporal' | 'workers' | 'cluster' | 'rbac' | 'helm' | 'git' | 'policy';
   status: 'ok' | 'warning' | 'failed' | 'skipped';
   message: string;
   remedy?: string;

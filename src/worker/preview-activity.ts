@@ -8,7 +8,7 @@ import { bytesOf } from '../protocol/text.js';
 /** Temporal refuses a payload of 2 MB. */
 const MAX_BYTES = 1.5 * 2 ** 20;
 
-/** The `previewPlan` activity. It runs only the commands that this worker allows. */
+/** The `previewPlan` activity. It is bound by the worker's policy. */
 export function previewActivity(worker: WorkerSettings): (request: PreviewRequest) => Promise<Preview> {
   return async ({ document, settings: { diff, from, hopMs, nodeMs } }) => {
     const { previewPlan } = await import('../preview/index.js');

@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { failingChecks } from '../../src/activities/health/checks.js';
 import { whyNotTrue } from '../../src/adapters/checks/cel.js';
 import { Clusters } from '../../src/adapters/kubernetes/clusters.js';
+import { Policy, UNRESTRICTED } from '../../src/adapters/policy.js';
 import { scratchFolder } from '../../src/adapters/servers/scratch-folder.js';
 import { eventually, eventuallyPasses } from '../support/eventually.js';
 import { startPrometheus } from '../support/prometheus.js';
@@ -42,7 +43,7 @@ beforeAll(async () => {
     clusters: new Clusters(env),
     env,
     home: join(sandbox.folder, 'home'),
-    allowsCommand: ([name]) => name === 'sh',
+    policy: UNRESTRICTED,
   };
   ref = { plan: 'p', run: 'r', cluster: await deps.clusters.get().uid() };
 });
@@ -210,9 +211,14 @@ describe('command', () => {
       /^command check `sh .*`: it exited with code 2: \[redacted\]$/,
     ],
     [['sh', '-c', 'sleep 100'], 100, /did not end within 100ms$/],
-    [['true'], 60_000, /--allow-commands/],
   ])('%j', async (argv, timeoutMs, verdict) => {
     expect(await verdictOn({ kind: 'command', argv, timeoutMs })).toMatch(verdict);
+  });
+
+  test.concurrent('one that the worker may not run is an obstacle that says so', async () => {
+    const bound = { ...deps, policy: new Policy({ commands: [] }) };
+    const [obstacle] = await failingChecks(bound, ref, [{ kind: 'command', argv: ['true'], timeoutMs: 60_000 }]);
+    expect(obstacle.message).toContain('--allow-commands');
   });
 
   test.concurrent('it runs on every look, and a clock in its output does not change the obstacle', async () => {

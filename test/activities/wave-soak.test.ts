@@ -7,13 +7,14 @@ import { precheckWave, startMonitor } from '../../src/activities/fleet/soak.js';
 import { FRESH_MS } from '../../src/activities/health/cluster-view.js';
 import { createDependencies } from '../../src/activities/index.js';
 import { Informer } from '../../src/adapters/kubernetes/informer.js';
+import { UNRESTRICTED } from '../../src/adapters/policy.js';
 import { eventually } from '../support/eventually.js';
 import { isolate, useSandbox } from '../support/sandbox.js';
 
 let sandbox, deps;
 useSandbox((started) => {
   sandbox = started;
-  deps = createDependencies({ env: sandbox.env, home: join(sandbox.folder, 'home'), allowsCommand: () => false });
+  deps = createDependencies({ env: sandbox.env, home: join(sandbox.folder, 'home'), policy: UNRESTRICTED });
 });
 afterAll(() => deps?.clusters.close());
 

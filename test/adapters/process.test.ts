@@ -15,6 +15,7 @@ import { hostname, tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { runCommand } from '../../src/activities/commands.js';
 import { fillPlaceholders } from '../../src/activities/variables.js';
+import { Policy, UNRESTRICTED } from '../../src/adapters/policy.js';
 import { identify, isAlive } from '../../src/adapters/process/identity.js';
 import { runOnce } from '../../src/adapters/process/run-once.js';
 import { processState, pruneRecords, recordOf } from '../../src/adapters/process/state.js';
@@ -180,7 +181,7 @@ function command(argv, env = {}) {
   const deps = {
     home: mkdtempSync(join(root, 'home-')),
     env: { PATH: process.env.PATH, ...env },
-    allowsCommand: () => true,
+    policy: UNRESTRICTED,
   };
   const unit = { ref: { plan: 'p', run: 'r' }, unit: 'node/w1', ticket: 't1' };
   const variables = { TIDEGATE_NODE: 'w1', TIDEGATE_VERSION: 'v1.2.3' };
@@ -205,7 +206,9 @@ test.concurrent("a command gets its node and version, no shell, and none of the 
 test.concurrent('a command runs once for each attempt id and purpose, and not when refused or in doubt', async () => {
   const runs = join(root, 'command-runs');
   const { deps, request } = command(['sh', '-c', 'echo ran >> "$0"; exit 4', runs]);
-  await expect(runCommand({ ...deps, allowsCommand: () => false }, request)).rejects.toThrow('--allow-commands');
+  await expect(runCommand({ ...deps, policy: new Policy({ commands: [] }) }, request)).rejects.toThrow(
+    '--allow-commands',
+  );
   await expect(runCommand(deps, { ...request, beforeStart: () => Promise.reject(new Error('shut')) })).rejects.toThrow(
     'shut',
   );

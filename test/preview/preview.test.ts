@@ -6,6 +6,7 @@ import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { createDependencies } from '../../src/activities/index.js';
 import { pinNodes } from '../../src/activities/nodes/pin.js';
+import { UNRESTRICTED } from '../../src/adapters/policy.js';
 import { readPlan } from '../../src/plan/read.js';
 import { previewPlan } from '../../src/preview/index.js';
 import { event, ics } from '../plan/calendars.js';
@@ -321,7 +322,7 @@ test('no preview has changed the cluster', async () => {
 
 test('a node step that removes an API in use halts when it begins, unless it accepts that', async () => {
   await sandbox.addNodes({ names: ['old'], version: 'v1.24.9', labels: { ...CONTROL_PLANE, pool: 'old' } });
-  const deps = createDependencies(host);
+  const deps = createDependencies({ ...host, policy: UNRESTRICTED });
   const ref = { plan: 'old', run: 'run', cluster: await deps.clusters.get().uid() };
   const activity = { cancellationSignal: new AbortController().signal };
   function pin(accept) {

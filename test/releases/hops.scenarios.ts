@@ -3,6 +3,7 @@ import { mkdir, readdir, readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { createDependencies } from '../../src/activities/index.js';
 import { checkReleaseStep } from '../../src/activities/release/pin.js';
+import { UNRESTRICTED } from '../../src/adapters/policy.js';
 import { readPlan } from '../../src/plan/read.js';
 import { planOf } from '../plan/plans.js';
 import { eventually } from '../support/eventually.js';
@@ -227,7 +228,7 @@ describe('before anything is changed', () => {
   test.concurrent('a version that was published a moment ago is found, though the list was just read', async () => {
     const app = new Subject(stack, 'fresh').publish(['1.0.0', '1.1.0'], CONFIG_ONLY);
     await app.install();
-    const deps = createDependencies({ env: stack.env, home: stack.home });
+    const deps = createDependencies({ env: stack.env, home: stack.home, policy: UNRESTRICTED });
     const { clusters } = deps;
     const ref = { plan: 'fresh', run: 'run', cluster: await clusters.get().uid() };
     function check(version) {

@@ -5,16 +5,18 @@ import { SingleFlight } from '../../adapters/checks/single-flight.js';
 import { httpFault } from '../../adapters/checks/web.js';
 import { type Access, accessFromSecret, secretsOf, shownUrl } from '../../adapters/http/access.js';
 import { HttpClient } from '../../adapters/http/client.js';
+import { PolicyRefusal } from '../../adapters/policy.js';
 import { environmentForPrograms, secretsIn } from '../../adapters/process/environment.js';
 import { runOnce } from '../../adapters/process/run-once.js';
 import { forgetProcess } from '../../adapters/process/state.js';
 import { oneLine, Redactor } from '../../adapters/redaction.js';
 import type { Check, ObjectRef } from '../../plan/model.js';
+import { checkUses, secretUses } from '../../plan/policy/uses.js';
 import { formatDuration } from '../../protocol/duration.js';
 import { messageOf, TidegateError } from '../../protocol/errors.js';
 import type { Obstacle } from '../../protocol/reasons.js';
 import type { RunRef } from '../../protocol/units.js';
-import { requireAllowed, resultOf } from '../commands.js';
+import { resultOf } from '../commands.js';
 import type { Dependencies } from '../dependencies.js';
 
 const MAX_MESSAGE_LENGTH = 600;
@@ -27,7 +29,7 @@ type CheckOwner = RunRef & { secrets?: () => Promise<string[]> };
 
 const checkers = new WeakMap<Dependencies, Checker>();
 
-/** Tries every check once, side by side. Whatever is not a clear pass is an obstacle; only `signal` makes it throw. */
+/** Tries every check once, side by side. Whatever is not a clear pass is an obstacle; only `signal` or a policy makes it throw. */
 export async function failingChecks(
   deps: Dependencies,
   ref: CheckOwner,
@@ -59,15 +61,16 @@ class Checker {
   readonly #reported = new Map<string, { fault: string; at: number }>();
 
   constructor(private readonly deps: Dependencies) {
-    this.#http = new HttpClient(deps.env);
+    this.#http = HttpClient.boundBy(deps, 'urls.checks');
   }
 
   faultOf(ref: CheckOwner, check: Check, signal?: AbortSignal): Promise<string | undefined> {
     const id = JSON.stringify([ref.plan, ref.context, ref.cluster, check]);
-    return this.#tries.join(id, (wanted) => this.#judge(ref, check, wanted, id).catch(messageOf), signal);
+    return this.#tries.join(id, (wanted) => this.#judge(ref, check, wanted, id).catch(faultIn), signal);
   }
 
   async #judge(ref: CheckOwner, check: Check, signal: AbortSignal, id: string): Promise<string | undefined> {
+    this.deps.policy.require(...checkUses(check));
     if (check.kind === 'command') {
       return this.#steadied(id, await commandFault(this.deps, check, (await ref.secrets?.()) ?? [], signal));
     }
@@ -98,13 +101,18 @@ class Checker {
   }
 }
 
+/** Waiting would not help a check that the policy refuses. */
+function faultIn(error: unknown): string {
+  if (error instanceof PolicyRefusal) throw error;
+  return messageOf(error);
+}
+
 async function commandFault(
   deps: Dependencies,
   { argv, timeoutMs }: Extract<Check, { kind: 'command' }>,
   secrets: string[],
   signal: AbortSignal,
 ): Promise<string | undefined> {
-  requireAllowed(deps, argv);
   const key = { home: deps.home, key: `check/${randomUUID()}` };
   const env = environmentForPrograms(deps.env);
   const end = await runOnce({
@@ -124,6 +132,7 @@ async function commandFault(
 }
 
 export async function accessOf(deps: Dependencies, ref: RunRef, credentials: ObjectRef): Promise<Access> {
+  deps.policy.require(...secretUses(credentials));
   const subject = `its Secret ${credentials.namespace}/${credentials.name}`;
   const data = await (await deps.clusters.forRun(ref)).readSecret(credentials);
   if (!data) throw new TidegateError(`${subject} does not exist; create it`);

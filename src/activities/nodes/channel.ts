@@ -2,6 +2,7 @@ import { unescape } from 'node:querystring';
 import { shownUrl } from '../../adapters/http/access.js';
 import { HttpClient } from '../../adapters/http/client.js';
 import { describeStatus } from '../../adapters/http/failures.js';
+import { type Policy, UNRESTRICTED } from '../../adapters/policy.js';
 import { TidegateError } from '../../protocol/errors.js';
 import { isKubernetesVersion } from '../../rules/nodes/version.js';
 
@@ -12,8 +13,13 @@ const VERSION = /^\w[\w.+~:-]{0,127}$/;
  * A release channel answers with a redirect whose last segment is the version, as k3s's and RKE2's do, or with the
  * version as text, as dl.k8s.io does. A redirect that keeps the last segment means that the channel has moved.
  */
-export async function resolveChannel(env: NodeJS.ProcessEnv, channel: string, cluster: string): Promise<string> {
-  const http = new HttpClient(env);
+export async function resolveChannel(
+  env: NodeJS.ProcessEnv,
+  channel: string,
+  cluster: string,
+  policy: Policy = UNRESTRICTED,
+): Promise<string> {
+  const http = HttpClient.boundBy({ env, policy }, 'urls.channels');
   const owner = new URL(channel);
   const request = { owner, headers: { 'x-suc-cluster-id': cluster }, timeoutMs: 10_000, maxBytes: 2 ** 20 };
   let url = owner;

@@ -2,7 +2,9 @@ import { Context } from '@temporalio/activity';
 import { randomUUID } from 'node:crypto';
 import pLimit from 'p-limit';
 import type { Cluster } from '../../adapters/kubernetes/clusters.js';
+import { PolicyRefusal } from '../../adapters/policy.js';
 import type { Action } from '../../plan/model.js';
+import { nodesUse } from '../../plan/policy/uses.js';
 import { TidegateError, TransientError } from '../../protocol/errors.js';
 import { type NodeUnit, nodeUnitName } from '../../protocol/steps/nodes.js';
 import { formatInstant } from '../../protocol/times.js';
@@ -37,6 +39,7 @@ export interface Answers {
 export async function askNodes(deps: Dependencies, rollout: Rollout, nodes: readonly NodeFacts[]): Promise<Answers> {
   const { when } = rollout.step.nodes;
   if (!when) return { due: [...nodes], notDue: [], remarks: [] };
+  deps.policy.require(nodesUse(rollout.step.nodes));
   const cluster = await deps.clusters.forRun(rollout.ref);
   const notDue = new Set<NodeFacts>();
   /** By name, until when. */
@@ -44,7 +47,8 @@ export async function askNodes(deps: Dependencies, rollout: Rollout, nodes: read
   const unanswered: string[] = [];
   async function sort(node: NodeFacts, action: Action): Promise<void> {
     const answer = await isDue(deps, rollout, node, action).catch((error: unknown) => {
-      if (!(error instanceof TidegateError) || error instanceof TransientError) throw error;
+      if (!(error instanceof TidegateError) || error instanceof TransientError || error instanceof PolicyRefusal)
+        throw error;
       unanswered.push(node.name);
     });
     const until = heldUntil(rollout, node, Date.now());

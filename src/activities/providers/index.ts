@@ -1,3 +1,4 @@
+import { clusterApiUses, eksUse } from '../../plan/policy/uses.js';
 import { type ProviderStep, upgradeIn } from '../../protocol/steps/provider.js';
 import type { RunRef } from '../../protocol/units.js';
 import type { Dependencies } from '../dependencies.js';
@@ -16,8 +17,10 @@ export function providerOf(
   const request = { deps, cluster: deps.clusters.get(ref.context), version, selector, signal };
   switch (target.kind) {
     case 'eks':
+      deps.policy.require(eksUse(target));
       return eksProvider({ ...request, target });
     case 'clusterApi':
+      deps.policy.require(...clusterApiUses(target));
       return clusterApiProvider({ ...request, target });
     case 'command':
     case 'job':

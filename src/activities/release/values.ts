@@ -5,6 +5,7 @@ import { tolerate } from '../../adapters/kubernetes/api-errors.js';
 import { readHelmValues } from '../../plan/helm-yaml.js';
 import { formatSize, LIMITS } from '../../plan/limits.js';
 import type { Release, Values, ValuesSource, VersionValues } from '../../plan/model.js';
+import { valuesUses } from '../../plan/policy/uses.js';
 import { appliesTo } from '../../plan/version-range.js';
 import { messageOf, TidegateError } from '../../protocol/errors.js';
 import { setAtPath } from '../../rules/values/path.js';
@@ -19,6 +20,7 @@ export interface ResolvedValues extends DeclaredValues {
 
 /** Reads a step's files, Secrets and ConfigMaps. The result must not leave the activity. */
 export async function resolveValues(release: LiveRelease): Promise<ResolvedValues> {
+  release.deps.policy.require(...valuesUses(release.spec));
   const secrets: string[] = [];
   async function read({ valuesFiles = [], valuesFrom = [], values }: Omit<VersionValues, 'versions'>): Promise<Values> {
     let laid = (await Promise.all(valuesFiles.map(readValuesFile))).reduce(mergeValues, {});

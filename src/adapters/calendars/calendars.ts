@@ -1,8 +1,10 @@
 import { LRUCache } from 'lru-cache';
 import { readCalendar } from '../../plan/calendar/ical/freezes.js';
 import type { Calendar, CalendarReading } from '../../plan/model.js';
+import { calendarUses } from '../../plan/policy/uses.js';
 import { messageOf } from '../../protocol/errors.js';
 import { HttpClient } from '../http/client.js';
+import { type Policy, UNRESTRICTED } from '../policy.js';
 import { oneLine } from '../redaction.js';
 import { readSource } from './source.js';
 
@@ -23,8 +25,11 @@ export class Calendars {
   readonly #http: HttpClient;
   readonly #cache = new LRUCache<string, Cached>({ max: MAX_CALENDARS });
 
-  constructor(private readonly env: NodeJS.ProcessEnv) {
-    this.#http = new HttpClient(env);
+  constructor(
+    private readonly env: NodeJS.ProcessEnv,
+    private readonly policy: Policy = UNRESTRICTED,
+  ) {
+    this.#http = HttpClient.boundBy({ env, policy }, 'urls.calendars');
   }
 
   /** One reading for each, which holds any error. `now` is the caller's clock, and also tells a reading's age. */
@@ -49,6 +54,7 @@ export class Calendars {
 
   async #fresh(calendar: Calendar, now: number): Promise<CalendarReading> {
     try {
+      this.policy.require(...calendarUses(calendar.source, this.env));
       return { calendar, ...readCalendar(await readSource(calendar.source, this.#http, this.env), calendar, now) };
     } catch (error) {
       return { calendar, error: oneLine(messageOf(error), MAX_CAUSE_LENGTH) };

@@ -5,6 +5,7 @@ import { CALENDAR_VARIABLE, isCalendarFile, parseFeed, shownSource } from '../..
 import { messageOf, TidegateError } from '../../protocol/errors.js';
 import type { HttpClient } from '../http/client.js';
 import { describeStatus } from '../http/failures.js';
+import { PolicyRefusal } from '../policy.js';
 
 /** With its retries. The gate is judged in a local activity, during which its plan answers nothing. */
 const TIMEOUT_MS = 10_000;
@@ -22,6 +23,7 @@ export async function readSource(
   try {
     return await (isCalendarFile(source) ? readLocal(source) : download(feedOf(source, env), http));
   } catch (error) {
+    if (error instanceof PolicyRefusal) throw error;
     const cause = FILE_CAUSES[(error as NodeJS.ErrnoException).code ?? ''] ?? messageOf(error);
     throw new TidegateError(
       cause

@@ -58,6 +58,11 @@ export class Chart {
     return /\blookup\s+["($.]/.test(this.templates);
   }
 
+  /** Whether any file has that text. `tpl` can make a template of each, values.yaml included. */
+  mentions(pattern: RegExp): boolean {
+    return [...this.files.values()].some((content) => pattern.test(content.toString()));
+  }
+
   /** The files in crds/, also of subcharts that the values may disable. */
   get crdFiles(): string[] {
     return this.textsOf(CRD_FILE);

@@ -5,6 +5,7 @@ import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { TidegateError } from '../../protocol/errors.js';
 import { type Access, accessFromSecret, authorizationIn, basicAuthorization } from '../http/access.js';
+import { environmentForPrograms } from '../process/environment.js';
 import { fieldsOf, jsonFields, textOf } from './fields.js';
 
 export interface RegistryAccess extends Access {
@@ -98,7 +99,13 @@ async function helperLogin(
   const helper = textOf(entryFor(config.credHelpers, host) ?? config.credsStore);
   if (!/^[\w.-]+$/.test(helper)) return undefined;
   const input = isDockerHub(host) ? 'https://index.docker.io/v1/' : host;
-  const options = { input, env, extendEnv: false, timeout: HELPER_MS, reject: false } as const;
+  const options = {
+    input,
+    env: environmentForPrograms(env),
+    extendEnv: false,
+    timeout: HELPER_MS,
+    reject: false,
+  } as const;
   const { failed, stdout } = await execa(`docker-credential-${helper}`, ['get'], options);
   // A helper also fails when it has nothing for this host, which a public registry does not mind.
   const { Username: username, Secret: password } = jsonFields(failed ? '' : stdout);

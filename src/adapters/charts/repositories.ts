@@ -1,8 +1,10 @@
 import pLimit from 'p-limit';
 import { join } from 'node:path';
+import { chartUse } from '../../plan/policy/uses.js';
 import { TransientError } from '../../protocol/errors.js';
 import type { Hop } from '../../protocol/steps/release.js';
 import { HttpClient } from '../http/client.js';
+import { type Policy, UNRESTRICTED } from '../policy.js';
 import { Archives, digestOf } from './archives.js';
 import { forOtherHosts, registryAccess, repositoryAccess } from './credentials.js';
 import { IndexRepositories } from './index-repositories.js';
@@ -29,17 +31,29 @@ const CONCURRENCY = 6;
 /** One interface to HTTP indexes and OCI registries. Keep one for a process: it shares and caches fetches. */
 export class ChartRepositories {
   readonly #env: NodeJS.ProcessEnv;
+  readonly #policy: Policy;
   readonly #archives: Archives;
   readonly #signatures: Signatures;
   readonly #indexes: IndexRepositories;
   readonly #registries: Registries;
 
   /** `signal` ends all its requests. */
-  constructor({ env, home, signal }: { env: NodeJS.ProcessEnv; home: string; signal?: AbortSignal }) {
-    const http = new HttpClient(env, signal);
+  constructor({
+    env,
+    home,
+    signal,
+    policy = UNRESTRICTED,
+  }: {
+    env: NodeJS.ProcessEnv;
+    home: string;
+    signal?: AbortSignal;
+    policy?: Policy;
+  }) {
+    const http = HttpClient.boundBy({ env, policy }, 'urls.charts', signal);
+    this.#policy = policy;
     this.#env = env;
     this.#archives = new Archives(join(home, 'charts'), 'tgz');
-    this.#signatures = new Signatures(env);
+    this.#signatures = new Signatures(env, policy);
     this.#indexes = new IndexRepositories(http);
     this.#registries = new Registries(http, new Archives(join(home, 'charts'), 'json'));
   }
@@ -114,6 +128,7 @@ export class ChartRepositories {
 
   async #remoteChart(source: ChartSource): Promise<RemoteChart> {
     const url = repositoryUrl(source);
+    this.#policy.require(chartUse(source));
     if (url.protocol === 'oci:') {
       return this.#registries.remoteChart(url, source, await registryAccess(url, source.secret, this.#env));
     }

@@ -7,6 +7,7 @@ import { TidegateError, TransientError } from '../../protocol/errors.js';
 import { errorIn } from '../helm/commands.js';
 import { helmOnPath } from '../helm/helm.js';
 import { secretsOf } from '../http/access.js';
+import type { Policy } from '../policy.js';
 import { environmentForPrograms } from '../process/environment.js';
 import { searchPath } from '../programs/search-path.js';
 import { Redactor } from '../redaction.js';
@@ -23,12 +24,16 @@ export class Signatures {
   /** By key and chart, since a hop is pulled several times, and cosign's requests count against a registry's quota. */
   readonly #verified = new LRUCache<string, true>({ max: 1000 });
 
-  constructor(private readonly env: NodeJS.ProcessEnv) {}
+  constructor(
+    private readonly env: NodeJS.ProcessEnv,
+    private readonly policy: Policy,
+  ) {}
 
   /** Throws unless the listed version, whose archive is at `archive`, is signed as `source.verify` asks. */
   async require(source: ChartSource, listing: Listing, archive: string): Promise<void> {
     const { keyring, cosignKey } = source.verify ?? {};
     const keyFile = keyring ?? cosignKey ?? '';
+    this.policy.require({ key: 'files', value: keyFile });
     const subject = `version ${listing.version} of ${describeSource(source)}`;
     const id = JSON.stringify([digestOf(await readKey(keyFile)), subject, listing.artifact?.digest, archive]);
     if (this.#verified.has(id)) return;

@@ -11,6 +11,8 @@ const SSH_WITH_KEY =
   'ssh -o BatchMode=yes -o IdentitiesOnly=yes -o StrictHostKeyChecking=yes ' +
   '-i "$TIDEGATE_KEYS/identity" -o "UserKnownHostsFile=\\"$TIDEGATE_KEYS/known_hosts\\""';
 
+const NO_REDIRECTS = { 'http.followRedirects': 'false' };
+
 export interface Login {
   /** The Secret's name in messages. */
   title: string;
@@ -21,7 +23,7 @@ export interface Login {
 /** The worker's git setup, without prompts, and with a Secret's credentials laid over it. None goes in an argument. */
 export async function gitEnvironment(
   worker: NodeJS.ProcessEnv,
-  { url, folder, login }: { url: string; folder: string; login?: Login },
+  { url, folder, login, staysAtUrl }: { url: string; folder: string; login?: Login; staysAtUrl?: boolean },
 ): Promise<NodeJS.ProcessEnv> {
   const env = {
     ...Object.fromEntries(Object.entries(environmentForPrograms(worker)).filter(([name]) => !REDIRECTING.test(name))),
@@ -33,29 +35,30 @@ export async function gitEnvironment(
     SSH_ASKPASS_REQUIRE: 'never',
     LC_ALL: 'C',
   };
-  if (!login) return env;
-  return { ...env, ...(/^https?:/.test(url) ? await httpLogin(worker, folder, login) : await sshLogin(folder, login)) };
+  const base = staysAtUrl ? configured(env, NO_REDIRECTS) : env;
+  if (!login) return base;
+  return /^https?:/.test(url) ? httpLogin(base, folder, login) : { ...base, ...(await sshLogin(folder, login)) };
 }
 
-async function httpLogin(
-  worker: NodeJS.ProcessEnv,
-  folder: string,
-  { title, data }: Login,
-): Promise<NodeJS.ProcessEnv> {
+function configured(env: NodeJS.ProcessEnv, settings: Record<string, string>): NodeJS.ProcessEnv {
+  const result = { ...env };
+  let count = Number(env.GIT_CONFIG_COUNT) || 0;
+  for (const [key, value] of Object.entries(settings)) {
+    result[`GIT_CONFIG_KEY_${count}`] = key;
+    result[`GIT_CONFIG_VALUE_${count++}`] = value;
+  }
+  return { ...result, GIT_CONFIG_COUNT: String(count) };
+}
+
+async function httpLogin(base: NodeJS.ProcessEnv, folder: string, { title, data }: Login): Promise<NodeJS.ProcessEnv> {
   const authority = data['ca.crt'] ?? data.caFile;
   const authorization = authorizationOf(data);
   if (!authorization && !authority) throw new TidegateError(`${title} has no password, token or bearerToken; add one`);
   if (/\p{Cc}/u.test(authorization ?? '')) throw new TidegateError(`${title} has a line break in its token; remove it`);
-  const env: NodeJS.ProcessEnv = authority ? { GIT_SSL_CAINFO: await keep(folder, 'ca.crt', authority) } : {};
+  const env = authority ? { ...base, GIT_SSL_CAINFO: await keep(folder, 'ca.crt', authority) } : base;
   if (!authorization) return env;
   // Git would send the header on to wherever it is redirected.
-  const settings = { 'http.extraHeader': `Authorization: ${authorization}`, 'http.followRedirects': 'false' };
-  let count = Number(worker.GIT_CONFIG_COUNT) || 0;
-  for (const [key, value] of Object.entries(settings)) {
-    env[`GIT_CONFIG_KEY_${count}`] = key;
-    env[`GIT_CONFIG_VALUE_${count++}`] = value;
-  }
-  return { ...env, GIT_CONFIG_COUNT: String(count) };
+  return configured(env, { 'http.extraHeader': `Authorization: ${authorization}`, ...NO_REDIRECTS });
 }
 
 function authorizationOf({ username = 'git', password, token, bearerToken }: Login['data']): string | undefined {

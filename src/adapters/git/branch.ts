@@ -25,14 +25,17 @@ export interface FileEdit {
 
 export async function withBranch<T>(
   target: GitTarget,
-  { env, login }: { env: NodeJS.ProcessEnv; login?: Login },
+  { env, login, staysAtUrl }: { env: NodeJS.ProcessEnv; login?: Login; staysAtUrl?: boolean },
   work: (branch: Branch) => Promise<T>,
 ): Promise<T> {
   const folder = await scratchFolder('git');
   try {
     const { username, known_hosts, ...secrets } = login?.data ?? {};
     const redactor = new Redactor([...Object.values(secrets), ...secretsIn(env)]);
-    const git = new Git(await gitEnvironment(env, { url: target.url, folder: folder.path, login }), redactor);
+    const git = new Git(
+      await gitEnvironment(env, { url: target.url, folder: folder.path, login, staysAtUrl }),
+      redactor,
+    );
     await git.run(['init', '--quiet', '--bare', '--template=']);
     return await work(new Branch(git, { ...target, branch: target.branch ?? (await defaultBranch(git, target.url)) }));
   } finally {

@@ -2,7 +2,9 @@ import { setTimeout } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import { gunzip } from 'node:zlib';
 import type { Dispatcher } from 'undici';
+import type { UrlKey } from '../../plan/policy/model.js';
 import { TransientError, TidegateError } from '../../protocol/errors.js';
+import type { Policy } from '../policy.js';
 import { type Access, authorizationIn, isOwnHost, shownUrl } from './access.js';
 import { Connections } from './connections.js';
 import { describeStatus, failureOf, ConnectionError, noAnswer } from './failures.js';
@@ -62,10 +64,20 @@ export class HttpClient {
   /** Origins that have asked, by Retry-After, to be left alone. */
   readonly #holds = new Map<string, { until: number; outage: TransientError }>();
 
-  /** `signal` ends every request that has none of its own. */
+  /** A client for a plan's requests: each, and each redirect, must be one that the policy allows for that purpose. */
+  static boundBy(
+    { env, policy }: { env: NodeJS.ProcessEnv; policy: Policy },
+    key: UrlKey,
+    signal?: AbortSignal,
+  ): HttpClient {
+    return new HttpClient(env, signal, (url) => policy.require({ key, value: url.href }));
+  }
+
+  /** `signal` ends every request that has none of its own. `admit` throws for an address that must not be asked. */
   constructor(
     private readonly env: NodeJS.ProcessEnv,
     private readonly signal?: AbortSignal,
+    private readonly admit?: (url: URL) => void,
   ) {
     this.#connections = new Connections(env);
   }
@@ -80,6 +92,7 @@ export class HttpClient {
     let { url } = request;
     for (let redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {
       const here = url;
+      this.admit?.(url);
       const response = await this.#exchange({
         ...request,
         url,

@@ -1,5 +1,7 @@
+import { contextUse } from '../../plan/policy/uses.js';
 import { TidegateError } from '../../protocol/errors.js';
 import type { RunRef } from '../../protocol/units.js';
+import { type Policy, UNRESTRICTED } from '../policy.js';
 import { Api } from './api.js';
 import { Credentials } from './credentials.js';
 import { WatchSession } from './watch-session.js';
@@ -16,10 +18,14 @@ const VERSION_TRUST_MS = 5000;
 export class Clusters {
   private readonly byContext = new Map<string | undefined, Cluster>();
 
-  constructor(private readonly env: NodeJS.ProcessEnv) {}
+  constructor(
+    private readonly env: NodeJS.ProcessEnv,
+    private readonly policy: Policy = UNRESTRICTED,
+  ) {}
 
   /** Without a context: the one that is current when first asked for, or the cluster that we run in. */
   get(context?: string): Cluster {
+    this.policy.require(contextUse(context));
     const known = this.byContext.get(context);
     if (known) return known;
     const credentials = new Credentials(this.env, context);

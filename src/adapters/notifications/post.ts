@@ -3,6 +3,7 @@ import type { Delivery } from '../../protocol/notifications.js';
 import { shownUrl } from '../http/access.js';
 import { isBusy, retryAfterMs, type HttpClient, type HttpResponse } from '../http/client.js';
 import { describeStatus } from '../http/failures.js';
+import { PolicyRefusal } from '../policy.js';
 import { Redactor } from '../redaction.js';
 import type { WebhookRequest } from './requests.js';
 
@@ -24,6 +25,8 @@ export async function post(
     const response = await http.send({ url, json, headers, access: { authorization }, ...limits });
     return deliveryOf(response, authorization === undefined ? undefined : slackErrorIn(response));
   } catch (error) {
+    // It names the host alone, without which nobody could allow it.
+    if (error instanceof PolicyRefusal) throw error;
     const problem = new Redactor([url.host, url.hostname, url.pathname, url.search]).redact(
       messageOf(error).replaceAll(shownUrl(url), 'its address'),
     );

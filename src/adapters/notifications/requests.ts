@@ -1,4 +1,5 @@
 import type { Reference, Service } from '../../plan/model.js';
+import { slackApiIn } from '../../plan/policy/uses.js';
 import { slashCommandIn, withChatHints } from '../../protocol/chat-hints.js';
 import { mattermostButton, mattermostText, slackMessage, type ChatMessage } from '../../protocol/chat-message.js';
 import type { Notification } from '../../protocol/notifications.js';
@@ -31,7 +32,7 @@ export async function buildRequest(
       return { address: await resolve(service.url), json: JSON.stringify(slackMessage(message)) };
     case 'slack-bot':
       return {
-        address: `${(env.SLACK_API_URL || 'https://slack.com/api').replace(/\/$/, '')}/chat.postMessage`,
+        address: `${slackApiIn(env)}/chat.postMessage`,
         authorization: `Bearer ${await resolve(service.token)}`,
         json: JSON.stringify({ channel: service.channel, ...slackMessage(message) }),
       };

@@ -1,4 +1,4 @@
-import type { Command } from 'commander';
+import { type Command, Option } from 'commander';
 import { writeFile } from 'node:fs/promises';
 import { basename } from 'node:path';
 import { UsageError, messageOf } from '../../protocol/errors.js';
@@ -9,6 +9,11 @@ import { catalogOption } from '../catalog-option.js';
 import { printAside, printResult } from '../output.js';
 import { starterLines } from '../view/starter.js';
 
+interface Options extends InitOptions {
+  policyFor?: string;
+  discover?: boolean;
+}
+
 export function addInitCommand(program: Command): void {
   program
     .command('init')
@@ -18,7 +23,16 @@ export function addInitCommand(program: Command): void {
     .addOption(catalogOption())
     .option('--name <name>', "the plan's name", 'upgrade')
     .option('--context <name>', 'a kubeconfig context (default: the current one)')
-    .action(async (file: string | undefined, options: InitOptions) => {
+    .addOption(
+      new Option(
+        '--policy-for <plan>',
+        'write the least worker policy for this plan or fleet instead; it needs no cluster',
+      ).conflicts(['to', 'catalog', 'name', 'context']),
+    )
+    .option('--discover', 'with --policy-for: download each chart, to list the other hosts that its repository uses')
+    .action(async (file: string | undefined, { policyFor, discover, ...options }: Options) => {
+      if (policyFor !== undefined) return writePolicy(policyFor, file, discover);
+      if (discover) throw new UsageError('--discover is for a policy. Add --policy-for PLAN, or remove it.');
       const { starterPlan } = await import('../../setup/init.js');
       const starter = await starterPlan(process.env, options);
       const { text, document, plan, warnings, distribution, kubernetes, to, releases } = starter;
@@ -37,6 +51,16 @@ export function addInitCommand(program: Command): void {
         ),
       ]);
     });
+}
+
+async function writePolicy(planFile: string, file: string | undefined, discover: boolean | undefined): Promise<void> {
+  const { plan } = await (await import('../../plan/file.js')).loadPlanOrFleet(planFile);
+  const { leastPolicy } = await import('../../setup/least-policy.js');
+  const { text, document, warnings } = await leastPolicy(plan, { env: process.env, discover });
+  for (const warning of warnings) printAside(`Warning: ${warning}`);
+  if (file === undefined || file === '-') return printResult(document, () => [text.trimEnd()]);
+  await create(file, text);
+  printResult({ file, warnings }, () => [visible(`Wrote ${file}. Read it, then: tidegate worker --policy ${file}`)]);
 }
 
 function nextCommand(file: string, { to, needsThrough }: Starter, { catalog = [] }: InitOptions): string {

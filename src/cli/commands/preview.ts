@@ -1,4 +1,5 @@
 import type { Command } from 'commander';
+import type { Policy } from '../../adapters/policy.js';
 import { tidegateHome } from '../../home.js';
 import type { Tidegate } from '../../client/tidegate.js';
 import type { Fleet } from '../../plan/fleet/model.js';
@@ -13,6 +14,7 @@ import { EXIT, printAside, printResult } from '../output.js';
 import { addPaceOptions, type PaceOptions, readPace } from '../pace.js';
 import { formatOption, type PageOptions, wantsMarkdown, writePage } from '../page-file.js';
 import { startOptionsOf } from '../plan-session.js';
+import { policyOption } from '../policy-option.js';
 import { NoPlansYet, taskQueueOption, withSession } from '../session.js';
 import { fleetPreviewLines, previewLines } from '../view/preview.js';
 import { styleFor } from '../view/style.js';
@@ -23,6 +25,7 @@ interface Options extends PageOptions, PaceOptions {
   diff?: boolean;
   step?: string;
   catalog?: string[];
+  policy?: string;
 }
 
 export function addPreviewCommand(program: Command): void {
@@ -33,6 +36,7 @@ export function addPreviewCommand(program: Command): void {
     .option('--diff', 'show what each hop changes, with secrets masked')
     .option('--step <name>', 'show only this step, group, wave or cluster, judged after those before it')
     .addOption(catalogOption())
+    .addOption(policyOption('show what a worker with this policy would refuse'))
     .option('--file <path>', 'also write a page for the change ticket, with the diff')
     .addOption(formatOption())
     .addOption(taskQueueOption());
@@ -43,6 +47,7 @@ export function addPreviewCommand(program: Command): void {
       only: options.step,
       catalogFiles: options.catalog,
       ...readPace(options),
+      policy: await (await import('../../adapters/policy.js')).loadPolicy(options.policy),
     };
     const { loadPlanOrFleet } = await import('../../plan/file.js');
     const { plan } = await loadPlanOrFleet(file);
@@ -64,7 +69,7 @@ export function addPreviewCommand(program: Command): void {
   });
 }
 
-type Settings = PreviewSettings & { only?: string; catalogFiles?: string[] };
+type Settings = PreviewSettings & { only?: string; catalogFiles?: string[]; policy: Policy };
 
 async function previewHere(plan: Plan, settings: Settings): Promise<Preview> {
   const { previewPlan } = await import('../../preview/index.js');
@@ -74,7 +79,7 @@ async function previewHere(plan: Plan, settings: Settings): Promise<Preview> {
 /** Each cluster is previewed where `run` would work on it: by its workers, or else on this host. */
 async function previewOfFleet(
   fleet: Fleet,
-  { only, catalogFiles, ...settings }: Settings,
+  { only, catalogFiles, policy, ...settings }: Settings,
   command: Command,
 ): Promise<FleetPreview> {
   const { previewFleet } = await import('../../preview/fleet.js');
@@ -87,8 +92,13 @@ async function previewOfFleet(
       settings,
       only,
       taskQueue,
+      refusalsOf: (document) =>
+        policy
+          .planRefusals(readPlan(document), process.env)
+          .map(({ step = 'plan', message }) => ({ step, kind: 'step', message })),
       ask(queue, request) {
-        if (queue === undefined) return previewHere(readPlan(request.document), { ...request.settings, catalogFiles });
+        if (queue === undefined)
+          return previewHere(readPlan(request.document), { ...request.settings, catalogFiles, policy });
         if (tidegate) return tidegate.previewOn(queue, request);
         throw new TidegateError(
           `its workers poll task queue ${queue}, and no Temporal is configured; set TEMPORAL_ADDRESS`,

@@ -1,14 +1,17 @@
 import { Option, type Command } from 'commander';
+import type { Policy } from '../../adapters/policy.js';
 import { tidegateHome } from '../../home.js';
 import { readListenAddress, type ListenAddress } from '../../listen.js';
 import { DEFAULT_TASK_QUEUE } from '../../protocol/ids.js';
 import type { Monitor } from '../../worker/monitor.js';
 import { onInterruption } from '../interruption.js';
 import { outliveOutput, wantsJson } from '../output.js';
+import { policyOption } from '../policy-option.js';
 import { taskQueueOption, withSession, type Session } from '../session.js';
 
 interface Options {
   allowCommands?: boolean;
+  policy?: string;
   taskQueue?: string;
   listen?: string;
   logLevel: 'debug' | 'info' | 'warn' | 'error';
@@ -21,17 +24,25 @@ export function addWorkerCommand(program: Command): void {
     .command('worker')
     .description('run plans: the one process that holds the keys to the cluster')
     .option('--allow-commands', "run plans' commands; whoever can start a workflow can then run programs here")
+    .addOption(policyOption('do only what this WorkerPolicy lists, commands included').conflicts('allowCommands'))
     .addOption(taskQueueOption())
     .option('--listen <host:port>', 'serve /healthz, /readyz and /metrics; a bare port is on loopback')
     .addOption(new Option('--log-level <level>', 'how much to log').choices(Object.keys(LEVELS)).default('info'))
-    .action(({ listen, ...options }: Options) => {
+    .action(async ({ listen, policy: path, allowCommands, ...options }: Options) => {
       const address = listen === undefined ? undefined : readListenAddress(listen);
-      return withSession({ create: true }, (session) => work(session, options, address));
+      const { loadPolicy } = await import('../../adapters/policy.js');
+      const policy = await loadPolicy(path, allowCommands || path !== undefined ? undefined : []);
+      return withSession({ create: true }, (session) => work(session, options, policy, address));
     });
 }
 
-async function work({ tidegate, embedded }: Session, options: Options, address?: ListenAddress): Promise<void> {
-  const { allowCommands = false, taskQueue = DEFAULT_TASK_QUEUE, logLevel } = options;
+async function work(
+  { tidegate, embedded }: Session,
+  options: Options,
+  policy: Policy,
+  address?: ListenAddress,
+): Promise<void> {
+  const { taskQueue = DEFAULT_TASK_QUEUE, logLevel } = options;
   const signal = onInterruption();
   outliveOutput();
   await tidegate.ping();
@@ -60,10 +71,11 @@ async function work({ tidegate, embedded }: Session, options: Options, address?:
       taskQueue,
       env: process.env,
       home: tidegateHome(),
-      allowsCommand: () => allowCommands,
+      policy,
       onEntry: monitor?.onEntry,
     });
     hasStarted = true;
+    if (policy.file) log.info(`Doing only what the policy ${policy.file.name} allows`);
     const ui = embedded?.uiUrl ? `; web UI: ${embedded.uiUrl}` : '';
     log.info(`Polling task queue ${taskQueue} in namespace ${target.namespace} at ${target.connection.address}${ui}`);
 

@@ -11,6 +11,7 @@ import { BACKENDS, createDependencies } from '../../../src/activities/index.js';
 import { notificationActivities } from '../../../src/activities/notifications.js';
 import { planActivities } from '../../../src/activities/plan.js';
 import { unitEnds } from '../../../src/activities/unit-ending.js';
+import { UNRESTRICTED } from '../../../src/adapters/policy.js';
 import { scratchFolder } from '../../../src/adapters/servers/scratch-folder.js';
 import { Tidegate } from '../../../src/client/tidegate.js';
 import { planReader } from '../../../src/plan/read.js';
@@ -279,7 +280,7 @@ export function useBench(temporalOptions = {}) {
     ]);
     bench.tidegate = new Tidegate({ namespace: 'default', connection: { address: bench.temporal.address } });
     bench.home = await scratchFolder('home');
-    bench.deps = dependencies(trials, { env: bench.env, home: bench.home.path, allowsCommand: () => true });
+    bench.deps = dependencies(trials, { env: bench.env, home: bench.home.path, policy: UNRESTRICTED });
     await bench.startWorker('tidegate');
   });
   afterAll(async () => {

@@ -3,6 +3,7 @@ import { forgeFor, identifyForge } from '../../../adapters/forges/index.js';
 import type { Branch } from '../../../adapters/git/branch.js';
 import { remoteOf } from '../../../plan/git-remote.js';
 import type { GitTarget } from '../../../plan/model.js';
+import { gitUses } from '../../../plan/policy/uses.js';
 import { TidegateError } from '../../../protocol/errors.js';
 import { type GitHost, loginIn } from '../repository.js';
 
@@ -34,10 +35,11 @@ export async function mayPush(host: GitHost, git: GitTarget, branch: Branch): Pr
 
 /** From a Secret, or else from the worker's credential helpers. */
 async function loginFor(
-  { cluster }: GitHost,
+  { cluster, policy }: GitHost,
   git: GitTarget,
   branch: Branch,
 ): Promise<{ token?: string; ca?: string }> {
+  policy.require(...gitUses(git));
   const own = await loginIn(cluster, git.pullRequest?.credentials, 'via.git.pullRequest.credentials');
   const login = own ?? (await loginIn(cluster, git.credentials, 'via.git.credentials'));
   const { token, bearerToken, password, caFile, 'ca.crt': ca = caFile } = login?.data ?? {};

@@ -28,7 +28,12 @@ export async function openVia(deps: Dependencies, { ref, step }: { ref: RunRef; 
 export async function viaOf(release: LiveRelease): Promise<ViaStep> {
   const { spec, cluster, deps } = release;
   if (!isMember(release) || !spec.via) throw new TidegateError(`${release.title} has no \`via\`; add it`);
-  const file = await versionFileOf({ cluster, env: deps.env }, spec.via.git, spec, release.deployer);
+  const file = await versionFileOf(
+    { cluster, env: deps.env, policy: deps.policy },
+    spec.via.git,
+    spec,
+    release.deployer,
+  );
   return { release, members: [release, ...(await siblingsOf(release))], file, publisher: publisherFor(file) };
 }
 

@@ -18,5 +18,5 @@ export async function proposeHop(deps: Dependencies, request: ProposeRequest): P
 }
 
 export async function withdrawHop(deps: Dependencies, { ref, pullRequest, why }: WithdrawRequest): Promise<void> {
-  await withdraw({ cluster: await deps.clusters.forRun(ref), env: deps.env }, pullRequest, why);
+  await withdraw({ cluster: await deps.clusters.forRun(ref), env: deps.env, policy: deps.policy }, pullRequest, why);
 }
