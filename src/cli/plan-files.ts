@@ -1,5 +1,6 @@
 import type { LoadedPlanOrFleet } from '../plan/file.js';
 import type { InputError } from '../plan/validation.js';
+import type { NamedText } from '../plan/yaml/text.js';
 import { UsageError } from '../protocol/errors.js';
 
 // The files of a command that takes many.
@@ -23,12 +24,21 @@ export class InvalidFiles extends UsageError {
   }
 }
 
-/** Reads every file, whatever is wrong with those before it. One that repeats a plan's name is faulty. */
-export async function readPlanFiles(files: string[]): Promise<(PlanFile | FaultyFile)[]> {
-  const { loadPlanOrFleet } = await import('../plan/file.js');
+/**
+ * Reads every file, whatever is wrong with those before it. One that repeats a plan's name is faulty. `readOther` may take
+ * a file that is no plan.
+ */
+export async function readPlanFiles<Other = never>(
+  files: string[],
+  readOther?: (source: NamedText, folder: string) => Other | undefined,
+): Promise<(PlanFile | FaultyFile | (Other & { file: string }))[]> {
+  const { readPlanOrFleetText, readPlanSource } = await import('../plan/file.js');
   const fileByName = new Map<string, string>();
-  async function read(file: string): Promise<PlanFile> {
-    const loaded = await loadPlanOrFleet(file);
+  async function read(file: string): Promise<PlanFile | (Other & { file: string })> {
+    const { source, folder } = await readPlanSource(file);
+    const taken = readOther?.(source, folder);
+    if (taken) return { ...taken, file };
+    const loaded = readPlanOrFleetText(source, folder);
     const { name } = loaded.plan;
     const other = fileByName.get(name);
     if (other !== undefined)
@@ -38,7 +48,7 @@ export async function readPlanFiles(files: string[]): Promise<(PlanFile | Faulty
     fileByName.set(name, shown(file));
     return { ...loaded, file };
   }
-  const results: (PlanFile | FaultyFile)[] = [];
+  const results: (PlanFile | FaultyFile | (Other & { file: string }))[] = [];
   for (const file of files) {
     const faulty = (error: unknown): FaultyFile => {
       if (error instanceof UsageError) return { file, error };
@@ -49,7 +59,7 @@ export async function readPlanFiles(files: string[]): Promise<(PlanFile | Faulty
   return results;
 }
 
-export function isFaulty(read: PlanFile | FaultyFile): read is FaultyFile {
+export function isFaulty(read: { file: string }): read is FaultyFile {
   return 'error' in read;
 }
 

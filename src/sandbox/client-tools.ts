@@ -33,7 +33,11 @@ export async function linkClientTools(
   };
 }
 
-/** Drops the variables that could point a client at one of the user's real clusters or Temporal servers. */
+/** Drops the variables that could point a client at one of the user's real clusters or Temporal servers, or bind it as there. */
 export function withoutUserTargets(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
-  return Object.fromEntries(Object.entries(env).filter(([name]) => !/^(HELM_|KUBE|TEMPORAL_)/.test(name)));
+  return Object.fromEntries(
+    Object.entries(env).filter(
+      ([name]) => !/^(HELM_|KUBE|TEMPORAL_|TIDEGATE_ENCRYPTION_KEYS|TIDEGATE_POLICY)/.test(name),
+    ),
+  );
 }

@@ -3,6 +3,7 @@ import { existsSync } from 'node:fs';
 import { type FileHandle, mkdir, open, readFile, rm, writeFile } from 'node:fs/promises';
 import { resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { environmentForPrograms } from '../adapters/process/environment.js';
 import { findProgram } from '../adapters/programs/index.js';
 import { tryLock, waitForLock } from '../adapters/servers/file-lock.js';
 import { builtFile } from '../built-file.js';
@@ -140,7 +141,7 @@ async function startDaemon(files: Files, lock: FileHandle, env: NodeJS.ProcessEn
   const log = await open(files.log, 'w');
   const args = [builtFile('sandbox/daemon.js'), files.cluster, files.outcome, ...(release ? [release] : [])];
   const daemon = spawn(process.execPath, args, {
-    env,
+    env: environmentForPrograms(env),
     detached: true,
     stdio: ['ignore', log.fd, log.fd, lock.fd],
   });

@@ -40,7 +40,7 @@ export class RealArgo {
     const lacking = ['argocd', 'git-verify-wrapper.sh', 'redis-server', 'crds'].filter(
       (name) => !existsSync(join(folder, name)),
     );
-    if (lacking.length > 0) throw new Error(`${folder} lacks ${lacking.join(' and ')}. See docs/argocd.md.`);
+    if (lacking.length > 0) throw new Error(`${folder} lacks ${lacking.join(' and ')}. See CONTRIBUTING.md.`);
   }
 
   installCrds(sandbox: Sandbox) {

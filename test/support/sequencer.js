@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import Sequencer from '@jest/test-sequencer';
 
 /** Small files that take long all the same. */
-const LONG = /\/((replay|cli)\.test|(cluster|route|two-clusters)\.slow|(idle|eks|scale)\.extended)\.ts$/;
+const LONG = /\/((replay|cli)\.test|(cluster|route|tutorial|two-clusters)\.slow|(idle|eks|scale)\.extended)\.ts$/;
 
 const rankOf = ({ path }) => (readFileSync(path, 'utf8').includes('.scenarios.js') ? 2 : Number(LONG.test(path)));
 

@@ -1,4 +1,5 @@
 import { Context } from '@temporalio/activity';
+import { stepUses } from '../../plan/policy/uses.js';
 import { TransientError } from '../../protocol/errors.js';
 import type { FollowedStep, FollowHeartbeat, FollowRequest, FollowResult } from '../../protocol/follow.js';
 import { planWorkflowId } from '../../protocol/ids.js';
@@ -28,6 +29,8 @@ async function followPlan(deps: Dependencies, request: FollowRequest): Promise<F
     client.workflow.getHandle(planWorkflowId(request.ref.plan)).query(followedQuery),
   );
   if (!followed) throw new TransientError(`Plan ${request.ref.plan} no longer follows.`);
+  // The steps come by query, so the policy's guard, which reads an activity's input, has not seen them.
+  if (deps.policy.file) deps.policy.require(...followed.steps.flatMap(({ step }) => stepUses(step, deps.env)));
   const { driftIntervalMs } = followed.follow;
   const loopDeps: LoopDeps = {
     now: Date.now,

@@ -60,7 +60,7 @@ const UNCHANGED = accept('the plan is unchanged');
 
 async function applyEdit(run: PlanStore, { document }: EditPayload): Promise<Ack> {
   const { state } = run;
-  const plan = await readPlan({ document });
+  const plan = await readPlan({ document, isEdit: true });
   if (plan.name !== state.plan.name) return reject(`this is plan ${state.plan.name}, not ${plan.name}`);
   const misplaced = wrongQueue(plan);
   if (misplaced) return reject(misplaced);
