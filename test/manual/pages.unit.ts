@@ -2,7 +2,7 @@ import { expect, test } from '@jest/globals';
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { createProgram } from '../../src/cli/program.js';
-import { readCatalog } from '../../src/plan/catalog.js';
+import { readWorkerFile } from '../../src/cli/worker-files.js';
 import { readPlanOrFleetText } from '../../src/plan/file.js';
 import { plansOf } from '../../src/plan/fleet/cluster-plan.js';
 import { blocksOf, codeSpansIn, manualPages, proseOf } from './markdown.js';
@@ -17,7 +17,7 @@ const documents = pages.flatMap((page) =>
 );
 
 test.each(documents)('the %s in %s is valid', (kind, name, text) => {
-  if (kind === 'Catalog') expect(readCatalog({ name, text })).not.toEqual([]);
+  if (!kind.endsWith('Plan')) expect(readWorkerFile({ name, text }, '/')).toEqual({ kind });
   else expect(plansOf(readPlanOrFleetText({ name, text }, '/').plan)[0].steps).not.toEqual([]);
 });
 

@@ -24,3 +24,20 @@ test.concurrent("the plan's task queue goes before the variable, and a flag that
   const { exitCode, stderr } = await validate('--task-queue', 'eu');
   expect([exitCode, stderr]).toEqual([2, expect.stringContaining('names the task queue us in spec.taskQueue, not eu')]);
 });
+
+test.concurrent(
+  'a policy and a catalog are checked by their own rules, also as a Windows editor saves them',
+  async () => {
+    const policy = (spec) =>
+      `\uFEFF# For prod\r\napiVersion: tidegate/v1\r\nkind: workerpolicy\r\nspec:\r\n  ${spec}\r\n`;
+    const files = ['-', 'catalog/keda.yaml', HARBOR];
+    const good = await runCli(['validate', ...files, '-o', 'json'], {}, { input: policy('steps: [release]') });
+    expect(JSON.parse(good.stdout).files).toMatchObject([
+      { valid: true, kind: 'WorkerPolicy' },
+      { valid: true, kind: 'Catalog' },
+      { valid: true, name: 'harbor' },
+    ]);
+    const bad = await runCli(['validate', '-'], {}, { input: policy('stepz: [release]') });
+    expect([bad.exitCode, bad.stderr]).toEqual([2, expect.stringMatching(/^stdin:5:3: .*stepz/)]);
+  },
+);
