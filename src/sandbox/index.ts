@@ -1,6 +1,7 @@
-import { mkdir, readFile, rm } from 'node:fs/promises';
-import { join } from 'node:path';
+import { mkdir, readFile, rm, statfs } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
 import { type ScratchFolder, scratchFolder } from '../adapters/servers/scratch-folder.js';
+import { TidegateError } from '../protocol/errors.js';
 import { Api } from './api.js';
 import { ChartRepository } from './charts/repository.js';
 import { linkClientTools } from './client-tools.js';
@@ -15,6 +16,9 @@ import { Transport } from './transport.js';
 import { releaseOf } from './versions.js';
 
 export type { Sandbox };
+
+/** etcd allocates two log files of 64 MB as it starts. */
+const NEEDED_MB = 200;
 
 export interface SandboxOptions {
   /** The control plane's version, from `1.29` to `1.34`. Default: that of the programs on PATH, else 1.34. */
@@ -39,6 +43,7 @@ export async function startSandbox(options: SandboxOptions = {}): Promise<Sandbo
   }
 
   try {
+    await assertRoom(dirname(home.path));
     const controlPlane = await ControlPlane.start(home.path, env, release);
     undo.push(() => controlPlane.stop());
     const credentials = await controlPlane.credentials();
@@ -62,6 +67,15 @@ export async function startSandbox(options: SandboxOptions = {}): Promise<Sandbo
     await stop();
     throw error;
   }
+}
+
+async function assertRoom(folder: string): Promise<void> {
+  const { bavail, bsize } = await statfs(folder);
+  const freeMb = Math.floor((bavail * bsize) / 1e6);
+  if (freeMb >= NEEDED_MB) return;
+  throw new TidegateError(
+    `the disk that holds ${folder} has ${freeMb} MB free, and ${NEEDED_MB} are needed. Free some space.`,
+  );
 }
 
 async function ownFolder(path: string): Promise<ScratchFolder> {

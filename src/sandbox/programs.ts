@@ -1,4 +1,6 @@
+import { execa } from 'execa';
 import { findProgram, pinnedProgram } from '../adapters/programs/index.js';
+import { searchPath } from '../adapters/programs/search-path.js';
 import { TidegateError } from '../protocol/errors.js';
 
 export const COMPONENTS = ['kube-apiserver', 'kube-controller-manager', 'kube-scheduler'] as const;
@@ -14,8 +16,21 @@ export function assertLinux(): void {
   );
 }
 
+/** The pinned etcd, 3.4, exits at once on Arm. One on PATH may be later, and then it answers `--version`. */
+export async function assertProcessor(env: NodeJS.ProcessEnv, arch: string = process.arch): Promise<void> {
+  if (arch === 'x64') return;
+  if (arch !== 'arm64') throw new TidegateError(`The sandbox does not run on ${arch}. Use an x64 machine.`);
+  const etcd = searchPath('etcd', env);
+  if (etcd && !(await execa(etcd, ['--version'], { extendEnv: false, reject: false, timeout: 60_000 })).failed) return;
+  throw new TidegateError(
+    'The sandbox cannot run on Arm with the etcd that it installs, so nothing was downloaded. ' +
+      'Put etcd 3.5 or later on PATH, or use an x64 machine.',
+  );
+}
+
 export async function installSandboxPrograms(env: NodeJS.ProcessEnv, release?: string): Promise<void> {
   assertLinux();
+  await assertProcessor(env);
   await installComponents(env, release);
   for (const name of ['etcd', ...CLIENTS] as const) await findProgram(name, env);
 }

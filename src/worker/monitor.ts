@@ -4,6 +4,7 @@ import type { Tidegate } from '../client/tidegate.js';
 import { listenAt, type ListenAddress } from '../listen.js';
 import { messageOf } from '../protocol/errors.js';
 import type { EntryListener } from './audit-sink.js';
+import { workerEvents } from './events.js';
 import { Metrics } from './metrics.js';
 
 /** Under Prometheus's default timeout, so that a silent Temporal reads as not ready and not as a dead worker. */
@@ -33,6 +34,8 @@ interface Answer {
 /** Serves a worker's /healthz, /readyz and /metrics. */
 export async function startMonitor({ address, tidegate, taskQueue, log, isPolling }: MonitorOptions): Promise<Monitor> {
   const metrics = new Metrics(taskQueue);
+  workerEvents.on('delivery', (end) => metrics.countDelivery(end, Date.now()));
+  workerEvents.on('workflowTaskFailure', () => metrics.countTaskFailure());
   const ping = shared(() => tidegate.ping());
   const readPlans = shared(() =>
     tidegate.list({ taskQueue, withinMs: PLANS_WITHIN_MS }).then(

@@ -3,11 +3,13 @@ import {
   continueAsNew,
   getExternalWorkflowHandle,
   proxyActivities,
+  proxySinks,
   setHandler,
   sleep,
   workflowInfo,
 } from '@temporalio/workflow';
 import type { Activities } from '../activities/index.js';
+import type { DeliveryEnd, DeliverySinks } from '../protocol/delivery-sink.js';
 import { fleetWorkflowId, planWorkflowId } from '../protocol/ids.js';
 import { notificationsSignal, undeliveredSignal } from '../protocol/messages.js';
 import { type Delivery, type DeliveryTarget, enqueue, type Notification } from '../protocol/notifications.js';
@@ -27,6 +29,8 @@ const { deliverNotice } = proxyActivities<Activities>({
   startToCloseTimeout: '30s',
   retry: { maximumAttempts: 1 },
 });
+
+const { deliverySink } = proxySinks<DeliverySinks>();
 
 /**
  * Delivers one plan's notifications to one destination, in order, and ends when there are none. It outlives the plan.
@@ -48,26 +52,28 @@ export async function deliverNotices({
 
   let sent = 0;
   for (let notification = queue.shift(); notification; notification = queue.shift()) {
-    await deliver(route, notification);
+    const result = await deliver(route, notification);
+    deliverySink.record({ plan: route.plan, service: route.destination.service.kind, result });
     if (notification.event !== 'finished') await sleep(PAUSE_MS, { summary: 'Pause between messages' });
     if (++sent >= BURST && queue.length > 0) await condition(isUrgent, PAUSE_AFTER_BURST_MS);
     if (workflowInfo().continueAsNewSuggested) await continueAsNew<typeof deliverNotices>({ route, waiting: queue });
   }
 }
 
-async function deliver(route: DeliveryTarget, notification: Notification): Promise<void> {
+async function deliver(route: DeliveryTarget, notification: Notification): Promise<DeliveryEnd['result']> {
   for (let tries = 1; tries <= MAX_TRIES && Date.now() - Date.parse(notification.at) < USEFUL_FOR_MS; tries++) {
     const delivery = await deliverNotice({ route, notice: notification }).catch((error: unknown): Delivery => ({
       result: 'later',
       problem: rootFailure(error).message,
     }));
-    if (delivery.result === 'sent') return;
+    if (delivery.result === 'sent') return 'sent';
     const { result, problem, retryAfterMs = 0 } = delivery;
     if (result === 'refused' || tries === MAX_TRIES) await tellPlan(route, problem);
-    if (result === 'refused') return;
+    if (result === 'refused') return 'failed';
     const backoffMs = Math.min(1000 * 2 ** (tries - 1), MAX_BACKOFF_MS);
     await sleep(Math.min(Math.max(backoffMs, retryAfterMs), USEFUL_FOR_MS), { summary: 'Wait to try again' });
   }
+  return 'failed';
 }
 
 /** Reports a failed delivery to the plan, unless that has ended. The worker logs it too. */

@@ -1,5 +1,6 @@
 import { linkSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { TidegateError } from '../../protocol/errors.js';
 import type { ProcessIdentity } from './identity.js';
 
 /** A supervisor's input, sent on its stdin: it holds secrets, so it never touches the disk or a command line. */
@@ -40,6 +41,7 @@ interface Files {
 }
 
 export const MARK_VARIABLE = 'TIDEGATE_PROCESS';
+const EXIT_BYTES = 512;
 
 /** The files that tell of one run of a program. Each appears whole or not at all. */
 export class ProcessRecord {
@@ -55,26 +57,41 @@ export class ProcessRecord {
       return JSON.parse(readFileSync(this.#path(name), 'utf8')) as Files[Name];
     } catch (error) {
       if ((error as NodeJS.ErrnoException).code === 'ENOENT') return undefined;
-      throw error;
+      if (!(error instanceof SyntaxError)) throw error;
+      throw new TidegateError(
+        `the record ${this.#path(name)} is damaged; check by hand what its program did, then move its folder away and retry`,
+      );
     }
   }
 
-  write<Name extends keyof Files>(name: Name, value: Files[Name]): void {
+  write<Name extends 'child' | 'output'>(name: Name, value: Files[Name]): void {
     renameSync(this.#draft(value), this.#path(name));
+  }
+
+  /** Overwrites the room that `claim` has reserved, so that a disk that has filled up since does not lose the exit. */
+  writeExit(exit: Exit): void {
+    writeFileSync(this.#reserved, JSON.stringify(exit), { flag: 'r+', flush: true });
+    renameSync(this.#reserved, this.#path('exit'));
   }
 
   /** False when another supervisor was first. */
   claim(claim: Claim): boolean {
     const draft = this.#draft(claim);
     try {
+      writeFileSync(this.#reserved, ' '.repeat(EXIT_BYTES), { mode: 0o600 });
       linkSync(draft, this.#path('claim'));
       return true;
     } catch (error) {
+      rmSync(this.#reserved, { force: true });
       if ((error as NodeJS.ErrnoException).code === 'EEXIST') return false;
       throw error;
     } finally {
       rmSync(draft);
     }
+  }
+
+  get #reserved(): string {
+    return join(this.directory, `reserved.${process.pid}`);
   }
 
   #draft(value: unknown): string {

@@ -1,6 +1,7 @@
 import { mkdir } from 'node:fs/promises';
 import { hostname } from 'node:os';
 import { setTimeout } from 'node:timers/promises';
+import { fullDiskError, isFull, isOutOfSpace } from '../../full-disk.js';
 import { messageOf, TidegateError } from '../../protocol/errors.js';
 import { isAlive, signalGroup } from './identity.js';
 import type { ProcessSpec, ProcessRecord } from './record.js';
@@ -52,15 +53,18 @@ export async function runOnce(request: RunRequest): Promise<ProcessEnd> {
     if (state.state === 'exited' || state.state === 'lost') return state;
     if (state.state === 'running') enforceOrphansDeadline(record, sent);
     else if (!supervisor) return { state: 'lost', output: '' };
-    else if (ending) {
-      throw new TidegateError(
-        `${request.argv[0]} was not started: its supervisor ${ending}; check ${record.directory} for space and access`,
-      );
-    }
+    else if (ending) throw notStarted(request, record, ending);
     // Our own supervisor's exit ends the pause, so that no time is lost after a long program.
     const signal = supervisor && !ending ? goneOrCancelled : cancelled;
     await setTimeout(pause, undefined, { signal }).catch(() => cancelled.throwIfAborted());
   }
+}
+
+function notStarted({ argv, home }: RunRequest, { directory }: ProcessRecord, ending: string): TidegateError {
+  if (isFull(directory)) return new TidegateError(`${argv[0]} was not started. ${fullDiskError(home).message}`);
+  return new TidegateError(
+    `${argv[0]} was not started: its supervisor ${ending}; check ${directory} for space and access`,
+  );
 }
 
 /**
@@ -81,6 +85,7 @@ async function launch(request: RunRequest, record: ProcessRecord): Promise<Super
   const { home, argv, env, stdin, cwd, timeoutMs, graceMs = GRACE_MS, secrets = [] } = request;
   const { directory } = record;
   await mkdir(directory, { recursive: true, mode: 0o700 }).catch((error: unknown) => {
+    if (isOutOfSpace(error)) throw fullDiskError(home);
     throw new TidegateError(`cannot record subprocesses: ${messageOf(error)}; set TIDEGATE_HOME to a writable folder`);
   });
   pruneNowAndThen(home);

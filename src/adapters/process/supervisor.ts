@@ -37,7 +37,7 @@ async function supervise(order: ProcessSpec): Promise<void> {
   }));
   tail.finish();
   saveOutput();
-  record.write('exit', exit);
+  record.writeExit(exit);
 }
 
 async function run(order: ProcessSpec, record: ProcessRecord, tail: OutputTail): Promise<Exit> {

@@ -1,5 +1,6 @@
 import { mkdir, readdir, rename, rm } from 'node:fs/promises';
 import { join } from 'node:path';
+import { fullDiskError, isFull, isOutOfSpace } from '../../full-disk.js';
 import { messageOf, TidegateError } from '../../protocol/errors.js';
 import { waitForLock } from '../servers/file-lock.js';
 import type { Program } from './catalog.js';
@@ -12,6 +13,7 @@ import { isExecutable } from './search-path.js';
 export async function install(program: Program, folder: string, env: NodeJS.ProcessEnv, remedy: string): Promise<void> {
   const programs = join(folder, '..', '..');
   const draft = join(programs, '.draft');
+  let wasFull = false;
   try {
     await mkdir(programs, { recursive: true });
     const lock = await waitForLock(join(programs, '.lock'));
@@ -22,10 +24,18 @@ export async function install(program: Program, folder: string, env: NodeJS.Proc
       await obtain(program, draft, env);
       await mkdir(folder, { recursive: true });
       for (const name of await readdir(join(draft, 'bin'))) await rename(join(draft, 'bin', name), join(folder, name));
+    } catch (error) {
+      // Judged before the draft gives its space back.
+      wasFull = isFull(programs);
+      throw error;
     } finally {
       await rm(draft, { recursive: true, force: true }).finally(() => lock.close());
     }
   } catch (error) {
+    if (wasFull || isOutOfSpace(error)) {
+      const { message } = fullDiskError(programs, 'TIDEGATE_CACHE');
+      throw new TidegateError(`Cannot install ${program.name} ${program.version}. ${message}`);
+    }
     const remedies = `${remedy}, or check TIDEGATE_MIRROR and TIDEGATE_CACHE.`;
     throw new TidegateError(`Cannot install ${program.name} ${program.version}: ${messageOf(error)}. ${remedies}`);
   }
@@ -41,6 +51,7 @@ async function obtain(program: Program, draft: string, env: NodeJS.ProcessEnv): 
         installFromConda(conda, program, draft, env),
       );
     } catch (error) {
+      if (isOutOfSpace(error) || isFull(draft)) throw error;
       // conda-forge lacks builds for some machines that the makers serve.
       process.stderr.write(`${messageOf(error)}. Trying the makers' download.\n`);
     }

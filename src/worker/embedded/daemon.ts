@@ -1,14 +1,16 @@
 // The daemon, which runs the embedded Temporal while anyone is connected to its socket: `daemon.js TEMPORAL_PROGRAM`.
 // It is started detached, in the server's folder, with the lock on descriptor 3.
 import { execFile } from 'node:child_process';
-import { existsSync } from 'node:fs';
-import { readdir, readFile, rm, writeFile } from 'node:fs/promises';
+import { existsSync, statSync } from 'node:fs';
+import { readFile, rename, rm, writeFile } from 'node:fs/promises';
 import { createServer, type Socket } from 'node:net';
 import { resolve } from 'node:path';
 import { promisify } from 'node:util';
+import { explainFullDisk, fullDiskError, isFull } from '../../full-disk.js';
 import { messageOf } from '../../protocol/errors.js';
 import { type DevServer, type Ports, startDevServer } from './dev-server.js';
 import { FILES, type Greeting } from './files.js';
+import { storageFault } from './storage.js';
 
 const LOCK_DESCRIPTOR = 3;
 const RETENTION = `${3650 * 24}h`;
@@ -23,7 +25,7 @@ const listener = createServer(welcome).listen(FILES.socket);
 const starting = startServer(process.argv[2] ?? 'temporal');
 const greeting = starting.then(
   ({ address, uiUrl = '' }): Greeting => ({ address, uiUrl }),
-  (error: unknown): Greeting => ({ error: messageOf(error) }),
+  (error: unknown): Greeting => ({ error: causeOf(error) }),
 );
 process.on('SIGTERM', () => void stop());
 void starting.then(
@@ -61,9 +63,18 @@ async function stop(): Promise<void> {
   process.exit(0);
 }
 
+/** The client puts it in the middle of a sentence. */
+function causeOf(error: unknown): string {
+  const cause = messageOf(storageFault(process.cwd()) ?? explainFullDisk(error, [process.cwd()]));
+  return cause.replace(/^The /, 'the ').replace(/\.$/, '');
+}
+
 async function startServer(program: string): Promise<DevServer> {
+  // An earlier server's log must not be taken for this one's.
+  await rm(FILES.serverLog, { force: true });
+  if (isFull('.')) throw fullDiskError(process.cwd());
   const isNew = !existsSync(FILES.database) || existsSync(FILES.unfinished);
-  if (isNew) await discardUnfinishedDatabase();
+  if (isNew) await setAsideUnfinishedDatabase();
   const server = await startDevServer({
     program,
     folder: process.cwd(),
@@ -79,9 +90,15 @@ async function startServer(program: string): Promise<DevServer> {
   return server;
 }
 
-async function discardUnfinishedDatabase(): Promise<void> {
+/** It is renamed and not deleted, since someone may have put a copy in its place after the failed start. */
+async function setAsideUnfinishedDatabase(): Promise<void> {
   await writeFile(FILES.unfinished, '');
-  for (const name of await readdir('.')) if (name.startsWith(FILES.database)) await rm(name);
+  const aside = `set-aside-${Date.now()}.db`;
+  for (const suffix of ['', '-journal', '-wal', '-shm']) {
+    const file = FILES.database + suffix;
+    if (statSync(file, { throwIfNoEntry: false })?.size) await rename(file, aside + suffix);
+    else await rm(file, { force: true });
+  }
 }
 
 async function lastPorts(): Promise<Ports | undefined> {

@@ -1,6 +1,7 @@
 import { basename, dirname, join } from 'node:path';
 import { freePort, LOOPBACK } from '../../adapters/servers/ports.js';
 import { retryingEarlyExits, ManagedProcess } from '../../adapters/servers/managed-process.js';
+import { FILES } from './files.js';
 
 /** With stock settings an activity takes about 95 ms and a short timer a second; with these, under 20 ms each. */
 const LOW_LATENCY = [
@@ -46,7 +47,7 @@ export function startDevServer(options: DevServerOptions): Promise<DevServer> {
     const server = new ManagedProcess(program, argumentsFor(options, { grpc, ui }), {
       // The database's name becomes part of a URL, so its folder, which may hold any character, is kept out of it.
       cwd: database ? dirname(database) : folder,
-      logFile: join(folder, 'temporal.log'),
+      logFile: join(folder, FILES.serverLog),
       env: { PATH: process.env.PATH, HOME: folder, TEMPORAL_VERSION_CHECK_DISABLED: '1', GOGC: '300' },
       holds,
     });

@@ -7,6 +7,7 @@ export const FILES = {
   /** Held by the daemon and by the server, so that a second server cannot start while either lives. */
   lock: 'lock',
   socket: 'keeper.sock',
+  serverLog: 'temporal.log',
   daemonLog: 'keeper.log',
 };
 
