@@ -1,12 +1,17 @@
 import { Context } from '@temporalio/activity';
+import type { WorkflowHandle } from '@temporalio/client';
 import { planWorkflowId } from '../protocol/ids.js';
 import { reportSignal } from '../protocol/messages.js';
 import { MAX_OBSTACLES, type Obstacle } from '../protocol/reasons.js';
 import type { Stage, Unit, UnitReport } from '../protocol/units.js';
+import type { HistorySize } from '../rules/nodes/reports.js';
 import { ReportQueue } from './report-queue.js';
 
 /** A retry's first report would take the outage off the status, so it waits this long to see whether the retry lasts. */
 const RETRY_LASTS_MS = 5000;
+/** In a wide rollout, how long a reason waits whose subject is the same, as when only a count of pods has changed. */
+const REWORDED_MS = 30_000;
+const SEND_WITHIN_MS = 15_000;
 
 /** Tells plans what their units are doing, for the status only: a report that is lost changes nothing. */
 export class ProgressReports {
@@ -24,12 +29,15 @@ export class ProgressReports {
     this.last.set(context, next);
     if (last?.stage !== stage) context.log.info('stage', { step: unit.step.name, stage });
 
-    const send = (batch: UnitReport[]): void => sendReports(context, unit.ref.plan, batch);
+    const { plan } = unit.ref;
+    const isReworded = last?.stage === stage && keysOf(last) === keysOf(next);
     // Most stages are over in a moment. Only what lasts is worth events in the plan's history.
     const hold = (): void => {
       this.dropPostponed(context);
-      if (unit.reportsStages) this.queue.hold(next, last?.stage === stage ? 1000 : 200, send);
-      else this.queue.holdForBatch(unit.ref.plan, next, 20_000, send);
+      if (unit.reportsStages)
+        this.queue.hold(next, last?.stage === stage ? 1000 : 200, (latest) => void signal(context, plan, [latest]));
+      else
+        this.queue.holdForBatch(plan, next, isReworded ? REWORDED_MS : 0, (batch) => sendBatch(context, plan, batch));
     };
     if (last || obstacles.length > 0 || context.info.attempt === 1) hold();
     else this.postponed.set(context, setTimeout(hold, RETRY_LASTS_MS).unref());
@@ -52,14 +60,34 @@ export class ProgressReports {
 
   /** For an activity that has completed, whose last report is now out of date. */
   dropUnsent(unit: Unit): void {
-    this.queue.drop(unit.ticket);
+    this.queue.settle(unit.ref.plan, unit.ticket);
   }
 }
 
-function sendReports({ client, log }: Context, plan: string, batch: UnitReport[]): void {
+function keysOf({ obstacles }: UnitReport): string {
+  return obstacles.map(({ key }) => key).join();
+}
+
+function signal(context: Context, plan: string, batch: UnitReport[]): Promise<unknown> {
+  return callPlan(context, plan, (handle) => handle.signal(reportSignal, batch));
+}
+
+async function sendBatch(context: Context, plan: string, batch: UnitReport[]): Promise<HistorySize | undefined> {
+  await signal(context, plan, batch);
+  const described = await callPlan(context, plan, (handle) => handle.describe());
+  return described && { events: described.historyLength, bytes: described.historySize ?? 0 };
+}
+
+function callPlan<T>(
+  { client, log }: Context,
+  plan: string,
+  call: (handle: WorkflowHandle) => Promise<T>,
+): Promise<T | undefined> {
   const handle = client.workflow.getHandle(planWorkflowId(plan));
   // A batch must not be cancelled with the activity that happened to report first.
-  client
-    .withAbortSignal(new AbortController().signal, () => handle.signal(reportSignal, batch))
+  return client
+    .withAbortSignal(new AbortController().signal, () =>
+      client.withDeadline(Date.now() + SEND_WITHIN_MS, () => call(handle)),
+    )
     .catch((error: unknown) => void log.debug('A report was not delivered', { error }));
 }

@@ -1,52 +1,68 @@
 import type { UnitReport } from '../protocol/units.js';
+import { batchOf, type HistorySize, pauseAfterBatch } from '../rules/nodes/reports.js';
 
-const MAX_BATCH_SIZE = 25;
-const BETWEEN_BATCHES_MS = 10_000;
+const LOOK_EVERY_MS = 1000;
 
-type Send = (reports: UnitReport[]) => void;
+/** Signals the plan, and tells how large its history has become, if that could be read. It never rejects. */
+type SendBatch = (reports: UnitReport[]) => Promise<HistorySize | undefined>;
+
+/** By attempt id, oldest first. */
+type Line = Map<string, { report: UnitReport; dueAt: number }>;
 
 /**
- * Holds units' reports for a while, keeping only the latest of each. Those of a wide rollout then go in small batches at
- * a fixed pace, so that what they add to a plan's history does not grow with the number of its units.
+ * Holds units' reports for a while, keeping only the latest of each. Those of a wide rollout go together every few
+ * seconds, so that the events which they add to a plan's history do not grow with the number of its units.
  */
 export class ReportQueue {
-  private readonly unsent = new Map<string, { report: UnitReport; timer: NodeJS.Timeout }>();
-  /** By plan, the attempt ids that wait for the next batch. A plan is listed while it pauses after a batch. */
-  private readonly lines = new Map<string, Set<string>>();
+  private readonly single = new Map<string, { report: UnitReport; timer: NodeJS.Timeout }>();
+  /** By plan. A plan is listed while it has reports that wait, and while it pauses after a batch. */
+  private readonly lines = new Map<string, Line>();
 
-  hold(report: UnitReport, holdMs: number, send: Send): void {
-    this.keep(report, holdMs, () => send(this.take([report.ticket])));
-  }
-
-  holdForBatch(plan: string, report: UnitReport, holdMs: number, send: Send): void {
-    this.keep(report, holdMs, () => {
-      const isPausing = this.lines.has(plan);
-      this.lines.set(plan, (this.lines.get(plan) ?? new Set<string>()).add(report.ticket));
-      if (!isPausing) this.sendBatch(plan, send);
+  hold(report: UnitReport, holdMs: number, send: (report: UnitReport) => void): void {
+    const { ticket: attemptId } = report;
+    const onDue = (): void => {
+      const latest = this.single.get(attemptId)?.report ?? report;
+      this.single.delete(attemptId);
+      send(latest);
+    };
+    this.single.set(attemptId, {
+      report,
+      timer: this.single.get(attemptId)?.timer ?? setTimeout(onDue, holdMs).unref(),
     });
   }
 
-  drop(attemptId: string): void {
-    clearTimeout(this.unsent.get(attemptId)?.timer);
-    this.unsent.delete(attemptId);
-    for (const line of this.lines.values()) line.delete(attemptId);
+  holdForBatch(plan: string, report: UnitReport, holdMs: number, send: SendBatch): void {
+    const line = this.lines.get(plan) ?? this.openLine(plan, send);
+    const dueAt = Math.min(line.get(report.ticket)?.dueAt ?? Infinity, Date.now() + holdMs);
+    line.set(report.ticket, { report, dueAt });
   }
 
-  private keep(report: UnitReport, holdMs: number, onDue: () => void): void {
-    const timer = this.unsent.get(report.ticket)?.timer ?? setTimeout(onDue, holdMs).unref();
-    this.unsent.set(report.ticket, { report, timer });
+  /**
+   * For a unit whose activity has completed. A report of its own is no longer worth a signal. One in a batch still
+   * tells how far the unit has come, since its next activity may be long in starting.
+   */
+  settle(plan: string, attemptId: string): void {
+    clearTimeout(this.single.get(attemptId)?.timer);
+    this.single.delete(attemptId);
+    const waiting = this.lines.get(plan)?.get(attemptId);
+    if (waiting) waiting.report = { ...waiting.report, obstacles: [] };
   }
 
-  private sendBatch(plan: string, send: Send): void {
-    const batch = this.take([...(this.lines.get(plan) ?? [])].slice(0, MAX_BATCH_SIZE));
-    if (batch.length === 0) return void this.lines.delete(plan);
-    send(batch);
-    setTimeout(() => this.sendBatch(plan, send), BETWEEN_BATCHES_MS).unref();
-  }
-
-  private take(attemptIds: string[]): UnitReport[] {
-    const reports = attemptIds.flatMap((attemptId) => this.unsent.get(attemptId)?.report ?? []);
-    for (const attemptId of attemptIds) this.drop(attemptId);
-    return reports;
+  private openLine(plan: string, send: SendBatch): Line {
+    const line: Line = new Map();
+    this.lines.set(plan, line);
+    let size: HistorySize | undefined;
+    const look = async (): Promise<void> => {
+      if (line.size === 0) return void this.lines.delete(plan);
+      const now = Date.now();
+      const batch = batchOf([...line.values()].flatMap(({ report, dueAt }) => (dueAt <= now ? report : [])));
+      if (batch.length === 0) return lookIn(LOOK_EVERY_MS);
+      for (const { ticket: attemptId } of batch) line.delete(attemptId);
+      size = (await send(batch)) ?? size;
+      lookIn(now + pauseAfterBatch(size) - Date.now());
+    };
+    const lookIn = (ms: number): void => void setTimeout(() => void look(), Math.max(0, ms)).unref();
+    lookIn(LOOK_EVERY_MS);
+    return line;
   }
 }
