@@ -73,7 +73,7 @@ export async function pinNodes(deps: Dependencies, request: PinRequest): Promise
   const facts = { api: cluster, apiServer, nodes, catalog: await deps.catalog(), scan: () => scanReleases(cluster) };
   notes.unshift(...requireNoBlocker(await nodeHazards(facts, rollout, pending, request.karpenter)));
   deps.nodeSets.add(pin);
-  const [first] = inOrder(pending, [...(pin.hosts ?? []), workerHost(deps.env)]);
+  const [first] = inOrder(pending, [...(pin.hosts ?? []), workerHost(deps.env)], rollout.isScattered);
   notes.push(...(await sweepClaims(cluster, rollout, nodes)));
   await sweepAbsences(cluster, nodes);
   const versions = [...new Set(pending.map(({ kubeletVersion }) => kubeletVersion))].slice(0, 3).join(', ');

@@ -1,4 +1,5 @@
 import { createHash } from 'node:crypto';
+import { CORDON } from '../drain/placement.js';
 import type { NodeFacts, Taint } from '../health/facts.js';
 import { type Claim, claimSchema, type Upgrade } from './claim-schema.js';
 
@@ -133,4 +134,13 @@ export function tainting(node: NodeFacts, plan: string, on: boolean): NodeChange
   const others = node.taints.filter(({ key }) => key !== taint.key);
   const isOn = others.length < node.taints.length;
   return isOn === on ? undefined : { taints: on ? [...others, taint] : others };
+}
+
+/**
+ * Removes our taint from a node that goes back into service, and with it the taint that mirrors our cordon. The node
+ * controller would remove that one too, but on a busy cluster only after the next drain has sent its pods elsewhere.
+ */
+export function untainting(node: NodeFacts, plan: string, { cordoned }: Claim): NodeChange | undefined {
+  const { taints } = tainting(node, plan, false) ?? {};
+  return taints && { taints: taints.filter(({ key }) => !cordoned || key !== CORDON.key) };
 }

@@ -96,7 +96,7 @@ function stepNodesOf(view: ClusterView, rollout: Rollout, situation: Situation):
       if (progress === 'ignored') stepNodes.ignored.push(node.name);
     }
   }
-  const ordered = inOrder(stepNodes.queue, situation.hosts);
+  const ordered = inOrder(stepNodes.queue, situation.hosts, rollout.isScattered);
   const isBegun = (node: NodeFacts): boolean => node.claim?.plan === rollout.ref.plan || surgeOn(node) !== undefined;
   return {
     ...stepNodes,

@@ -6,7 +6,8 @@ import type { RunRef } from '../../protocol/units.js';
 import type { NodeFacts } from '../health/facts.js';
 import { isIgnoredNode } from '../health/workloads.js';
 import type { Claim, Upgrade } from './claim-schema.js';
-import { doneAnnotation, type NodeChange, recording, tainting, unclaiming } from './claim.js';
+import { doneAnnotation, type NodeChange, recording, unclaiming, untainting } from './claim.js';
+import { scatters } from './order.js';
 import { imageTagOf, sucDoneLabel } from './suc.js';
 import { hasReached } from './version.js';
 import { isMarkedNotDue, markingUpgraded } from './when.js';
@@ -23,6 +24,8 @@ export interface Rollout {
   selector: Selector;
   slots: number;
   maxUnavailable: number;
+  /** Within a zone, its nodes do not go by name. */
+  isScattered: boolean;
   /** The run and, in a plan that follows, the round of work. A step with no version does each node once in each. */
   pass: string;
   /** The annotation by which a node shows that it has had this step. */
@@ -48,6 +51,7 @@ export function rolloutOf(
     selector: parseSelector(step.nodes.selector),
     slots: Math.min(countOf(step.nodes.concurrency, total), MAX_AT_ONCE),
     maxUnavailable: countOf(step.nodes.maxUnavailable, total),
+    isScattered: scatters(step.nodes, total),
     pass,
     mark: { key: doneAnnotation(ref.plan, step.name), value: doneHash ?? version ?? pass },
     target: `${step.name}@${doneHash ?? version ?? ''}`,
@@ -133,7 +137,7 @@ export function verifying(rollout: Rollout, node: NodeFacts, claim: Claim & { up
   return {
     annotations: { ...annotations, [rollout.mark.key]: rollout.mark.value },
     ...(claim.cordoned && { unschedulable: null }),
-    ...tainting(node, rollout.ref.plan, false),
+    ...untainting(node, rollout.ref.plan, claim),
   };
 }
 
