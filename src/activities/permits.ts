@@ -37,10 +37,9 @@ export class Permits {
   private async ask(unit: Unit, moment: Moment, mayAskAgain: boolean): Promise<{ waived: string[] }> {
     const context = Context.current();
     const { client, info } = context;
-    const askedAt = Date.now();
     const answer = this.queue
       .ask(client, unit)
-      .then((first) => (Date.now() - askedAt > SLOW_ANSWER_MS ? this.queue.ask(client, unit) : first));
+      .then((first) => (Date.now() - first.sentAt > SLOW_ANSWER_MS ? this.queue.ask(client, unit) : first));
     const { permit, allPlans, fleet } = await answer.catch((error: unknown) =>
       requeue(`the plan did not answer: ${messageOf(error)}`),
     );

@@ -27,11 +27,9 @@ export class CachedClusterView implements ClusterView {
 
   private async evaluateSynced<T>(rule: (view: ClusterView) => T): Promise<T> {
     for (;;) {
-      await Promise.all(
-        [...this.wanted.values()].map(async (entry) => {
-          entry.reader = await this.watchSession.open(entry.source);
-        }),
-      );
+      const unsynced = [...this.wanted.values()].filter(({ reader }) => !reader?.isSynced());
+      if (unsynced.length > 0)
+        await Promise.all(unsynced.map(async (entry) => (entry.reader = await this.watchSession.open(entry.source))));
       this.isPartial = false;
       const answer = rule(this);
       if (!this.isPartial) return answer;
@@ -109,9 +107,9 @@ export class CachedClusterView implements ClusterView {
   }
 
   private read<T>(id: string, source: InformerSpec<T>): Lister<T> | undefined {
-    const entry = this.wanted.get(id) ?? { source };
-    this.wanted.set(id, entry);
-    if (!entry.reader) this.isPartial = true;
-    return entry.reader as Lister<T> | undefined;
+    const entry = this.wanted.get(id);
+    if (!entry) this.wanted.set(id, { source });
+    if (!entry?.reader) this.isPartial = true;
+    return entry?.reader as Lister<T> | undefined;
   }
 }

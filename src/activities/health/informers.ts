@@ -9,7 +9,7 @@ import { absencesOn } from '../../rules/nodes/absence.js';
 import { CLAIM_ANNOTATION, isOurAnnotation, parseClaim } from '../../rules/nodes/claim.js';
 import { tagOf } from '../../rules/nodes/progress.js';
 import { resourcesIn } from './constraints.js';
-import { containerOf, imageTagOf, ownerOf, podFacts } from './pod-facts.js';
+import { containerOf, imageTagOf, ownerOf, POD_FIELD_SET_KEYS, podFacts } from './pod-facts.js';
 
 // The informers of health checks, and the transforms that keep a few fields of each object.
 
@@ -32,6 +32,7 @@ const NO_CLOUD = /^(k3s|rke2|kind):/;
 export const nodeSource: InformerSpec<NodeFacts, RawNode> = {
   name: 'facts',
   resource: NODES,
+  fieldSetKeys: [],
   transform: nodeFacts,
   indexFunc: (node) => [
     ...(node.claim || node.cordoned || !node.ready ? [UNAVAILABLE] : []),
@@ -60,6 +61,7 @@ export const workloadSources = new Map(
     {
       name: 'facts',
       resource,
+      fieldSetKeys: [],
       transform: (raw: RawWorkload) => workloadFacts(resource.kind, raw),
       indexFunc: ({ owner, available, desired, isStale }) => [
         ...(owner ? [owner.key] : []),
@@ -70,7 +72,14 @@ export const workloadSources = new Map(
 );
 
 export function podsOnNode(node: string): InformerSpec<PodFacts, RawPod> {
-  return { name: 'facts', resource: PODS, fieldSelector: `spec.nodeName=${node}`, cached: true, transform: podFacts };
+  return {
+    name: 'facts',
+    resource: PODS,
+    fieldSetKeys: POD_FIELD_SET_KEYS,
+    fieldSelector: `spec.nodeName=${node}`,
+    cached: true,
+    transform: podFacts,
+  };
 }
 
 export function podsInNamespace(namespace: string): InformerSpec<PodFacts, RawPod> {
@@ -78,7 +87,7 @@ export function podsInNamespace(namespace: string): InformerSpec<PodFacts, RawPo
     containerIndex(pod.namespace, pod.container),
     ...(pod.owner ? [pod.owner.key] : []),
   ];
-  return { name: 'facts', resource: PODS, namespace, transform: podFacts, indexFunc };
+  return { name: 'facts', resource: PODS, fieldSetKeys: POD_FIELD_SET_KEYS, namespace, transform: podFacts, indexFunc };
 }
 
 export function containerIndex(namespace: string, container = ''): string {
@@ -89,7 +98,6 @@ export function nodeFacts(raw: RawNode, previous?: NodeFacts): NodeFacts {
   const { metadata = {}, spec = {} } = raw;
   const { name = '', uid = '', resourceVersion = '', labels = {}, annotations = {} } = metadata;
   const same = previous?.uid === uid ? previous : undefined;
-  const claim = annotations[CLAIM_ANNOTATION];
   return {
     name,
     uid,
@@ -104,8 +112,13 @@ export function nodeFacts(raw: RawNode, previous?: NodeFacts): NodeFacts {
     ...kubeletOf(raw),
     ...readinessOf(raw, same),
     ...machineOf(raw),
-    claim: claim === undefined ? undefined : parseClaim(claim),
+    claim: claimIn(annotations[CLAIM_ANNOTATION], same),
   };
+}
+
+function claimIn(text: string | undefined, previous?: NodeFacts): NodeFacts['claim'] {
+  if (text === undefined) return undefined;
+  return text === previous?.annotations[CLAIM_ANNOTATION] ? previous.claim : parseClaim(text);
 }
 
 function kubeletOf({ status }: RawNode): Pick<NodeFacts, 'kubeletVersion' | 'bootId'> {

@@ -17,6 +17,9 @@ const DO_NOT_EVICT = Object.entries({
   'cluster-autoscaler.kubernetes.io/safe-to-evict': 'false',
 });
 
+/** All that `podFacts` reads in field sets. */
+export const POD_FIELD_SET_KEYS = ['f:nodeName'];
+
 export function podFacts(raw: RawPod): PodFacts {
   const { metadata = {}, spec } = raw;
   const { namespace = '', name = '', uid = '', labels = {}, ownerReferences } = metadata;

@@ -1,5 +1,6 @@
 import { TidegateError } from '../../protocol/errors.js';
 import { tolerate } from './api-errors.js';
+import { withoutFieldSets } from './field-sets.js';
 import { actionOn, CONFIG_MAPS, groupPath, pathOf, PODS, SECRETS } from './resources.js';
 import type { Address, AnyObject, Kind, KubeObject, Resource } from './resources.js';
 import type { Transport } from './transport.js';
@@ -26,6 +27,8 @@ export interface Scope {
 }
 
 export interface ListOptions extends Scope {
+  /** The keys that are read in the field sets of `managedFields`. With it, sets that hold none of them come empty. */
+  fieldSetKeys?: readonly string[];
   metadataOnly?: boolean;
   /** Answer from the API server's cache, at this resourceVersion or later (`0` for any), sparing etcd a scan. */
   cachedSince?: string;
@@ -81,7 +84,8 @@ export class Api {
   }
 
   async *pages<T extends KubeObject = AnyObject>(target: Target<T>, options: ListOptions): AsyncGenerator<Page<T>> {
-    const { namespace, labelSelector, fieldSelector, cachedSince, signal } = options;
+    const { namespace, labelSelector, fieldSelector, cachedSince, signal, fieldSetKeys } = options;
+    const abridge = fieldSetKeys && ((json: string): string => withoutFieldSets(json, fieldSetKeys));
     const request = await this.locate('list', target, { namespace });
     const accept = options.metadataOnly ? METADATA_ONLY : undefined;
     const paging = cachedSince
@@ -90,7 +94,7 @@ export class Api {
     let next: string | undefined;
     do {
       const query = { labelSelector, fieldSelector, ...paging, continue: next };
-      const page = await this.transport.json<Page<T>>({ ...request, query, accept, signal });
+      const page = await this.transport.json<Page<T>>({ ...request, query, accept, signal }, abridge);
       yield { ...page, items: page.items ?? [] };
       next = page.metadata.continue;
     } while (next);

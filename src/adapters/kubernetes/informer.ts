@@ -2,6 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { TransientError, TidegateError } from '../../protocol/errors.js';
 import { apiStatusOf, refused } from './api-errors.js';
 import { type Api, PAGE_SIZE, type Scope } from './api.js';
+import { withoutFieldSets } from './field-sets.js';
 import { actionOn, type KubeObject, pathOf, type Resource } from './resources.js';
 import { Indexer } from './indexer.js';
 
@@ -18,6 +19,8 @@ export interface InformerSpec<T, Raw extends KubeObject = KubeObject> extends Sc
   resource: Resource<Raw>;
   /** List from the API server's cache: for a selector that etcd could only answer by reading everything. */
   cached?: boolean;
+  /** As for a list. Only for built-in kinds. */
+  fieldSetKeys?: readonly string[];
   transform(raw: Raw, previous?: T): T;
   /** The index values under which `Indexer.byIndex` finds an item. */
   indexFunc?(item: T): string[];
@@ -51,6 +54,10 @@ export class Informer<T> {
     private readonly watchSeconds: () => number,
   ) {
     this.indexer = new Indexer((item) => source.indexFunc?.(item) ?? []);
+  }
+
+  get isSynced(): boolean {
+    return this.watching !== undefined;
   }
 
   /** Resolves once the cache is complete and its watch is not known to be broken. */
@@ -104,7 +111,7 @@ export class Informer<T> {
       await this.api.pages(this.source.resource, { ...this.source, pageSize: 1, signal }).next();
       const openedAt = performance.now();
       let isQuiet = true;
-      for await (const events of this.events(1, signal)) isQuiet &&= events.every(({ type }) => type === 'BOOKMARK');
+      await this.events(1, signal, ({ type }) => (isQuiet &&= type === 'BOOKMARK'));
       if (isQuiet && performance.now() - openedAt >= 1000) this.heardAt = performance.now();
     } catch {
       // The list that follows says what is wrong.
@@ -128,7 +135,7 @@ export class Informer<T> {
       const options = { ...this.source, cachedSince, signal: this.closing.signal };
       for await (const page of this.api.pages(this.source.resource, options)) {
         version = Number(page.metadata.resourceVersion);
-        for (const raw of page.items) listed.set(keyOf(raw), { item: this.transform(raw), version: versionOf(raw) });
+        for (const raw of page.items) listed.set(keyOf(raw), this.entryFor(raw));
       }
     } catch (error) {
       this.fail(error);
@@ -158,7 +165,7 @@ export class Informer<T> {
     try {
       while (this.users > 0) {
         const openedAt = performance.now();
-        for await (const events of this.events(this.watchSeconds(), signal)) this.handleEvents(events, signal);
+        await this.events(this.watchSeconds(), signal, (event) => this.handleEvent(event));
         if (performance.now() - openedAt < 1000) throw new TransientError('The API server ended a watch at once.');
       }
       if (!signal.aborted) this.watching = undefined;
@@ -168,21 +175,17 @@ export class Informer<T> {
   }
 
   /** The watch events since our resourceVersion, for so many seconds. */
-  private async *events(timeoutSeconds: number, signal: AbortSignal): AsyncGenerator<WatchEvent[]> {
-    const { resource, namespace, labelSelector, fieldSelector } = this.source;
+  private events(timeoutSeconds: number, signal: AbortSignal, onEvent: (event: WatchEvent) => void): Promise<void> {
+    const { resource, namespace, labelSelector, fieldSelector, fieldSetKeys } = this.source;
     const action = actionOn('watch', resource, { namespace });
     const watch = { watch: true, allowWatchBookmarks: true, timeoutSeconds };
     const query = { ...watch, resourceVersion: this.version, labelSelector, fieldSelector };
     const deadlineMs = (timeoutSeconds + OVERDUE_SECONDS) * 1000;
     const request = { action, path: pathOf(resource, { namespace }), query, signal, deadlineMs };
-    for await (const lines of this.api.transport.lines(request)) {
-      yield lines.map((line) => JSON.parse(line) as WatchEvent);
-    }
-  }
-
-  private handleEvents(events: WatchEvent[], signal: AbortSignal): void {
-    signal.throwIfAborted();
-    for (const event of events) this.handleEvent(event);
+    return this.api.transport.lines(request, (line) => {
+      signal.throwIfAborted();
+      onEvent(JSON.parse(fieldSetKeys ? withoutFieldSets(line, fieldSetKeys) : line) as WatchEvent);
+    });
   }
 
   private handleEvent({ type, object }: WatchEvent): void {
@@ -195,11 +198,15 @@ export class Informer<T> {
     if (version < this.version) return;
     this.version = version;
     if (type === 'DELETED') this.put(keyOf(object));
-    else if (type !== 'BOOKMARK') this.put(keyOf(object), { item: this.transform(object), version });
+    else if (type !== 'BOOKMARK') this.put(keyOf(object), this.entryFor(object));
   }
 
-  private transform(raw: KubeObject): T {
-    return this.source.transform(raw, this.indexer.get(keyOf(raw)));
+  /** Most of what a list brings is known already, and is not transformed again. */
+  private entryFor(raw: KubeObject): { item: T; version: number } {
+    const [key, version] = [keyOf(raw), versionOf(raw)];
+    const known = this.indexer.get(key);
+    const isSame = known !== undefined && this.versions.get(key) === version;
+    return { item: isSame ? known : this.source.transform(raw, known), version };
   }
 
   private put(key: string, entry?: { item: T; version: number }): void {

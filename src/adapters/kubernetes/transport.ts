@@ -1,6 +1,6 @@
 import { request as httpRequest, type IncomingMessage } from 'node:http';
 import { request as httpsRequest } from 'node:https';
-import { text } from 'node:stream/consumers';
+import { finished } from 'node:stream';
 import pLimit from 'p-limit';
 import { TidegateError, TransientError } from '../../protocol/errors.js';
 import { readApiStatus, refused, unreachable } from './api-errors.js';
@@ -49,10 +49,10 @@ export class Transport {
     private readonly limit: RateLimit,
   ) {}
 
-  async json<T>(request: ApiRequest): Promise<T> {
+  async json<T>(request: ApiRequest, abridge?: (json: string) => string): Promise<T> {
     const body = await this.text(request);
     try {
-      return JSON.parse(body) as T;
+      return JSON.parse(abridge?.(body) ?? body) as T;
     } catch {
       const { server } = this.credentials.access;
       throw new TransientError(
@@ -65,19 +65,14 @@ export class Transport {
     return this.semaphore(async () => this.read(await this.open(request), request));
   }
 
-  /** The lines of a streamed answer, as many at a time as have arrived. */
-  async *lines(request: ApiRequest): AsyncGenerator<string[]> {
-    const response = await this.open(request);
+  /** Hands over the lines of a streamed answer as they arrive. If `onLine` throws, the answer is dropped. */
+  async lines(request: ApiRequest, onLine: (line: string) => void): Promise<void> {
     let rest = '';
-    try {
-      for await (const chunk of response.setEncoding('utf8')) {
-        const lines = (rest + String(chunk)).split('\n');
-        rest = lines.pop() ?? '';
-        yield lines;
-      }
-    } catch (error) {
-      throw this.lost(error, request);
-    }
+    await this.consume(await this.open(request), request, (chunk) => {
+      const lines = (rest + chunk).split('\n');
+      rest = lines.pop() ?? '';
+      for (const line of lines) onLine(line);
+    });
   }
 
   private async open(request: ApiRequest): Promise<IncomingMessage> {
@@ -123,9 +118,25 @@ export class Transport {
     }
   }
 
-  private read(response: IncomingMessage, request: ApiRequest): Promise<string> {
-    return text(response).catch((error: unknown) => {
-      throw this.lost(error, request);
+  private async read(response: IncomingMessage, request: ApiRequest): Promise<string> {
+    let body = '';
+    await this.consume(response, request, (chunk) => (body += chunk));
+    return body;
+  }
+
+  /** By events: iterating costs several promises for each chunk, and Temporal's async hooks make every promise dear. */
+  private consume(response: IncomingMessage, request: ApiRequest, onChunk: (chunk: string) => void): Promise<void> {
+    return new Promise((resolve, reject: (error: unknown) => void) => {
+      const stop = finished(response, (error) => (error ? reject(this.lost(error, request)) : resolve()));
+      response.setEncoding('utf8').on('data', function take(chunk: string) {
+        try {
+          onChunk(chunk);
+        } catch (error) {
+          stop();
+          response.off('data', take).destroy();
+          reject(error);
+        }
+      });
     });
   }
 

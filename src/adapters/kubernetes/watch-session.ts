@@ -11,6 +11,8 @@ export interface Lister<T> {
   all(): readonly T[];
   /** The number of objects. It subscribes to nothing. */
   size(): number;
+  /** Whether it may still be read without being opened again. */
+  isSynced(): boolean;
   waitForResourceVersion(key: string, resourceVersion: string): Promise<void>;
 }
 
@@ -96,8 +98,9 @@ export class WatchSession {
     this.releases.push(release);
     const topics = new Set<string>();
     const follow = (topic: string): string => {
-      if (!topics.has(topic)) this.releases.push(informer.indexer.subscribe(topic, this.wake));
       if (topic === EVERYTHING) this.breadth = Math.max(this.breadth, informer.indexer.size);
+      if (topics.has(topic)) return topic;
+      this.releases.push(informer.indexer.subscribe(topic, this.wake));
       topics.add(topic);
       return topic;
     };
@@ -106,6 +109,7 @@ export class WatchSession {
       byIndex: (name) => informer.indexer.byIndex(follow(name)),
       all: () => informer.indexer.byIndex(follow(EVERYTHING)),
       size: () => informer.indexer.size,
+      isSynced: () => informer.isSynced && !this.isClosed,
       waitForResourceVersion: (key, resourceVersion) => informer.waitForResourceVersion(key, resourceVersion),
     };
     return { informer: informer as Informer<unknown>, reader };

@@ -110,8 +110,10 @@ export function isSuccessorOf(node: NodeFacts | undefined, uid: string): boolean
 }
 
 export function surgeOn({ annotations }: NodeFacts): Surge | undefined {
+  const text = annotations[SURGE];
   try {
-    return surgeSchema.parse(JSON.parse(annotations[SURGE] ?? ''));
+    // Every precheck asks this of every node, so the usual case must not throw.
+    return text === undefined ? undefined : surgeSchema.parse(JSON.parse(text));
   } catch {
     return undefined;
   }
