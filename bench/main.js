@@ -25,6 +25,8 @@ Cases (default: all): ${CASES.join(', ')}
   --nodes N,N     scale: the sizes to run, the first being the yardstick (default: 100,1000)
   --pods N        scale: pods on each node (default: 10)
   --pending N     scale: for a shorter run, only so many nodes need the upgrade (default: all)
+  --steer HOW     scale: taint, for taintPending; or surge, which also replaces each node once its successor is Ready
+  --wide N        scale: how many nodes go at once (default: 10%)
   --clusters N,N  fleet: the sizes to run, the first being the yardstick (default: 50,500)
   --plans N       asleep: how many plans (default: 1000)
   --charts DIR    hops: a folder with packaged versions of one chart, to walk from the oldest through all the others
@@ -42,19 +44,33 @@ function count(flag, text, least = 1) {
 }
 
 function readArguments() {
-  const texts = ['pairs', 'nodes', 'pods', 'pending', 'clusters', 'plans', 'charts', 'suc', 'samples', 'profile'].map(
-    (name) => [name, { type: 'string' }],
-  );
+  const texts = [
+    'pairs',
+    'nodes',
+    'pods',
+    'pending',
+    'steer',
+    'wide',
+    'clusters',
+    'plans',
+    'charts',
+    'suc',
+    'samples',
+    'profile',
+  ].map((name) => [name, { type: 'string' }]);
   const options = { ...Object.fromEntries(texts), json: { type: 'boolean' }, help: { type: 'boolean', short: 'h' } };
   const { values, positionals } = parseArgs({ options, allowPositionals: true });
   const unknown = positionals.find((name) => !CASES.includes(name));
   if (unknown) throw new Error(`There is no case ${JSON.stringify(unknown)}; choose from ${CASES.join(', ')}`);
+  if (![undefined, 'taint', 'surge'].includes(values.steer))
+    throw new Error(`--steer is ${JSON.stringify(values.steer)}; give taint or surge`);
   return {
     ...values,
     names: positionals.length > 0 ? positionals : CASES,
     pairs: count('pairs', values.pairs),
     nodes: values.nodes?.split(',').map((text) => count('nodes', text, 10)),
     pods: count('pods', values.pods, 0),
+    wide: count('wide', values.wide),
     pending: count('pending', values.pending),
     clusters: values.clusters?.split(',').map((text) => count('clusters', text, 10)),
     plans: count('plans', values.plans),

@@ -33,6 +33,16 @@ export class Pool {
     return { nodes: { selector: `pool=${this.name}`, version, job: { image: UPGRADE_IMAGE }, ...more } };
   }
 
+  /** A plan's step that replaces them all, each after its successor is Ready. */
+  surgeStep(more) {
+    const add = { command: this.sandbox.addMachineCommand({ prefix: this.name, labels: { pool: this.name } }) };
+    return this.step({
+      job: undefined,
+      replace: { add, remove: { command: this.sandbox.removeMachineCommand() } },
+      ...more,
+    });
+  }
+
   /** A time counts only for work that was done. */
   async requireUpgraded() {
     const nodes = await this.sandbox.list('Node', { labels: `pool=${this.name}` });

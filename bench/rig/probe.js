@@ -13,16 +13,17 @@ function kindOf({ method, path }) {
 
 if (isMainThread) {
   const requests = {};
-  let connections = 0;
+  let [connections, evictions] = [0, 0];
   const sockets = new WeakSet();
-  subscribe('http.client.response.finish', ({ request }) => {
+  subscribe('http.client.response.finish', ({ request, response }) => {
     if (!/^\/(apis?|version)\b/.test(request.path)) return;
     const kind = kindOf(request);
     requests[kind] = (requests[kind] ?? 0) + 1;
+    if (kind === 'post pods/eviction' && response.statusCode < 300) evictions++;
     if (!sockets.has(request.socket)) connections++;
     sockets.add(request.socket);
   });
-  process.on('message', () => process.send({ requests, connections, cpu: process.cpuUsage() }));
+  process.on('message', () => process.send({ requests, connections, evictions, cpu: process.cpuUsage() }));
   process.on('disconnect', () => process.kill(process.pid));
   process.channel.unref();
 }

@@ -5,17 +5,20 @@ import { setTimeout as sleep } from 'node:timers/promises';
 
 const MS_PER_TICK = 10;
 const NICENESS = 10;
+const V8_THREADS = 5;
 
 /** Not getrusage, whose peak a child inherits from its parent. */
 export function peakMegabytes(pid = 'self') {
   return (Number(/VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${pid}/status`, 'utf8'))[1]) * 1024) / 1e6;
 }
 
-function statOf(pid) {
+function statOf(pid, folder = '/proc') {
   try {
-    const [, name, rest] = /\((.*)\) (.*)/.exec(readFileSync(`/proc/${pid}/stat`, 'utf8'));
+    const [, name, rest] = /\((.*)\) (.*)/.exec(readFileSync(`${folder}/${pid}/stat`, 'utf8'));
     const fields = rest.split(' ').map(Number);
-    return [{ pid: Number(pid), name, parent: fields[1], ms: (fields[11] + fields[12]) * MS_PER_TICK }];
+    return [
+      { pid: Number(pid), name, parent: fields[1], startedAt: fields[19], ms: (fields[11] + fields[12]) * MS_PER_TICK },
+    ];
   } catch {
     return [];
   }
@@ -25,7 +28,7 @@ function statOf(pid) {
 function ownProcesses() {
   const all = readdirSync('/proc')
     .filter((entry) => /^\d+$/.test(entry))
-    .flatMap(statOf);
+    .flatMap((pid) => statOf(pid));
   const family = all.filter(({ pid }) => pid === process.pid);
   for (const { pid } of family) family.push(...all.filter(({ parent }) => parent === pid));
   return family;
@@ -35,6 +38,21 @@ function ownProcesses() {
 export function cpuByProgram(names) {
   const used = {};
   for (const { pid, name, ms } of ownProcesses()) used[names[pid] ?? name] = (used[names[pid] ?? name] ?? 0) + ms;
+  return used;
+}
+
+/** The CPU milliseconds of a worker's living threads so far. Node names none of its own, but starts V8's first. */
+export function cpuByThread(pid) {
+  const folder = `/proc/${pid}/task`;
+  const threads = readdirSync(folder)
+    .flatMap((id) => statOf(id, folder))
+    .sort((a, b) => a.startedAt - b.startedAt || a.pid - b.pid);
+  const used = {};
+  for (const [n, { name, ms }] of threads.entries()) {
+    const own = n === 0 ? 'main thread' : n <= V8_THREADS ? "V8's collectors and compilers" : 'workflows';
+    const role = name === threads[0].name ? own : name.startsWith('v8:') ? 'profiler' : "Temporal's core";
+    used[role] = (used[role] ?? 0) + ms;
+  }
   return used;
 }
 

@@ -15,7 +15,7 @@ import { withoutUserTargets } from '../../dist/sandbox/client-tools.js';
 import { startSandbox } from '../../dist/sandbox/index.js';
 import { startDevServer } from '../../dist/worker/embedded/dev-server.js';
 import { sum } from './figures.js';
-import { cpuByProgram, peakMegabytes } from './processes.js';
+import { cpuByProgram, cpuByThread, peakMegabytes } from './processes.js';
 
 const CLI = builtFile('cli/main.js');
 const MAX_WAIT_MS = 3_600_000;
@@ -86,9 +86,11 @@ export class Rig {
     return {
       seconds,
       cpu: growth(before.cpu, after.cpu),
+      threads: growth(before.threads, after.threads),
       kinds,
       requests: sum(Object.values(kinds)),
       connections: after.connections - before.connections,
+      evictions: after.evictions - before.evictions,
       peakMegabytes: peakMegabytes(this.#worker.pid),
     };
   }
@@ -113,7 +115,12 @@ export class Rig {
     this.#worker.send('read');
     const [{ cpu, ...counts }] = await once(this.#worker, 'message');
     const programs = cpuByProgram({ [process.pid]: 'simulated kubelets', [this.#worker.pid]: 'worker' });
-    return { at, ...counts, cpu: { ...programs, worker: (cpu.user + cpu.system) / 1000 } };
+    return {
+      at,
+      ...counts,
+      threads: cpuByThread(this.#worker.pid),
+      cpu: { ...programs, worker: (cpu.user + cpu.system) / 1000 },
+    };
   }
 
   async #up() {
