@@ -52,7 +52,7 @@ await runWorker(
     taskQueue,
     workflowBundle: { codePath: builtFile('workflow-bundle.js') },
     activities: { ...createActivities(deps), ...standIns },
-    sinks: { auditSink: { record: { fn: () => undefined } } },
+    sinks: { auditSink: { record: { fn: () => undefined } }, deliverySink: { record: { fn: () => undefined } } },
     interceptors: { activity: [activityGuard(deps)] },
   },
 );

@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
-import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { writeFileIfRoom } from '../full-disk.js';
 
 /**
  * A random id stored in the worker's home. A home with this id and no record of a command has not started it, which a
@@ -11,7 +12,7 @@ export function workerId(home: string): string | undefined {
   try {
     if (!existsSync(file)) {
       mkdirSync(home, { recursive: true, mode: 0o700 });
-      writeFileSync(file, randomUUID(), { flag: 'wx' });
+      writeFileIfRoom(file, randomUUID(), 'wx');
     }
     return readFileSync(file, 'utf8') || undefined;
   } catch {

@@ -1,6 +1,6 @@
 import { Option } from 'commander';
-import { writeFile } from 'node:fs/promises';
-import { messageOf, UsageError } from '../protocol/errors.js';
+import { writeFileIfRoom } from '../full-disk.js';
+import { messageOf, TidegateError, UsageError } from '../protocol/errors.js';
 
 /** The flags of a command that writes a page for a change ticket. */
 export interface PageOptions {
@@ -18,8 +18,12 @@ export function wantsMarkdown({ format, file = '' }: PageOptions): boolean {
 }
 
 /** Only a file that was named is ever overwritten. */
-export async function writePage(file: string, page: string, { isNamed = true } = {}): Promise<void> {
-  await writeFile(file, `${page}\n`, { flag: isNamed ? 'w' : 'wx' }).catch((error: unknown) => {
+export function writePage(file: string, page: string, { isNamed = true } = {}): Promise<void> {
+  try {
+    writeFileIfRoom(file, `${page}\n`, isNamed ? 'w' : 'wx');
+    return Promise.resolve();
+  } catch (error) {
+    if (error instanceof TidegateError) throw error;
     throw new UsageError(`Cannot write ${file}: ${messageOf(error)}. Choose a path with --file.`);
-  });
+  }
 }

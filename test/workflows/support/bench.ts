@@ -253,7 +253,7 @@ export function useBench(temporalOptions = {}) {
         taskQueue,
         workflowBundle: bench.workflowBundle,
         activities: standIns(trials, bench.deps),
-        sinks: { auditSink: { record: { fn: () => undefined } } },
+        sinks: { auditSink: { record: { fn: () => undefined } }, deliverySink: { record: { fn: () => undefined } } },
         interceptors: { activity: [activityGuard(bench.deps)] },
         maxHeartbeatThrottleInterval: '200ms',
         stickyQueueScheduleToStartTimeout: '1s',
