@@ -2,7 +2,7 @@ import { expect, test } from '@jest/globals';
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { createProgram } from '../../src/cli/program.js';
-import { readWorkerFile } from '../../src/cli/worker-files.js';
+import { readWorkerFile } from '../../src/plan/worker-files.js';
 import { readPlanOrFleetText } from '../../src/plan/file.js';
 import { plansOf } from '../../src/plan/fleet/cluster-plan.js';
 import { blocksOf, codeSpansIn, manualPages, proseOf } from './markdown.js';

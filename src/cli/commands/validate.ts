@@ -5,7 +5,7 @@ import { errorsOf, type FaultyFile, InvalidFiles, isFaulty, type PlanFile, readP
 import { startOptionsOf } from '../plan-session.js';
 import { taskQueueOption } from '../session.js';
 import { type StartForm, startFormLines, startFormOf } from '../start-form.js';
-import type { WorkerFile } from '../worker-files.js';
+import type { WorkerFile } from '../../plan/worker-files.js';
 
 type CheckedPlan = PlanFile & { warnings?: string[]; startForm?: StartForm };
 type ValidFile = CheckedPlan | (WorkerFile & { file: string });
@@ -27,7 +27,7 @@ export function addValidateCommand(program: Command): void {
     .option('--start-form', "also print what to enter in the Temporal web UI's Start Workflow form")
     .addOption(taskQueueOption())
     .action(async (files: string[], _options: unknown, command: Command) => {
-      const { readWorkerFile } = await import('../worker-files.js');
+      const { readWorkerFile } = await import('../../plan/worker-files.js');
       const read: (ValidFile | FaultyFile)[] = [];
       for (const one of await readPlanFiles(files, readWorkerFile))
         read.push('plan' in one ? await checked(one, command, files.length > 1 ? `${one.file}: ` : '') : one);

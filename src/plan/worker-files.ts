@@ -1,8 +1,8 @@
-import { readCatalog } from '../plan/catalog.js';
-import { valueAt } from '../plan/json.js';
-import { readPolicyText } from '../plan/policy/file.js';
-import { parseYaml } from '../plan/yaml/parse.js';
-import type { NamedText } from '../plan/yaml/text.js';
+import { readCatalog } from './catalog.js';
+import { valueAt } from './json.js';
+import { readPolicyText } from './policy/file.js';
+import { parseYaml } from './yaml/parse.js';
+import type { NamedText } from './yaml/text.js';
 
 /** A valid file of Tidegate's that is no plan. */
 export interface WorkerFile {
