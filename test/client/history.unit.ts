@@ -9,7 +9,7 @@ const memoUpdate = (audit) => ({
   eventId: 7,
   workflowPropertiesModifiedEventAttributes: { upsertedMemo: { fields: { audit } } },
 });
-const started = (input) => ({ workflowExecutionStartedEventAttributes: { input: { payloads: [input] } } });
+const started = (input) => ({ workflowExecutionStartedEventAttributes: { input: input && { payloads: [input] } } });
 const signal = (signalName, payload) => ({
   eventTime: { seconds: 1 },
   workflowExecutionSignaledEventAttributes: { signalName, input: { payloads: [payload] } },

@@ -1,8 +1,14 @@
 import { expect, test } from '@jest/globals';
+import { existsSync } from 'node:fs';
+import { readFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { createClient } from '../../src/temporal/client.js';
+import { envWith, newKey, secretOf } from '../encryption/keys.js';
 import { planOf } from '../plan/plans.js';
 import { browserTest, screenshot, withPage } from '../support/browser.js';
 import { eventually } from '../support/eventually.js';
 import { isolate } from '../support/sandbox.js';
+import { storedText } from '../support/temporal.js';
 import { useStack } from '../support/tidegate.js';
 
 // As on a Temporal where nobody has registered the search attribute.
@@ -105,4 +111,84 @@ browserTest(test)(
     );
   },
   240_000,
+);
+
+async function setCodecServer(page, endpoint: string) {
+  await page
+    .getByTestId(/^data-encoder-status/)
+    .first()
+    .click();
+  const form = page.locator('dialog[open]');
+  await form.getByText(/Use my browser setting/).click();
+  await form.locator('#data-encoder-endpoint-input').fill(endpoint);
+  await screenshot(page, 'codec-server-form');
+  await form.getByRole('button', { name: 'Apply' }).click();
+  await form.waitFor({ state: 'hidden' });
+  await page.reload();
+}
+
+browserTest(test)(
+  'an encrypted plan on the embedded Temporal is read through the codec server, and suspended with or without it',
+  async () => {
+    const key = newKey('k1');
+    const env = { ...envWith(key), TEMPORAL_ADDRESS: '', TEMPORAL_NAMESPACE: '' };
+    const status = async () => JSON.parse((await stack.cli(['status', 'sealed', '-o', 'json'], env)).stdout);
+    const done = join(stack.home, 'planted-path');
+    const file = await stack.planFile('sealed', {
+      steps: [{ name: 'touch', approval: 'once', run: { command: ['touch', done] } }],
+    });
+    const server = stack.cli(['codec-server', '--listen', '127.0.0.1:0'], env);
+    let log = '';
+    server.stdout.on('data', (text) => (log += text));
+    const running = stack.cli(['run', file], env);
+    try {
+      const [, ui, url, tokenFile] = await eventually(() =>
+        /web UI at (\S+), .* to (\S+)\/TOKEN; TOKEN is in (.*)/.exec(log),
+      );
+      const token = (await readFile(tokenFile, 'utf8')).trim();
+      await eventually(async () => (await status()).waitingFor[0].kind === 'approval');
+      const {
+        temporal: { address },
+      } = await status();
+      const keyless = createClient({ namespace: 'default', connection: { address } });
+
+      await withPage(async (page) => {
+        await page.goto(`${ui}/namespaces/default/workflows/plan%2Fsealed`);
+        await page.getByText('encryption-key-id').first().waitFor();
+        const run = page.url().replace(/\/[^/]*$/, '');
+        await screenshot(page, 'encrypted');
+        await sendSignal(page, 'suspend', 'typed in the clear');
+        await eventually(async () => (await status()).suspensions[0].message === 'typed in the clear');
+
+        await setCodecServer(page, `${url}/${'wrong'.repeat(8)}`);
+        await eventually(() => log.includes('(401)'));
+        expect(await page.locator('body').innerText()).not.toContain('planted');
+
+        await setCodecServer(page, `${url}/${token}`);
+        await page.getByText('"UpgradePlan"').first().waitFor();
+        await screenshot(page, 'decrypted-input');
+        await sendSignal(page, 'suspend', 'planted-incident');
+        await eventually(async () => (await status()).suspensions[1].message === 'planted-incident');
+        await page.goto(`${run}/user-metadata`);
+        await page.frameLocator('iframe').first().getByText('Upgrade plan sealed').waitFor();
+        await page.frameLocator('iframe').last().getByText('planted-incident').waitFor();
+        await screenshot(page, 'decrypted-metadata');
+
+        await sendSignal(page, 'approve');
+        expect(existsSync(done)).toBe(false);
+        const stored = await storedText(keyless, '').finally(() => keyless.connection.close());
+        expect(stored).toContain('typed in the clear');
+        expect(stored).not.toContain('planted');
+        await sendSignal(page, 'resume', { everyone: true });
+      });
+      expect(await running).toMatchObject({ exitCode: 0 });
+      expect(existsSync(done)).toBe(true);
+      for (const secret of [token, secretOf(key), 'planted']) expect(log).not.toContain(secret);
+    } finally {
+      for (const child of [running, server]) child.kill();
+      await Promise.all([running, server]);
+    }
+    expect(await server).toMatchObject({ exitCode: 0 });
+  },
+  400_000,
 );

@@ -1,7 +1,8 @@
-import type { WorkflowHandle } from '@temporalio/client';
+import type { Client, WorkflowHandle } from '@temporalio/client';
 import { join } from 'node:path';
 import { findProgram } from '../../src/adapters/programs/index.js';
 import { scratchFolder } from '../../src/adapters/servers/scratch-folder.js';
+import { keylessWorkflowsOf } from '../../src/temporal/client.js';
 import { startDevServer } from '../../src/worker/embedded/dev-server.js';
 import { eventually } from './eventually.js';
 
@@ -49,13 +50,16 @@ export async function startTemporal({ ui = false, stock = false, persistent = fa
   };
 }
 
-/** All the text in the histories of the workflows whose ids hold `idPart`, payloads included. */
-export async function storedText({ workflow }, idPart: string) {
+/** All the text in the histories, descriptions and listings of the workflows whose ids hold `idPart`, as Temporal has it. */
+export async function storedText(client: Client, idPart: string) {
+  const workflows = keylessWorkflowsOf(client);
   const texts = [];
-  for await (const { workflowId, runId } of workflow.list()) {
-    if (workflowId.includes(idPart)) texts.push(...textsIn(await workflow.getHandle(workflowId, runId).fetchHistory()));
+  for await (const { workflowId, runId, raw } of workflows.list()) {
+    if (!workflowId.includes(idPart)) continue;
+    const handle = workflows.getHandle(workflowId, runId);
+    texts.push(textsIn([raw, (await handle.describe()).raw, await handle.fetchHistory()]));
   }
-  return texts.join('\n');
+  return texts.flat().join('\n');
 }
 
 function textsIn(value) {

@@ -2,8 +2,8 @@ import { closeSync, openSync, readSync } from 'node:fs';
 import { UsageError } from '../../protocol/errors.js';
 
 const MAX_FILE_BYTES = 64 * 1024;
-/** The end of a key, which someone has put where the file's name belongs. */
-const LOOKS_SECRET = /:[\w+/-]{40,}|^[\w+-]{32,}=*$/;
+/** A key or a token, which someone has put where the file's name belongs. */
+const LOOKS_SECRET = /:[\w+/-]{40,}|^[\w+-]{32,}$|=$/;
 
 export interface SecretSetting {
   text: string;

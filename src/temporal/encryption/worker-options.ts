@@ -17,7 +17,7 @@ export async function encryptionOptions(
   return {
     dataConverter: { payloadCodecs: [codec], failureConverterPath: builtFile('protocol/failure-converter.cjs') },
     identity: identityWithKeys(codec.keyIds),
-    // Workflows see nothing of their worker's settings. It goes on the first line, so that the source map still fits.
-    workflowBundle: code === undefined ? undefined : { code: `globalThis.${ENCODES_FAILURES} = true; ${code}` },
+    // Workflows see nothing of their worker's settings. The first line is the SDK's, and a new one would shift the source map.
+    workflowBundle: code ? { code: code.replace('\n', `\nglobalThis.${ENCODES_FAILURES} = true; `) } : undefined,
   };
 }
