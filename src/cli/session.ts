@@ -34,7 +34,9 @@ export async function withSession<T>(
   }
   const tidegate = new (await loading).Tidegate(target, embedded !== undefined);
   try {
-    return await work({ tidegate, embedded });
+    if (!embedded) return await work({ tidegate });
+    const { watchingStorage } = await import('../worker/embedded/storage.js');
+    return await watchingStorage(tidegateHome(), printAside, () => work({ tidegate, embedded }));
   } finally {
     await tidegate.close();
     await embedded?.release();
