@@ -3,12 +3,14 @@ import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { StartOptions } from '../../client/start.js';
 import type { LoadedPlanOrFleet } from '../../plan/file.js';
+import { UsageError } from '../../protocol/errors.js';
 import { hasEnded, type PlanStatus } from '../../protocol/status.js';
 import type { RunningWorker } from '../../temporal/worker.js';
 import { follow } from '../follow.js';
 import { onInterruption } from '../interruption.js';
 import { EXIT, outliveOutput, printAside, printResult, wantsJson } from '../output.js';
 import { requireStarted, startOptionsOf, withSessionFor } from '../plan-session.js';
+import { policyOption } from '../policy-option.js';
 import { authorOption, type Session, taskQueueOption } from '../session.js';
 import { failOnCaveats, strictOption } from '../strict.js';
 import { createProgress } from '../view/progress.js';
@@ -16,6 +18,8 @@ import { createProgress } from '../view/progress.js';
 interface Attempt extends Session, LoadedPlanOrFleet {
   options: StartOptions;
   signal: AbortSignal;
+  /** The file of the own worker's policy, and whether the flag named it. */
+  policy: { file?: string; isFlag: boolean };
 }
 
 /** The plan's last status, or how far an interrupted command had come. */
@@ -27,9 +31,10 @@ export function addRunCommand(program: Command): void {
     .description('start a plan or join its run, and show progress until it ends or halts')
     .argument('<file>', 'the plan or fleet, or - for standard input')
     .addOption(strictOption())
+    .addOption(policyOption("bind this command's own worker by a policy"))
     .addOption(taskQueueOption())
     .addOption(authorOption())
-    .action(async (file: string, { strict }: { strict?: boolean }, command: Command) => {
+    .action(async (file: string, { strict, policy }: { strict?: boolean; policy?: string }, command: Command) => {
       const { loadPlanOrFleet } = await import('../../plan/file.js');
       const loaded = await loadPlanOrFleet(file);
       const signal = onInterruption();
@@ -40,6 +45,7 @@ export function addRunCommand(program: Command): void {
           ...loaded,
           options: { ...startOptionsOf(command), folder: loaded.folder },
           signal,
+          policy: { file: policy, isFlag: command.getOptionValueSource('policy') === 'cli' },
         };
         const ending = await (session.embedded ? runWithOwnWorker : runPlan)(attempt);
         if (typeof ending === 'string') return explainInterruption(attempt, ending);
@@ -50,7 +56,11 @@ export function addRunCommand(program: Command): void {
 }
 
 async function runPlan(attempt: Attempt): Promise<Ending> {
-  const { tidegate, signal } = attempt;
+  const { tidegate, signal, policy } = attempt;
+  if (policy.isFlag)
+    throw new UsageError(
+      "--policy binds only this command's own worker, and this plan runs on others. Give it to tidegate worker.",
+    );
   // Connecting may take long, and Ctrl-C must still come before the start.
   if (!signal.aborted) await Promise.race([tidegate.ping(), once(signal, 'abort')]);
   if (signal.aborted) return 'not started';
@@ -63,7 +73,7 @@ async function runPlan(attempt: Attempt): Promise<Ending> {
  * nothing until the plan has taken it.
  */
 async function runWithOwnWorker(attempt: Attempt): Promise<Ending> {
-  const { tidegate, embedded, plan, options, signal } = attempt;
+  const { tidegate, embedded, plan, options, signal, policy } = attempt;
   const { startOwnWorker } = await import('../../worker/own-worker.js');
   if (embedded?.uiUrl) printAside(`Temporal web UI: ${embedded.uiUrl}`);
   const runningOn = await tidegate.taskQueueOf(plan.name);
@@ -71,14 +81,15 @@ async function runWithOwnWorker(attempt: Attempt): Promise<Ending> {
     plan.taskQueue ?? options.taskQueue ?? options.defaultTaskQueue ?? runningOn ?? `embedded/${plan.name}`;
   // On a shared queue, a worker that runs only this file's commands would fail other plans' units.
   if (!taskQueue.startsWith('embedded/') && (await tidegate.hasWorker(taskQueue))) return runPlan(attempt);
-  // A bad TIDEGATE_CATALOG is refused before an edit is sent.
+  // A bad TIDEGATE_CATALOG or policy is refused before an edit is sent.
   await (await import('../../plan/catalog.js')).openCatalog(process.env);
+  await (await import('../../adapters/policy.js')).loadPolicy(policy.file);
 
   let letUnitsRun = (): void => undefined;
   const unitsMayRun = new Promise<void>((resolve) => (letUnitsRun = resolve));
   let worker: RunningWorker | undefined;
   async function needWorker(): Promise<RunningWorker> {
-    worker ??= await startOwnWorker({ target: tidegate.target, taskQueue, plan, unitsMayRun });
+    worker ??= await startOwnWorker({ target: tidegate.target, taskQueue, plan, unitsMayRun, policy: policy.file });
     await untilPolling(attempt, taskQueue);
     return worker;
   }
