@@ -142,10 +142,13 @@ function isSelectedBy(selector: Selector, node: NodeFacts): boolean {
   return !node.deleting && matchesSelector(selector, node.labels);
 }
 
-export async function versionOf({ env }: Dependencies, { ref, step }: StepRequest): Promise<string | undefined> {
+export async function versionOf(
+  { env, policy }: Dependencies,
+  { ref, step }: StepRequest,
+): Promise<string | undefined> {
   const { version, channel, verify } = step.nodes;
   if (channel === undefined) return version;
-  const answer = await resolveChannel(env, channel, ref.cluster);
+  const answer = await resolveChannel(env, channel, ref.cluster, policy);
   if (verify !== 'kubelet-version' || isKubernetesVersion(answer)) return answer;
   throw new TidegateError(
     `The channel answers "${answer}", which is no Kubernetes version. Check its URL, or set verify.`,
