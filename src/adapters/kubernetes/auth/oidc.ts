@@ -1,5 +1,7 @@
-import { closeSync, openSync, rmSync, writeFileSync } from 'node:fs';
+import { closeSync, openSync, rmSync } from 'node:fs';
 import { parseDocument } from 'yaml';
+import { writeFileIfRoom } from '../../../full-disk.js';
+import { TidegateError } from '../../../protocol/errors.js';
 import { basicAuthorization, shownUrl } from '../../http/access.js';
 import { HttpClient, type HttpRequest } from '../../http/client.js';
 import { KUBECONFIG_YAML, kubeconfigText, pemOf } from '../kubeconfig-file.js';
@@ -91,13 +93,14 @@ export class OidcProvider implements Authenticator {
         // The file may have been rewritten since it was read.
         if (document.getIn([...path, 'refresh-token']) !== this.stored) return;
         for (const [name, token] of Object.entries(tokens)) document.setIn([...path, name], token);
-        writeFileSync(file, document.toString({ lineWidth: 0 }));
+        writeFileIfRoom(file, document.toString({ lineWidth: 0 }));
         this.stored = tokens['refresh-token'];
       } finally {
         rmSync(lock);
       }
     } catch (error) {
-      const cause = (error as NodeJS.ErrnoException).code ?? 'its user is an alias';
+      const { code = 'its user is an alias' } = error as NodeJS.ErrnoException;
+      const cause = error instanceof TidegateError ? 'its disk is full' : code;
       process.stderr.write(`The refreshed OIDC tokens could not be stored in ${file} (${cause}).\n`);
     }
   }
