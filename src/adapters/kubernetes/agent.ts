@@ -1,6 +1,5 @@
-import { KubeConfig } from '@kubernetes/client-node';
-import type { Agent } from 'node:http';
-import type { RequestOptions } from 'node:https';
+import { Agent } from 'node:http';
+import { Agent as HttpsAgent, type RequestOptions } from 'node:https';
 import { isIP } from 'node:net';
 import { checkServerIdentity, type ConnectionOptions, createSecureContext } from 'node:tls';
 import { TidegateError } from '../../protocol/errors.js';
@@ -38,8 +37,17 @@ export function agentSettings(access: Access, { cert, key }: Credential, env: No
 /** A keep-alive agent, direct or through a proxy, with the TLS options of its requests. */
 export async function createAgent(settings: AgentSettings, env: NodeJS.ProcessEnv): Promise<AgentOptions> {
   const { server, proxy } = settings;
+  const direct = server.startsWith('http:') ? Agent : HttpsAgent;
+  const agent = proxy ? await proxyAgent(settings, proxy, env) : new direct({ keepAlive: true });
+  return { agent, ...(server.startsWith('https:') && tlsOptions(settings, env)) };
+}
+
+/** The client library is loaded only here, since it takes 50 MB. */
+async function proxyAgent(settings: AgentSettings, proxy: string, env: NodeJS.ProcessEnv): Promise<Agent> {
+  const { KubeConfig } = await import('@kubernetes/client-node');
+  const { server } = settings;
   // With socks5, kubectl has the proxy resolve names. The client library does that only for socks5h.
-  const proxyUrl = proxy && new URL(proxy).href.replace(/^socks5:/, 'socks5h:');
+  const proxyUrl = new URL(proxy).href.replace(/^socks5:/, 'socks5h:');
   const config = new KubeConfig();
   // The client library refuses plain HTTP, as served by `kubectl proxy`, unless there is no certificate to verify.
   const skipTLSVerify = server.startsWith('http:');
@@ -49,11 +57,11 @@ export async function createAgent(settings: AgentSettings, env: NodeJS.ProcessEn
   const agent = Object.assign(options.agent as Agent & { options: object }, { keepAlive: true });
   // The library has set each TLS option, if only to undefined, and an agent's options outrank a request's.
   agent.options = { path: null, noDelay: true };
-  if (proxyUrl?.startsWith('https:')) {
+  if (proxyUrl.startsWith('https:')) {
     const ca = [...systemAuthorities(env), settings.ca ?? ''];
     Object.assign(agent, { proxyRequestOptions: { secureContext: secureContextOf({ server }, ca) } });
   }
-  return { agent, ...(server.startsWith('https:') && tlsOptions(settings, env)) };
+  return agent;
 }
 
 function tlsOptions(settings: AgentSettings, env: NodeJS.ProcessEnv): ConnectionOptions {

@@ -36,7 +36,7 @@ export interface ApiRequest {
 
 /**
  * HTTP to one API server: rate-limited, on kept connections, with deadlines and one-line errors. The clients of
- * @kubernetes/client-node have none of these, so that library only builds the agent.
+ * @kubernetes/client-node have none of these, so that library only builds a proxy's agent.
  */
 export class Transport {
   /** When the server was last out of reach. */

@@ -1,4 +1,4 @@
-import { KubeConfig } from '@kubernetes/client-node';
+import type { KubeConfig } from '@kubernetes/client-node';
 import { readFileSync } from 'node:fs';
 import { basicAuthorization } from '../../http/access.js';
 import { type ExecConfig, pemOf, type UserConfig } from '../kubeconfig-file.js';
@@ -46,15 +46,21 @@ function tokenOf({ token, tokenFile }: UserConfig): string | undefined {
 }
 
 /** The `gcp` and `azure` auth providers, which kubectl dropped in 1.26 and the client library still has. */
-function legacyProvider({ server, user }: Access): Authenticator {
-  const config = new KubeConfig();
-  const authProvider = structuredClone(user['auth-provider']);
-  config.loadFromClusterAndUser({ name: 'cluster', server, skipTLSVerify: true }, { name: 'user', authProvider });
+function legacyProvider(access: Access): Authenticator {
+  let config: Promise<KubeConfig> | undefined;
   return {
     async credential() {
       const options: { headers: Record<string, string> } = { headers: {} };
-      await config.applyToHTTPSOptions(options);
+      await (await (config ??= legacyConfig(access))).applyToHTTPSOptions(options);
       return { authorization: options.headers.Authorization?.trim() };
     },
   };
+}
+
+/** The client library is loaded only for such a user, since it takes 50 MB. */
+async function legacyConfig({ server, user }: Access): Promise<KubeConfig> {
+  const config = new (await import('@kubernetes/client-node')).KubeConfig();
+  const authProvider = structuredClone(user['auth-provider']);
+  config.loadFromClusterAndUser({ name: 'cluster', server, skipTLSVerify: true }, { name: 'user', authProvider });
+  return config;
 }
