@@ -1,8 +1,8 @@
-import { existsSync } from 'node:fs';
+import { existsSync, readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { HELM_QPS } from '../../dist/adapters/helm/target.js';
 import { DEFAULT_TEMPLATES } from '../../dist/sandbox/charts/chart.js';
-import { median, ratio, sideBySide } from '../rig/figures.js';
+import { median, ratio, sideBySide, sum } from '../rig/figures.js';
 import { onRig } from '../rig/rig.js';
 import { serveFolder } from '../walk/repository.js';
 
@@ -41,9 +41,23 @@ async function helmLoop({ sandbox }, subject, name) {
   for (const version of subject.versions.slice(1)) await helmTo(sandbox, subject, 'upgrade', name, version);
 }
 
-function plan(rig, { repository, chart, versions }, name) {
+/** Returns the milliseconds in which no helm ran: before the first hop, and between one and the next. */
+async function plan(rig, { repository, chart, versions }, name) {
   const release = { name, namespace: name, repository, chart, version: versions.at(-1), path: 'every-version' };
-  return rig.runPlan(name, { release }, versions.length - 1);
+  const began = Date.now();
+  await rig.runPlan(name, { release }, versions.length - 1);
+  const runs = helmRuns(rig).filter(({ start }) => start > began);
+  const gaps = runs.slice(1).map(({ start }, n) => start - runs[n].end);
+  return { before: runs[0].start - began, between: gaps.length > 0 ? sum(gaps) / gaps.length : 0 };
+}
+
+/** By the files that helm's supervisors have written. */
+function helmRuns({ env }) {
+  const folder = join(env.TIDEGATE_HOME, 'processes');
+  const writtenAt = (record, file) => statSync(join(folder, record, file)).mtimeMs;
+  return readdirSync(folder)
+    .map((record) => ({ start: writtenAt(record, 'claim.json'), end: writtenAt(record, 'exit.json') }))
+    .sort((a, b) => a.start - b.start);
 }
 
 /** The sandbox has no provisioner, and a volume that has been claimed once is not bound again. */
@@ -59,13 +73,14 @@ async function walk(rig, subject, name, upgrade) {
   const { versions, installFlags } = subject;
   await addVolumes(sandbox, name);
   await helmTo(sandbox, subject, 'install', name, versions[0], ['--create-namespace', ...installFlags]);
-  const cost = await rig.measure(name, () => upgrade(rig, subject, name));
+  let idle;
+  const cost = await rig.measure(name, async () => (idle = await upgrade(rig, subject, name)));
   const helm = (...args) => sandbox.helm([...args, name, `--namespace=${name}`, QPS]);
   const { version, revision, status } = JSON.parse(await helm('get', 'metadata', '--output=json'));
   if (version !== versions.at(-1) || revision !== versions.length || status !== 'deployed')
     throw new Error(`Release ${name} ended ${status} at ${version}, in revision ${revision}.`);
   await helm('uninstall', '--wait', '--cascade=foreground');
-  return cost;
+  return { ...cost, ...idle };
 }
 
 export const run = onRig(async function* (rig, { pairs = 3, charts }) {
@@ -80,5 +95,7 @@ export const run = onRig(async function* (rig, { pairs = 3, charts }) {
   const [ourTimes, loopTimes] = [ours, loop].map((side) => side.map(({ seconds }) => seconds));
   const hops = subject.versions.length - 1;
   yield ratio(`${hops} hops of ${subject.chart}, against helm ${helm}`, ourTimes, loopTimes, { atMost: 1.05 });
+  yield { what: 'before the first helm', value: median(ours.map(({ before }) => before)), unit: 'ms' };
+  yield { what: 'from one helm to the next', value: median(ours.map(({ between }) => between)), unit: 'ms' };
   yield { what: 'worker CPU per hop', value: median(ours.map(({ cpu }) => cpu.worker)) / hops, unit: 'ms' };
 });
