@@ -5,6 +5,7 @@ import { TransientError, TidegateError } from '../../protocol/errors.js';
 import type { Cluster } from '../kubernetes/clusters.js';
 import { secretsIn } from '../process/environment.js';
 import { runOnce, type RunRequest } from '../process/run-once.js';
+import { keepSpareSupervisor } from '../process/spare-supervisor.js';
 import type { ProcessEnd } from '../process/state.js';
 import { searchPath } from '../programs/search-path.js';
 import { oneLine, Redactor } from '../redaction.js';
@@ -71,6 +72,8 @@ export class Helm {
     request: Pick<RunRequest, 'key' | 'timeoutMs' | 'graceMs' | 'secrets' | 'beforeStart' | 'signal'>,
   ): Promise<ProcessEnd> {
     const { args, env, input } = await this.invocationOf(command);
+    // As a rule another hop follows.
+    keepSpareSupervisor();
     return runOnce({
       ...request,
       home: this.host.home,
