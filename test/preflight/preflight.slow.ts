@@ -7,4 +7,5 @@ import './values.scenarios.js';
 import './support.scenarios.js';
 import './hooks.scenarios.js';
 import './waits.scenarios.js';
+import './reuse.scenarios.js';
 import './approval.scenarios.js';

@@ -7,12 +7,14 @@ export interface Capabilities {
   kubeVersion: string;
   /** As in `apps/v1` and `apps/v1/Deployment`. */
   apiVersions: string[];
+  /** Those of them whose own server does not answer, as behind an APIService. Helm leaves them out. */
+  stale?: string[];
 }
 
 interface Discovery {
   items?: {
     metadata?: { name?: string };
-    versions?: { version: string; resources?: { responseKind?: { kind?: string } }[] }[];
+    versions?: { version: string; freshness?: string; resources?: { responseKind?: { kind?: string } }[] }[];
   }[];
   /** Before Kubernetes 1.30 the answer has this shape, which names no kinds. */
   groups?: { versions: { groupVersion: string }[] }[];
@@ -22,7 +24,13 @@ export async function capabilitiesOf(api: Api): Promise<Capabilities> {
   const discover = (path: string): Promise<Discovery> =>
     api.transport.json<Discovery>({ action: 'discover its APIs', path, accept: AGGREGATED });
   const [kubeVersion, ...answers] = await Promise.all([api.serverVersion(), discover('/api'), discover('/apis')]);
-  return { kubeVersion, apiVersions: answers.flatMap(apiVersionsIn) };
+  return { kubeVersion, apiVersions: answers.flatMap(apiVersionsIn), stale: answers.flatMap(staleIn) };
+}
+
+function staleIn({ items = [] }: Discovery): string[] {
+  return items.flatMap(({ metadata, versions = [] }) =>
+    versions.filter(({ freshness }) => freshness === 'Stale').map(({ version }) => `${metadata?.name}/${version}`),
+  );
 }
 
 function apiVersionsIn({ items = [], groups = [] }: Discovery): string[] {

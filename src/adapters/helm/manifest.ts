@@ -15,8 +15,8 @@ const SOURCE = /^# Source: (.*)$/m;
 /** Big, and of no interest to most readers: a chart's CRDs can be megabytes. */
 const KIND = /^kind: *["']?(\w+)["']?\s*$/m;
 
-/** Parsed specs of CRDs, which nobody may change. Their size is that of their text. */
-const specs = new LRUCache<string, object>({ maxSize: 8 * 2 ** 20, ttl: 300_000, ttlAutopurge: true });
+/** Parsed documents and specs of CRDs, which nobody may change. Their size is that of their text. */
+const parsed = new LRUCache<string, object>({ maxSize: 12 * 2 ** 20, ttl: 300_000, ttlAutopurge: true });
 
 /** The objects of a rendered or stored manifest. Documents of a kind that is not `wanted` are not even parsed. */
 export function objectsIn(manifest: string, wanted: (kind: string) => boolean = () => true): ManifestObject[] {
@@ -44,13 +44,20 @@ export function crdFilesIn(rendered: string): string[] {
 function readObject(text: string): unknown {
   const fields = KIND.exec(text)?.[1] === 'CustomResourceDefinition' ? text.split(/^(?=\w)/m) : [];
   const spec = fields.find((field) => field.startsWith('spec:'));
-  if (spec === undefined) return readYaml(text);
-  const key = createHash('sha256').update(spec).digest('hex');
-  const parsed = specs.get(key) ?? (readYaml(spec) as object | undefined);
+  if (spec === undefined) return structuredClone(readOnce(text));
+  const shared = readOnce(spec);
   // It may use an anchor from outside itself.
-  if (!parsed) return readYaml(text);
-  specs.set(key, parsed, { size: spec.length });
-  return { ...(readYaml(fields.filter((field) => field !== spec).join('')) as object), ...parsed };
+  if (!shared) return readYaml(text);
+  return { ...(readYaml(fields.filter((field) => field !== spec).join('')) as object), ...shared };
+}
+
+/** A hop reads the same documents many times: as rendered, as stored, and as the start of the next. */
+function readOnce(text: string): object | undefined {
+  const key = createHash('sha256').update(text).digest('hex');
+  const document = parsed.get(key) ?? readYaml(text);
+  if (typeof document !== 'object' || document === null) return undefined;
+  parsed.set(key, document, { size: text.length });
+  return document;
 }
 
 /** As leniently as Helm, which has accepted it. A parser's error would quote the text, which may be a Secret. */

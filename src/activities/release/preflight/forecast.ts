@@ -28,12 +28,17 @@ export class Forecast {
   private readonly owners = new Map<string, string | null>();
   private readonly crds = new Map<string, CrdChange>();
   private readonly liveCrds = new Map<string, Promise<Crd | undefined | 'unreadable'>>();
-  private served?: Promise<Capabilities>;
+  private discovery?: Promise<Capabilities>;
 
   constructor(private readonly cluster: Cluster) {}
 
+  /** What the cluster serves before any of them. */
+  served(): Promise<Capabilities> {
+    return (this.discovery ??= capabilitiesOf(this.cluster));
+  }
+
   async capabilities(): Promise<Capabilities> {
-    const { kubeVersion, apiVersions } = await (this.served ??= capabilitiesOf(this.cluster));
+    const { kubeVersion, apiVersions } = await this.served();
     const { dropped, added } = this.apiChanges();
     const surviving = this.kubernetes ? apiVersionsOn(this.kubernetes, apiVersions) : apiVersions;
     const kept = surviving.filter((apiVersion) => !dropped.includes(apiVersion));

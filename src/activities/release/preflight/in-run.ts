@@ -72,13 +72,18 @@ async function checkAll(
   hops: readonly Hop[],
   options: PreflightOptions,
 ): Promise<Omit<Passed, 'notes'> & { findings: Finding[] }> {
+  // A preflight that fails may leave later hops being rendered.
+  const ended = new AbortController();
+  const signal = AbortSignal.any([ended.signal, ...(options.signal ? [options.signal] : [])]);
   try {
-    const preflight = await Preflight.begin(release, state, options);
+    const preflight = await Preflight.begin(release, state, { ...options, hops, signal });
     for (const hop of hops) await preflight.check(hop);
     return { ...(await preflight.conclude()), integers: preflight.position?.integers };
   } catch (error) {
     if (!mayGoUnchecked(release, error)) throw error;
     return { findings: [{ kind: 'unchecked', level: 'warning', message: uncheckedThroughGit(release, error) }] };
+  } finally {
+    ended.abort();
   }
 }
 

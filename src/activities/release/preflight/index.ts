@@ -20,8 +20,10 @@ import { awaitingCrds, type CrdChange, CrdCheck, crdsOf } from './crds.js';
 import { DryRun } from './dry-run.js';
 import { type Finding, Findings } from './findings.js';
 import { Forecast } from './forecast.js';
+import { Lookahead } from './lookahead.js';
 import { type Loss, LossFinder } from './losses.js';
 import { ObjectCheck } from './objects.js';
+import { type EarlyRendering, renderEarly, renderHop, type RenderInputs } from './rendering-cache.js';
 import { deployedChart, reproduce } from './reproduce.js';
 import { checkServedApis, checkStoredApis } from './served-apis.js';
 import { isSyncHook, type TemplatedStart, templatedStart } from './templated.js';
@@ -43,6 +45,8 @@ export interface PreflightOptions {
   firstRevision?: number;
   /** Given when the deployed revision has been reproduced already, with what that found. */
   reproduced?: { integers?: Integers };
+  /** The hops that will be checked, so that they can be pulled and rendered side by side. */
+  hops?: readonly Hop[];
   signal?: AbortSignal;
 }
 
@@ -73,6 +77,7 @@ export class Preflight {
   private readonly crdCheck: CrdCheck;
   private readonly objectCheck: ObjectCheck;
   private readonly lossFinder: LossFinder;
+  private readonly lookahead = new Lookahead((hop) => this.prepare(hop));
   private valuesCheck: ValuesCheck;
 
   private constructor(
@@ -101,7 +106,7 @@ export class Preflight {
   static async begin(release: LiveRelease, state: ReleaseState, options: PreflightOptions = {}): Promise<Preflight> {
     const { forecast = new Forecast(release.cluster), isPreview = false, firstRevision } = options;
     const { current, newest, revisions, deployed } = state;
-    const [declared, helm] = await Promise.all([resolveValues(release), release.helm()]);
+    const [declared, helm] = await Promise.all([resolveValues(release), release.helm(), forecast.served()]);
     const first = declared.scoped.length > 0 ? revisions.find(({ number }) => number === firstRevision) : undefined;
     const origin = first ? await release.storage.record(first) : (options.earlier ?? deployed);
     const own = release.deployer ? await valuesFromSecrets(release) : declared.secrets;
@@ -113,6 +118,7 @@ export class Preflight {
     const checks = { release, forecast, dryRun, isPreview, findings: new Findings(release, forecast.fromSecrets) };
     const start = await templatedStart(checks, state, { redactor, signal: options.signal });
     const preflight = new Preflight(checks, state, { declared, origin, redactor, start }, options);
+    preflight.lookahead.begin(options.hops ?? []);
     await preflight.checkDeployed();
     return preflight;
   }
@@ -132,10 +138,7 @@ export class Preflight {
     const { release, forecast, findings } = this.checks;
     const { version, appVersion } = hop;
     const { position: before } = this;
-    const chart = await Chart.read(
-      archive ?? (await this.pull(hop)),
-      `version ${version} of chart ${release.spec.chart}`,
-    );
+    const { chart, early } = (await this.lookahead.take(hop)) ?? { chart: await this.chartOf(hop, archive) };
     const { declared, origin, start } = this.inputs;
     const values = start?.nextValues ?? valuesFor(version, declared, before, origin);
     if (start?.isUnchecked) return this.passOver(hop, chart, values);
@@ -146,8 +149,9 @@ export class Preflight {
     const recreated = await this.planCrds(version, definitions);
     await checkStoredApis(this.checks, version, this.objects);
 
-    const [request, likeness] = [await this.requestFor(chart, values), this.likenessFor(chart)];
-    const rendering = awaitingCrds(await render(release, request, likeness), chart, definitions, forecast);
+    const toRender = await this.inputsFor(chart, values);
+    const { request, likeness } = toRender;
+    const rendering = awaitingCrds(await renderHop(release, toRender, early), chart, definitions, forecast);
     const checked: CheckedHop = { ...nothingFound(), ...rendering, request, likeness, crds, crdChanges, recreated };
     if (rendering.error !== undefined) {
       const mayNeedCrds = chart.readsCluster && (await this.crdCheck.explains(rendering.error));
@@ -168,6 +172,15 @@ export class Preflight {
     this.position = { version, appVersion, values, manifest, chart, integers: before?.integers };
     this.isNext = false;
     return checked;
+  }
+
+  /** Renders a hop by what is known so far. If the hops before it change that, its check renders it again. */
+  private async prepare(hop: Hop): Promise<{ chart: Chart; early?: EarlyRendering }> {
+    this.options.signal?.throwIfAborted();
+    const { declared, origin } = this.inputs;
+    const values = valuesFor(hop.version, declared, this.position, origin);
+    const chart = await this.chartOf(hop);
+    return { chart, early: await renderEarly(this.checks.release, await this.inputsFor(chart, values)) };
   }
 
   private async passOver({ version, appVersion }: Hop, chart: Chart, values: Values): Promise<CheckedHop> {
@@ -244,6 +257,11 @@ export class Preflight {
     return this.isNext && !this.options.followsSteps ? 'same' : 'similar';
   }
 
+  private async inputsFor(chart: Chart, values: Values): Promise<RenderInputs> {
+    const [request, served] = await Promise.all([this.requestFor(chart, values), this.checks.forecast.served()]);
+    return { request, served, likeness: this.likenessFor(chart) };
+  }
+
   private async requestFor(chart: Chart, values: Values): Promise<RenderRequest> {
     const { release, forecast } = this.checks;
     const { integers, manifest } = this.position ?? {};
@@ -264,9 +282,11 @@ export class Preflight {
     return [...this.inputs.declared.secrets, ...this.checks.forecast.fromSecrets.secrets];
   }
 
-  private async pull(hop: Hop): Promise<string> {
+  private async chartOf(hop: Hop, pulled?: string): Promise<Chart> {
     const { release } = this.checks;
-    return release.deps.charts.download(await release.chartSource(), hop, { maxAgeMs: LIST_MAX_AGE_MS });
+    const archive =
+      pulled ?? (await release.deps.charts.download(await release.chartSource(), hop, { maxAgeMs: LIST_MAX_AGE_MS }));
+    return Chart.read(archive, `version ${hop.version} of chart ${release.spec.chart}`);
   }
 }
 
