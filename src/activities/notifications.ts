@@ -3,6 +3,7 @@ import { HttpClient } from '../adapters/http/client.js';
 import { post } from '../adapters/notifications/post.js';
 import { buildRequest } from '../adapters/notifications/requests.js';
 import type { Destination, Reference, Service } from '../plan/model.js';
+import { serviceUses } from '../plan/policy/uses.js';
 import { messageOf, TidegateError, TransientError } from '../protocol/errors.js';
 import { notificationsSignal } from '../protocol/messages.js';
 import {
@@ -21,11 +22,11 @@ export interface NotificationActivities {
   deliverNotice: (request: { route: DeliveryTarget; notice: Notification }) => Promise<Delivery>;
 }
 
-type Needs = Pick<Dependencies, 'clusters' | 'env'>;
+type Needs = Pick<Dependencies, 'clusters' | 'env' | 'policy'>;
 
 export function notificationActivities(deps: Needs): NotificationActivities {
   const { env } = deps;
-  const http = new HttpClient(env);
+  const http = HttpClient.boundBy(deps, 'urls.notifications');
 
   async function tryToDeliver(
     { plan, context, destination }: DeliveryTarget,
@@ -33,6 +34,7 @@ export function notificationActivities(deps: Needs): NotificationActivities {
   ): Promise<Delivery> {
     const resolve = (reference: Reference): Promise<string> => valueOf(deps, context, reference);
     try {
+      deps.policy.require(...serviceUses(destination.service, env));
       return await post(http, await buildRequest(destination.service, notification, { plan, env, resolve }));
     } catch (error) {
       return { result: error instanceof TransientError ? 'later' : 'refused', problem: messageOf(error) };
