@@ -3,6 +3,8 @@ image:
   repository: ''
   # Default: the chart's appVersion.
   tag: ''
+  # As sha256:HEX. The digest then decides what runs, and the tag only labels it.
+  digest: ''
   pullPolicy: IfNotPresent
   pullSecrets: []
 
@@ -22,6 +24,10 @@ temporal:
     # A Secret with `ca.crt`, for a server that a private authority has signed.
     caSecret: ''
     serverName: ''
+
+encryption:
+  # A Secret whose key `keys` holds ID:BASE64,... Every pod gets it. See docs/encryption.md.
+  keysSecret: ''
 
 serviceAccount:
   create: true
@@ -70,10 +76,13 @@ rbac:
 worker:
   # Two, so that one carries on while the other's node is drained.
   replicas: 2
-  # Whoever can start a workflow can then run programs in the pod.
+  # Whoever can start a workflow can then run programs in the pod. With a policy, list the commands there instead.
   allowCommands: false
+  # The text of a WorkerPolicy, as from --set-file worker.policy=policy.yaml. See docs/policy.md.
+  policy: ''
   logLevel: info
   # A running helm is waited for, and may take three times its step's `timeout`: 30 minutes by default.
+  # An update starts the new workers only after that wait.
   terminationGracePeriodSeconds: 1860
   resources:
     requests: { cpu: 100m, memory: 512Mi }
@@ -96,6 +105,16 @@ chatops:
   operators: []
   # The file of `tidegate chatops --config`.
   config: {}
+  # The plans that chat may start, as NAME: TEXT, or from --set-file chatops.plans.NAME=plan.yaml.
+  plans: {}
+  ingress:
+    enabled: false
+    # Required when enabled.
+    host: ''
+    className: ''
+    # A Secret with the host's certificate.
+    tlsSecret: ''
+    annotations: {}
   replicas: 2
   terminationGracePeriodSeconds: 30
   resources:
@@ -108,3 +127,55 @@ chatops:
   priorityClassName: ''
   nodeSelector: {}
   tolerations: []
+
+# Decrypts payloads for Temporal's web UI. It needs encryption.keysSecret.
+codecServer:
+  enabled: false
+  # Required when enabled: a Secret with the key `token`. Whoever has the token can read every plan.
+  tokenSecret: ''
+  # Required when enabled: the web UI's addresses, as in https://temporal.example.com.
+  origins: []
+  # The token is part of each request's path, so turn the access log off.
+  ingress:
+    enabled: false
+    # Required when enabled.
+    host: ''
+    className: ''
+    # A Secret with the host's certificate.
+    tlsSecret: ''
+    annotations: {}
+  replicas: 1
+  terminationGracePeriodSeconds: 30
+  resources:
+    requests: { cpu: 20m, memory: 128Mi }
+  env: []
+  volumes: []
+  volumeMounts: []
+  podAnnotations: {}
+  priorityClassName: ''
+  nodeSelector: {}
+  tolerations: []
+
+# These two need the Prometheus Operator. `labels` are those by which your Prometheus selects them.
+podMonitor:
+  enabled: false
+  labels: {}
+  # 10s or more.
+  interval: 30s
+prometheusRule:
+  enabled: false
+  labels: {}
+
+# `from` lists the peers that may call a component; with [], none may.
+# `egress` lists the rules for what it may call, to which DNS is added; with [], it may call anything.
+networkPolicy:
+  enabled: false
+  worker:
+    from: []
+    egress: []
+  chatops:
+    from: []
+    egress: []
+  # It may call nothing.
+  codecServer:
+    from: []

@@ -2,15 +2,15 @@ import { readFile, writeFile } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import { parse } from 'yaml';
 import type { Stack } from '../support/tidegate.js';
+import { REQUIRED } from './values.js';
 
 /** Installs the chart in a namespace that admits only restricted pods. Returns a kubeconfig of its ServiceAccount. */
 export async function installChart(stack: Stack, namespace: string, values: object) {
   const { sandbox } = stack;
   const labels = { 'pod-security.kubernetes.io/enforce': 'restricted' };
   await sandbox.apply({ apiVersion: 'v1', kind: 'Namespace', metadata: { name: namespace, labels } });
-  const required = { image: { repository: 'sandbox/tidegate' }, temporal: { address: 'temporal:7233' } };
   const install = ['install', 'tidegate', resolve('deploy/chart'), '--namespace', namespace, '--values', '-'];
-  await sandbox.helm(install, JSON.stringify({ ...required, ...values }));
+  await sandbox.helm(install, JSON.stringify({ ...REQUIRED, ...values }));
   const token = await sandbox.kubectl(['create', 'token', 'tidegate', '--namespace', namespace]);
   const config = parse(await readFile(sandbox.kubeconfig, 'utf8'));
   const file = join(stack.home, `${namespace}.kubeconfig`);

@@ -9,6 +9,6 @@ test('the example alerts fire when they should, and only then', async () => {
   const promtool =
     searchPath('promtool', process.env) ??
     join(await debianPrograms('promtool', ['prometheus'], ['promtool']), 'promtool');
-  expect((await execa(promtool, ['check', 'rules', 'deploy/alerts.yaml'])).stdout).toContain('SUCCESS: 4 rules found');
+  expect((await execa(promtool, ['check', 'rules', 'deploy/alerts.yaml'])).stdout).toContain('SUCCESS: 7 rules found');
   expect((await execa(promtool, ['test', 'rules', 'test/package/alerts.yaml'])).stdout).toContain('SUCCESS');
 }, 600_000);

@@ -1,4 +1,7 @@
-{{/* What the worker and chatops share. Each of these takes root and component. */}}
+{{/*
+What the components share. Each of these takes root, component, and own (the component's values).
+`helm upgrade --reuse-values` passes an earlier release's defaults, so any later value may be missing.
+*/}}
 
 {{- define "tidegate.selector" -}}
 {{ include "tidegate.labels" .root }}
@@ -8,7 +11,30 @@ app.kubernetes.io/component: {{ .component }}
 {{- define "tidegate.metadata" -}}
 name: {{ include "tidegate.name" .root }}-{{ .component }}
 namespace: {{ .root.Release.Namespace | quote }}
-labels: {{- include "tidegate.selector" . | nindent 2 }}
+labels: {{- merge (include "tidegate.selector" . | fromYaml) (.labels | default dict) | toYaml | nindent 2 }}
+{{- end }}
+
+{{/* The Secrets that reach Temporal. The codec server never calls it, and gets none. */}}
+{{- define "tidegate.temporalSecrets" -}}
+{{- $temporal := .root.Values.temporal }}
+{{- if ne .component "codec" }}
+apiKey: {{ $temporal.apiKeySecret | quote }}
+client: {{ $temporal.tls.clientSecret | quote }}
+ca: {{ $temporal.tls.caSecret | quote }}
+{{- end }}
+{{- end }}
+
+{{/*
+Files and Secrets are read once, so a change to one must replace the pods. Also takes files, and more secrets by name.
+*/}}
+{{- define "tidegate.podAnnotations" -}}
+{{- $names := concat (include "tidegate.temporalSecrets" . | fromYaml | values) (.secrets | default list) }}
+{{- $contents := dict }}
+{{- range append $names (.root.Values.encryption).keysSecret | compact }}
+{{- $_ := set $contents (toString .) (lookup "v1" "Secret" $.root.Release.Namespace (toString .)).data }}
+{{- end }}
+{{- $sums := dict "checksum/config" (toJson .files | sha256sum) "checksum/secrets" (toJson $contents | sha256sum) }}
+{{- merge $sums (.own.podAnnotations | default dict) | toJson }}
 {{- end }}
 
 {{/* By maxUnavailable, so that even a single replica can be drained. */}}
@@ -25,9 +51,10 @@ spec:
 
 {{/* Ends in the list of volumes. */}}
 {{- define "tidegate.pod" -}}
-{{- $own := get .root.Values .component -}}
+{{- $own := .own }}
+{{- $secrets := include "tidegate.temporalSecrets" . | fromYaml -}}
 enableServiceLinks: false
-terminationGracePeriodSeconds: {{ $own.terminationGracePeriodSeconds }}
+terminationGracePeriodSeconds: {{ dig "terminationGracePeriodSeconds" 30 $own }}
 priorityClassName: {{ $own.priorityClassName | quote }}
 nodeSelector: {{ toJson $own.nodeSelector }}
 tolerations: {{ toJson $own.tolerations }}
@@ -54,11 +81,15 @@ affinity:
 volumes:
   - { name: home, emptyDir: {} }
   - { name: tmp, emptyDir: {} }
-  {{- with .root.Values.temporal.tls.clientSecret }}
+  {{- with $secrets.client }}
   - { name: temporal-client, secret: { secretName: {{ . | quote }} } }
   {{- end }}
-  {{- with .root.Values.temporal.tls.caSecret }}
+  {{- with $secrets.ca }}
   - { name: temporal-ca, secret: { secretName: {{ . | quote }}, items: [{ key: ca.crt, path: ca.crt }] } }
+  {{- end }}
+  {{- with (.root.Values.encryption).keysSecret }}
+  - name: tidegate-keys
+    secret: { secretName: {{ . | quote }}, items: [{ key: keys, path: keys }] }
   {{- end }}
   {{- range $own.volumes }}
   - {{ toJson . }}
@@ -66,12 +97,12 @@ volumes:
 {{- end }}
 
 {{- define "tidegate.container" -}}
-{{- $own := get .root.Values .component }}
-{{- $image := .root.Values.image -}}
+{{- $image := .root.Values.image }}
+{{- $repository := required "Set image.repository to where you pushed the image." $image.repository -}}
 name: {{ .component }}
-image: "{{ required "Set image.repository to where you pushed the image." $image.repository }}:{{ $image.tag | default .root.Chart.AppVersion }}"
+image: "{{ $repository }}:{{ $image.tag | default .root.Chart.AppVersion }}{{ with $image.digest }}@{{ . }}{{ end }}"
 imagePullPolicy: {{ $image.pullPolicy }}
-resources: {{ toJson $own.resources }}
+resources: {{ toJson .own.resources }}
 securityContext:
   allowPrivilegeEscalation: false
   readOnlyRootFilesystem: true
@@ -88,20 +119,36 @@ livenessProbe:
 {{- end }}
 
 {{- define "tidegate.mounts" -}}
+{{- $secrets := include "tidegate.temporalSecrets" . | fromYaml -}}
 - { name: home, mountPath: /var/lib/tidegate }
 - { name: tmp, mountPath: /tmp }
-{{- if .root.Values.temporal.tls.clientSecret }}
+{{- if $secrets.client }}
 - { name: temporal-client, mountPath: /etc/temporal/client, readOnly: true }
 {{- end }}
-{{- if .root.Values.temporal.tls.caSecret }}
+{{- if $secrets.ca }}
 - { name: temporal-ca, mountPath: /etc/temporal/ca, readOnly: true }
 {{- end }}
-{{- range (get .root.Values .component).volumeMounts }}
+{{- if (.root.Values.encryption).keysSecret }}
+- { name: tidegate-keys, mountPath: /etc/tidegate-keys, readOnly: true }
+{{- end }}
+{{- range .own.volumeMounts }}
 - {{ toJson . }}
 {{- end }}
 {{- end }}
 
 {{- define "tidegate.env" -}}
+{{- if (.root.Values.encryption).keysSecret -}}
+- { name: TIDEGATE_ENCRYPTION_KEYS_FILE, value: /etc/tidegate-keys/keys }
+{{- end }}
+{{- if ne .component "codec" }}
+{{ include "tidegate.temporalEnv" . }}
+{{- end }}
+{{- range .own.env }}
+- {{ toJson . }}
+{{- end }}
+{{- end }}
+
+{{- define "tidegate.temporalEnv" -}}
 {{- $temporal := .root.Values.temporal -}}
 - { name: TEMPORAL_ADDRESS, value: {{ required "Set temporal.address, as HOST:PORT." $temporal.address | quote }} }
 - { name: TEMPORAL_NAMESPACE, value: {{ $temporal.namespace | quote }} }
@@ -121,8 +168,5 @@ livenessProbe:
 {{- end }}
 {{- with $temporal.tls.serverName }}
 - { name: TEMPORAL_TLS_SERVER_NAME, value: {{ . | quote }} }
-{{- end }}
-{{- range (get .root.Values .component).env }}
-- {{ toJson . }}
 {{- end }}
 {{- end }}
