@@ -1,4 +1,5 @@
 // `npm run test:kubelets`: upgrades real kubelets inside an enclosure, and checks that this machine is as it was.
+// With --required, a machine that cannot run it is a failure.
 import { execa } from 'execa';
 import { deepStrictEqual } from 'node:assert';
 import { fileURLToPath } from 'node:url';
@@ -16,7 +17,7 @@ const JEST = [
 const obstacle = whyUnsupported();
 if (obstacle) {
   console.log(`Skipping the test on real kubelets: ${obstacle}.`);
-  process.exit(0);
+  process.exit(process.argv.includes('--required') ? 1 : 0);
 }
 
 const programs = await installPrograms().catch((error) => {
