@@ -14,7 +14,7 @@ x-tidegate: &tidegate
   build: .
   restart: unless-stopped
   depends_on:
-    search-attribute: { condition: service_completed_successfully }
+    namespace: { condition: service_completed_successfully }
   read_only: true
   tmpfs: [/tmp]
   cap_drop: [ALL]
@@ -34,42 +34,69 @@ services:
       interval: 2s
       retries: 30
 
-  temporal:
-    image: &temporal-image temporalio/auto-setup:1.29.1
-    restart: unless-stopped
+  # Creates Temporal's two databases, or brings their schemas up to date.
+  schema:
+    image: &admin-tools temporalio/admin-tools:${TEMPORAL_VERSION:-1.31.0}
     depends_on:
       postgres: { condition: service_healthy }
+    environment:
+      SQL_PASSWORD: ${POSTGRES_PASSWORD:-temporal}
+    entrypoint: [sh, -euc]
+    command:
+      - |
+        for pair in temporal:temporal temporal_visibility:visibility; do
+          tool="temporal-sql-tool --plugin postgres12 --ep postgres -p 5432 -u temporal --db $${pair%:*}"
+          $$tool create
+          $$tool setup-schema -v 0.0
+          $$tool update-schema -d "/etc/temporal/schema/postgresql/v12/$${pair#*:}/versioned"
+        done
+
+  # The server that the tests run. An existing database must pass through each minor: see docs/operating.md.
+  temporal:
+    image: temporalio/server:${TEMPORAL_VERSION:-1.31.0}
+    restart: unless-stopped
+    depends_on:
+      schema: { condition: service_completed_successfully }
     environment:
       DB: postgres12
       DB_PORT: 5432
       POSTGRES_SEEDS: postgres
       POSTGRES_USER: temporal
       POSTGRES_PWD: ${POSTGRES_PASSWORD:-temporal}
-      # A finished run is its own audit trail, and the default keeps it for one day.
-      DEFAULT_NAMESPACE_RETENTION: 87600h
-      SKIP_ADD_CUSTOM_SEARCH_ATTRIBUTES: 'true'
+      BIND_ON_IP: 0.0.0.0
+      DYNAMIC_CONFIG_FILE_PATH: /etc/temporal/dynamic.yaml
+    configs:
+      - { source: dynamic, target: /etc/temporal/dynamic.yaml }
     ports:
       - 127.0.0.1:7233:7233
     healthcheck:
-      test: [CMD, temporal, operator, search-attribute, list, --namespace, default, --address, 'temporal:7233']
-      interval: 10s
+      test: [CMD, nc, -z, 127.0.0.1, '7233']
+      interval: 5s
       start_period: 2m
 
-  # Runs once, so that plans can be filtered by phase in the web UI.
-  search-attribute:
-    image: *temporal-image
+  # The long retention keeps a finished run, which is its own audit trail. The attribute filters plans in the web UI.
+  namespace:
+    image: *admin-tools
     depends_on:
       temporal: { condition: service_healthy }
     environment:
       TEMPORAL_ADDRESS: temporal:7233
-    entrypoint: [temporal, operator, search-attribute, create]
-    command: [--namespace, default, --name, TidegatePhase, --type, Keyword]
+    entrypoint: [sh, -euc]
+    command:
+      - |
+        for try in $$(seq 60); do
+          temporal operator namespace describe --namespace default > /dev/null 2>&1 ||
+            temporal operator namespace create --namespace default --retention 87600h || true
+          temporal operator search-attribute create --namespace default --name TidegatePhase --type Keyword && exit
+          sleep 2
+        done
+        exit 1
 
   ui:
-    image: temporalio/ui:2.48.1
+    image: temporalio/ui:2.49.1
     restart: unless-stopped
     depends_on:
-      search-attribute: { condition: service_completed_successfully }
+      namespace: { condition: service_completed_successfully }
     environment:
       TEMPORAL_ADDRESS: temporal:7233
       TEMPORAL_CSRF_COOKIE_INSECURE: 'true'
@@ -85,14 +112,35 @@ services:
     hostname: tidegate-worker
     # A running helm is waited for.
     stop_grace_period: 31m
+    # For any other variable, such as more of TIDEGATE_NOTIFY_* and TIDEGATE_CALENDAR_*.
+    env_file:
+      - { path: .env, required: false }
+    # Those with no value are passed on from the shell or from .env. One that names a file gets the path of its mount.
     environment:
-      TEMPORAL_ADDRESS: temporal:7233
-      KUBECONFIG: /etc/tidegate/kubeconfig
+      - TEMPORAL_ADDRESS=temporal:7233
+      - KUBECONFIG=/etc/tidegate/kubeconfig
+      - TIDEGATE_NOTIFY_SLACK
+      - TIDEGATE_NOTIFY_MATTERMOST
+      - TIDEGATE_NOTIFY_WEBHOOK
+      - TIDEGATE_POLICY${TIDEGATE_POLICY:+=/etc/tidegate/policy.yaml}
+      - TIDEGATE_ENCRYPTION_KEYS
+      - TIDEGATE_ENCRYPTION_KEYS_FILE${TIDEGATE_ENCRYPTION_KEYS_FILE:+=/etc/tidegate/keys}
     volumes:
       - worker:/var/lib/tidegate
       - type: bind
         source: ${TIDEGATE_KUBECONFIG:-./kubeconfig}
         target: /etc/tidegate/kubeconfig
+        read_only: true
+        bind: { create_host_path: false }
+      - type: bind
+        source: ${TIDEGATE_POLICY:-/dev/null}
+        target: /etc/tidegate/policy.yaml
+        read_only: true
+        bind: { create_host_path: false }
+      - &keys
+        type: bind
+        source: ${TIDEGATE_ENCRYPTION_KEYS_FILE:-/dev/null}
+        target: /etc/tidegate/keys
         read_only: true
         bind: { create_host_path: false }
     ports:
@@ -107,15 +155,32 @@ services:
     <<: *tidegate
     profiles: [chatops]
     command: [chatops, --output=json, '--listen=0.0.0.0:3000']
-    # Those with no value are passed on from the shell or from .env. At least one secret must be set.
+    # At least one secret must be set.
     environment:
-      TEMPORAL_ADDRESS: temporal:7233
-      SLACK_SIGNING_SECRET:
-      SLACK_APP_TOKEN:
-      MATTERMOST_TOKEN:
-      MATTERMOST_BUTTON_KEY:
-      TIDEGATE_CHAT_KEYS:
-      TIDEGATE_CHAT_OPERATORS:
+      - TEMPORAL_ADDRESS=temporal:7233
+      - SLACK_SIGNING_SECRET
+      - SLACK_APP_TOKEN
+      - MATTERMOST_TOKEN
+      - MATTERMOST_BUTTON_KEY
+      - TIDEGATE_CHAT_KEYS
+      - TIDEGATE_CHAT_OPERATORS
+      - TIDEGATE_SLASH_COMMAND
+      - TIDEGATE_CHAT_CONFIG${TIDEGATE_CHAT_CONFIG:+=/etc/tidegate/chat.yaml}
+      - TIDEGATE_ENCRYPTION_KEYS
+      - TIDEGATE_ENCRYPTION_KEYS_FILE${TIDEGATE_ENCRYPTION_KEYS_FILE:+=/etc/tidegate/keys}
+    volumes:
+      - *keys
+      - type: bind
+        source: ${TIDEGATE_CHAT_CONFIG:-/dev/null}
+        target: /etc/tidegate/chat.yaml
+        read_only: true
+        bind: { create_host_path: false }
+      # For `plansFolder: plans`.
+      - type: bind
+        source: ${TIDEGATE_CHAT_PLANS:-/dev/null}
+        target: /etc/tidegate/plans
+        read_only: true
+        bind: { create_host_path: false }
     ports:
       - 127.0.0.1:3000:3000
     healthcheck:
@@ -123,6 +188,11 @@ services:
         [CMD, node, --eval, "fetch('http://127.0.0.1:3000/healthz').then((answer) => process.exit(answer.ok ? 0 : 1))"]
       interval: 10s
       start_period: 1m
+
+configs:
+  # The server needs this file, although no setting differs from its default.
+  dynamic:
+    content: '{}'
 
 volumes:
   postgres:
