@@ -37,7 +37,7 @@ async function statusTimes(rig, name, signal) {
 /** On a rig of its own, so that no size inherits another's objects or memory. */
 async function rollOut(nodes, { pods = 10, pending: most = nodes, steer, wide = '10%', profile }) {
   const pending = Math.min(nodes, most);
-  const rig = await Rig.start({ profile });
+  const rig = await Rig.start({ profile, flags: steer === 'surge' ? ['--allow-commands'] : [] });
   const ended = new AbortController();
   try {
     const deployments = deploymentsFor(nodes * pods);
@@ -59,7 +59,9 @@ async function rollOut(nodes, { pods = 10, pending: most = nodes, steer, wide = 
     await pool.requireUpgraded();
     // Temporal lists a run as ended a moment after it has.
     await until(async () => (await rig.tidegate.list()).plans.every(hasEnded), 500);
-    return { ...cost, pending, hosted, status, lags: lags.seconds, histories: await rig.endedRuns() };
+    const { entries } = await rig.tidegate.history(pool.name);
+    const requeued = entries.filter(({ result }) => result === 'gave-back').map(({ detail }) => detail);
+    return { ...cost, requeued, pending, hosted, status, lags: lags.seconds, histories: await rig.endedRuns() };
   } finally {
     await rig.stop();
   }
@@ -91,6 +93,8 @@ function* figuresOf(nodes, runs, { steer }) {
   yield { what: 'all CPU per node', value: allCpu, unit: 'ms', detail: largestFirst(cpu, pending) };
   yield { what: 'API requests per node', value: perNode((run) => run.requests), detail: largestFirst(kinds, pending) };
   yield { what: 'new connections per node', value: perNode((run) => run.connections) };
+  const requeued = runs.flatMap((run) => run.requeued);
+  yield { what: 'units requeued', value: requeued.length / runs.length, detail: requeued[0]?.slice(0, 200) };
   const peak = Math.max(...runs.map((run) => run.peakMegabytes));
   yield {
     what: 'worker memory, peak',

@@ -108,9 +108,12 @@ class NodeDrain {
   }
 
   private async wait(obstacles: Obstacle[], until: number): Promise<void> {
-    const { deps, unit, cache } = this.context;
-    deps.reports.report(unit, 'drain', condensed(obstacles));
-    await cache.watchSession.changed(Math.min(until, this.askedAt + this.askEveryMs) - Date.now());
+    this.report(obstacles);
+    await this.context.cache.watchSession.changed(Math.min(until, this.askedAt + this.askEveryMs) - Date.now());
+  }
+
+  private report(obstacles: Obstacle[]): void {
+    this.context.deps.reports.report(this.context.unit, 'drain', condensed(obstacles));
   }
 
   /**
@@ -118,6 +121,8 @@ class NodeDrain {
    */
   private async evaluateToAct(): Promise<Evaluation> {
     let evaluation = await this.evaluate();
+    // Now, since on a busy cluster the list, the permit and the evictions that come before a wait can take seconds.
+    if (evaluation.obstacles.length > 0) this.report(evaluation.obstacles);
     if (evaluation.evictionGroups.length > 0 || evaluation.leaving.length === 0) {
       await this.context.cache.watchSession.ensureFresh(FRESH_MS);
       evaluation = await this.evaluate();
