@@ -14,7 +14,7 @@ import type { Dependencies } from './dependencies.js';
 interface Subject {
   ref?: RunRef;
   step?: Step;
-  node?: { name: string; uid: string };
+  node?: { name: string; uid: string; replaces?: string };
   unit?: Subject | string;
 }
 
@@ -48,18 +48,22 @@ export class PolicyGuard {
     if (policy.refusals(kindUses).length === kinds.length) policy.require(...kindUses);
     if (CLEAN_UPS.includes(name)) return;
     // Both, since one could be there only to be judged in place of the other.
-    const subjects = typeof input.unit === 'object' ? [input, input.unit] : [input];
+    const subjects = (typeof input.unit === 'object' ? [input, input.unit] : [input]).filter(hasStep);
+    if (subjects.length === 0 || (kinds.length > 0 && subjects.some(({ step }) => !kinds.includes(step.kind))))
+      throw new PolicyRefusal(
+        `${name} was not given a step of the kind that it serves; start a plan, and not its units`,
+      );
     for (const { ref, step, node } of subjects) {
-      if (!step) continue;
-      if (kinds.length > 0 && !kinds.includes(step.kind))
-        throw new PolicyRefusal(`${name} serves ${kinds.join(' and ')} steps only; start a plan, and not its units`);
       policy.require(contextUse(ref?.context), ...stepUses(step, env));
-      if (ref && node && 'nodes' in step) await this.#requireNode(ref, step, node);
+      if (!ref || !node || !('nodes' in step)) continue;
+      await this.#requireNode(ref, step, node);
+      // That one is the value of {{node}}.
+      if (node.replaces !== undefined) await this.#requireNode(ref, step, { name: node.replaces });
     }
   }
 
   /** By its own labels, since a unit's node need not be one that its step selects. */
-  async #requireNode(ref: RunRef, step: NodeStep, { name, uid }: { name: string; uid: string }): Promise<void> {
+  async #requireNode(ref: RunRef, step: NodeStep, { name, uid }: { name: string; uid?: string }): Promise<void> {
     const { policy, clusters } = this.deps;
     const { value } = nodesUse(step.nodes);
     const idOf = (nodeUid?: string): string => JSON.stringify([ref.cluster, name, nodeUid, value]);
@@ -71,4 +75,8 @@ export class PolicyGuard {
     policy.require({ key: 'nodes', value: { ...value, node: { name, labels: metadata.labels ?? {} } } });
     this.#allowedNodes.set(idOf(metadata.uid), true);
   }
+}
+
+function hasStep(subject: Subject): subject is Subject & { step: Step } {
+  return subject.step !== undefined;
 }

@@ -8,14 +8,6 @@ const PUBLIC_FORGES = new Map<string, ForgeKind>([
   ['codeberg.org', 'gitea'],
 ]);
 
-const API_PATHS: Record<ForgeKind, string> = { github: '/api/v3', gitlab: '/api/v4', gitea: '/api/v1' };
-/** These hold for the hosts' SSH aliases too, which serve no API. */
-const PUBLIC_APIS: Record<ForgeKind, string> = {
-  github: 'https://api.github.com',
-  gitlab: 'https://gitlab.com/api/v4',
-  gitea: 'https://codeberg.org/api/v1',
-};
-
 /** A repository on a server. */
 export interface Remote {
   /** In lower case, without a port. */
@@ -40,11 +32,6 @@ export function remoteOf(url: string): Remote | undefined {
 
 export function forgeAt(host: string): ForgeKind | undefined {
   return PUBLIC_FORGES.get(host);
-}
-
-/** The root of a server's REST API, unless a plan names another. */
-export function usualApiOf(provider: ForgeKind, { host, origin }: Remote): string {
-  return forgeAt(host) === provider ? PUBLIC_APIS[provider] : origin + API_PATHS[provider];
 }
 
 /** The same for the HTTPS and the SSH address of one repository. */

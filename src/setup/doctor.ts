@@ -5,6 +5,8 @@ import { environmentForPrograms } from '../adapters/process/environment.js';
 import { searchPath } from '../adapters/programs/search-path.js';
 import { plansOf } from '../plan/fleet/cluster-plan.js';
 import type { Fleet } from '../plan/fleet/model.js';
+import { configuredKeys } from '../temporal/encryption/keys.js';
+import { keyMismatch } from '../temporal/encryption/worker-keys.js';
 import { configuredTarget } from '../temporal/target.js';
 import { Tidegate } from '../client/tidegate.js';
 import { notPolled, recentPollers, workerCommand } from '../temporal/pollers.js';
@@ -56,6 +58,7 @@ async function checkTemporal({
 }: Examination): Promise<Finding[]> {
   let tidegate: Tidegate | undefined;
   try {
+    configuredKeys(env);
     const target = await configuredTarget(env);
     if (!target) return embeddedFindings(env);
     tidegate = new Tidegate(target);
@@ -81,6 +84,8 @@ function embeddedFindings(env: NodeJS.ProcessEnv): Finding[] {
 async function checkWorkers({ temporal }: Tidegate, taskQueue: string): Promise<Finding> {
   const workers = await temporal.withDeadline(Date.now() + ANSWER_WITHIN_MS, () => recentPollers(temporal, taskQueue));
   if (workers.length > 0) {
+    const mismatch = await keyMismatch(temporal, taskQueue);
+    if (mismatch !== undefined) return failure('workers', mismatch);
     const message = `${plural(workers.length, 'worker')} polled task queue ${taskQueue} lately: ${workers.slice(0, 5).join(', ')}`;
     return { name: 'workers', status: 'ok', message };
   }

@@ -1,5 +1,7 @@
 import { createHash } from 'node:crypto';
 import type { EksTarget } from '../../plan/providers.js';
+import { TidegateError } from '../../protocol/errors.js';
+import { oneLine } from '../redaction.js';
 import { aws } from './cli.js';
 
 /** What a cluster and a node group share. */
@@ -63,7 +65,7 @@ export class Eks {
   }
 
   async describeUpdate(id: string): Promise<EksUpdate> {
-    const args = ['describe-update', ...this.names('--name'), '--update-id', id];
+    const args = ['describe-update', ...this.names('--name'), '--update-id', plain(id)];
     const { update } = await this.call<{ update?: EksUpdate }>(`describe update ${id} of ${this.title}`, args);
     return { id, ...update };
   }
@@ -73,7 +75,7 @@ export class Eks {
       ...(this.target.nodeGroup
         ? ['update-nodegroup-version', ...this.names('--cluster-name')]
         : ['update-cluster-version', ...this.names('--name')]),
-      ...(version ? ['--kubernetes-version', version] : []),
+      ...(version ? ['--kubernetes-version', plain(version)] : []),
       ...(launchTemplate ? ['--launch-template', JSON.stringify(launchTemplate)] : []),
       // A digest, so that its length does not depend on the caller: EKS refuses a short token.
       ...['--client-request-token', createHash('sha256').update(token).digest('hex')],
@@ -91,4 +93,10 @@ export class Eks {
     const call = { action: `${action} in ${region}`, args: ['eks', ...args, '--region', region], remedies: REMEDIES };
     return aws<T>(call, this.env, this.signal);
   }
+}
+
+/** An activity's input need not have passed the plan's schema, and `aws` reads a `file://` argument from the disk. */
+function plain(value: string): string {
+  if (/^\w[\w.+-]*$/.test(value)) return value;
+  throw new TidegateError(`${oneLine(String(value), 80)} is neither a version nor an update's id; correct the step`);
 }

@@ -1,4 +1,4 @@
-import { type Remote, usualApiOf } from '../../plan/git-remote.js';
+import { forgeAt, type Remote } from '../../plan/git-remote.js';
 import type { ForgeKind } from '../../plan/model.js';
 import { TidegateError } from '../../protocol/errors.js';
 
@@ -15,8 +15,16 @@ export interface Location {
   repository: string;
 }
 
+const API_PATHS: Record<ForgeKind, string> = { github: '/api/v3', gitlab: '/api/v4', gitea: '/api/v1' };
+/** These hold for the hosts' SSH aliases too, which serve no API. */
+const PUBLIC_ROOTS: Record<ForgeKind, string> = {
+  github: 'https://api.github.com',
+  gitlab: 'https://gitlab.com/api/v4',
+  gitea: 'https://codeberg.org/api/v1',
+};
+
 export function locate({ provider, api, remote }: ForgeTarget): Location {
-  const usual = usualApiOf(provider, remote);
+  const usual = forgeAt(remote.host) === provider ? PUBLIC_ROOTS[provider] : remote.origin + API_PATHS[provider];
   if (!URL.canParse(api ?? usual)) throw new TidegateError(`${remote.host} has no web address; give pullRequest.api`);
   const { origin, pathname } = new URL(api ?? usual);
   const path = pathname.replace(/\/+$/, '');

@@ -131,7 +131,16 @@ export class Branch {
   /** Whether the message of a recent commit holds this text. */
   async mentions(text: string): Promise<boolean> {
     const commit = await this.fetch(this.ref, COMMITS_SEARCHED);
-    return (await this.git.run(['rev-list', '--max-count=1', '--fixed-strings', `--grep=${text}`, commit])) !== '';
+    return (
+      (await this.git.run([
+        'rev-list',
+        '--max-count=1',
+        '--fixed-strings',
+        `--grep=${text}`,
+        '--end-of-options',
+        commit,
+      ])) !== ''
+    );
   }
 
   /** A commit's parent, if it has only one, and that is a recent commit of this branch. */

@@ -11,6 +11,7 @@ export type RealPath = (path: string) => string;
 
 type Matchers = { [K in Key]: (entry: Entries[K], value: Values[K], realPath: RealPath) => boolean };
 
+const NAME_PART = /^[\w*{][\w.:*{}-]*$/;
 const LOOPBACK = /^(localhost|127(\.\d+){3}|\[::1\])$/;
 
 const isUrlBelow = (entry: string, url: string): boolean => isBelow(webAddress(entry), webAddress(url));
@@ -19,12 +20,12 @@ const MATCHERS: Matchers = {
   steps: (entry, kind) => entry === kind,
   contexts: fits,
   variables: fits,
-  releases: fitsPath,
-  eks: fitsPath,
-  clusterApi: fitsPath,
-  secrets: fitsPath,
-  configMaps: fitsPath,
-  resources: fitsPath,
+  releases: fitsName,
+  eks: fitsName,
+  clusterApi: fitsName,
+  secrets: fitsName,
+  configMaps: fitsName,
+  resources: fitsName,
   files: isFileBelow,
   commands: fitsCommand,
   jobs: (entry, job) => differences(entry, job).length === 0,
@@ -82,6 +83,11 @@ export function differences(entry: JobEntry, job: JobEntry): (keyof JobEntry)[] 
     env: (job.env ?? []).every(isSet),
   };
   return (Object.keys(agreement) as (keyof JobEntry)[]).filter((key) => !agreement[key]);
+}
+
+/** Its parts become arguments of helm and aws, so none may pass for an option, whatever the pattern. */
+function fitsName(pattern: string, name: string): boolean {
+  return fitsPath(pattern, name) && name.split('/').every((part) => NAME_PART.test(part));
 }
 
 function fitsCommand([pattern = '', ...patterns]: string[], [program = '', ...args]: string[]): boolean {

@@ -79,6 +79,7 @@ const image = textField('image', (value) => {
 
 const selector = field({ title: 'selector', type: 'string' }, (value) => {
   const written = readText(value).trim();
+  if (written === '') throw new UsageError('this is empty. Write "*" for all nodes.');
   return written === '*' ? '' : formatSelector(parseSelector(written));
 });
 
@@ -168,6 +169,11 @@ export const policyDocument = block({
   metadata: anyMapping.optional(),
   spec: spec.nullable(),
 });
+
+/** The format as JSON Schema, for editors. */
+export function policyJsonSchema(): z.core.JSONSchema.JSONSchema {
+  return z.toJSONSchema(policyDocument.meta({ title: 'Tidegate worker policy' }), { io: 'input', target: 'draft-7' });
+}
 
 export function rulesOf({ spec: written }: z.output<typeof policyDocument>): Rules {
   const { urls: byPurpose, ...lists } = written ?? {};

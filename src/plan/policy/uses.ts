@@ -1,6 +1,5 @@
 import { isCalendarFile, parseFeed } from '../../protocol/calendars.js';
 import { HOOK_POINTS, hooksOf } from '../../protocol/hooks.js';
-import { remoteOf, usualApiOf } from '../git-remote.js';
 import type * as Model from '../model.js';
 import type { ClusterApiTarget, EksTarget } from '../providers.js';
 import { jobUses, type JobPlace } from './job-uses.js';
@@ -131,12 +130,10 @@ export function valuesUses(release: Model.Release): Use[] {
 
 /** A repository's usual API goes with it. */
 export function gitUses({ url, branch, file, credentials, pullRequest }: Model.GitTarget): Use[] {
-  const remote = remoteOf(url);
-  const usual = pullRequest && remote && usualApiOf(pullRequest.provider, remote);
-  const api = pullRequest?.api?.replace(/\/+$/, '') ?? usual;
+  const api = pullRequest?.api;
   return [
     { key: 'git', value: { url, branch, file } },
-    ...(api === undefined || api === usual ? [] : [{ key: 'urls.forges', value: api } as const]),
+    ...(api === undefined ? [] : [{ key: 'urls.forges', value: api } as const]),
     ...secretUses(credentials, pullRequest?.credentials),
   ];
 }

@@ -1,7 +1,7 @@
 import type { Forge, PullRequest } from '../../../adapters/forges/forge.js';
 import type { Branch, Head } from '../../../adapters/git/branch.js';
 import { digestOf } from '../../../plan/json.js';
-import { TransientError } from '../../../protocol/errors.js';
+import { TidegateError, TransientError } from '../../../protocol/errors.js';
 import type { HopPullRequest, ProposeRequest } from '../../../protocol/steps/release.js';
 import { type GitHost, onBranch } from '../repository.js';
 import { openForge } from './forge-access.js';
@@ -26,7 +26,7 @@ export class Proposal {
     const { ref, step, hop, from, key } = request;
     const scope = digestOf([ref.plan, ref.cluster, file.git.url, branch.name, file.git.file, file.git.field, from]);
     const name = `${BRANCH_PREFIX}${step.release.name}-${hop.version}-${scope.slice(0, 8)}`.replace(/\.{2,}/g, '.');
-    this.name = request.known?.branch ?? name;
+    this.name = request.known ? ownBranch(request.known) : name;
     this.marker = `<!-- tidegate ${key} -->`;
   }
 
@@ -118,5 +118,11 @@ export function withdraw(host: GitHost, known: HopPullRequest, why: string): Pro
 /** It may be gone already, or protected, and either is harmless. */
 export async function deleteBranch(branch: Branch, known: HopPullRequest, { state, head }: PullRequest): Promise<void> {
   const from = state === 'merged' ? head : known.commit;
-  if (from !== undefined) await branch.move(known.branch, { from });
+  if (from !== undefined) await branch.move(ownBranch(known), { from });
+}
+
+/** It is overwritten and deleted, so an activity's input, which anyone can write, must not make it any other. */
+function ownBranch({ branch }: HopPullRequest): string {
+  if (branch.startsWith(BRANCH_PREFIX)) return branch;
+  throw new TidegateError(`${branch} is not a branch that Tidegate has made; start a plan, and not its activities`);
 }
