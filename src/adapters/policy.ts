@@ -78,10 +78,13 @@ export class Policy {
 /** For what a person runs by hand, and for a worker with `--allow-commands` and no policy. */
 export const UNRESTRICTED = new Policy();
 
-/** With no path, a policy that has no file. Throws UsageError for a bad file. */
-export async function loadPolicy(path: string | undefined, commands?: PolicySettings['commands']): Promise<Policy> {
-  if (path === '')
-    throw new UsageError('--policy or TIDEGATE_POLICY is empty. Give it the path of a policy, or remove it.');
+/** With no path here or in TIDEGATE_POLICY, a policy that has no file. Throws UsageError for a bad file. */
+export async function loadPolicy(
+  path = process.env.TIDEGATE_POLICY || undefined,
+  commands?: PolicySettings['commands'],
+): Promise<Policy> {
+  if (path === '') throw new UsageError('--policy is empty. Give it the path of a policy, or remove it.');
+  if (path === '-') throw new UsageError('--policy cannot be standard input. Give it the path of a file.');
   return new Policy({ file: path === undefined ? undefined : await loadPolicyFile(path), commands });
 }
 

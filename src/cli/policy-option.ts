@@ -1,5 +1,5 @@
 import { Option } from 'commander';
 
 export function policyOption(description: string): Option {
-  return new Option('--policy <file>', description).env('TIDEGATE_POLICY');
+  return new Option('--policy <file>', `${description} (default: TIDEGATE_POLICY)`);
 }

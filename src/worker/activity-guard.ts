@@ -2,11 +2,14 @@ import { type Context, log } from '@temporalio/activity';
 import { isGrpcServiceError } from '@temporalio/client';
 import { ApplicationFailure, TemporalFailure } from '@temporalio/common';
 import type { ActivityInterceptors } from '@temporalio/worker';
+import { tmpdir } from 'node:os';
 import type { Dependencies } from '../activities/dependencies.js';
 import { keepAlive } from '../activities/heartbeat.js';
 import type { ProgressReports } from '../activities/progress-reports.js';
 import { RetryLimits } from '../activities/retry-limits.js';
 import { unitEnds } from '../activities/unit-ending.js';
+import { explainFullDisk } from '../full-disk.js';
+import { tidegateHome } from '../home.js';
 import { formatDuration } from '../protocol/duration.js';
 import { messageOf, TidegateError, TransientError, UnknownOutcome } from '../protocol/errors.js';
 import type { RunRef, Unit } from '../protocol/units.js';
@@ -48,7 +51,7 @@ function interceptorsFor(context: Context, shared: Shared): ActivityInterceptors
           if (unit) reports.dropUnsent(unit);
           return result;
         } catch (error) {
-          throw failureFor(error, context, unit, shared);
+          throw failureFor(explainFullDisk(error, [tidegateHome(), tmpdir()]), context, unit, shared);
         } finally {
           stopHeartbeats?.();
           reports.dropPostponed(context);

@@ -15,7 +15,7 @@ const MAX_LOG_BYTES = 10 * 2 ** 20;
 /** The worker inside `tidegate run`. It logs to a file, since the terminal shows progress. */
 export async function startOwnWorker({
   plan,
-  policy: path = process.env.TIDEGATE_POLICY,
+  policy: path,
   ...where
 }: {
   target: TemporalTarget;

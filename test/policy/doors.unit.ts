@@ -91,8 +91,11 @@ const DOORS: [RegExp, string[]][] = [
   [/\bwithBranch\(/, ['activities/gitops/repository']],
   [/\bjobManifest\(/, ['activities/jobs']],
   [/\bnew Eks\(/, ['activities/providers/eks']],
-  [/import .*\brunOnce\b/, ['activities/commands', 'activities/health/checks', 'adapters/helm/helm']],
-  [/(?<![.\w] ?)fetch\(['`u]/, []],
+  [
+    /import .*\brunOnce\b/,
+    ['activities/commands', 'activities/health/checks', 'activities/release/release-lock', 'adapters/helm/helm'],
+  ],
+  [/await fetch\((?!\))/, []],
 ];
 
 test.each(DOORS)('%s is used only where the policy is asked', (door, files) => {

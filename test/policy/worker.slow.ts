@@ -194,7 +194,7 @@ test.concurrent('no redirect, index entry, preview or notification takes the wor
 test.concurrent('a worker does not start with a bad policy, or with --allow-commands beside one', async () => {
   const results = await Promise.all([
     stack.cli(['worker', '--allow-commands'], { TIDEGATE_POLICY: policy }),
-    stack.cli(['worker'], { TIDEGATE_POLICY: '' }),
+    stack.cli(['worker', '--policy', '']),
     stack.cli(['worker', '--policy', join(stack.home, 'values.yaml')]),
   ]);
   expect(results).toMatchObject(

@@ -1,7 +1,7 @@
 import { type Command, Option } from 'commander';
-import { writeFile } from 'node:fs/promises';
 import { basename } from 'node:path';
-import { UsageError, messageOf } from '../../protocol/errors.js';
+import { writeFileIfRoom } from '../../full-disk.js';
+import { messageOf, TidegateError, UsageError } from '../../protocol/errors.js';
 import { plural, visible } from '../../protocol/text.js';
 import type { InitOptions } from '../../setup/init.js';
 import type { Starter } from '../../setup/starter.js';
@@ -42,7 +42,7 @@ export function addInitCommand(program: Command): void {
         // As with `import`, the JSON is the plan itself.
         return printResult(document, () => [text.trimEnd()]);
       }
-      await create(file, text);
+      create(file, text);
       const steps = plan.steps.map(({ name }) => name);
       printResult({ file, name: plan.name, steps, distribution, kubernetes, to, releases, warnings }, () => [
         ...starterLines(starter),
@@ -59,7 +59,7 @@ async function writePolicy(planFile: string, file: string | undefined, discover:
   const { text, document, warnings } = await leastPolicy(plan, { env: process.env, discover });
   for (const warning of warnings) printAside(`Warning: ${warning}`);
   if (file === undefined || file === '-') return printResult(document, () => [text.trimEnd()]);
-  await create(file, text);
+  create(file, text);
   printResult({ file, warnings }, () => [visible(`Wrote ${file}. Read it, then: tidegate worker --policy ${file}`)]);
 }
 
@@ -71,9 +71,13 @@ function nextCommand(file: string, { to, needsThrough }: Starter, { catalog = []
   return ['tidegate route', file, ...flags, '>', output].join(' ');
 }
 
-async function create(file: string, text: string): Promise<void> {
-  await writeFile(file, text, { flag: 'wx' }).catch((error: NodeJS.ErrnoException) => {
-    if (error.code === 'EEXIST') throw new UsageError(`${file} exists, and was left as it is. Name another file.`);
+function create(file: string, text: string): void {
+  try {
+    writeFileIfRoom(file, text, 'wx');
+  } catch (error) {
+    if (error instanceof TidegateError) throw error;
+    if ((error as NodeJS.ErrnoException).code === 'EEXIST')
+      throw new UsageError(`${file} exists, and was left as it is. Name another file.`);
     throw new UsageError(`${file} cannot be written: ${messageOf(error)}. Name another file.`);
-  });
+  }
 }

@@ -2,6 +2,7 @@ import { Option, type Command } from 'commander';
 import type { Policy } from '../../adapters/policy.js';
 import { tidegateHome } from '../../home.js';
 import { readListenAddress, type ListenAddress } from '../../listen.js';
+import { UsageError } from '../../protocol/errors.js';
 import { DEFAULT_TASK_QUEUE } from '../../protocol/ids.js';
 import type { Monitor } from '../../worker/monitor.js';
 import { onInterruption } from '../interruption.js';
@@ -24,16 +25,25 @@ export function addWorkerCommand(program: Command): void {
     .command('worker')
     .description('run plans: the one process that holds the keys to the cluster')
     .option('--allow-commands', "run plans' commands; whoever can start a workflow can then run programs here")
-    .addOption(policyOption('do only what this WorkerPolicy lists, commands included').conflicts('allowCommands'))
+    .addOption(policyOption('do only what this WorkerPolicy lists, commands included'))
     .addOption(taskQueueOption())
     .option('--listen <host:port>', 'serve /healthz, /readyz and /metrics; a bare port is on loopback')
     .addOption(new Option('--log-level <level>', 'how much to log').choices(Object.keys(LEVELS)).default('info'))
     .action(async ({ listen, policy: path, allowCommands, ...options }: Options) => {
       const address = listen === undefined ? undefined : readListenAddress(listen);
-      const { loadPolicy } = await import('../../adapters/policy.js');
-      const policy = await loadPolicy(path, allowCommands || path !== undefined ? undefined : []);
+      const policy = await policyOf(path, allowCommands);
       return withSession({ create: true }, (session) => work(session, options, policy, address));
     });
+}
+
+async function policyOf(path: string | undefined, allowCommands = false): Promise<Policy> {
+  const { loadPolicy, Policy } = await import('../../adapters/policy.js');
+  const { file } = await loadPolicy(path);
+  if (file && allowCommands)
+    throw new UsageError(
+      `--allow-commands cannot be used with a policy. Remove it, and list the commands in ${file.name}.`,
+    );
+  return new Policy({ file, commands: file || allowCommands ? undefined : [] });
 }
 
 async function work(
