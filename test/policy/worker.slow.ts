@@ -91,9 +91,10 @@ test.concurrent('the plan runs, but neither an edit nor one of its units started
   await stack.start('allowed', spec);
   await stack.untilReason('allowed', 'approval');
   const notify = [{ slack: { url: { env: 'TIDEGATE_NOTIFY_THEIRS' } } }];
-  await expect(stack.start('allowed', { ...spec, notify })).rejects.toThrow(
-    `"${outside.url}" to spec.urls.notifications`,
-  );
+  expect(await stack.start('allowed', { ...spec, notify })).toMatchObject({
+    outcome: 'rejected',
+    message: expect.stringContaining(`"${outside.url}" to spec.urls.notifications`),
+  });
   await tidegate.control('allowed', 'approve', { by: 'test' });
   await stack.untilPhase('allowed', 'Succeeded');
   expect(sandbox.nodeEvents('upgrade', allowed.nodes)).toHaveLength(1);
@@ -156,16 +157,16 @@ test.concurrent('no redirect, index entry, preview or notification takes the wor
     haltOf('moved', { steps: [releaseStep('moved')] }),
     haltOf('elsewhere', { steps: [releaseStep('elsewhere')] }),
     haltOf('channel', { steps: [channel] }),
-    haltOf('check', { health, steps: [releaseStep('shop', { name: 'checked' })] }),
   ]);
   expect(halts).toEqual(
     [
       `chart downloads to reach ${outside.url}`,
       `chart downloads to reach ${outside.url}`,
       `channels to reach ${outside.url}/stable`,
-      `checks to reach ${gateway.url}/admin`,
     ].map((words) => expect.stringContaining(words)),
   );
+  await stack.start('check', { health, steps: [releaseStep('shop', { name: 'checked' })] });
+  await stack.untilReason('check', 'health', /checks to reach \S+\/admin/);
   expect(gateway.requests.filter(({ url }) => url === '/moved.tgz' || url === '/admin')).toHaveLength(1);
 
   const steps = [releaseStep('shop', { name: 'frozen' })];
