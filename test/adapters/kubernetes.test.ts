@@ -7,6 +7,7 @@ import { resolveChannel } from '../../src/activities/nodes/channel.js';
 import { Clusters } from '../../src/adapters/kubernetes/clusters.js';
 import { NODES } from '../../src/adapters/kubernetes/resources.js';
 import { withWriteGuard } from '../../src/adapters/kubernetes/write-guard.js';
+import { UNRESTRICTED } from '../../src/adapters/policy.js';
 import { TransientError } from '../../src/protocol/errors.js';
 import { eventually } from '../support/eventually.js';
 import { useWebServers } from '../support/web-server.js';
@@ -250,7 +251,12 @@ describe('an informer', () => {
 describe('a release channel', () => {
   const redirect = (status: number, location: string) => ({ status, headers: { location } });
   const ask = async (pages) =>
-    resolveChannel({}, `${(await servers.start(({ url }) => pages[url] ?? { status: 404 })).url}/stable`, 'c');
+    resolveChannel(
+      {},
+      `${(await servers.start(({ url }) => pages[url] ?? { status: 404 })).url}/stable`,
+      'c',
+      UNRESTRICTED,
+    );
 
   test.each([
     ['redirects to its version', { '/stable': redirect(302, '/tag/v1.34.3%2Bk3s1') }, 'v1.34.3+k3s1'],

@@ -14,6 +14,7 @@ test('a file as people save it reads like a clean one', () => {
   files:
     - values
   variables:
+  git: null
   urls:
   commands: [[sleep, 1.10, yes]]
   nodes: [{selector: "*", disableEviction: Yes}]

@@ -2,7 +2,7 @@ import { unescape } from 'node:querystring';
 import { shownUrl } from '../../adapters/http/access.js';
 import { HttpClient } from '../../adapters/http/client.js';
 import { describeStatus } from '../../adapters/http/failures.js';
-import { type Policy, UNRESTRICTED } from '../../adapters/policy.js';
+import type { Policy } from '../../adapters/policy.js';
 import { TidegateError } from '../../protocol/errors.js';
 import { isKubernetesVersion } from '../../rules/nodes/version.js';
 
@@ -17,7 +17,7 @@ export async function resolveChannel(
   env: NodeJS.ProcessEnv,
   channel: string,
   cluster: string,
-  policy: Policy = UNRESTRICTED,
+  policy: Policy,
 ): Promise<string> {
   const http = HttpClient.boundBy({ env, policy }, 'urls.channels');
   const owner = new URL(channel);

@@ -23,12 +23,11 @@ export function leastRules(all: readonly Use[]): Rules {
   const keys = [...new Set(uses.map(({ key }) => key))].sort((a, b) => Number(isUrlKey(a)) - Number(isUrlKey(b)));
   for (const key of keys) {
     const own = uses.filter((use) => use.key === key);
-    const isEnough = (entries: unknown[]): boolean =>
-      own.every((use) => allows({ ...rules, [key]: entries }, use, String));
+    const isAllowed = (use: Use, entries: unknown[]): boolean => allows({ ...rules, [key]: entries }, use, String);
     let entries = distinct(own.map(entryFor));
     for (const entry of entries) {
       const others = entries.filter((other) => other !== entry);
-      if (isEnough(others)) entries = others;
+      if (own.every((use) => !isAllowed(use, [entry]) || isAllowed(use, others))) entries = others;
     }
     if (entries.length > 0) rules[key] = entries;
   }
