@@ -7,3 +7,11 @@ test('a worker that allows no commands runs no helm with a post-renderer, whoeve
   const release = new LiveRelease({ policy: new Policy({ commands: [] }) }, undefined, spec);
   await expect(release.helm()).rejects.toThrow('--allow-commands');
 });
+
+test('a release that the policy refuses is not opened, so its cluster is not asked', async () => {
+  const sources = { valuesFiles: [], valuesFrom: [], versionValues: [] };
+  const spec = { name: 'shop', namespace: 'shop', postRenderer: ['./kustomize.sh'], ...sources };
+  await expect(LiveRelease.open({ policy: new Policy({ commands: [] }) }, {}, spec)).rejects.toThrow(
+    '--allow-commands',
+  );
+});

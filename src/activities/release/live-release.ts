@@ -4,6 +4,7 @@ import type { Revision, RevisionRecord } from '../../adapters/helm/revision.js';
 import { type ReleaseRecords, ReleaseStorage, type Templating } from '../../adapters/helm/storage.js';
 import type { Cluster } from '../../adapters/kubernetes/clusters.js';
 import type { Release } from '../../plan/model.js';
+import { releaseUses } from '../../plan/policy/uses.js';
 import { TidegateError } from '../../protocol/errors.js';
 import type { RunRef } from '../../protocol/units.js';
 import { isSameVersion } from '../../rules/flux/helm-release.js';
@@ -45,6 +46,8 @@ export class LiveRelease {
   }
 
   static async open(deps: Dependencies, ref: RunRef, spec: Release): Promise<LiveRelease> {
+    // Following and a fleet's soak open the releases of steps that no activity's guard has seen.
+    deps.policy.require(...releaseUses(spec));
     const cluster = await deps.clusters.forRun(ref);
     const deployer = spec.via && (await findDeployer({ ...deps, cluster }, spec));
     return new LiveRelease(
