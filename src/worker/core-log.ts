@@ -15,7 +15,9 @@ export function fromCore(entry: LogEntry): LogEntry | undefined {
   if (!FAILURES.includes(message)) return undefined;
   // Rust's debug format. Only the message is taken, since the rest may hold payloads.
   const [, quoted = 'no cause was given'] = /\bmessage: "((?:[^"\\]|\\.)*)"/.exec(String(meta.failure)) ?? [];
-  const error = quoted.slice(0, MAX_CAUSE_LENGTH).replace(/\\(["'\\])/g, '$1');
+  const cause = quoted.slice(0, MAX_CAUSE_LENGTH).replace(/\\(["'\\])/g, '$1');
+  const error =
+    cause === 'Encoded failure' ? 'the cause is encrypted; see the lines around this one, or the web UI' : cause;
   const remedy = /TMPRL1100|nondetermin/i.test(error)
     ? 'This release cannot replay that run. Start a worker of the release that last worked on it, or a later one.'
     : 'Temporal tries it again. Check that every worker of the task queue has the same release and encryption keys.';
@@ -23,6 +25,6 @@ export function fromCore(entry: LogEntry): LogEntry | undefined {
     ...entry,
     level: 'ERROR',
     message: WORKFLOW_TASK_FAILED,
-    meta: { runId: meta.run_id, error, detail: remedy },
+    meta: { runId: meta.runId, error, detail: remedy },
   };
 }
