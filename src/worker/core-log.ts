@@ -25,6 +25,6 @@ export function fromCore(entry: LogEntry): LogEntry | undefined {
     ...entry,
     level: 'ERROR',
     message: WORKFLOW_TASK_FAILED,
-    meta: { runId: meta.runId, error, detail: remedy },
+    meta: { runId: String(meta.runId), error, detail: remedy },
   };
 }

@@ -53,7 +53,9 @@ export async function deliverNotices({
   let sent = 0;
   for (let notification = queue.shift(); notification; notification = queue.shift()) {
     const result = await deliver(route, notification);
-    deliverySink.record({ plan: route.plan, service: route.destination.service.kind, result });
+    if (!workflowInfo().unsafe.isReplaying) {
+      deliverySink.record({ plan: route.plan, service: route.destination.service.kind, result });
+    }
     if (notification.event !== 'finished') await sleep(PAUSE_MS, { summary: 'Pause between messages' });
     if (++sent >= BURST && queue.length > 0) await condition(isUrgent, PAUSE_AFTER_BURST_MS);
     if (workflowInfo().continueAsNewSuggested) await continueAsNew<typeof deliverNotices>({ route, waiting: queue });
