@@ -76,8 +76,22 @@ async function sendControl(
     return { outcome: 'accepted', message: 'aborted; no worker had touched it', active: [], ...target };
   }
   const answer = await plans.ack(name, sent.requestId, ACK_TIMEOUTS);
-  const { active } = answer.outcome === 'queued' ? before : await readStatus(plans, await plans.execution(name));
-  return { ...answer, active, ...target, until: sent.until };
+  const result = { ...answer, active: before.active, ...target, until: sent.until };
+  if (answer.outcome === 'queued') return result;
+  return withDetails(result, async () => ({ active: (await readStatus(plans, await plans.execution(name))).active }));
+}
+
+/** Adds what is read after a control. A missing key is told in the message, since an error would hide that the control stands. */
+export async function withDetails(
+  result: ControlResult,
+  read: () => Promise<Partial<ControlResult>>,
+): Promise<ControlResult> {
+  try {
+    return { ...result, ...(await read()) };
+  } catch (error) {
+    if (!(error instanceof MissingKeyError)) throw error;
+    return { ...result, message: `${result.message}. ${error.clause}`, missingKey: true };
+  }
 }
 
 /** Where the steps are not all known, the plan itself decides. */

@@ -10,7 +10,7 @@ import { MissingKeyError } from '../temporal/encryption/missing-key.js';
 import { compactIfKeyIsOld, compactIfLong, startGlobalSuspension } from '../temporal/global-suspension-compaction.js';
 import { type GlobalSuspension, nothingToResume, readGlobalSuspension } from '../temporal/global-suspension.js';
 import { listWorkflows } from '../temporal/visibility.js';
-import type { ControlResult } from './controls.js';
+import { type ControlResult, withDetails } from './controls.js';
 import { suspendAllInTheClear } from './keyless-suspension.js';
 import { answerOf, type PlanWorkflows } from './plan-workflows.js';
 import { isSelected, listPlans, type Selection } from './status.js';
@@ -33,14 +33,7 @@ export async function controlAllPlans(
   if (answer.outcome !== 'rejected') await wakePlans(plans.client);
 
   const result = { ...answer, active: [], temporal: plans.temporal, taskQueue, selector };
-  if (answer.missingKey) return result;
-  try {
-    return { ...result, ...(await reachOf(plans, verb, { taskQueue, selector })) };
-  } catch (error) {
-    // The control stands, which an error would hide.
-    if (!(error instanceof MissingKeyError)) throw error;
-    return { ...result, message: `${answer.message}. ${error.clause}`, missingKey: true };
-  }
+  return answer.missingKey ? result : withDetails(result, () => reachOf(plans, verb, { taskQueue, selector }));
 }
 
 async function reachOf(

@@ -36,7 +36,6 @@ test.each([
   ['commas', `${A},${B}`],
   ['lines, and a last line break', `${A}\n${B}\n`],
   ['a BOM and CRLF', `\uFEFF${A}\r\n${B}\r\n`],
-  ['UTF-16', Buffer.from(`\uFEFF${A}\r\n${B}\r\n`, 'utf16le')],
   ['comments, blanks and spaces', `# keys, newest first\n\n ${A.replace(':', ': ')} , # January\n\t${B},\n`],
   ['the URL alphabet, unpadded', `${A}\n${B}`.replaceAll('+', '-').replaceAll('/', '_').replaceAll('=', '')],
 ])('a file with %s reads like a clean one', (_, contents) => {
@@ -56,6 +55,7 @@ test.each([
   [() => envWith(`a:${'0f'.repeat(32)}`), /has 384 bits/],
   [() => envWith(A, newKey('a')), /two keys with the id a/],
   [() => envWith(...Array.from({ length: 21 }, (_, n) => newKey(`k${n}`))), /21 keys, and the limit is 20/],
+  [() => fileWith(Buffer.from(`\uFEFF${A}\r\n`, 'utf16le')), /key 1 has a bad id.*in UTF-8/],
   [() => fileWith('# none yet\n'), /_FILE \(.*keys\) holds no key/],
   [() => fileWith(`${A}\n`.repeat(2000)), /over the limit of 64 KiB/],
   [() => ({ ...fileWith(A), ...envWith(A) }), /are both set\. Unset one/],

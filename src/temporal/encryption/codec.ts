@@ -1,10 +1,12 @@
 import type { Client } from '@temporalio/client';
 import type { Payload, PayloadCodec } from '@temporalio/common';
+import proto from '@temporalio/proto';
 import { createCipheriv, createDecipheriv, randomBytes } from 'node:crypto';
 import { shorten, visible } from '../../protocol/text.js';
 import { type EncryptionKey, KEYS_VARIABLE } from './keys.js';
 import { MissingKeyError } from './missing-key.js';
-import { payloadFromBytes, payloadToBytes } from './payload-bytes.js';
+
+const { Payload: PayloadMessage } = proto.temporal.api.common.v1;
 
 const ALGORITHM = 'aes-256-gcm';
 const ENCODING = Buffer.from('binary/encrypted');
@@ -13,7 +15,7 @@ const NONCE_BYTES = 12;
 const TAG = { authTagLength: 16 };
 
 /**
- * Encrypts each payload whole with the first key, as nonce, ciphertext and tag. Payloads in the clear are read as they
+ * Encrypts each payload's protobuf with the first key, as nonce, ciphertext and tag. Payloads in the clear are read as they
  * are. With no keys it only refuses what is encrypted, which a workflow would otherwise take for a malformed signal.
  */
 export class EncryptionCodec implements PayloadCodec {
@@ -39,7 +41,8 @@ export class EncryptionCodec implements PayloadCodec {
     if (!key) return payload;
     const nonce = randomBytes(NONCE_BYTES);
     const cipher = createCipheriv(ALGORITHM, key.secret, nonce, TAG);
-    const data = Buffer.concat([nonce, cipher.update(payloadToBytes(payload)), cipher.final(), cipher.getAuthTag()]);
+    const bytes = PayloadMessage.encode(payload).finish();
+    const data = Buffer.concat([nonce, cipher.update(bytes), cipher.final(), cipher.getAuthTag()]);
     return { metadata: { encoding: ENCODING, [KEY_ID]: Buffer.from(key.id) }, data };
   }
 
@@ -55,7 +58,7 @@ export class EncryptionCodec implements PayloadCodec {
       decipher.setAuthTag(data.subarray(NONCE_BYTES).subarray(-TAG.authTagLength));
       const bytes = decipher.update(data.subarray(NONCE_BYTES, -TAG.authTagLength));
       decipher.final();
-      return payloadFromBytes(bytes);
+      return PayloadMessage.decode(bytes);
     } catch {
       throw new MissingKeyError(
         `A payload in Temporal is encrypted with another key ${id} than the one in ${KEYS_VARIABLE}, or is damaged. Use the same key under that id everywhere.`,

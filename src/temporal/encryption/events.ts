@@ -13,6 +13,9 @@ export function payloadsIn(event: HistoryEvent): Payload[] {
 
 /** Decrypts those payloads in place. Throws MissingKeyError. */
 export function decryptEvent(codec: EncryptionCodec, event: HistoryEvent): HistoryEvent {
-  for (const payload of payloadsIn(event)) Object.assign(payload, codec.decrypt(payload));
+  for (const payload of payloadsIn(event)) {
+    const { metadata, data } = codec.decrypt(payload);
+    Object.assign(payload, { metadata, data });
+  }
   return event;
 }

@@ -46,7 +46,9 @@ function parseKey(entry: string, place: string): EncryptionKey {
   if (colon === -1) throw new UsageError(`${place} has no id. Write it as ID:BASE64. ${HOW_TO_MAKE}`);
   const [id, base64] = [entry.slice(0, colon).trim(), entry.slice(colon + 1).trim()];
   if (!KEY_ID.test(id))
-    throw new UsageError(`${place} has a bad id. Before the colon, write 1 to 32 letters, digits, ".", "_" or "-".`);
+    throw new UsageError(
+      `${place} has a bad id. Before the colon, write 1 to 32 letters, digits, ".", "_" or "-", in UTF-8.`,
+    );
   if (!BASE64.test(base64))
     throw new UsageError(`${place} (${id}) is not base64. Put commas or line breaks between keys. ${HOW_TO_MAKE}`);
   const bytes = Buffer.from(base64, 'base64');

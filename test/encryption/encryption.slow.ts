@@ -154,13 +154,12 @@ test('without the key, every reader names it, and a suspension still gets throug
 });
 
 test('a worker that cannot read a suspension does nothing, says why, and honours it once it has the key', async () => {
-  const waves = [{ name: 'only', clusters: [{ name: 'one' }] }];
+  const waves = [{ name: 'only', clusters: [{ name: 'one', taskQueue: 'tidegate' }] }];
   await stack.tidegate.start(
     fleetOf('spring', { plan: planOf('', touching('spring.one', { approval: 'once' })).spec, waves }),
   );
-  await stack.start('bystander', touching('bystander', { approval: 'once' }));
   await eventually(() => stack.tidegate.taskQueueOf('spring.one'));
-  for (const name of ['spring.one', 'bystander']) await stack.untilReason(name, 'approval');
+  await stack.untilReason('spring.one', 'approval');
   const ahead = await clientWith(NEW, OLD);
   await expect(ahead.control('guarded', 'approve')).rejects.toThrow(
     /have only key old, but this encrypts with key new/,
@@ -169,10 +168,14 @@ test('a worker that cannot read a suspension does nothing, says why, and honours
   await signal(ahead, 'plan/guarded', 'suspend', { message: 'of the plan' });
   await signal(stack.tidegate, 'plan/guarded', 'approve');
   await signal(ahead, 'fleet/spring', 'suspend', { message: 'of the fleet' });
-  await stack.tidegate.control('spring.one', 'approve');
-  await stack.untilReason('spring.one', 'health', /fleet\/spring cannot be read.*key new/);
+  expect(await stack.tidegate.control('spring.one', 'approve')).not.toMatchObject({ outcome: 'rejected' });
+  await eventuallyPasses(async () =>
+    expect(JSON.stringify((await ahead.status('spring.one')).waitingFor)).toMatch(
+      /fleet\/spring cannot be read.*key new/,
+    ),
+  );
   await ahead.controlAll('suspend', { message: 'of all' });
-  await signal(stack.tidegate, 'plan/bystander', 'approve');
+  await stack.start('bystander', touching('bystander'));
   await eventuallyPasses(async () => {
     const [own, other] = await Promise.all(['guarded', 'bystander'].map((name) => ahead.status(name)));
     expect(own.waitingFor.at(-1).message).toMatch(/workers of task queue tidegate cannot read the plan.*key new/);
