@@ -32,7 +32,7 @@ export function startSupervisor(input: string): SupervisorProcess {
 
 /** Starts one supervisor for the next program, and ends it if none comes soon. */
 export function keepSpareSupervisor(): void {
-  setTimeout(() => (spare ??= spareSupervisor()), START_AFTER_MS).unref();
+  setTimeout(() => void (spare ??= spareSupervisor()), START_AFTER_MS).unref();
 }
 
 function spareSupervisor(): SupervisorProcess {
