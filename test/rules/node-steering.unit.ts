@@ -4,8 +4,8 @@ import { pendingTaint } from '../../src/rules/nodes/claim.js';
 import { verifying } from '../../src/rules/nodes/progress.js';
 import { claim, node, precheck, rolloutFor, stepOf, viewOf } from './cluster-model.js';
 
-const pool = (count: number, labelsOf = (_: number) => ({})) =>
-  Array.from({ length: count }, (_, n) => node(`w${n}`, { labels: labelsOf(n) }));
+const pool = (count: number, labelsOf?: (n: number) => object) =>
+  Array.from({ length: count }, (_, n) => node(`w${n}`, { labels: labelsOf?.(n) ?? {} }));
 const firstWave = (nodes, taintPending: boolean) =>
   precheck(viewOf({ nodes }), stepOf({ concurrency: '10%', taintPending })).offers.map((name) => Number(name.slice(1)));
 

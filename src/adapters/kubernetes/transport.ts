@@ -126,15 +126,15 @@ export class Transport {
 
   /** By events: iterating costs several promises for each chunk, and Temporal's async hooks make every promise dear. */
   private consume(response: IncomingMessage, request: ApiRequest, onChunk: (chunk: string) => void): Promise<void> {
-    return new Promise((resolve, reject: (error: unknown) => void) => {
-      const stop = finished(response, (error) => (error ? reject(this.lost(error, request)) : resolve()));
+    return new Promise((resolve, reject) => {
+      const stop = finished(response, (error) => (error ? reject(this.lost(error, request) as Error) : resolve()));
       response.setEncoding('utf8').on('data', function take(chunk: string) {
         try {
           onChunk(chunk);
         } catch (error) {
           stop();
           response.off('data', take).destroy();
-          reject(error);
+          reject(error instanceof Error ? error : new Error(String(error)));
         }
       });
     });
