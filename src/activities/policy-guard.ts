@@ -15,6 +15,7 @@ interface Subject {
   ref?: RunRef;
   step?: Step;
   node?: { name: string; uid: string; replaces?: string };
+  hop?: { version: string };
   unit?: Subject | string;
 }
 
@@ -53,7 +54,9 @@ export class PolicyGuard {
       throw new PolicyRefusal(
         `${name} was not given a step of the kind that it serves; start a plan, and not its units`,
       );
-    for (const { ref, step, node } of subjects) {
+    for (const { ref, step, node, hop } of subjects) {
+      // It is written into Git.
+      policy.requireWords({ TIDEGATE_VERSION: hop?.version });
       policy.require(contextUse(ref?.context), ...stepUses(step, env));
       if (!ref || !node || !('nodes' in step)) continue;
       await this.#requireNode(ref, step, node);

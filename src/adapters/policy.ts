@@ -12,6 +12,11 @@ import { oneLine } from './redaction.js';
 
 /** What may fill a placeholder: nothing that a shell, a path or a parser of options reads as more than a word. */
 const WORD = /^(\w[\w.+~:-]*)?$/;
+/** A group's step is `group/item/step`, and a pool of mixed versions is at `v1.33.1 on 2, v1.32.4 on 3`. */
+const WIDER: Record<string, RegExp | undefined> = {
+  TIDEGATE_STEP: /^\w[\w.+-]*(\/[\w.+*-]+\/\w[\w.+-]*)?$/,
+  TIDEGATE_FROM: /^(\w[\w.+~:-]*( on \d+(, v?\d[\w.+-]* on \d+)+(, others)?)?)?$/,
+};
 
 /** What a policy does not allow. It is never retried, nor taken for a fault of the thing that was asked. */
 export class PolicyRefusal extends TidegateError {}
@@ -56,9 +61,7 @@ export class Policy {
   requireWords(variables: Record<string, string | undefined>): void {
     if (!this.file) return;
     for (const [name, value = ''] of Object.entries(variables)) {
-      // The step of a group is called `group/item/step`.
-      const parts = typeof value === 'string' && name === 'TIDEGATE_STEP' ? value.split('/') : [value];
-      if (parts.every((part) => WORD.test(part))) continue;
+      if ((WIDER[name] ?? WORD).test(value)) continue;
       throw new PolicyRefusal(
         `under the policy ${this.file.name}, ${name} must be one word of letters, digits and "_.+~:-", ` +
           `but it is ${oneLine(JSON.stringify(value), 80)}; correct the plan`,

@@ -1,7 +1,16 @@
 // Hops as pull requests, on a branch that refuses Tidegate's pushes.
 import { expect, test } from '@jest/globals';
+import { randomUUID } from 'node:crypto';
+import { writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { forgeFor } from '../../src/adapters/forges/index.js';
+import { remoteOf } from '../../src/plan/git-remote.js';
+import { readPlan } from '../../src/plan/read.js';
+import { leastPolicy } from '../../src/setup/least-policy.js';
 import { BOT, type Hosting, MAINTAINER, type Protection } from '../forges/hosting.js';
 import { gitea, github, gitlab } from '../forges/servers.js';
+import { planOf } from '../plan/plans.js';
+import { firstUnitOf, startByHand } from '../policy/by-hand.js';
 import { CONFIG_ONLY, hookLog, latch } from '../releases/fixture.js';
 import { eventually, eventuallyPasses } from '../support/eventually.js';
 import { Managed, stack } from './fixture.js';
@@ -91,6 +100,39 @@ test.concurrent('a request is opened ahead, and only its reviewed head is merged
   expect(await states()).toEqual([`merged ${BOT}`, `merged ${MAINTAINER}`]);
   expect(await it.history()).toEqual(['1.0.0 superseded', '1.1.0 superseded', '1.2.0 deployed']);
   expect([await branches(), await forge.read('NOTES.md')]).toEqual([['main'], 'For 1.1.0']);
+});
+
+test.concurrent("under a policy its own request is merged, and nobody else's is merged or closed", async () => {
+  const { it, forge, states, branches } = await hosted(gitea, 'bound', ['1.0.0', '1.1.0', '1.2.0'], {});
+  const via = it.via({ pullRequest: { provider: 'gitea' } });
+  const spec = { steps: [it.step({ ...via, version: '1.1.0' })] };
+  const policy = join(stack.home, 'bound-policy.yaml');
+  await writeFile(policy, (await leastPolicy(readPlan(planOf('bound', spec)), { env: {} })).text);
+  await stack.startWorker({ taskQueue: 'bound', allowCommands: false, args: ['--policy', policy], env: PLAIN_GIT });
+  await stack.start('bound', spec, { taskQueue: 'bound' });
+  await it.succeeded();
+
+  const commit = await forge.pushTo('theirs', { [FILE]: it.manifests('1.2.0'), 'NOTES.md': 'Not ready' });
+  const maintainer = forgeFor({ provider: 'gitea', remote: remoteOf(forge.url) }, { token: forge.maintainerToken }, {});
+  const { number } = await maintainer.open({ branch: 'theirs', base: 'main', title: 'Theirs', body: '' });
+  const unit = await firstUnitOf(stack, 'bound');
+  const next = { from: '1.1.0', hop: { version: '1.2.0' } };
+  for (const [change, request, words] of [
+    [next, { number, commit }, `#${number} is not from tidegate/`],
+    [{}, { number }, `#${number} is not from tidegate/`],
+    [{}, { branch: 'theirs', commit }, 'theirs is not a branch that Tidegate has made'],
+    [{}, { number: `../pulls/${number}` }, 'not the number of a pull request'],
+  ] as const) {
+    const forged = { ...unit, ...change, ticket: randomUUID(), pullRequest: { ...unit.pullRequest, ...request } };
+    expect(await startByHand(stack, 'upgradeRelease', forged, 'bound')).toMatchObject({
+      result: 'failed',
+      message: expect.stringContaining(words),
+    });
+  }
+  expect([await states(), await branches()]).toEqual([
+    [`merged ${BOT}`, 'open'],
+    ['main', 'theirs'],
+  ]);
 });
 
 test.concurrent('a closed request halts until it is reopened, and one that is no longer wanted is closed', async () => {

@@ -5,7 +5,7 @@ import { runCommand } from '../../src/activities/commands.js';
 import { createActivities, createDependencies } from '../../src/activities/index.js';
 import { jobRequestOf } from '../../src/activities/jobs.js';
 import { readPlan } from '../../src/plan/read.js';
-import { NODES, planOf } from '../plan/plans.js';
+import { NODES, planOf, RELEASE } from '../plan/plans.js';
 import { policyOf } from './policies.js';
 
 const ref = { plan: 'a', run: 'r', cluster: 'c' };
@@ -66,6 +66,18 @@ test("a unit's version cannot change the image or the command that was allowed",
     variables: { TIDEGATE_VERSION: '1; true' },
   };
   await expect(runCommand({ ...deps, home: '/nonexistent' }, request)).rejects.toThrow('must be one word');
+});
+
+test('an activity that serves no single node is judged by the nodes and releases that it names', async () => {
+  const spec = { steps: ['nodes'], nodes: [{ selector: 'pool=a', karpenter: true }] };
+  const { holdDrift, precheckWave } = createActivities(depsWith(spec));
+  const step = stepOf({ nodes: { selector: 'pool=a', version: '1.34', replace: 'karpenter' } });
+  expect(await messageOf(holdDrift, { unit: { ref }, selectors: ['pool=a'] })).toContain('not given a step');
+  expect(await messageOf(holdDrift, { unit: { ref, step }, selectors: [''] })).toContain(
+    'upgrading all nodes by Karpenter',
+  );
+  const releases = [{ step: stepOf({ release: RELEASE }) }];
+  expect(await messageOf(precheckWave, { ref, step, releases })).toContain('spec.releases');
 });
 
 /** Each way out of the worker, and the only files of its code that may use it. Add to these only with a `policy.require`. */

@@ -7,6 +7,7 @@ import { Policy, UNRESTRICTED } from '../../src/adapters/policy.js';
 import { jobUses } from '../../src/plan/policy/job-uses.js';
 import { fits, literal } from '../../src/plan/policy/patterns.js';
 import { matchesSelector, parseSelector } from '../../src/protocol/selector.js';
+import { describeVersions } from '../../src/rules/nodes/result.js';
 import { policyOf } from './policies.js';
 
 const SEED = { seed: 21, numRuns: 500 };
@@ -208,6 +209,17 @@ describe('commands', () => {
   test('versions, nodes and steps of a group are words', () => {
     const variables = { TIDEGATE_VERSION: 'v1.34.3+k3s1', TIDEGATE_FROM: '', TIDEGATE_STEP: 'minors/1.34/pool' };
     expect(() => policyOf({}).requireWords({ ...variables, TIDEGATE_NODE: undefined })).not.toThrow();
+  });
+
+  test('so are the versions of a mixed pool, and an item with a star', () => {
+    const nodes = ['v1.33.1-eks-1', 'v1.32.4', 'v1.32.4', 'v1.31.0', 'v1.30.0+k3s1'].map((kubeletVersion) => ({
+      kubeletVersion,
+    }));
+    const fill = (variables) => () => policyOf({}).requireWords(variables);
+    for (const count of [1, 3, 5])
+      expect(fill({ TIDEGATE_FROM: describeVersions(nodes.slice(0, count)) })).not.toThrow();
+    expect(fill({ TIDEGATE_STEP: 'minors/1.9.*/app' })).not.toThrow();
+    expect(fill({ TIDEGATE_FROM: 'v1 on 2, --all on 1' })).toThrow('must be one word');
   });
 
   test('a pattern agrees with a regular expression, and a literal fits only itself', () => {

@@ -1,18 +1,23 @@
 // A worker whose policy is the one that `init` writes for a plan. Whatever else it is asked must leave no trace.
 import { beforeAll, expect, test } from '@jest/globals';
-import { randomUUID } from 'node:crypto';
+import { asyncLocalStorage } from '@temporalio/activity';
 import { readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { parse } from 'yaml';
 import { onBranch } from '../../src/activities/gitops/repository.js';
+import { nodeFacts } from '../../src/activities/health/informers.js';
+import { createDependencies } from '../../src/activities/index.js';
+import { taintPendingNodes } from '../../src/activities/nodes/taint.js';
 import { PolicyRefusal } from '../../src/adapters/policy.js';
 import { readPlan } from '../../src/plan/read.js';
+import { packNodeSet } from '../../src/rules/nodes/progress.js';
 import { PLAIN_GIT } from '../flux/repository.js';
 import { fleetOf, planOf } from '../plan/plans.js';
 import { eventually } from '../support/eventually.js';
 import { isolate, packageChart } from '../support/sandbox.js';
 import { useStack } from '../support/tidegate.js';
 import { useWebServers } from '../support/web-server.js';
+import { firstUnitOf, startByHand } from './by-hand.js';
 import { policyOf, policyText } from './policies.js';
 
 const stack = useStack({ worker: false });
@@ -35,8 +40,7 @@ const releaseStep = (chart, rest = {}) => ({
     ...rest,
   },
 });
-const byHand = (type, input) =>
-  stack.tidegate.temporal.workflow.execute(type, { workflowId: randomUUID(), taskQueue: 'tidegate', args: [input] });
+const byHand = (type, input) => startByHand(stack, type, input);
 const haltOf = async (name, given) => {
   await stack.start(name, given);
   return JSON.stringify(await stack.untilPhase(name, 'Halted'));
@@ -102,9 +106,7 @@ test.concurrent('the plan runs, but neither an edit nor one of its units started
   expect(await sandbox.readyPods('allowed')).toHaveLength(1);
   await eventually(() => gateway.requests.some(({ url }) => url === '/hook'));
 
-  const { events } = await tidegate.temporal.workflow.getHandle('plan/allowed').fetchHistory();
-  const { input } = events.map((it) => it.startChildWorkflowExecutionInitiatedEventAttributes).find(Boolean);
-  const unit = { ...JSON.parse(Buffer.from(input.payloads[0].data).toString()), ticket: 'by-hand' };
+  const unit = { ...(await firstUnitOf(stack, 'allowed')), ticket: 'by-hand' };
   const [{ metadata: before }] = await sandbox.list('Node', { labels: other.selector });
   const jobsBefore = await sandbox.list('Job');
   const stepOf = (step) => readPlan(planOf('allowed', { steps: [step] })).steps[0];
@@ -204,4 +206,22 @@ test.concurrent('a worker does not start with a bad policy, or with --allow-comm
       stderr: expect.stringContaining(it),
     })),
   );
+});
+
+test.concurrent("a node set that a workflow makes up taints no node outside the step's selector", async () => {
+  const { sandbox } = stack;
+  const pools = await Promise.all(['inside', 'beside'].map((name) => isolate(sandbox, name, { count: 1 })));
+  const deps = createDependencies({ env: sandbox.env, home: stack.home, policy: policyOf({}) });
+  const listed = () => sandbox.list('Node', { labels: 'pool in (inside,beside)' });
+  const { roster } = packNodeSet((await listed()).map((node) => nodeFacts(node)));
+  const [step] = readPlan(planOf('taint', { steps: [nodeStep(pools[0].selector)] })).steps;
+  const ref = { plan: 'taint', run: 'run', cluster: await deps.clusters.get().uid() };
+  const request = { ref, step, pin: { version: step.nodes.version }, on: true };
+  await asyncLocalStorage
+    .run({}, () => taintPendingNodes({ ...deps, nodeSets: { get: async () => roster } }, request))
+    .finally(() => deps.clusters.close());
+  const tainted = (await listed()).filter(({ spec }) =>
+    spec.taints?.some(({ effect }) => effect === 'PreferNoSchedule'),
+  );
+  expect(tainted.map(({ metadata }) => metadata.name)).toEqual(pools[0].nodes);
 });

@@ -5,6 +5,7 @@ import { clusterDocument } from '../../plan/fleet/cluster-plan.js';
 import type { Template } from '../../plan/fleet/model.js';
 import { digestOf } from '../../plan/json.js';
 import type { ReleaseStep, Step } from '../../plan/model.js';
+import { stepUses } from '../../plan/policy/uses.js';
 import { readPlan } from '../../plan/read.js';
 import { type MonitorOperation, SOAK_WORKFLOW, type SoakRequest, soakWorkflowId } from '../../protocol/fleet.js';
 import { isSameRelease } from '../../protocol/follow.js';
@@ -82,6 +83,7 @@ export async function precheckWave(
   request: SoakRequest & { known?: string },
 ): Promise<Precheck | undefined> {
   const { fleet, ref, step, releases, known, maxGapMs } = request;
+  if (deps.policy.file) deps.policy.require(...releases.flatMap((release) => stepUses(release.step, deps.env)));
   const execution = await describeIfAny(Context.current().client, fleetWorkflowId(fleet));
   if (!execution || !isRunning(execution)) return undefined;
 

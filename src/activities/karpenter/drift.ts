@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { tolerate } from '../../adapters/kubernetes/api-errors.js';
 import type { Api } from '../../adapters/kubernetes/api.js';
+import type { Use } from '../../plan/policy/model.js';
 import { TransientError } from '../../protocol/errors.js';
 import type { RunRef, Unit } from '../../protocol/units.js';
 import { type DriftSettings, HOLD_ANNOTATION, holding, nodePoolsOf, releasing } from '../../rules/nodes/karpenter.js';
@@ -20,6 +21,9 @@ export interface DriftActivities {
 export function driftActivities(deps: Dependencies): DriftActivities {
   return {
     async holdDrift({ unit: { ref }, selectors }) {
+      deps.policy.require(
+        ...selectors.map((selector): Use => ({ key: 'nodes', value: { selector, karpenter: true } })),
+      );
       const cluster = await deps.clusters.forRun(ref);
       const names = nodePoolsOf(await allNodes(cluster), selectors);
       for (const name of names) {

@@ -47,5 +47,7 @@ function withoutSubPath(repository: string, apiPath: string): string {
 
 /** A name whose slashes stay slashes, as part of a URL's path. */
 export function encodePath(name: string): string {
+  if (name.split('/').includes('..'))
+    throw new TidegateError('a repository or branch has .. in its name; correct via.git');
   return name.split('/').map(encodeURIComponent).join('/');
 }

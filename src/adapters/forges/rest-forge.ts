@@ -66,7 +66,7 @@ export class RestForge implements Forge {
   }
 
   async read(number: number): Promise<PullRequest> {
-    return this.#completed(await this.endpoints.read(number));
+    return this.#completed(await this.endpoints.read(asNumber(number)));
   }
 
   async review(request: PullRequest): Promise<Review> {
@@ -98,7 +98,7 @@ export class RestForge implements Forge {
   }
 
   async close(number: number, comment: string): Promise<void> {
-    if ((await this.endpoints.read(number)).state !== 'open') return;
+    if ((await this.endpoints.read(asNumber(number))).state !== 'open') return;
     const outage = await this.endpoints.close(number).catch(outageOf);
     if (outage && (await this.endpoints.read(number)).state === 'open') throw outage;
     // The comment comes last, so that no retry repeats it. The request is closed without it too.
@@ -113,6 +113,12 @@ export class RestForge implements Forge {
     const who = endedBy ?? (request.state === 'closed' ? await this.endpoints.closerOf?.(request.number) : undefined);
     return who ? { ...rest, endedBy: this.api.shown(who) } : rest;
   }
+}
+
+/** It comes from an activity's input, which anyone can write, and becomes part of a path. */
+function asNumber(number: number): number {
+  if (Number.isSafeInteger(number) && number > 0) return number;
+  throw new TidegateError('that is not the number of a pull request; start a plan, and not its activities');
 }
 
 function outageOf(error: unknown): TransientError {

@@ -9,7 +9,7 @@ import { requeue } from '../../unit-ending.js';
 import { type Move, type PublishedBy, type Publisher, type PublishOptions } from '../publisher.js';
 import { stalePin, type Standing } from '../publisher.js';
 import { openForge } from './forge-access.js';
-import { BRANCH_PREFIX, deleteBranch } from './proposal.js';
+import { BRANCH_PREFIX, deleteBranch, requireOwnRequest } from './proposal.js';
 import { describePublished, type Position, type VersionFile } from './version-file.js';
 
 /** For what a server is about to finish: a merge, or its search for conflicts. */
@@ -138,6 +138,7 @@ export class MergePublisher implements Publisher {
   ): Promise<PublishedBy | undefined> {
     if (!position.isPublished) return undefined;
     if (!request || !unit.pullRequest) return 'others';
+    await requireOwnRequest(this.file.host, forge, unit.pullRequest, request);
     if (request.state === 'open')
       await forge.close(request.number, `Closed by Tidegate. ${unit.hop.version} is on ${branch.name} already.`);
     await deleteBranch(branch, unit.pullRequest, request);
@@ -157,7 +158,15 @@ export class MergePublisher implements Publisher {
     if (failure !== undefined) throw stalePin(failure);
     if (!seen.request || !unit.pullRequest) requeue('its pull request has yet to be opened');
     if (obstacles.length > 0) requeue(describeObstacles(obstacles));
-    return { request: seen.request, known: unit.pullRequest };
+    const { request, position } = seen;
+    await requireOwnRequest(this.file.host, forge, unit.pullRequest, request);
+    if (this.file.host.policy.file) {
+      // The input's word that the head is our own commit is not taken, so the head's content is read.
+      const unproven = { ...unit, pullRequest: { ...unit.pullRequest, commit: undefined } };
+      const fault = await this.faultIn(branch, unproven, request, position);
+      if (fault !== undefined) throw stalePin(fault);
+    }
+    return { request, known: unit.pullRequest };
   }
 
   private withForge<T>(work: (branch: Branch, forge: Forge) => Promise<T>): Promise<T> {

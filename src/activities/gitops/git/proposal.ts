@@ -1,5 +1,6 @@
 import type { Forge, PullRequest } from '../../../adapters/forges/forge.js';
 import type { Branch, Head } from '../../../adapters/git/branch.js';
+import { PolicyRefusal } from '../../../adapters/policy.js';
 import { digestOf } from '../../../plan/json.js';
 import { TidegateError, TransientError } from '../../../protocol/errors.js';
 import type { HopPullRequest, ProposeRequest } from '../../../protocol/steps/release.js';
@@ -8,6 +9,7 @@ import { openForge } from './forge-access.js';
 import type { VersionFile } from './version-file.js';
 
 export const BRANCH_PREFIX = 'tidegate/';
+const OWN_BRANCH = new RegExp(`^${BRANCH_PREFIX}[\\w.+-]+$`);
 
 type OwnCommit = Pick<HopPullRequest, 'commit' | 'parent'>;
 
@@ -110,6 +112,7 @@ export function withdraw(host: GitHost, known: HopPullRequest, why: string): Pro
   return onBranch(host, known.git, async (branch) => {
     const forge = await openForge(host, known.git, branch);
     const request = await forge.read(known.number);
+    await requireOwnRequest(host, forge, known, request);
     if (request.state === 'open') await forge.close(known.number, `Closed by Tidegate. ${why}`);
     await deleteBranch(branch, known, request);
   });
@@ -121,8 +124,23 @@ export async function deleteBranch(branch: Branch, known: HopPullRequest, { stat
   if (from !== undefined) await branch.move(ownBranch(known), { from });
 }
 
+/** Under a policy, a request is closed or merged only if its server says that it comes from a branch of Tidegate's. */
+export async function requireOwnRequest(
+  { policy }: GitHost,
+  forge: Forge,
+  known: HopPullRequest,
+  { number, state, base }: PullRequest,
+): Promise<void> {
+  if (!policy.file || state !== 'open') return;
+  if ((await forge.find(ownBranch(known), base)).some((request) => request.number === number)) return;
+  throw new PolicyRefusal(
+    `pull request #${number} is not from ${known.branch}, and under the policy ${policy.file.name} only Tidegate's own ` +
+      'are closed or merged; start a plan, and not its activities',
+  );
+}
+
 /** It is overwritten and deleted, so an activity's input, which anyone can write, must not make it any other. */
 function ownBranch({ branch }: HopPullRequest): string {
-  if (branch.startsWith(BRANCH_PREFIX)) return branch;
+  if (OWN_BRANCH.test(branch)) return branch;
   throw new TidegateError(`${branch} is not a branch that Tidegate has made; start a plan, and not its activities`);
 }
