@@ -33,6 +33,10 @@ export function suspendAllInTheClear(
   return send(plans, GLOBAL_SUSPENSION_ID, payload, missing);
 }
 
+export function sentInTheClear({ message }: ControlPayload): string {
+  return `it was sent in the clear${message === undefined ? '' : ', and so without its message'}`;
+}
+
 async function send(
   plans: PlanWorkflows,
   workflowId: string,
@@ -42,6 +46,5 @@ async function send(
   const handle = keylessWorkflowsOf(plans.client).getHandle(workflowId);
   const signal = (): Promise<boolean> => handle.signal(controlSignal('suspend'), payload).then(() => true);
   if (!(await plans.unless(WorkflowNotFoundError, signal))) throw missing;
-  const how = message === undefined ? 'in the clear' : 'in the clear, and so without its message';
-  return { outcome: 'queued', message: `it was sent ${how}. ${missing.clause}`, missingKey: true };
+  return { outcome: 'queued', message: `${sentInTheClear({ message })}. ${missing.clause}`, missingKey: true };
 }

@@ -19,7 +19,7 @@ import { mayHaveWorker, workerCommand } from '../temporal/pollers.js';
 const CALL_WITHIN_MS = 8000;
 export const LONG_CALL_WITHIN_MS = 120_000;
 const QUERY_WITHIN_MS = 5000;
-const KEYS_WITHIN_MS = 3000;
+export const KEYS_WITHIN_MS = 3000;
 /** `queued`: Temporal has it, but no worker has judged it yet. A queued `suspend` already holds. */
 export type Outcome = 'accepted' | 'rejected' | 'queued';
 

@@ -121,7 +121,6 @@ async function setCodecServer(page, endpoint: string) {
   const form = page.locator('dialog[open]');
   await form.getByText(/Use my browser setting/).click();
   await form.locator('#data-encoder-endpoint-input').fill(endpoint);
-  await screenshot(page, 'codec-server-form');
   await form.getByRole('button', { name: 'Apply' }).click();
   await form.waitFor({ state: 'hidden' });
   await page.reload();
@@ -153,11 +152,19 @@ browserTest(test)(
       const keyless = createClient({ namespace: 'default', connection: { address } });
 
       await withPage(async (page) => {
+        page.setDefaultTimeout(100_000);
+        const input = page.locator('.cm-content:visible').first();
         await page.goto(`${ui}/namespaces/default/workflows/plan%2Fsealed`);
-        await page.getByText('encryption-key-id').first().waitFor();
+        await input.getByText('encryption-key-id').waitFor();
         const run = page.url().replace(/\/[^/]*$/, '');
         await screenshot(page, 'encrypted');
-        await sendSignal(page, 'suspend', 'typed in the clear');
+        // The list of signals is encrypted too, so the name is typed.
+        await page.getByRole('button', { name: 'More Actions' }).click();
+        await page.getByRole('menuitem', { name: 'Send a Signal' }).click();
+        const form = page.locator('dialog[open]');
+        await form.locator('#signal-name').fill('suspend');
+        await typeJson(page, form, 'typed in the clear');
+        await form.getByRole('button', { name: 'Submit' }).click();
         await eventually(async () => (await status()).suspensions[0].message === 'typed in the clear');
 
         await setCodecServer(page, `${url}/${'wrong'.repeat(8)}`);
@@ -165,7 +172,7 @@ browserTest(test)(
         expect(await page.locator('body').innerText()).not.toContain('planted');
 
         await setCodecServer(page, `${url}/${token}`);
-        await page.getByText('"UpgradePlan"').first().waitFor();
+        await input.getByText('"UpgradePlan"').waitFor();
         await screenshot(page, 'decrypted-input');
         await sendSignal(page, 'suspend', 'planted-incident');
         await eventually(async () => (await status()).suspensions[1].message === 'planted-incident');

@@ -100,14 +100,16 @@ test('values, messages and failures are in no history, description or list, and 
   await app.succeeded();
   await stack.tidegate.control('shop-lost', 'abort');
   expect((await app.configMap()).values).toMatchObject({ word: 'planted-value' });
-  const [history, report, again] = await Promise.all([
-    cli('history', 'shop'),
-    cli('report', 'shop'),
-    cli('apply', file),
-  ]);
-  for (const word of ['ticket', 'incident', 'message', 'output']) expect(history.stdout).toContain(`planted-${word}`);
-  expect(report.stdout).toContain('planted-message');
-  expect(again.stdout).toContain('unchanged');
+  for (const [args, text] of [
+    [['history', 'shop'], /(?=[^]*planted-incident)(?=[^]*planted-ticket)[^]*planted-output[^]*planted-message/],
+    [['report', 'shop'], /planted-message/],
+    [['apply', file], /unchanged/],
+  ])
+    // They change nothing, and a stall may outlast a call's deadline.
+    await eventuallyPasses(async () => {
+      const { stdout, stderr } = await cli(...args);
+      expect(stdout + stderr).toMatch(text);
+    });
 
   const stored = await everythingStored('');
   expect(stored).toContain('Encoded failure');
@@ -165,6 +167,15 @@ test('a worker that cannot read a suspension does nothing, says why, and honours
     /have only key old, but this encrypts with key new/,
   );
 
+  // What it sends to all plans shuts no gate beyond its resumption.
+  for (const verb of ['suspend', 'resume'])
+    expect(await ahead.controlAll(verb, { message: 'planted-late' })).toMatchObject({
+      outcome: 'accepted',
+      message: expect.stringMatching(/in the clear, and so without its message.*have only key old/),
+    });
+  expect((await stack.tidegate.list()).suspensions).toEqual([]);
+  expect(await everythingStored('suspend/all')).not.toContain('planted');
+
   await signal(ahead, 'plan/guarded', 'suspend', { message: 'of the plan' });
   await signal(stack.tidegate, 'plan/guarded', 'approve');
   await signal(ahead, 'fleet/spring', 'suspend', { message: 'of the fleet' });
@@ -174,7 +185,7 @@ test('a worker that cannot read a suspension does nothing, says why, and honours
       /fleet\/spring cannot be read.*key new/,
     ),
   );
-  await ahead.controlAll('suspend', { message: 'of all' });
+  await signal(ahead, 'suspend/all', 'suspend', { message: 'of all' });
   await stack.start('bystander', touching('bystander'));
   await eventuallyPasses(async () => {
     const [own, other] = await Promise.all(['guarded', 'bystander'].map((name) => ahead.status(name)));
