@@ -45,7 +45,9 @@ export function jobUses(job: Job, container: Container, place: JobPlace): Use[] 
     ...envFrom.map((source) => valueAt(source, [inEnvFrom, 'name'])),
   ];
   const named = (key: 'secrets' | 'configMaps', names: unknown[]): Use[] =>
-    names.filter((name) => name !== undefined).map((name) => ({ key, value: [job.namespace, name].join('/') }));
+    names
+      .filter((name) => name !== undefined)
+      .map((name) => ({ key, value: `${job.namespace}/${typeof name === 'string' ? name : ''}` }));
   return [
     { key: 'jobs', value },
     ...named('secrets', [...(job.secrets ?? []).map(({ name }) => name), ...(job.imagePullSecrets ?? [])]),
