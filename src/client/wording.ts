@@ -17,8 +17,7 @@ export function describeControl({ verb, plan }: ControlRequest, result: ControlR
   const lines = [`${plan ?? titleOf(result.selector)}: ${verb} ${outcome}: ${message}.`];
   if (plans) lines.push(...reachLines(result, plans));
   if (outcome === 'rejected') return lines;
-  if (result.missingKey)
-    return verb === 'suspend' ? [...lines, 'It holds already. What is still running is not known.'] : lines;
+  if (result.missingKey) return [...lines, ...missingKeyLines(verb)];
   lines.push(...lapseLines(result));
   if (!plans) lines.push(...targetLines(result).map((line) => `${line}.`));
   if (verb === 'resume' && plans) lines.push(...stillSuspendedLines(plans));
@@ -29,6 +28,10 @@ export function describeControl({ verb, plan }: ControlRequest, result: ControlR
     return plans?.reached.length === 0 && temporal?.embedded ? lines : [...lines, 'Nothing is running.'];
   const units = listOf(active.map(({ unit, stage }) => `${unit} (${stage})`));
   return [...lines, `Still running: ${units}. A drain stops and uncordons its node; an upgrade finishes.`];
+}
+
+function missingKeyLines(verb: ControlRequest['verb']): string[] {
+  return verb === 'suspend' ? ['It holds already. What is still running is not known.'] : [];
 }
 
 function titleOf(selector: string | undefined): string {

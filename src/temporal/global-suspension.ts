@@ -69,8 +69,7 @@ export function nothingToResume(selector: string | undefined, standing: Suspensi
 export async function readGlobalSuspension(client: Client, now: number, runId?: string): Promise<GlobalSuspension> {
   const events = await encryptedHistoryOf(client, GLOBAL_SUSPENSION_ID, runId);
   const started = events[0]?.workflowExecutionStartedEventAttributes;
-  const terminated = events.at(-1)?.workflowExecutionTerminatedEventAttributes;
-  const state = terminated?.reason === COMPACTED ? 'compacted' : started && !terminated ? 'open' : 'ended';
+  const state = stateOf(events);
   const keyIds = [...new Set(events.flatMap(payloadsIn).flatMap((payload) => keyIdOf(payload) ?? []))];
   try {
     decrypted(client, GLOBAL_SUSPENSION_ID, events);
@@ -89,6 +88,12 @@ export async function readGlobalSuspension(client: Client, now: number, runId?: 
     keyIds,
     runId: started?.originalExecutionRunId ?? undefined,
   };
+}
+
+function stateOf(events: HistoryEvent[]): GlobalSuspension['state'] {
+  const terminated = events.at(-1)?.workflowExecutionTerminatedEventAttributes;
+  if (terminated?.reason === COMPACTED) return 'compacted';
+  return events[0]?.workflowExecutionStartedEventAttributes && !terminated ? 'open' : 'ended';
 }
 
 /** A run that has ended holds nothing, so terminating it is the way out when its input cannot be decoded. */

@@ -161,7 +161,12 @@ test('a worker that cannot read a suspension does nothing, says why, and honours
     fleetOf('spring', { plan: planOf('', touching('spring.one', { approval: 'once' })).spec, waves }),
   );
   await eventually(() => stack.tidegate.taskQueueOf('spring.one'));
-  await stack.untilReason('spring.one', 'approval');
+  // From here on, only a suspension of their own holds these two.
+  for (const name of ['guarded', 'spring.one']) {
+    await stack.untilReason(name, 'approval');
+    await stack.tidegate.control(name, 'suspend', { by: 'test' });
+    await stack.tidegate.control(name, 'approve');
+  }
   const ahead = await clientWith(NEW, OLD);
   await expect(ahead.control('guarded', 'approve')).rejects.toThrow(
     /have only key old, but this encrypts with key new/,
@@ -177,9 +182,9 @@ test('a worker that cannot read a suspension does nothing, says why, and honours
   expect(await everythingStored('suspend/all')).not.toContain('planted');
 
   await signal(ahead, 'plan/guarded', 'suspend', { message: 'of the plan' });
-  await signal(stack.tidegate, 'plan/guarded', 'approve');
+  await signal(stack.tidegate, 'plan/guarded', 'resume', { by: 'test' });
   await signal(ahead, 'fleet/spring', 'suspend', { message: 'of the fleet' });
-  expect(await stack.tidegate.control('spring.one', 'approve')).not.toMatchObject({ outcome: 'rejected' });
+  await stack.tidegate.control('spring.one', 'resume', { by: 'test' });
   await eventuallyPasses(async () =>
     expect(JSON.stringify((await ahead.status('spring.one')).waitingFor)).toMatch(
       /fleet\/spring cannot be read.*key new/,

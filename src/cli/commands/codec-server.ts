@@ -4,7 +4,7 @@ import { tidegateHome } from '../../home.js';
 import { listenAt, readListenAddress } from '../../listen.js';
 import { UsageError } from '../../protocol/errors.js';
 import { configuredKeys, KEYS_VARIABLE } from '../../temporal/encryption/keys.js';
-import { configuredTarget } from '../../temporal/target.js';
+import { configuredTarget, type TemporalTarget } from '../../temporal/target.js';
 import { onInterruption } from '../interruption.js';
 import { outliveOutput, printAside } from '../output.js';
 import { log } from '../server-log.js';
@@ -43,12 +43,12 @@ function addOrigin(text: string, origins: string[] = []): string[] {
   throw new InvalidArgumentError('Give the address of one web UI, as in https://temporal.example.com.');
 }
 
-async function serve({ listen, origin, namespace }: Options): Promise<void> {
+async function serve(options: Options): Promise<void> {
   const { createCodecServer } = await import('../../temporal/codec-server/server.js');
   const { EncryptionCodec } = await import('../../temporal/encryption/codec.js');
-  const address = readListenAddress(listen);
+  const address = readListenAddress(options.listen);
   // With both flags it needs to know nothing of Temporal.
-  const target = origin && namespace ? undefined : await configuredTarget();
+  const target = options.origin && options.namespace ? undefined : await configuredTarget();
   const codec = new EncryptionCodec(target?.encryptionKeys ?? configuredKeys());
   if (codec.keyIds.length === 0)
     throw new UsageError(`codec-server has no keys. Set ${KEYS_VARIABLE} or ${KEYS_VARIABLE}_FILE as on the workers.`);
@@ -56,17 +56,14 @@ async function serve({ listen, origin, namespace }: Options): Promise<void> {
   const signal = onInterruption();
   outliveOutput();
 
-  const embedded = (origin ?? target) ? undefined : await useEmbedded(true);
-  const ui = embedded?.uiUrl;
-  const origins = origin ?? (ui ? [ui, ui.replace('127.0.0.1', 'localhost')] : []);
-  const namespaces = namespace ?? [target?.namespace ?? 'default'];
+  const embedded = (options.origin ?? target) ? undefined : await useEmbedded(true);
+  const { origins, namespaces } = callersOf(options, target, embedded?.uiUrl);
   const server = createCodecServer({ codec, token, origins, namespaces, log });
   try {
     const url = await listenAt(server, address);
     log(`Listening on ${url} for namespace ${namespaces.join(', ')}, with keys ${codec.keyIds.join(', ')}`);
     if (origins.length === 0) log('No web UI may call it. To let one, add --origin URL.');
-    else
-      log(`In the web UI at ${ui ?? origins.join(', ')}, set the codec server to ${url}/TOKEN; TOKEN is in ${where}`);
+    else log(`In the web UI at ${origins[0]}, set the codec server to ${url}/TOKEN; TOKEN is in ${where}`);
     // A terminal is a person, and anything else may be a log.
     if (process.stderr.isTTY && embedded) printAside(`The endpoint to paste: ${url}/${token}`);
     if (!signal.aborted) await once(signal, 'abort');
@@ -74,6 +71,17 @@ async function serve({ listen, origin, namespace }: Options): Promise<void> {
     server.close().closeAllConnections();
     await embedded?.release();
   }
+}
+
+function callersOf(
+  { origin, namespace }: Options,
+  target: TemporalTarget | undefined,
+  embeddedUi: string | undefined,
+): { origins: string[]; namespaces: string[] } {
+  return {
+    origins: origin ?? (embeddedUi ? [embeddedUi, embeddedUi.replace('127.0.0.1', 'localhost')] : []),
+    namespaces: namespace ?? [target?.namespace ?? 'default'],
+  };
 }
 
 async function tokenFor(host: string): Promise<{ token: string; where: string }> {

@@ -61,13 +61,7 @@ async function answer(
   if (action !== 'decode' && action !== 'encode') throw new Refusal(404, 'Only /decode and /encode are served here.');
   if (request.method !== 'POST') throw new Refusal(405, 'Only POST is served here.');
 
-  // The web UI can add a header only under single sign-on, but it takes any path.
-  const given = [segments.at(-1) ?? '', request.headers.authorization?.replace(/^bearer +/i, '') ?? ''];
-  if (!given.some((one) => isToken(one, token)))
-    throw new Refusal(
-      401,
-      'The token is missing or wrong. End the endpoint with /TOKEN, or send it as a bearer token.',
-    );
+  requireToken(request, segments.at(-1), token);
   const namespace = String(request.headers['x-namespace'] ?? '');
   if (!namespaces.includes(namespace))
     throw new Refusal(403, `Namespace ${quoted(namespace)} (X-Namespace) is not served here. Add it with --namespace.`);
@@ -75,6 +69,13 @@ async function answer(
   const payloads = payloadsFromJson(await bodyOf(request));
   if (!payloads) throw new Refusal(400, 'The body is no list of payloads. Send {"payloads": [{"metadata", "data"}]}.');
   return payloadsToJson(await codec[action](payloads));
+}
+
+/** The web UI can add a header only under single sign-on, but it takes any path. */
+function requireToken({ headers }: IncomingMessage, inPath: string | undefined, token: string): void {
+  const given = [inPath ?? '', headers.authorization?.replace(/^bearer +/i, '') ?? ''];
+  if (given.some((one) => isToken(one, token))) return;
+  throw new Refusal(401, 'The token is missing or wrong. End the endpoint with /TOKEN, or send it as a bearer token.');
 }
 
 /** A request with no origin is not a web page's. */

@@ -1,6 +1,8 @@
 import type { Payload } from '@temporalio/common';
-import type { HistoryEvent } from '../history.js';
+import type { temporal } from '@temporalio/proto';
 import type { EncryptionCodec } from './codec.js';
+
+type HistoryEvent = temporal.api.history.v1.IHistoryEvent;
 
 /** The payloads of an event that Tidegate reads out of raw history: inputs, memos, signals and a run's failure. */
 export function payloadsIn(event: HistoryEvent): Payload[] {
