@@ -1,6 +1,5 @@
 import { expect, test } from '@jest/globals';
-import { CORDON } from '../../src/rules/drain/placement.js';
-import { pendingTaint } from '../../src/rules/nodes/claim.js';
+import { CORDON, pendingTaint } from '../../src/rules/nodes/claim.js';
 import { verifying } from '../../src/rules/nodes/progress.js';
 import { claim, node, precheck, rolloutFor, stepOf, viewOf } from './cluster-model.js';
 

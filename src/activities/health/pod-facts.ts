@@ -1,8 +1,9 @@
 import type { KubeObject, ObjectOf, PODS } from '../../adapters/kubernetes/resources.js';
 import { oneLine } from '../../adapters/redaction.js';
 import { parseDuration } from '../../protocol/duration.js';
-import { CORDON, tolerates } from '../../rules/drain/placement.js';
+import { tolerates } from '../../rules/drain/placement.js';
 import type { Owner, PodFacts } from '../../rules/health/facts.js';
+import { CORDON } from '../../rules/nodes/claim.js';
 import { constraintsOf } from './constraints.js';
 
 // The transform of the pod informers, which keeps a few fields of each pod.

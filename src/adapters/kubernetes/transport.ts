@@ -127,7 +127,7 @@ export class Transport {
   /** By events: iterating costs several promises for each chunk, and Temporal's async hooks make every promise dear. */
   private consume(response: IncomingMessage, request: ApiRequest, onChunk: (chunk: string) => void): Promise<void> {
     return new Promise((resolve, reject) => {
-      const stop = finished(response, (error) => (error ? reject(this.lost(error, request) as Error) : resolve()));
+      const stop = finished(response, (error) => (error ? reject(this.lost(error, request)) : resolve()));
       response.setEncoding('utf8').on('data', function take(chunk: string) {
         try {
           onChunk(chunk);
@@ -140,8 +140,8 @@ export class Transport {
     });
   }
 
-  private lost(error: unknown, request: ApiRequest): unknown {
-    if (request.signal?.aborted) return request.signal.reason;
+  private lost(error: unknown, request: ApiRequest): Error {
+    if (request.signal?.aborted) return request.signal.reason as Error;
     if (error instanceof TidegateError) return error;
     this.lostAt = Date.now();
     return unreachable(this.credentials.access.server, error);

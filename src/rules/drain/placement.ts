@@ -6,7 +6,6 @@ import { isFinished } from '../health/facts.js';
 import { availabilityOf, workloadOf } from '../health/workloads.js';
 import { isInFlight } from '../nodes/claim.js';
 
-export const CORDON: Taint = { key: 'node.kubernetes.io/unschedulable', effect: 'NoSchedule' };
 /** How many nodes are examined for room. In a run each of them takes a watch. */
 export const NODES_EXAMINED = { run: 10, preview: 200 };
 /** Sums of fractions of a core are not exact. */

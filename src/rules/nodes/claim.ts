@@ -1,5 +1,4 @@
 import { createHash } from 'node:crypto';
-import { CORDON } from '../drain/placement.js';
 import type { NodeFacts, Taint } from '../health/facts.js';
 import { type Claim, claimSchema, type Upgrade } from './claim-schema.js';
 
@@ -9,6 +8,7 @@ export const ABSENT_PREFIX = 'absent.tidegate/';
 export const WHEN_PREFIX = 'when.tidegate/';
 export const REPLACE_PREFIX = 'replace.tidegate/';
 const PENDING_PREFIX = 'pending.tidegate/';
+export const CORDON: Taint = { key: 'node.kubernetes.io/unschedulable', effect: 'NoSchedule' };
 /** They keep Cluster Autoscaler and Karpenter from removing a node that we have just emptied. */
 const SCALE_DOWN_ANNOTATIONS = ['cluster-autoscaler.kubernetes.io/scale-down-disabled', 'karpenter.sh/do-not-disrupt'];
 
