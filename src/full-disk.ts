@@ -65,18 +65,20 @@ export function explainFullDisk(error: unknown, folders: string[]): unknown {
 export function writeFileIfRoom(file: string, text: string, flag: 'w' | 'wx' = 'w'): void {
   const before = statSync(file, { throwIfNoEntry: false });
   try {
-    // Appending proves that there is room, before anything is cut off.
-    if (flag === 'w' && before?.isFile()) appendFileSync(file, text);
-  } catch (error) {
-    if (!isOutOfSpace(error)) throw error;
-    truncateSync(file, before?.size);
-    throw fullDiskError(file);
-  }
-  try {
-    writeFileSync(file, text, { flag });
+    if (flag === 'w' && before?.isFile()) overwrite(file, Buffer.from(text), before.size);
+    else writeFileSync(file, text, { flag });
   } catch (error) {
     if (!isOutOfSpace(error)) throw error;
     if (!before) rmSync(file, { force: true });
+    else if (before.isFile()) truncateSync(file, before.size);
     throw fullDiskError(file);
   }
+}
+
+/** Blank lines take the room first. So a process that is killed between the writes leaves the old text or the new. */
+function overwrite(file: string, bytes: Buffer, size: number): void {
+  const blankLines = (count: number): string => '\n'.repeat(Math.max(0, count));
+  appendFileSync(file, blankLines(bytes.length - size));
+  writeFileSync(file, Buffer.concat([bytes, Buffer.from(blankLines(size - bytes.length))]), { flag: 'r+' });
+  truncateSync(file, bytes.length);
 }

@@ -1,7 +1,7 @@
 /** The heartbeat timeout of an activity that works, or that work waits for: how soon a dead worker is noticed. */
 export const HEARTBEAT_TIMEOUT_MS = 10_000;
 
-/** That of an activity that only reads, and may do so for months. Temporal Cloud bills every heartbeat. */
+/** That of an activity that mostly waits, and may do so for months. Temporal Cloud bills every heartbeat. */
 export const IDLE_HEARTBEAT_TIMEOUT_MS = 60_000;
 
 export interface HeartbeatFacts {

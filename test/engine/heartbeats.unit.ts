@@ -1,5 +1,6 @@
 import { expect, test } from '@jest/globals';
 import fc from 'fast-check';
+import { whileWorking } from '../../src/activities/heartbeat.js';
 import { HEARTBEAT_TIMEOUT_MS, heartbeatIntervalMs, IDLE_HEARTBEAT_TIMEOUT_MS } from '../../src/protocol/heartbeats.js';
 
 const MONTH_MS = 30 * 86_400_000;
@@ -18,4 +19,22 @@ test('a heartbeat leaves at least half of its timeout to spare', () => {
     );
   });
   fc.assert(property, { seed: 1 });
+});
+
+test.each([
+  ['running', { state: 2 }, {}, 1],
+  ['asked to cancel', { state: 3 }, {}, 0],
+  ['no longer pending', { activityId: 'another', state: 2 }, {}, 0],
+  ['of a terminated workflow', { state: 2 }, { closeTime: {} }, 0],
+])('an idle activity that is %s works only if Temporal still wants it', async (_, pending, workflow, times) => {
+  const described = { workflowExecutionInfo: workflow, pendingActivities: [{ activityId: '1', ...pending }] };
+  const context = {
+    info: { activityId: '1' },
+    client: { options: {}, workflowService: { describeWorkflowExecution: async () => described } },
+    heartbeat: () => undefined,
+    sleep: () => Promise.reject(new Error('cancelled')),
+  };
+  let worked = 0;
+  const outcome = await whileWorking(context, async () => (worked += 1)).catch(({ message }) => message);
+  expect([worked, outcome]).toEqual([times, times || 'cancelled']);
 });

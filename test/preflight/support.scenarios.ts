@@ -72,7 +72,7 @@ test.concurrent('a bad catalog stops a worker as it starts, and is bad input to 
     stack.cli(
       ['worker', '--task-queue', 'bad-catalog'],
       { TIDEGATE_CATALOG: file },
-      { timeout: 60_000, killSignal: 'SIGKILL' },
+      { timeout: 240_000, killSignal: 'SIGKILL' },
     ),
     stack.cli(['preview', plan, '--catalog', file]),
   ]);

@@ -19,6 +19,8 @@ test('with room, a file is replaced in place and the probe leaves nothing', () =
   const folder = mkdtempSync(join(tmpdir(), 'tidegate-room-'));
   const file = join(folder, 'report');
   writeFileSync(file, 'the earlier one', { mode: 0o600 });
+  writeFileIfRoom(file, 'one that is longer than the earlier one');
+  expect(readFileSync(file, 'utf8')).toBe('one that is longer than the earlier one');
   writeFileIfRoom(file, 'new');
   expect(() => writeFileIfRoom(file, 'newer', 'wx')).toThrow('EEXIST');
   expect([readFileSync(file, 'utf8'), statSync(file).mode & 0o777]).toEqual(['new', 0o600]);

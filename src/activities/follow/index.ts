@@ -5,7 +5,7 @@ import type { FollowedStep, FollowHeartbeat, FollowRequest, FollowResult } from 
 import { planWorkflowId } from '../../protocol/ids.js';
 import { followedQuery } from '../../protocol/messages.js';
 import type { Dependencies } from '../dependencies.js';
-import { isIdle, setHeartbeatDetails } from '../heartbeat.js';
+import { isIdle, setHeartbeatDetails, whileWorking } from '../heartbeat.js';
 import { ReconcileCycle } from './cycle.js';
 import { type LoopDeps, type Observer, pollUntilChanged, type StepObservation } from './loop.js';
 import { observeNodes } from './nodes.js';
@@ -37,6 +37,7 @@ async function followPlan(deps: Dependencies, request: FollowRequest): Promise<F
     sleep: (ms) => context.sleep(ms),
     beginCycle: (now) =>
       observerFor(new ReconcileCycle(deps, request.ref, { now, driftIntervalMs }), context.cancellationSignal),
+    whileWorking: (work) => whileWorking(context, work),
     heartbeat: (details) => setHeartbeatDetails(context, details),
     // An earlier release scheduled it with a short heartbeat timeout, which only a new activity leaves behind.
     endsAfterOneCycle: !isIdle(context),

@@ -19,6 +19,8 @@ export interface LoopDeps {
   now(): number;
   sleep(ms: number): Promise<void>;
   beginCycle(now: number): Observer;
+  /** Wraps the observations of a cycle. */
+  whileWorking?<T>(work: () => Promise<T>): Promise<T>;
   heartbeat(details: FollowHeartbeat): void;
   endsAfterOneCycle?: boolean;
 }
@@ -47,9 +49,8 @@ export async function pollUntilChanged(
     const now = loopDeps.now();
     const observe = loopDeps.beginCycle(now);
     const looked = steps.filter(({ step }) => isWhole || stale.has(step.name));
-    const observed = await pLimit(CONCURRENCY).map(
-      looked,
-      async (subject): Promise<StepObservation & { hasChanged: boolean }> => {
+    const observeAll = (): Promise<(StepObservation & { hasChanged: boolean })[]> =>
+      pLimit(CONCURRENCY).map(looked, async (subject) => {
         const { name } = subject.step;
         const last = subject.last && { ...subject.last, lastDriftCheck: lastDriftChecks[name] };
         const { observation, events } = followed.has(subject.step)
@@ -62,8 +63,8 @@ export async function pollUntilChanged(
           events,
           hasChanged: fingerprintOf(observation) !== fingerprintOf(last ?? { step: name }),
         };
-      },
-    );
+      });
+    const observed = await (loopDeps.whileWorking?.(observeAll) ?? observeAll());
 
     details = {
       passedAt: isWhole ? new Date(now).toISOString() : passedAt,

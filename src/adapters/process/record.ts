@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import { linkSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { TidegateError } from '../../protocol/errors.js';
@@ -45,6 +46,9 @@ const EXIT_BYTES = 512;
 
 /** The files that tell of one run of a program. Each appears whole or not at all. */
 export class ProcessRecord {
+  /** Names this writer's own files. Supervisors in two containers may share a folder and a process id. */
+  readonly #writer = randomUUID();
+
   constructor(readonly directory: string) {}
 
   /** The value of MARK_VARIABLE in the program's environment. */
@@ -91,11 +95,11 @@ export class ProcessRecord {
   }
 
   get #reserved(): string {
-    return join(this.directory, `reserved.${process.pid}`);
+    return join(this.directory, `reserved.${this.#writer}`);
   }
 
   #draft(value: unknown): string {
-    const draft = join(this.directory, `draft.${process.pid}`);
+    const draft = join(this.directory, `draft.${this.#writer}`);
     // Flushed, because the program may well reboot this very host.
     writeFileSync(draft, JSON.stringify(value), { mode: 0o600, flush: true });
     return draft;

@@ -16,16 +16,23 @@ const LOCK_DESCRIPTOR = 3;
 const RETENTION = `${3650 * 24}h`;
 /** Long enough for the next command of a script to find the server still up. */
 const LINGER_MS = 2000;
+const SQLITE_SUFFIXES = ['', '-journal', '-wal', '-shm'];
 
 const users = new Set<Socket>();
 let idleTimer: NodeJS.Timeout | undefined;
+/** The database is this daemon's own making, and nobody has used it yet. */
+let isDatabaseUnused = false;
 
 await rm(FILES.socket, { force: true });
 const listener = createServer(welcome).listen(FILES.socket);
 const starting = startServer(process.argv[2] ?? 'temporal');
 const greeting = starting.then(
   ({ address, uiUrl = '' }): Greeting => ({ address, uiUrl }),
-  (error: unknown): Greeting => ({ error: causeOf(error) }),
+  async (error: unknown): Promise<Greeting> => {
+    const cause = causeOf(error);
+    if (isDatabaseUnused) await removeDatabase();
+    return { error: cause };
+  },
 );
 process.on('SIGTERM', () => void stop());
 void starting.then(
@@ -75,6 +82,7 @@ async function startServer(program: string): Promise<DevServer> {
   if (isFull('.')) throw fullDiskError(process.cwd());
   const isNew = !existsSync(FILES.database) || existsSync(FILES.unfinished);
   if (isNew) await setAsideUnfinishedDatabase();
+  isDatabaseUnused = isNew;
   const server = await startDevServer({
     program,
     folder: process.cwd(),
@@ -90,11 +98,17 @@ async function startServer(program: string): Promise<DevServer> {
   return server;
 }
 
-/** It is renamed and not deleted, since someone may have put a copy in its place after the failed start. */
+/** After a first start that failed. With the mark gone too, a backup that is then put in its place is opened. */
+async function removeDatabase(): Promise<void> {
+  for (const suffix of SQLITE_SUFFIXES) await rm(FILES.database + suffix, { force: true });
+  await rm(FILES.unfinished, { force: true });
+}
+
+/** After a first start that was killed. It is renamed and not deleted, since someone may have put a backup in its place. */
 async function setAsideUnfinishedDatabase(): Promise<void> {
   await writeFile(FILES.unfinished, '');
   const aside = `set-aside-${Date.now()}.db`;
-  for (const suffix of ['', '-journal', '-wal', '-shm']) {
+  for (const suffix of SQLITE_SUFFIXES) {
     const file = FILES.database + suffix;
     if (statSync(file, { throwIfNoEntry: false })?.size) await rename(file, aside + suffix);
     else await rm(file, { force: true });
