@@ -39,7 +39,7 @@ test('a watch that has fallen silent does not confirm the health of a release', 
   const look = await watchOf({ health: { strategy: 'none' }, steps: [{ name: 'shop', release }] });
   await eventually(async () => (await look()).obstacles.length === 0);
 
-  jest.spyOn(Informer.prototype, 'handleEvents').mockImplementation(() => undefined);
+  jest.spyOn(Informer.prototype, 'handleEvent').mockImplementation(() => undefined);
   const [{ metadata }] = await sandbox.list('Pod', { namespace });
   await sandbox.patch('Pod', `${namespace}/${metadata.name}`, {
     metadata: { annotations: { 'sandbox/ready': 'false' } },
