@@ -4,7 +4,6 @@ import { forgetProcess, type ProcessEnd, type ProcessKey, processState } from '.
 import { isExecutable, searchPath } from '../adapters/programs/search-path.js';
 import { lastLines, oneLine } from '../adapters/redaction.js';
 import { formatDuration } from '../protocol/duration.js';
-import { TidegateError } from '../protocol/errors.js';
 import type { Unit } from '../protocol/units.js';
 import type { Dependencies } from './dependencies.js';
 import { fillPlaceholders, type Variables } from './variables.js';

@@ -89,7 +89,7 @@ export class SharedSuspensions {
 
   async ofFleet(labels: Labels = {}): Promise<Suspension[]> {
     const key = JSON.stringify([labels[FLEET_LABELS.fleet], labels[FLEET_LABELS.wave]]);
-    const gate = this.waves.get(key) ?? readFleetGate(this.client, labels);
+    const gate = this.waves.get(key) ?? readFleetGate(this.client, labels, { isForDisplay: true });
     this.waves.set(key, gate);
     return (await gate).suspensions;
   }

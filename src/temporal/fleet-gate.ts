@@ -35,14 +35,21 @@ const OPEN: FleetGate = { suspensions: [], obstacles: [] };
 
 /**
  * Reads it from the fleet's memo and from the signals after that, so it needs no worker of the fleet's, and sees every
- * suspension that Temporal has accepted. A plan whose fleet is not running has no slot.
+ * suspension that Temporal has accepted. A plan whose fleet is not running has no slot. With `isForDisplay`, it does
+ * not wait for a workflow task of the fleet's, which may be stuck, and so may miss a suspension that came during that task.
  */
-export async function readFleetGate(client: Client, labels: Labels = {}): Promise<FleetGate> {
+export async function readFleetGate(
+  client: Client,
+  labels: Labels = {},
+  { isForDisplay = false } = {},
+): Promise<FleetGate> {
   const [fleet, wave, cluster] = [labels[FLEET_LABELS.fleet], labels[FLEET_LABELS.wave], labels[FLEET_LABELS.cluster]];
   if (fleet === undefined || wave === undefined) return OPEN;
   const noSlot = (key: string, message: string, clear: string): Obstacle[] => [{ kind: 'budget', key, message, clear }];
 
-  const execution = await describeBetweenTasks(client, fleet);
+  const execution = await (isForDisplay
+    ? describeIfAny(client, fleetWorkflowId(fleet))
+    : describeBetweenTasks(client, fleet));
   if (!execution || !isRunning(execution)) {
     const clear = `start the fleet again, or tidegate abort ${fleet}.${cluster}`;
     return { suspensions: [], obstacles: noSlot(NO_FLEET_KEY, `its fleet ${fleet} is not running`, clear) };
