@@ -144,6 +144,19 @@ const SCENARIOS = {
     await app.succeeded();
   },
 
+  async 'a wait for a budget that is suspended meanwhile, and so heartbeats slowly'() {
+    const it = await scene(stack, 'idle', { count: 2 });
+    const cordon = (unschedulable) => stack.sandbox.patch('Node', it.nodes[1], { spec: { unschedulable } });
+    await cordon(true);
+    await it.start({ maxUnavailable: 1 });
+    await it.waitsFor('budget');
+    await it.control('suspend');
+    await stack.untilPhase('idle', 'Suspended');
+    await it.control('resume');
+    await cordon(false);
+    await it.succeeds();
+  },
+
   async 'a drain that is deferred, and an abort'() {
     const it = await blocked('deferred');
     await it.start({ drain: { timeout: '1s' } });
